@@ -1,0 +1,1 @@
+"""Compiling, caching and threads: what every kernel runs on."""

@@ -1,0 +1,85 @@
+"""A disk cache of compiled kernels that is never stale and needs no lock.
+
+Numba's own cache misses a change to a callee in another file, and processes that compile at once
+can corrupt its shared index. Here each kernel is one file, named by all that its code depends on,
+checksummed, and renamed into place. This is the only file that uses Numba's private cache API.
+"""
+
+import hashlib
+import logging
+import os
+import pickle
+import sys
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+log = logging.getLogger("fastcls")
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+_SOURCES = [
+    _digest(path.read_bytes())
+    for layer in ("_kernels", "_simd", "_runtime")
+    for path in sorted((Path(__file__).parents[1] / layer).glob("*.py"))
+]
+_SETTINGS = [getattr(numba.config, name, None) for name in ("OPT", "BOUNDSCHECK")]
+_BUILD = _digest(repr((_SOURCES, _SETTINGS, numba.__version__, np.__version__, sys.version)).encode())
+
+
+def folder() -> Path:
+    """Where the kernels of this build of fastcls are kept."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
+    return Path(os.path.expanduser(numba.config.CACHE_DIR or home), "fastcls", _BUILD)
+
+
+class KernelCache:
+    """Stands in for a dispatcher's cache. Any fault is a miss, which costs one compilation."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.cache_path = folder()
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        return self.cache_path / _digest(repr((self.name, signature, codegen.magic_tuple())).encode())
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(Exception):
+            from numba.core.compiler import CompileResult
+
+            path = self._path(signature, context.codegen())
+            checksum, _, payload = path.read_bytes().partition(b"\n")
+            if checksum.decode() == _digest(path.name.encode() + payload):
+                context.refresh()
+                return CompileResult._rebuild(context, *pickle.loads(payload))
+        log.info("Compiling a kernel for this CPU (first use only): %s", self.name)
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):
+            from numba.core.serialize import dumps
+
+            path = self._path(signature, compiled.codegen)
+            payload = dumps(compiled._reduce())
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft = path.with_suffix(f".{uuid.uuid4().hex}")
+            try:
+                draft.write_bytes(_digest(path.name.encode() + payload).encode() + b"\n" + payload)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+
+def attach(dispatcher: Any, name: str) -> None:
+    """Cache the dispatcher on disk, unless Numba's API has changed or there are no sources."""
+    ours = {name for name in vars(KernelCache) if name.endswith("_overload")}
+    theirs = {name for name in dir(getattr(dispatcher, "_cache", None)) if name.endswith("_overload")}
+    if _SOURCES and ours == theirs:
+        dispatcher._cache = KernelCache(name)

@@ -1,0 +1,44 @@
+"""The decorators that own every compiler option."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from numba.core.compiler_lock import global_compiler_lock
+
+from fastcls._runtime import cache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# No fastmath: results must not depend on the optimiser. No reference counts (`_nrt`): kernels
+# allocate nothing, and threads would contend for the count of every array that they slice.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+if hasattr(os, "register_at_fork"):  # a child must not inherit a half-finished compilation
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
+
+
+def jit(function: F) -> F:
+    """Make a kernel: serial, free of the GIL, compiled at its first call and cached on disk."""
+    kernel = numba.njit(**_OPTIONS)(_name_variant(function))
+    cache.attach(kernel, f"{function.__module__.rpartition('.')[2]}.{function.__qualname__}")
+    return kernel
+
+
+def inline(function: F) -> F:
+    """Make a part of a kernel. Python cannot call it, and it may take and return vectors."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(_name_variant(function))
+
+
+def _name_variant(function: F) -> F:
+    """Name a closure after what it closes over, or one variant would run in place of another."""
+    if function.__closure__:
+        values = (cell.cell_contents for cell in function.__closure__)
+        variant = ",".join(getattr(value, "__qualname__", None) or str(value) for value in values)
+        function.__qualname__ = f"{function.__qualname__.replace('.<locals>', '')}[{variant}]"
+    return function
