@@ -1,0 +1,1 @@
+"""Serial loops over one block. They allocate nothing and check no bounds."""

@@ -1,0 +1,60 @@
+"""Exact distances between rows of 8-bit integers, which stay bytes all the way to the CPU.
+
+manhattan = Σ|q − p|, and sqeuclidean = Σq² + Σp² − 2 Σq·p. In integers nothing cancels.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy import float64, ndarray
+
+from fastcls._kernels.heap import offer
+from fastcls._kernels.panels import panel_sums
+from fastcls._runtime.jit import jit
+from fastcls._simd.cpu import STEPS
+from fastcls._simd.vector import lane, load, pop_lane, true_lanes
+
+
+@jit
+def encode(rows: ndarray, centre: int, bias: int, other_bias: int, codes: ndarray, terms: ndarray) -> None:
+    """Store x = row − centre, a signed byte, as x + bias, and the row's term of the square.
+
+    The term is Σx², plus what undoes the bias of the other side in −2 Σ x·(y + other_bias).
+    """
+    for i in range(len(rows)):
+        term = 0
+        for start in range(0, rows.shape[1], 2**14):  # 32-bit sums vectorise twice as wide
+            row, code, part = rows[i, start : start + 2**14], codes[i, start:], np.int32(0)
+            for j in range(len(row)):
+                x = np.int8(row[j] - centre)
+                code[j] = x + bias
+                part = np.int32(part + x * np.int16(x + 2 * other_bias))
+            term += part
+        terms[i] = term
+
+
+@cache
+def search_kernel(step: str) -> Callable[..., None]:
+    fill, rows, columns = panel_sums(step), STEPS[step].rows, STEPS[step].columns
+    weight = -2.0 if step == "byte_dot" else 1.0
+
+    @jit
+    def search(
+        queries: ndarray, query_terms: ndarray, panels: ndarray, point_terms: ndarray,
+        first: int, sums: ndarray, distances: ndarray, indices: ndarray,
+    ) -> None:  # fmt: skip
+        """Offer the points, numbered from `first`, to each query's heap. No matrix is kept."""
+        for p in range(len(panels)):
+            terms = load(point_terms, p * columns, columns, float64)
+            for top in range(0, len(queries), rows):
+                fill(queries, top, panels[p], sums)
+                for i in range(top, min(top + rows, len(queries))):
+                    partial = terms + weight * load(sums[i - top], 0, columns, float64)
+                    closer = true_lanes(partial < distances[i, 0] - query_terms[i])
+                    while closer:
+                        j, closer = pop_lane(closer)
+                        distance = query_terms[i] + lane(partial, j)
+                        offer(distances[i], indices[i], distance, first + p * columns + j)
+
+    return search

@@ -1,0 +1,40 @@
+"""The k nearest points so far, as a max-heap ordered by (distance, index): the worst is first."""
+
+from numpy import ndarray
+
+from fastcls._runtime.jit import inline, jit
+
+
+@inline
+def offer(distances: ndarray, indices: ndarray, distance: float, index: int) -> None:
+    """Put a point in place of the worst one, if it is better."""
+    if _is_after(distances[0], indices[0], distance, index):
+        _replace_worst(distances, indices, len(distances), distance, index)
+
+
+@jit
+def sort_heaps(distances: ndarray, indices: ndarray) -> None:
+    """Turn the heap in each row into a list, nearest first."""
+    for i in range(len(distances)):
+        for last in range(distances.shape[1] - 1, 0, -1):
+            distance, index = distances[i, last], indices[i, last]
+            distances[i, last], indices[i, last] = distances[i, 0], indices[i, 0]
+            _replace_worst(distances[i], indices[i], last, distance, index)
+
+
+@inline
+def _is_after(distance: float, index: int, other_distance: float, other_index: int) -> bool:
+    return (distance > other_distance) | ((distance == other_distance) & (index > other_index))
+
+
+@inline
+def _replace_worst(keys: ndarray, indices: ndarray, size: int, key: float, index: int) -> None:
+    hole, child = 0, 1
+    while child < size:
+        sibling = min(child + 1, size - 1)
+        child += _is_after(keys[sibling], indices[sibling], keys[child], indices[child])
+        if not _is_after(keys[child], indices[child], key, index):
+            break
+        keys[hole], indices[hole] = keys[child], indices[child]
+        hole, child = child, 2 * child + 1
+    keys[hole], indices[hole] = key, index

@@ -1,0 +1,27 @@
+"""One tile of query rows against one panel of points, over any number of features."""
+
+from collections.abc import Callable
+from functools import cache
+
+from numpy import ndarray
+
+from fastcls._runtime.jit import inline
+from fastcls._simd.cpu import STEPS
+from fastcls._simd.tile import CACHE_LINE, tile
+
+
+@cache
+def panel_sums(step: str) -> Callable[..., None]:
+    rows, group, most_steps = STEPS[step].rows, STEPS[step].group, STEPS[step].most_steps
+
+    @inline
+    def fill(queries: ndarray, top: int, panel: ndarray, sums: ndarray) -> None:
+        """sums[i, j] = Σ f(queries[top + i], point j), in float64 so that nothing overflows."""
+        # The first few tiles on a panel each fetch a part of the next one.
+        part = min(top // rows * len(panel) * CACHE_LINE, panel.nbytes)
+        ahead = panel.ctypes.data + panel.nbytes + part
+        for start in range(0, len(panel), most_steps):
+            a, b = queries[top : top + rows, start * group :], panel[start : start + most_steps]
+            tile(step, a, b, sums, start > 0, ahead + start * CACHE_LINE)
+
+    return fill

@@ -1,0 +1,1 @@
+"""Vector operations and register tiles: the only code that emits LLVM IR."""

@@ -1,0 +1,42 @@
+"""The table of CPU paths. One is chosen, once, from the features of the compiler's target.
+
+The target, not the host: an instruction that the target lacks would abort the process.
+"""
+
+from dataclasses import dataclass
+
+from numba.core.registry import cpu_target
+from numpy import int8, int16, int32, int64, uint8
+
+from fastcls._simd import steps
+from fastcls._simd.steps import Step
+
+
+@dataclass(frozen=True)
+class Path:
+    name: str
+    needs: set[str]
+    byte_dot: Step
+    byte_l1: Step
+
+
+# fmt: off
+PATHS = (  # best first
+    #        accumulate          a      b      total  group lanes rows vectors most_steps
+    Path("avx512-vnni", {"avx512f", "avx512bw", "avx512vnni"},
+        Step(steps.vpdpbusd,     int8,  uint8, int32, 4,    16,   6,   4,      2**14),
+        Step(steps.vpsadbw,      uint8, uint8, int64, 8,    8,    6,   4,      2**14)),
+    Path("avx2", {"avx2", "fma"},
+        Step(steps.vpmaddwd,     int16, int8,  int32, 2,    8,    6,   2,      2**14),
+        Step(steps.vpsadbw,      uint8, uint8, int64, 8,    4,    6,   2,      2**14)),
+    Path("portable", set(),
+        Step(steps.portable_dot, int16, int8,  int32, 2,    4,    4,   2,      2**14),
+        Step(steps.portable_l1,  uint8, uint8, int16, 2,    8,    4,   2,      64)),
+)
+# fmt: on
+
+_, CPU_NAME, _flags = cpu_target.target_context.codegen().magic_tuple()
+FEATURES = {flag[1:] for flag in _flags.split(",") if flag.startswith("+")}
+PATH = next(path for path in PATHS if path.needs <= FEATURES)
+
+STEPS = {"byte_dot": PATH.byte_dot, "byte_l1": PATH.byte_l1}

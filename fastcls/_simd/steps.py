@@ -1,0 +1,73 @@
+"""The accumulate steps of a register tile: `total + Σ f(a, b)` over each lane's group of features.
+
+`a` holds one row's features, repeated in every lane, and `b` holds a different column in each lane.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from llvmlite import ir as llvm
+
+from fastcls._simd import ir
+from fastcls._simd.ir import I16, I32, I64, Builder, Value
+
+
+@dataclass(frozen=True)
+class Step:
+    accumulate: Callable[[Builder, Value, Value, Value], Value]
+    a_dtype: type
+    b_dtype: type
+    total_dtype: type
+    group: int  # features that one lane takes in one step
+    lanes: int  # totals in one register
+    rows: int  # the tile is rows × vectors registers
+    vectors: int
+    most_steps: int  # before the totals must be moved to a wider type
+
+    @property
+    def columns(self) -> int:
+        return self.lanes * self.vectors
+
+    @property
+    def biases(self) -> tuple[int, int]:
+        """What to add to a signed byte of `a` and of `b`, for instructions that take no sign."""
+        return 128 * (self.a_dtype is np.uint8), 128 * (self.b_dtype is np.uint8)
+
+
+def _x86(width: int, name: str) -> str:
+    return f"llvm.x86.avx512.{name}.512" if width == 512 else f"llvm.x86.avx2.{name}"
+
+
+def vpdpbusd(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """Four products of a signed and an unsigned byte. Every LLVM takes the operands as words."""
+    words = (builder.bitcast(operand, total.type) for operand in (b, a))
+    name = f"llvm.x86.avx512.vpdpbusd.{32 * total.type.count}"
+    return ir.call(builder, name, total.type, total, *words)
+
+
+def vpmaddwd(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """Two products of 16-bit numbers. The byte form, vpmaddubsw, would saturate."""
+    name = "llvm.x86.avx2.pmadd.wd"
+    return builder.add(total, ir.call(builder, name, total.type, a, ir.convert(builder, b, I16)))
+
+
+def vpsadbw(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """Eight absolute differences of unsigned bytes."""
+    name = _x86(64 * total.type.count, "psad.bw")
+    return builder.add(total, ir.call(builder, name, llvm.VectorType(I64, total.type.count), a, b))
+
+
+def portable_dot(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """Two products, in the form that LLVM turns into a CPU's widening multiply."""
+    products = builder.mul(ir.convert(builder, a, I32), ir.convert(builder, b, I32))
+    return builder.add(total, ir.add_pairs(builder, products))
+
+
+def portable_l1(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """Two absolute differences of unsigned bytes, as the halves of a 16-bit lane."""
+    larger, smaller = (ir.call_lanewise(builder, name, a, b) for name in ("umax", "umin"))
+    pairs = builder.bitcast(builder.sub(larger, smaller), total.type)
+    low = builder.and_(pairs, ir.splat(builder, I16(255), total.type.count))
+    high = builder.lshr(pairs, ir.splat(builder, I16(8), total.type.count))
+    return builder.add(total, builder.add(low, high))
