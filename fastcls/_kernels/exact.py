@@ -1,0 +1,107 @@
+"""Distances evaluated directly in float64: the definition that every faster search must equal.
+
+Terms are added in NumPy's pairwise order, so the results equal the plain formula's bit for bit,
+on every CPU, and two points tie here exactly when they tie there.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from numpy import float64, int64, ndarray
+
+from fastcls._kernels.heap import offer
+from fastcls._runtime.jit import inline, jit
+from fastcls._simd.vector import load, stack_array, total, zeros
+
+
+@cache
+def _sum_of_terms(metric: str) -> Callable[..., float]:
+    is_product, is_absolute = metric == "cosine", metric == "manhattan"
+
+    @inline
+    def term(x: Any, y: Any) -> Any:
+        if is_product:
+            return x * y
+        return abs(x - y) if is_absolute else (x - y) * (x - y)
+
+    @inline
+    def short_sum(x: ndarray, y: ndarray, start: int, length: int) -> float:
+        lanes, whole = zeros(8, float64), start + length // 8 * 8
+        for j in range(start, whole, 8):
+            lanes += term(load(x, j, 8, float64), load(y, j, 8, float64))
+        result = total(lanes)
+        for j in range(whole, start + length):
+            result += total(term(load(x, j, 1, float64), load(y, j, 1, float64)))
+        return result
+
+    @inline
+    def pairwise_sum(x: ndarray, y: ndarray) -> float:
+        """sum(first half) + sum(second half), down to 128 terms, with a stack for the recursion."""
+        first_sums, second_lengths = stack_array(64, float64), stack_array(64, int64)
+        depth, start, length = 0, 0, len(x)
+        while True:
+            while length > 128:
+                half = length // 16 * 8
+                second_lengths[depth], depth, length = length - half, depth + 1, half
+            result = short_sum(x, y, start, length)
+            while depth and second_lengths[depth - 1] == 0:
+                depth -= 1
+                result += first_sums[depth]
+            if depth == 0:
+                return result
+            start, length = start + length, second_lengths[depth - 1]
+            first_sums[depth - 1], second_lengths[depth - 1] = result, 0
+
+    return pairwise_sum
+
+
+_dot = _sum_of_terms("cosine")
+
+
+@jit
+def square_norms(rows: ndarray, squares: ndarray) -> None:
+    for i in range(len(rows)):
+        squares[i] = _dot(rows[i], rows[i])
+
+
+@inline
+def _cosine(xy: float, xx: float, yy: float) -> float:
+    if xx == 0 or yy == 0:
+        return 1.0
+    # One root makes equal rows give exactly 0; two keep extreme rows in range.
+    norms = math.sqrt(xx * yy) if 1e-300 < xx * yy < 1e300 else math.sqrt(xx) * math.sqrt(yy)
+    return min(max(1 - xy / norms, 0.0), 2.0)
+
+
+@cache
+def distance_function(metric: str) -> Callable[..., float]:
+    sum_of_terms = _sum_of_terms(metric)
+    is_cosine, is_root = metric == "cosine", metric == "euclidean"
+
+    @inline
+    def distance(queries: Any, i: int, points: Any, j: int) -> float:
+        """From query i to point j. Each side is (rows, squared norms); only cosine reads norms."""
+        result = sum_of_terms(queries[0][i], points[0][j])
+        if is_cosine:
+            return _cosine(result, queries[1][i], points[1][j])
+        return math.sqrt(result) if is_root else result
+
+    return distance
+
+
+@cache
+def search_kernel(metric: str) -> Callable[..., None]:
+    distance = distance_function(metric)
+
+    @jit
+    def search(
+        queries: Any, points: Any, start: int, stop: int, distances: ndarray, indices: ndarray
+    ) -> None:
+        """Offer each point from `start` to `stop` to each query's heap."""
+        for j in range(start, stop):
+            for i in range(len(distances)):
+                offer(distances[i], indices[i], distance(queries, i, points, j), j)
+
+    return search

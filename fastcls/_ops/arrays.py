@@ -1,0 +1,47 @@
+"""Arrays in the forms that kernels take."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._simd.steps import Step
+from fastcls._simd.tile import CACHE_LINE
+from fastcls._simd.vector import HALF
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
+def frozen(array: ndarray, dtype: Any = None) -> ndarray:
+    """Read-only and in C order, because every other layout would compile a kernel of its own."""
+    view = np.require(array, dtype, "CAE").view()
+    view.flags.writeable = False
+    return view
+
+
+def readable(rows: ndarray) -> ndarray:
+    """Frozen rows under a type that Numba knows."""
+    return frozen(rows).view(HALF) if rows.dtype == np.float16 else frozen(rows)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> ndarray:
+    """Zeros that start on a cache line: a vector that straddles two takes twice as long to load."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def empty_panels(length: int, width: int, step: Step) -> ndarray:
+    """Room for so many rows as the `b` operands of a tile: (panels, steps, columns × group)."""
+    shape = (-(-length // step.columns), -(-width // step.group), step.columns * step.group)
+    return aligned_zeros(shape, step.b_dtype)
+
+
+def interleave(rows: ndarray, step: Step, panels: ndarray) -> None:
+    """Turn rows, padded to whole panels and groups, into the columns of `panels`."""
+    word = f"u{rows.itemsize * step.group}"
+    panels.view(word)[:] = rows.view(word).reshape(len(panels), step.columns, -1).swapaxes(1, 2)

@@ -1,0 +1,134 @@
+"""The public edge. Kernels check no bounds, so every argument is checked here first."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._ops.arrays import frozen
+from fastcls._runtime.pool import blocks, parallel_map
+
+LARGEST = 1e150  # sums of squares stay within float64
+METRICS = {
+    "euclidean": "euclidean",
+    "l2": "euclidean",
+    "sqeuclidean": "sqeuclidean",
+    "manhattan": "manhattan",
+    "l1": "manhattan",
+    "cityblock": "manhattan",
+    "cosine": "cosine",
+}
+
+
+def as_metric(metric: Any) -> str:
+    if not isinstance(metric, str) or metric not in METRICS:
+        raise ValueError(f"Unknown metric {metric!r}. Choose from {', '.join(METRICS)}.")
+    return METRICS[metric]
+
+
+def as_count(value: Any, name: str) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
+        raise ValueError(f"{name} must be an integer of at least 1, got {value!r}.")
+    return int(value)
+
+
+def as_non_negative(value: Any, name: str) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"{name} must be a finite number that is not negative, got {value!r}.")
+    return float(value)
+
+
+def as_numbers(values: Any, name: str) -> ndarray:
+    """An array of real numbers, in their own type where a kernel can read it."""
+    if hasattr(values, "toarray") or getattr(values, "is_sparse", False) is True:
+        raise TypeError(f"{name} is sparse, but dense data is required: pass {name}.toarray().")
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values: fill them first.")
+    if hasattr(type(values), "detach"):  # a tensor, which may track gradients; NumPy has no bfloat
+        values = values.detach().float() if "bfloat" in str(values.dtype) else values.detach()
+    array = np.asarray(values)
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must hold real numbers.")
+    if array.dtype.kind not in "biufO":
+        raise ValueError(f"{name} must hold numbers, not strings or dates (dtype {array.dtype}).")
+    if array.dtype.kind == "O" or array.itemsize > 8:
+        try:
+            return array.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{name} must hold numbers, none missing: {error}") from None
+    return array.view(np.uint8) if array.dtype == bool else array
+
+
+def as_rows(values: Any, name: str) -> ndarray:
+    """A read-only matrix in C order, copied only if need be. A stack of images is flattened."""
+    array = as_numbers(values, name)
+    if array.ndim < 2:
+        raise ValueError(
+            f"{name} must be a 2D array, got shape {array.shape}. Reshape your data with "
+            "reshape(-1, 1) if it has one feature, or reshape(1, -1) if it is one row."
+        )
+    if array.size == 0:
+        what = "feature" if len(array) else "sample"
+        raise ValueError(
+            f"{name} is empty: it has 0 {what}(s) (shape={array.shape}) "
+            "while a minimum of 1 is required."
+        )
+    return frozen(array, array.dtype.newbyteorder("=")).reshape(len(array), -1)
+
+
+def check_widths(rows: ndarray, name: str, others: ndarray, other_name: str) -> None:
+    if rows.shape[1] != others.shape[1]:
+        raise ValueError(
+            f"The widths differ: {name} has {rows.shape[1]} features, "
+            f"and {other_name} has {others.shape[1]}."
+        )
+
+
+def check_finite(array: ndarray, name: str, threads: int = 1) -> float:
+    """Refuse NaN, infinity and values too large to square. Returns a bound on the magnitudes."""
+    if array.dtype.kind != "f":
+        return 2.0 ** (8 * array.itemsize)
+
+    def check(span: slice) -> float:
+        part = array[span]
+        if part.dtype == np.float16:  # its bits sort as its magnitudes do, and far faster
+            largest = float((part.view(np.uint16) & 0x7FFF).max().view(np.float16))
+        else:
+            largest = float(max(part.max(), -part.min()))
+        if largest <= LARGEST:
+            return largest
+        fault = "NaN" if math.isnan(largest) else "infinity" if math.isinf(largest) else None
+        row = span.start + np.argwhere(~(np.abs(part, dtype=np.float64) <= LARGEST))[0][0]
+        fault = fault or f"{largest:.3g}, a value beyond the limit of {LARGEST:g}"
+        raise ValueError(f"{name} contains {fault} (the first bad row is {row}).")
+
+    spans = blocks(len(array), 2**20 * len(array) // max(array.nbytes, 1))
+    return max(parallel_map(check, spans, threads), default=0.0)
+
+
+def as_codes(labels: Any, n_classes: int, name: str) -> ndarray:
+    """Class codes, each from 0 to n_classes − 1."""
+    codes = np.asarray(labels)
+    if codes.size == 0:
+        raise ValueError(f"{name} is empty (shape={codes.shape}).")
+    if codes.dtype.kind not in "biu":
+        raise ValueError(f"{name} must hold integer class codes, got dtype {codes.dtype}.")
+    if codes.min() < 0 or codes.max() >= n_classes:
+        outlier = codes.min() if codes.min() < 0 else codes.max()
+        raise ValueError(
+            f"{name} holds the class code {outlier}, which is out of range: "
+            f"{n_classes} classes have the codes 0 to {n_classes - 1}."
+        )
+    return frozen(codes, np.int64)
+
+
+def as_weights(values: Any, shape: tuple[int, ...], name: str) -> ndarray:
+    weights = frozen(as_numbers(values, name), np.float64)
+    if weights.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, got {weights.shape}.")
+    check_finite(weights, name)
+    if weights.min() < 0:
+        raise ValueError(f"{name} must not be negative, got {weights.min():g}.")
+    return weights

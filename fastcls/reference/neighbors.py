@@ -1,0 +1,76 @@
+"""Distances, nearest neighbours and their vote."""
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+
+
+def _sqeuclidean(x: ndarray, Y: ndarray) -> ndarray:
+    return np.sum((x - Y) ** 2, axis=1)
+
+
+def _euclidean(x: ndarray, Y: ndarray) -> ndarray:
+    return np.sqrt(_sqeuclidean(x, Y))
+
+
+def _manhattan(x: ndarray, Y: ndarray) -> ndarray:
+    return np.sum(np.abs(x - Y), axis=1)
+
+
+def _cosine(x: ndarray, Y: ndarray) -> ndarray:
+    norms = np.sqrt(np.sum(x * x) * np.sum(Y * Y, axis=1))
+    similarity = np.sum(x * Y, axis=1) / np.where(norms > 0, norms, np.inf)
+    return np.clip(1 - similarity, 0, 2)
+
+
+_METRICS = {
+    "euclidean": _euclidean,
+    "l2": _euclidean,
+    "sqeuclidean": _sqeuclidean,
+    "manhattan": _manhattan,
+    "l1": _manhattan,
+    "cityblock": _manhattan,
+    "cosine": _cosine,
+}
+
+
+def as_matrix(X: ArrayLike) -> ndarray:
+    X = np.ascontiguousarray(X, np.float64)
+    return X.reshape(len(X), -1)
+
+
+def pairwise_distances(
+    X: ArrayLike,
+    Y: ArrayLike | None = None,
+    metric: str = "euclidean",
+    *,
+    n_jobs: int | None = None,
+) -> ndarray:
+    """The distance from each row of X to each row of Y."""
+    if metric not in _METRICS:
+        raise ValueError(f"Unknown metric {metric!r}. Choose from {', '.join(_METRICS)}.")
+    X, Y = as_matrix(X), as_matrix(X if Y is None else Y)
+    return np.array([_METRICS[metric](x, Y) for x in X])
+
+
+def nearest_neighbors(
+    queries: ArrayLike,
+    points: ArrayLike,
+    k: int,
+    metric: str = "euclidean",
+    *,
+    n_jobs: int | None = None,
+) -> tuple[ndarray, ndarray]:
+    """The distances and indices of the k nearest points. Equal distances go in order of index."""
+    distances = pairwise_distances(queries, points, metric)
+    if not 1 <= k <= distances.shape[1]:
+        raise ValueError(f"k = {k} must be from 1 to the number of points, {distances.shape[1]}.")
+    indices = np.argsort(distances, axis=1, kind="stable")[:, :k]
+    return np.take_along_axis(distances, indices, axis=1), indices
+
+
+def knn_vote(labels: ArrayLike, n_classes: int, weights: ArrayLike | None = None) -> ndarray:
+    """The total weight that each row of neighbours gives to each class."""
+    codes = np.asarray(labels)
+    votes = np.ones(codes.shape) if weights is None else np.asarray(weights, np.float64)
+    return np.array([np.bincount(row, vote, n_classes) for row, vote in zip(codes, votes)])
