@@ -1,0 +1,41 @@
+"""Exact, fast classic classifiers: kNN, multiclass SVM, softmax and a two-layer net."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING, Any
+
+from fastcls import reference
+from fastcls._about import __version__, show_config
+from fastcls._ops.search.index import nearest_neighbors
+from fastcls._ops.vote import knn_vote
+
+if TYPE_CHECKING:
+    from fastcls import datasets
+    from fastcls.estimators._neighbors import KNeighborsClassifier
+
+# These load scikit-learn or an extra, so they are imported at first use.
+_LAZY_MODULES = {"datasets"}
+_LAZY_NAMES = {
+    "KNeighborsClassifier": "estimators._neighbors",
+}
+
+__all__ = [
+    "KNeighborsClassifier",
+    "__version__",
+    "datasets",
+    "knn_vote",
+    "nearest_neighbors",
+    "reference",
+    "show_config",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return _import_module(f"fastcls.{name}")
+    if name in _LAZY_NAMES:
+        return getattr(_import_module(f"fastcls.{_LAZY_NAMES[name]}"), name)
+    raise AttributeError(f"module 'fastcls' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_LAZY_MODULES - set(__all__)]

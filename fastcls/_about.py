@@ -1,1 +1,28 @@
-__version__="0.1.0"
+"""The version, and what this installation runs on."""
+
+import platform
+from importlib import metadata
+
+from fastcls._runtime import cache
+from fastcls._runtime.pool import thread_count
+from fastcls._simd import cpu
+
+__version__ = "0.1.0"
+
+
+def show_config() -> None:
+    """Print the versions, the CPU path, the number of threads and the cache folder."""
+    facts = {
+        "fastcls": __version__,
+        "python": platform.python_version(),
+        **{name: _version(name) for name in ("numpy", "numba", "llvmlite", "scikit-learn")},
+        "cpu": f"{platform.machine()} {cpu.CPU_NAME}",
+        "cpu path": cpu.PATH.name,
+        "threads": thread_count(None),
+        "cache folder": cache.folder(),
+    }
+    print("\n".join(f"{name + ':':14}{value}" for name, value in facts.items()))
+
+
+def _version(package: str) -> str:
+    return next((found.version for found in metadata.distributions(name=package)), "not installed")

@@ -1,0 +1,1 @@
+"""scikit-learn estimators: parameters, labels and fitted attributes. Import them from fastcls."""

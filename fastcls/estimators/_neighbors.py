@@ -1,0 +1,162 @@
+"""The k-nearest-neighbours classifier."""
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy import ndarray
+from scipy.sparse import csr_matrix
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from fastcls._ops.checks import METRICS, as_count
+from fastcls._ops.search.driver import Neighbors
+from fastcls._ops.search.index import Index
+from fastcls._ops.vote import knn_vote, vote_weights
+from fastcls._runtime.pool import blocks
+from fastcls.estimators._base import Classifier
+
+
+class KNeighborsClassifier(Classifier):
+    """Classify each row by a vote of its exact nearest neighbours.
+
+    Parameters
+    ----------
+    n_neighbors : int
+        How many neighbours vote. A tied vote goes to the first class in `classes_`.
+    weights : "uniform", "distance", "softmax" or callable
+        A neighbour's vote: 1, 1 / distance, exp(−distance / temperature), or a function of the
+        (n, k) distances.
+    metric : "minkowski", "euclidean", "sqeuclidean", "manhattan" or "cosine"
+    p : 1 or 2
+        The power of the minkowski metric.
+    temperature : float
+        The scale of `weights="softmax"`.
+    class_weight : dict, "balanced" or None
+        Multiplies the votes for each class.
+    algorithm : "auto", "brute", "kd_tree" or "ball_tree"
+        May change the speed, never the answer. Both tree names ask for a k-d tree.
+    leaf_size : int
+        The points in a leaf of the tree.
+    n_jobs : int or None
+        Threads. None uses every core that the process may use.
+    verbose : bool
+        Show a progress bar.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **Classifier._parameter_constraints,
+        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
+        "weights": [StrOptions({"uniform", "distance", "softmax"}), callable, None],
+        "metric": [StrOptions({"minkowski", *METRICS})],
+        "p": [Real, None],
+        "temperature": [Interval(Real, 0, None, closed="neither")],
+        "class_weight": [dict, StrOptions({"balanced"}), None],
+        "algorithm": [StrOptions({"auto", "brute", "kd_tree", "ball_tree"})],
+        "leaf_size": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: str | Callable[[ndarray], Any] | None = "uniform",
+        metric: str = "minkowski",
+        p: float = 2,
+        temperature: float = 0.07,
+        class_weight: dict | str | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.metric = metric
+        self.p = p
+        self.temperature = temperature
+        self.class_weight = class_weight
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Remember the rows, which are not copied if they are in C order, and their labels."""
+        return self._remember(*self._training_data(X, y))
+
+    def _remember(self, rows: ndarray, codes: ndarray) -> Self:
+        if self.metric == "minkowski" and self.p not in (1, 2):
+            raise ValueError(f"The minkowski metric needs p = 1 or 2, got p = {self.p}.")
+        self.effective_metric_ = METRICS.get(self.metric) or METRICS[f"l{self.p:.0f}"]
+        self._index = Index(rows, self.effective_metric_)
+        self._codes, self.n_samples_fit_ = codes, len(rows)
+        self._vote_scale = self._class_weights(np.bincount(codes))
+        return self
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """The distances and indices of each row's neighbours, or the indices alone.
+
+        With `X=None`, each training row gets its neighbours among the other rows.
+        """
+        check_is_fitted(self)
+        k = as_count(self._k if n_neighbors is None else n_neighbors, "n_neighbors")
+        if k > self.n_samples_fit_ - (X is None):
+            raise ValueError(
+                f"n_neighbors = {k} is more than the number of training rows, n_samples_fit = "
+                f"{self.n_samples_fit_}{', less the one left out' if X is None else ''}."
+            )
+        queries = self._index.points if X is None else self._rows_to_predict(X)
+        with self._progress("Searching", len(queries)) as progress:
+            found = self._index.search(queries, k + (X is None), self._threads, progress)
+        found = _without_self(*found) if X is None else found
+        return found if return_distance else found[1]
+
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> csr_matrix:
+        """A sparse (rows, training rows) matrix of ones or, with `mode="distance"`, distances."""
+        if mode not in ("connectivity", "distance"):
+            raise ValueError(f"mode must be 'connectivity' or 'distance', got {mode!r}.")
+        distances, indices = self.kneighbors(X, n_neighbors)
+        values = distances.ravel() if mode == "distance" else np.ones(indices.size)
+        starts = np.arange(0, indices.size + 1, indices.shape[1])
+        return csr_matrix((values, indices.ravel(), starts), (len(indices), self.n_samples_fit_))
+
+    def predict(self, X: Any) -> ndarray:
+        """The class of each row. `X=None` predicts each training row from the others."""
+        return self._winners(*self.kneighbors(X))
+
+    def predict_proba(self, X: Any) -> ndarray:
+        """Each class's share of the vote. `X=None` predicts each training row from the others."""
+        return self._shares(*self.kneighbors(X))
+
+    @property
+    def _k(self) -> int:
+        return self.n_neighbors
+
+    def _totals(self, distances: ndarray, indices: ndarray) -> ndarray:
+        weights = vote_weights(distances, self.weights, self.temperature)
+        totals = knn_vote(self._codes[indices], len(self.classes_), weights) * self._vote_scale
+        if not totals.any(axis=1).all():
+            raise ValueError("All neighbours of a row have weight 0: see weights and class_weight.")
+        return totals
+
+    def _winners(self, distances: ndarray, indices: ndarray) -> ndarray:
+        spans = blocks(len(indices), 2**21 // (len(self.classes_) + indices.shape[1]))
+        codes = [self._totals(distances[span], indices[span]).argmax(axis=1) for span in spans]
+        return self.classes_[np.concatenate(codes)]
+
+    def _shares(self, distances: ndarray, indices: ndarray) -> ndarray:
+        totals = self._totals(distances, indices)
+        return np.divide(totals, totals.sum(axis=1, keepdims=True), out=totals)
+
+
+def _without_self(distances: ndarray, indices: ndarray) -> Neighbors:
+    """Drop row i from its own list or, where earlier copies pushed it off, drop the last."""
+    others = indices != np.arange(len(indices))[:, None]
+    others[others.all(axis=1), -1] = False
+    return distances[others].reshape(len(others), -1), indices[others].reshape(len(others), -1)

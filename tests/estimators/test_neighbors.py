@@ -1,0 +1,85 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import neighbors
+
+from fastcls import KNeighborsClassifier
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance", lambda d: 1 / (1 + d)])
+@pytest.mark.parametrize("options", [{}, {"p": 1}, {"metric": "cosine"}])
+def test_it_agrees_with_scikit_learn(rng, weights, options):
+    X, y, queries = rng.normal(size=(80, 9)), rng.choice(list("abc"), 80), rng.normal(size=(20, 9))
+    ours = KNeighborsClassifier(4, weights=weights, **options).fit(X, y)
+    theirs = neighbors.KNeighborsClassifier(4, weights=weights, **options).fit(X, y)
+    for rows in (queries, None):
+        assert_array_equal(ours.predict(rows), theirs.predict(rows))
+        assert_allclose(ours.predict_proba(rows), theirs.predict_proba(rows))
+        for mode in ("connectivity", "distance"):
+            assert_allclose(*(m.kneighbors_graph(rows, 3, mode).toarray() for m in (ours, theirs)))
+
+
+def test_too_many_neighbours_names_both_numbers():
+    with pytest.raises(ValueError, match=r"n_neighbors = 4 .* 3"):
+        KNeighborsClassifier(4).fit(np.eye(3), [0, 1, 1]).predict(np.eye(3))
+
+
+def test_a_coinciding_point_takes_the_whole_distance_vote():
+    model = KNeighborsClassifier(3, weights="distance").fit([[2], [2.5], [3]], [1, 0, 0])
+    assert model.predict_proba([[2]]).tolist() == [[0, 1]]
+
+
+def test_a_tied_vote_goes_to_the_first_class():
+    assert KNeighborsClassifier(2).fit([[0], [1]], ["b", "a"]).predict([[0]]).tolist() == ["a"]
+
+
+def test_leave_one_out_drops_a_row_by_its_index():
+    model = KNeighborsClassifier(2).fit(np.zeros((4, 2)), [0, 0, 1, 1])
+    assert model.kneighbors(return_distance=False).tolist() == [[1, 2], [0, 2], [0, 1], [0, 1]]
+
+
+def test_softmax_weights_on_float16_equal_those_on_float64(rng):
+    X, y = (100 * rng.normal(size=(60, 16))).astype(np.float16), rng.integers(0, 3, 60)
+    model = KNeighborsClassifier(weights="softmax", temperature=0.01)
+    half = model.fit(X, y).predict_proba(None)
+    assert_array_equal(half, model.fit(X.astype(float), y).predict_proba(None))
+    assert_allclose(half.sum(axis=1), 1)
+
+
+def test_softmax_weights_follow_the_formula():
+    model = KNeighborsClassifier(2, weights="softmax", temperature=2).fit([[0], [3]], [0, 1])
+    votes = np.exp([-1 / 2, -2 / 2])
+    assert_allclose(model.predict_proba([[1]])[0], votes / votes.sum())
+
+
+@pytest.mark.parametrize(("weight", "shares"), [({1: 9}, [0.25, 0.75]), ("balanced", [0.5, 0.5])])
+def test_class_weight_scales_the_votes(weight, shares):
+    model = KNeighborsClassifier(4, class_weight=weight).fit(np.eye(4), [0, 0, 0, 1])
+    assert_allclose(model.predict_proba(np.eye(4)[:1])[0], shares)
+
+
+def test_feature_names_are_checked(rng):
+    frame = pd.DataFrame(rng.normal(size=(10, 2)), columns=["a", "b"])
+    model = KNeighborsClassifier().fit(frame, [0, 1] * 5)
+    assert model.feature_names_in_.tolist() == ["a", "b"]
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(frame[["b", "a"]])
+
+
+def test_a_pickle_holds_no_packing(rng):
+    images, y = rng.integers(0, 256, (500, 16, 16), np.uint8), rng.integers(0, 3, 500)
+    model = KNeighborsClassifier().fit(images, y)
+    expected, saved = model.predict(images), pickle.dumps(model)
+    assert len(saved) < 1.1 * images.nbytes
+    assert_array_equal(pickle.loads(saved).predict(images), expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"p": 3}, "p = 1 or 2"), ({"metric": "hamming"}, "metric.*hamming")]
+)
+def test_bad_parameters_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        KNeighborsClassifier(**options).fit(np.eye(6), [0, 1] * 3)

@@ -1,0 +1,25 @@
+"""Runs the kernels' parity tests again on each CPU path below the host's own."""
+
+from pathlib import Path
+
+import pytest
+
+from fastcls._simd import cpu
+
+KERNEL_TESTS = Path(__file__).with_name("kernels")
+TARGETS = {"avx2": ("haswell", "+avx2,+fma"), "portable": ("generic", "")}
+
+
+@pytest.mark.parametrize("path", cpu.PATHS, ids=lambda path: path.name)
+def test_parity_on_path(python, path):
+    if path is cpu.PATH or not path.needs <= cpu.FEATURES:
+        pytest.skip("this is the host's own path, or one that it cannot run")
+    name, features = TARGETS[path.name]
+    program = f"""
+        import pytest
+        from fastcls._simd import cpu
+        print(cpu.PATH.name)
+        code = pytest.main(["-q", "--tb=short", "-p", "no:cacheprovider", {str(KERNEL_TESTS)!r}])
+        raise SystemExit(code)
+    """
+    assert python(program, NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features).split()[0] == path.name
