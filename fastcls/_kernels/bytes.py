@@ -17,13 +17,15 @@ from fastcls._simd.vector import lane, load, pop_lane, true_lanes
 
 
 @jit
-def encode(rows: ndarray, centre: int, bias: int, other_bias: int, codes: ndarray, terms: ndarray) -> None:
+def encode(
+    rows: ndarray, centre: int, bias: int, other_bias: int, codes: ndarray, terms: ndarray
+) -> None:
     """Store x = row − centre, a signed byte, as x + bias, and the row's term of the square.
 
     The term is Σx², plus what undoes the bias of the other side in −2 Σ x·(y + other_bias).
     """
     for i in range(len(rows)):
-        term = 0
+        term = np.int64(0)
         for start in range(0, rows.shape[1], 2**14):  # 32-bit sums vectorise twice as wide
             row, code, part = rows[i, start : start + 2**14], codes[i, start:], np.int32(0)
             for j in range(len(row)):

@@ -17,7 +17,7 @@ def round_up(number: int, multiple: int) -> int:
 
 def frozen(array: ndarray, dtype: Any = None) -> ndarray:
     """Read-only and in C order, because every other layout would compile a kernel of its own."""
-    view = np.require(array, dtype, "CAE").view()
+    view = np.require(array, dtype, ["C", "A", "E"]).view()
     view.flags.writeable = False
     return view
 
@@ -35,8 +35,9 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> ndarray:
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-def empty_panels(length: int, width: int, step: Step) -> ndarray:
-    """Room for so many rows as the `b` operands of a tile: (panels, steps, columns × group)."""
+def empty_panels(rows: ndarray, step: Step) -> ndarray:
+    """Room for the rows as the `b` operands of a tile: (panels, steps, columns × group)."""
+    length, width = rows.shape
     shape = (-(-length // step.columns), -(-width // step.group), step.columns * step.group)
     return aligned_zeros(shape, step.b_dtype)
 

@@ -16,7 +16,7 @@ class PackedBytes:
         self.step_name = "byte_l1" if metric == "manhattan" else "byte_dot"
         self.step, self.dtype = STEPS[self.step_name], dtype
         columns = self.step.columns
-        self.panels = empty_panels(*points.shape, self.step)
+        self.panels = empty_panels(points, self.step)
         self.terms = np.empty(len(self.panels) * columns)
 
         def pack(span: slice) -> None:
@@ -33,7 +33,7 @@ class PackedBytes:
     def _encode(self, rows: ndarray, multiple: int, side: int) -> tuple[ndarray, ndarray]:
         bias, other_bias = self.step.biases[side], self.step.biases[1 - side]
         shape = round_up(len(rows), multiple), round_up(rows.shape[1], self.step.group)
-        codes = np.full(shape, bias, (self.step.a_dtype, self.step.b_dtype)[side])
+        codes: ndarray = np.full(shape, bias, (self.step.a_dtype, self.step.b_dtype)[side])
         terms, centre = np.zeros(len(codes)), 128 * (self.dtype is np.uint8)
         encode(frozen(rows, self.dtype).view(np.uint8), centre, bias, other_bias, codes, terms)
         return codes, terms * (self.step_name == "byte_dot")

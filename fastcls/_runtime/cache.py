@@ -31,7 +31,9 @@ _SOURCES = [
     for path in sorted((Path(__file__).parents[1] / layer).glob("*.py"))
 ]
 _SETTINGS = [getattr(numba.config, name, None) for name in ("OPT", "BOUNDSCHECK")]
-_BUILD = _digest(repr((_SOURCES, _SETTINGS, numba.__version__, np.__version__, sys.version)).encode())
+_BUILD = _digest(
+    repr((_SOURCES, _SETTINGS, numba.__version__, np.__version__, sys.version)).encode()
+)
 
 
 def folder() -> Path:
@@ -48,7 +50,9 @@ class KernelCache:
         self.cache_path = folder()
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        return self.cache_path / _digest(repr((self.name, signature, codegen.magic_tuple())).encode())
+        return self.cache_path / _digest(
+            repr((self.name, signature, codegen.magic_tuple())).encode()
+        )
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(Exception):
@@ -80,6 +84,8 @@ class KernelCache:
 def attach(dispatcher: Any, name: str) -> None:
     """Cache the dispatcher on disk, unless Numba's API has changed or there are no sources."""
     ours = {name for name in vars(KernelCache) if name.endswith("_overload")}
-    theirs = {name for name in dir(getattr(dispatcher, "_cache", None)) if name.endswith("_overload")}
+    theirs = {
+        name for name in dir(getattr(dispatcher, "_cache", None)) if name.endswith("_overload")
+    }
     if _SOURCES and ours == theirs:
         dispatcher._cache = KernelCache(name)

@@ -32,7 +32,9 @@ def jit(function: F) -> F:
 
 def inline(function: F) -> F:
     """Make a part of a kernel. Python cannot call it, and it may take and return vectors."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(_name_variant(function))
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(
+        _name_variant(function)
+    )
 
 
 def _name_variant(function: F) -> F:

@@ -36,7 +36,7 @@ def _usable_cores() -> int:
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """The threads that `n_jobs` asks for: None is every usable core within the environment's cap."""
+    """The threads that `n_jobs` asks for: None is every usable core, up to a variable's cap."""
     if n_jobs is None:
         for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
             if value := os.environ.get(name, "").strip():

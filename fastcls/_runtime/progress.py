@@ -9,7 +9,7 @@ _WIDTH = 24
 
 
 class Progress:
-    """Counts work towards `total`, from any thread. A terminal gets a bar, and a log a few lines."""
+    """Counts work towards `total`, from any thread. A terminal gets a bar, a log a few lines."""
 
     def __init__(self, label: str = "", total: float = 1, show: bool = False) -> None:
         self.label, self.total, self.show = label, total, show

@@ -34,7 +34,9 @@ def tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) -> A
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> None:
         arrays = [context.make_array(t)(context, builder, v) for t, v in zip((a, b, out), args[1:])]
         height = builder.extract_value(arrays[0].shape, 0)
-        for rows in range(1, step.rows + 1):  # registers cannot be indexed: one loop for each height
+        for rows in range(
+            1, step.rows + 1
+        ):  # registers cannot be indexed: one loop for each height
             with builder.if_then(builder.icmp_signed("==", height, I64(rows))):
                 totals = _accumulate(context, builder, step, rows, arrays[0], arrays[1], args[5])
                 _write(builder, totals, arrays[2], args[4])

@@ -75,7 +75,9 @@ def load(_: Any, row: Any, start: Any, lanes: Any, dtype: Any) -> Any:
     vector = Vector(dtype.dtype, lanes.literal_value)
 
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> Value:
-        return _read(context, builder, _address(context, builder, row, *args[:2]), row.dtype, vector)
+        return _read(
+            context, builder, _address(context, builder, row, *args[:2]), row.dtype, vector
+        )
 
     return vector(row, types.intp, lanes, dtype), emit
 
@@ -121,7 +123,10 @@ def stack_array(_: Any, length: Any, dtype: Any) -> Any:
         size = I64(context.get_abi_sizeof(element))
         data = cgutils.alloca_once(builder, element, length.literal_value)
         array = context.make_array(kind)(context, builder)
-        context.populate_array(array, data, [I64(length.literal_value)], [size], size, None)
+        shape = [I64(length.literal_value)]
+        context.populate_array(
+            array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None
+        )
         return array._getvalue()
 
     return kind(length, dtype), emit
@@ -151,7 +156,9 @@ def total(_: Any, vector: Any) -> Any:
 
 @emitter
 def lane(_: Any, vector: Any, index: Any) -> Any:
-    return vector.dtype(vector, types.intp), lambda _, builder, __, args: builder.extract_element(*args)
+    return vector.dtype(vector, types.intp), lambda _, builder, __, args: builder.extract_element(
+        *args
+    )
 
 
 @emitter
@@ -197,7 +204,9 @@ def _lanewise(function: Any, arity: int, emit: Callable[..., Value], mask: bool 
     def lower(_: Any, builder: Builder, signature: Any, args: Any) -> Value:
         lanes = signature.return_type.lanes
         scalar = [not isinstance(kind, Vector) for kind in signature.args]
-        return emit(builder, *(ir.splat(builder, a, lanes) if s else a for a, s in zip(args, scalar)))
+        return emit(
+            builder, *(ir.splat(builder, a, lanes) if s else a for a, s in zip(args, scalar))
+        )
 
     infer_global(function, types.Function(Typing))
     for kinds in itertools.product((Vector, types.Float), repeat=arity):

@@ -21,7 +21,9 @@ from fastcls._runtime.progress import QUIET
 def test_distances_equal_the_formula_bit_for_bit(rng, metric, dtype):
     for width in [1, 7, 8, 9, 127, 128, 129, 255, 257, 1025, 20_001]:
         queries = rng.normal(size=(3, width))
-        points = (abs(rng.normal(size=(9, width))) * 10.0 ** rng.integers(-7, 4, width)).astype(dtype)
+        points = (abs(rng.normal(size=(9, width))) * 10.0 ** rng.integers(-7, 4, width)).astype(
+            dtype
+        )
         points[:, ::2] *= -1 if points.dtype.kind == "f" else 1
         scanner = DirectScanner(operand(points, metric), metric)
         expected = reference.nearest_neighbors(queries, points, 9, metric)

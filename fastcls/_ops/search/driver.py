@@ -63,5 +63,7 @@ def run(
         sort_heaps(distances[batch], indices[batch])
         progress.advance((batch.stop - batch.start) / len(shards))
 
-    parallel_map(job, [(batch, *rest) for batch in batches for rest in zip(shards, results)], threads)
+    parallel_map(
+        job, [(batch, *rest) for batch in batches for rest in zip(shards, results)], threads
+    )
     return results[0] if len(shards) == 1 else merge(results, k)

@@ -47,7 +47,9 @@ class Index:
     def __reduce__(self) -> tuple:
         return Index, (self.points, self.metric)  # packings belong to one CPU
 
-    def search(self, queries: ndarray, k: int, threads: int, progress: Progress = QUIET) -> Neighbors:
+    def search(
+        self, queries: ndarray, k: int, threads: int, progress: Progress = QUIET
+    ) -> Neighbors:
         self._threads = threads
         are_bytes = queries.dtype == self.points.dtype and queries.dtype in (np.uint8, np.int8)
         scanner = self._bytes if are_bytes and self.metric != "cosine" else self._direct
