@@ -5,25 +5,30 @@ from typing import TYPE_CHECKING, Any
 
 from fastcls import reference
 from fastcls._about import __version__, show_config
+from fastcls._ops.pairwise import pairwise_distances
 from fastcls._ops.search.index import nearest_neighbors
 from fastcls._ops.vote import knn_vote
 
 if TYPE_CHECKING:
     from fastcls import datasets
     from fastcls.estimators._neighbors import KNeighborsClassifier
+    from fastcls.estimators._neighbors_cv import KNeighborsClassifierCV
 
 # These load scikit-learn or an extra, so they are imported at first use.
 _LAZY_MODULES = {"datasets"}
 _LAZY_NAMES = {
     "KNeighborsClassifier": "estimators._neighbors",
+    "KNeighborsClassifierCV": "estimators._neighbors_cv",
 }
 
 __all__ = [
     "KNeighborsClassifier",
+    "KNeighborsClassifierCV",
     "__version__",
     "datasets",
     "knn_vote",
     "nearest_neighbors",
+    "pairwise_distances",
     "reference",
     "show_config",
 ]

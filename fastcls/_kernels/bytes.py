@@ -13,7 +13,8 @@ from fastcls._kernels.heap import offer
 from fastcls._kernels.panels import panel_sums
 from fastcls._runtime.jit import jit
 from fastcls._simd.cpu import STEPS
-from fastcls._simd.vector import lane, load, pop_lane, true_lanes
+from fastcls._simd.memory import load
+from fastcls._simd.vector import lane, pop_lane, true_lanes
 
 
 @jit

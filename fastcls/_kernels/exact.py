@@ -13,7 +13,8 @@ from numpy import float64, int64, ndarray
 
 from fastcls._kernels.heap import offer
 from fastcls._runtime.jit import inline, jit
-from fastcls._simd.vector import load, stack_array, total, zeros
+from fastcls._simd.memory import load, stack_array
+from fastcls._simd.vector import total, zeros
 
 
 @cache
@@ -105,3 +106,34 @@ def search_kernel(metric: str) -> Callable[..., None]:
                 offer(distances[i], indices[i], distance(queries, i, points, j), j)
 
     return search
+
+
+@cache
+def listed_search_kernel(metric: str) -> Callable[..., None]:
+    distance = distance_function(metric)
+
+    @jit
+    def search_listed(
+        queries: Any, points: Any, listed: ndarray, distances: ndarray, indices: ndarray
+    ) -> None:
+        """Offer to each query's heap the points in its row of `listed`."""
+        for i in range(len(listed)):
+            for j in listed[i]:
+                offer(distances[i], indices[i], distance(queries, i, points, j), j)
+
+    return search_listed
+
+
+@cache
+def repair_kernel(metric: str) -> Callable[..., None]:
+    distance = distance_function(metric)
+
+    @jit
+    def repair(queries: Any, points: Any, start: int, stop: int, matrix: ndarray) -> None:
+        """Evaluate the negative entries in some columns of a matrix of distances."""
+        for i in range(len(matrix)):
+            for j in range(start, stop):
+                if matrix[i, j] < 0:
+                    matrix[i, j] = distance(queries, i, points, j)
+
+    return repair

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from fastcls._simd.memory import CACHE_LINE, HALF
 from fastcls._simd.steps import Step
-from fastcls._simd.tile import CACHE_LINE
-from fastcls._simd.vector import HALF
 
 
 def round_up(number: int, multiple: int) -> int:

@@ -12,6 +12,8 @@ from fastcls._simd.cpu import STEPS
 class PackedBytes:
     """Points as the panels of a tile, and each one's term of the distance."""
 
+    may_cancel, tolerance, floor = False, 0.0, -1.0  # every distance is exact
+
     def __init__(self, points: ndarray, metric: str, dtype: type, threads: int) -> None:
         self.step_name = "byte_l1" if metric == "manhattan" else "byte_dot"
         self.step, self.dtype = STEPS[self.step_name], dtype
@@ -25,7 +27,6 @@ class PackedBytes:
             interleave(codes, self.step, self.panels[span])
 
         parallel_map(pack, blocks(len(self.panels), 2**19 // self.panels[0].nbytes), threads)
-        self.terms[len(points) :] = np.inf  # padding is never anyone's neighbour
 
     def encode_queries(self, queries: ndarray) -> tuple[ndarray, ndarray]:
         return self._encode(queries, 1, side=0)

@@ -6,7 +6,7 @@ The target, not the host: an instruction that the target lacks would abort the p
 from dataclasses import dataclass
 
 from numba.core.registry import cpu_target
-from numpy import int8, int16, int32, int64, uint8
+from numpy import float32, float64, int8, int16, int32, int64, uint8
 
 from fastcls._simd import steps
 from fastcls._simd.steps import Step
@@ -16,6 +16,8 @@ from fastcls._simd.steps import Step
 class Path:
     name: str
     needs: set[str]
+    register_bits: int
+    float_tile: tuple[int, int]  # rows × vectors
     byte_dot: Step
     byte_l1: Step
 
@@ -23,13 +25,13 @@ class Path:
 # fmt: off
 PATHS = (  # best first
     #        accumulate          a      b      total  group lanes rows vectors most_steps
-    Path("avx512-vnni", {"avx512f", "avx512bw", "avx512vnni"},
+    Path("avx512-vnni", {"avx512f", "avx512bw", "avx512vnni"}, 512, (6, 4),
         Step(steps.vpdpbusd,     int8,  uint8, int32, 4,    16,   6,   4,      2**14),
         Step(steps.vpsadbw,      uint8, uint8, int64, 8,    8,    6,   4,      2**14)),
-    Path("avx2", {"avx2", "fma"},
+    Path("avx2", {"avx2", "fma"}, 256, (6, 2),
         Step(steps.vpmaddwd,     int16, int8,  int32, 2,    8,    6,   2,      2**14),
         Step(steps.vpsadbw,      uint8, uint8, int64, 8,    4,    6,   2,      2**14)),
-    Path("portable", set(),
+    Path("portable", set(), 128, (4, 2),
         Step(steps.portable_dot, int16, int8,  int32, 2,    4,    4,   2,      2**14),
         Step(steps.portable_l1,  uint8, uint8, int16, 2,    8,    4,   2,      64)),
 )
@@ -39,4 +41,16 @@ _, CPU_NAME, _flags = cpu_target.target_context.codegen().magic_tuple()
 FEATURES = {flag[1:] for flag in _flags.split(",") if flag.startswith("+")}
 PATH = next(path for path in PATHS if path.needs <= FEATURES)
 
-STEPS = {"byte_dot": PATH.byte_dot, "byte_l1": PATH.byte_l1}
+# A float sum is moved to float64 after `most_steps` terms, which bounds its rounding error.
+_FLOAT_STEPS = {
+    "dot": (steps.product, 128),
+    "l2": (steps.squared_difference, 512),
+    "l1": (steps.absolute_difference, 512),
+}
+STEPS = {"byte_dot": PATH.byte_dot, "byte_l1": PATH.byte_l1} | {
+    f"{kind.__name__}_{name}": Step(
+        accumulate, kind, kind, kind, 1, PATH.register_bits // bits, *PATH.float_tile, most_steps
+    )
+    for kind, bits in ((float32, 32), (float64, 64))
+    for name, (accumulate, most_steps) in _FLOAT_STEPS.items()
+}

@@ -71,3 +71,17 @@ def portable_l1(builder: Builder, total: Value, a: Value, b: Value) -> Value:
     low = builder.and_(pairs, ir.splat(builder, I16(255), total.type.count))
     high = builder.lshr(pairs, ir.splat(builder, I16(8), total.type.count))
     return builder.add(total, builder.add(low, high))
+
+
+def product(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """One product of floats, fused with the addition where the CPU can."""
+    return ir.call_lanewise(builder, "fmuladd", a, b, total)
+
+
+def squared_difference(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    difference = builder.fsub(a, b)
+    return product(builder, total, difference, difference)
+
+
+def absolute_difference(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    return builder.fadd(total, ir.call_lanewise(builder, "fabs", builder.fsub(a, b)))

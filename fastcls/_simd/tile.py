@@ -14,10 +14,9 @@ from numba.core import cgutils
 from fastcls._simd import ir
 from fastcls._simd.cpu import STEPS
 from fastcls._simd.ir import I8, I32, I64, Builder, Value
+from fastcls._simd.memory import CACHE_LINE
 from fastcls._simd.steps import Step
 from fastcls._simd.vector import emitter
-
-CACHE_LINE = 64
 
 
 @emitter
@@ -34,9 +33,7 @@ def tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) -> A
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> None:
         arrays = [context.make_array(t)(context, builder, v) for t, v in zip((a, b, out), args[1:])]
         height = builder.extract_value(arrays[0].shape, 0)
-        for rows in range(
-            1, step.rows + 1
-        ):  # registers cannot be indexed: one loop for each height
+        for rows in range(1, step.rows + 1):  # registers have no index: a loop for each height
             with builder.if_then(builder.icmp_signed("==", height, I64(rows))):
                 totals = _accumulate(context, builder, step, rows, arrays[0], arrays[1], args[5])
                 _write(builder, totals, arrays[2], args[4])
@@ -51,7 +48,8 @@ def _accumulate(
         return llvm.VectorType(context.get_value_type(from_dtype(np.dtype(dtype))), lanes)
 
     a_type, b_type = (vector_of(t, step.lanes * step.group) for t in (step.a_dtype, step.b_dtype))
-    word = llvm.IntType(8 * np.dtype(step.a_dtype).itemsize * step.group)
+    group_bits = 8 * np.dtype(step.a_dtype).itemsize * step.group
+    word = llvm.IntType(group_bits) if step.group > 1 else a_type.element
     zero = vector_of(step.total_dtype, step.lanes)(None)
     totals = [
         [cgutils.alloca_once_value(builder, zero) for _ in range(step.vectors)] for _ in range(rows)

@@ -90,7 +90,7 @@ class KNeighborsClassifier(Classifier):
         if self.metric == "minkowski" and self.p not in (1, 2):
             raise ValueError(f"The minkowski metric needs p = 1 or 2, got p = {self.p}.")
         self.effective_metric_ = METRICS.get(self.metric) or METRICS[f"l{self.p:.0f}"]
-        self._index = Index(rows, self.effective_metric_)
+        self._index = Index(rows, self.effective_metric_, self.algorithm, self.leaf_size)
         self._codes, self.n_samples_fit_ = codes, len(rows)
         self._vote_scale = self._class_weights(np.bincount(codes))
         return self

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import neighbors
 
-from fastcls import KNeighborsClassifier
+from fastcls import KNeighborsClassifier, reference
 
 
 @pytest.mark.parametrize("weights", ["uniform", "distance", lambda d: 1 / (1 + d)])
@@ -83,3 +83,21 @@ def test_a_pickle_holds_no_packing(rng):
 def test_bad_parameters_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         KNeighborsClassifier(**options).fit(np.eye(6), [0, 1] * 3)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "brute", "kd_tree", "ball_tree"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("levels", [2, 12, 10**6])
+def test_the_algorithm_never_changes_the_answer(rng, algorithm, metric, levels):
+    X = rng.integers(0, levels, (3000, 3)) / 10
+    model = KNeighborsClassifier(6, metric=metric, algorithm=algorithm).fit(X, X[:, 0] > 0)
+    assert_array_equal(
+        model.kneighbors(X[:600]), reference.nearest_neighbors(X[:600], X, 6, metric)
+    )
+
+
+def test_single_queries_keep_their_answers_once_the_screen_is_built(rng):
+    X = rng.normal(size=(20_000, 30)).astype(np.float32)
+    model = KNeighborsClassifier().fit(X, X[:, 0] > 0)
+    for query in X[:12, None] + 1:
+        assert_array_equal(model.kneighbors(query), reference.nearest_neighbors(query, X, 5))

@@ -3,8 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fastcls import knn_vote, reference
+from fastcls._ops.rows import Rows
 from fastcls._ops.search import driver
-from fastcls._ops.search.direct import DirectScanner, operand
+from fastcls._ops.search.direct import DirectScanner
 from fastcls._runtime.progress import QUIET
 
 
@@ -25,7 +26,7 @@ def test_distances_equal_the_formula_bit_for_bit(rng, metric, dtype):
             dtype
         )
         points[:, ::2] *= -1 if points.dtype.kind == "f" else 1
-        scanner = DirectScanner(operand(points, metric), metric)
+        scanner = DirectScanner(Rows(points, metric))
         expected = reference.nearest_neighbors(queries, points, 9, metric)
         assert_array_equal(driver.run(scanner, queries, 9, 9, 1, QUIET), expected)
 

@@ -90,3 +90,14 @@ def test_bad_input_names_its_cause(change, message):
 def test_a_bad_vote_names_its_cause(arguments, message):
     with pytest.raises(ValueError, match=message):
         knn_vote(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("query_type", "point_type", "scale"),
+    [("f2", "f2", 1), ("f8", "u1", 1), ("i1", "u1", 1), ("i8", "i8", 1), ("i4", "i4", 10**6)],
+)
+def test_mixed_and_wide_types_are_exact(rng, query_type, point_type, scale):
+    queries = (scale * rng.uniform(0, 200, (100, 30))).astype(int).astype(query_type)
+    points = (scale * rng.uniform(0, 255, (2000, 30))).astype(point_type)
+    expected = reference.nearest_neighbors(queries, points, 3)
+    assert_array_equal(nearest_neighbors(queries, points, 3), expected)

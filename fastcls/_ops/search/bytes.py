@@ -6,12 +6,13 @@ from numpy import ndarray
 from fastcls._kernels.bytes import search_kernel
 from fastcls._ops.arrays import aligned_zeros
 from fastcls._ops.packed_bytes import PackedBytes
-from fastcls._ops.search.driver import Neighbors, segments
+from fastcls._ops.search.driver import Neighbors, Scanner, segments
 
 
-class ByteScanner:
+class ByteScanner(Scanner):
     def __init__(self, points: ndarray, metric: str, dtype: type, threads: int) -> None:
         self.packed, self.metric = PackedBytes(points, metric, dtype, threads), metric
+        self.packed.terms[len(points) :] = np.inf  # padding is never anyone's neighbour
         row_size = points.shape[1] * np.dtype(self.packed.step.a_dtype).itemsize
         self.batch_size = min(max(2**18 // row_size, 24), 1024)
 

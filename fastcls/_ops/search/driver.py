@@ -1,7 +1,7 @@
 """Cuts a search into jobs, each a batch of queries against a shard of points, and merges them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Protocol
 
 import numpy as np
 from numpy import ndarray
@@ -17,11 +17,13 @@ WHOLE_PANELS = 64  # a multiple of every tile's columns
 _HEAP_ENTRIES = 2**19  # over all threads
 
 
-class Scanner(Protocol):
+class Scanner(ABC):
     """One way to search the points."""
 
     batch_size: int  # queries that stay in cache together
+    takes_shards = True  # or else all of the points alone
 
+    @abstractmethod
     def scan(self, queries: ndarray, shard: slice, heaps: Neighbors) -> None:
         """Leave in each query's heap the nearest points of the shard."""
 
@@ -51,7 +53,7 @@ def run(
     threads = threads_for(len(queries) * n_points * max(queries.shape[1], 16), threads)
     size = max(1, min(scanner.batch_size, _HEAP_ENTRIES // (threads * k)))
     # Few queries cannot keep the threads busy, so then the points are shared out instead.
-    n_shards = threads if len(queries) <= min(size, 32 * threads) else 1
+    n_shards = threads if scanner.takes_shards and len(queries) <= min(size, 32 * threads) else 1
     n_batches = round_up(-(-len(queries) // size), threads // n_shards)
     batches = blocks(len(queries), -(-len(queries) // n_batches))
     shards = blocks(n_points, round_up(-(-n_points // n_shards), WHOLE_PANELS))

@@ -1,16 +1,21 @@
 """Chooses how to search a set of points. Every choice gives the same answer."""
 
-from functools import cached_property
+from collections.abc import Callable
+from typing import Any
 
-import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
+from fastcls._ops.arrays import frozen
 from fastcls._ops.checks import as_count, as_metric, as_rows, check_finite, check_widths
+from fastcls._ops.rows import Rows, byte_type
 from fastcls._ops.search import driver
 from fastcls._ops.search.bytes import ByteScanner
-from fastcls._ops.search.direct import DirectScanner, operand
-from fastcls._ops.search.driver import Neighbors
+from fastcls._ops.search.direct import DirectScanner
+from fastcls._ops.search.driver import Neighbors, Scanner
+from fastcls._ops.search.screen import ScreenScanner
+from fastcls._ops.search.sieve import SieveScanner
+from fastcls._ops.search.tree import TreeScanner
 from fastcls._runtime.pool import thread_count
 from fastcls._runtime.progress import QUIET, Progress
 
@@ -39,26 +44,53 @@ def nearest_neighbors(
 
 
 class Index:
-    """Checked points, and whatever a search has prepared from them."""
+    """Checked points, and whatever a search has prepared from them.
 
-    def __init__(self, points: ndarray, metric: str) -> None:
-        self.points, self.metric, self._threads = points, metric, 1
+    Nothing is prepared until the queries so far would have paid for it.
+    """
 
-    def __reduce__(self) -> tuple:
-        return Index, (self.points, self.metric)  # packings belong to one CPU
+    def __init__(
+        self, points: ndarray, metric: str, algorithm: str = "auto", leaf_size: int = 30
+    ) -> None:
+        self.points, self.metric = frozen(points), metric
+        self.algorithm, self.leaf_size = algorithm, leaf_size
+        self._rows, self._work, self._queries = Rows(self.points, metric), 0, 0
+        self._scanners: dict[Any, Scanner] = {}
+
+    def __reduce__(self) -> tuple:  # packings belong to one CPU
+        return Index, (self.points, self.metric, self.algorithm, self.leaf_size)
 
     def search(
         self, queries: ndarray, k: int, threads: int, progress: Progress = QUIET
     ) -> Neighbors:
-        self._threads = threads
-        are_bytes = queries.dtype == self.points.dtype and queries.dtype in (np.uint8, np.int8)
-        scanner = self._bytes if are_bytes and self.metric != "cosine" else self._direct
+        self._rows.threads = threads
+        self._queries += len(queries)
+        self._work += max(len(queries), 16)  # brute force takes a few queries as long as 16
+        scanner = self._choose(Rows(queries, self.metric, threads), k)
         return driver.run(scanner, queries, len(self.points), k, threads, progress)
 
-    @cached_property
-    def _bytes(self) -> ByteScanner:
-        return ByteScanner(self.points, self.metric, self.points.dtype.type, self._threads)
+    def _choose(self, queries: Rows, k: int) -> Scanner:
+        points, threads = self._rows, self._rows.threads
+        if self._suits_a_tree(k):
+            return self._kept("tree", lambda: TreeScanner(points, self.leaf_size))
+        is_little = self._queries < 8 or self._queries * len(points) * max(points.width, 16) < 2**22
+        if not is_little and (kind := byte_type(queries, points)):
+            return self._kept(kind, lambda: ByteScanner(self.points, self.metric, kind, threads))
+        if is_little or len(points) < 4 * k:
+            return DirectScanner(points)
+        sieve = self._kept("sieve", lambda: SieveScanner(points))
+        if self.metric != "manhattan":
+            return self._kept("screen", lambda: ScreenScanner(points, sieve))
+        return sieve if len(queries) >= sieve.fewest_queries else DirectScanner(points)
 
-    @cached_property
-    def _direct(self) -> DirectScanner:
-        return DirectScanner(operand(self.points, self.metric, self._threads), self.metric)
+    def _suits_a_tree(self, k: int) -> bool:
+        if self.metric == "cosine" or self.algorithm == "brute":
+            return False
+        length, width = self.points.shape
+        pays = width <= 8 and length >= max(2 ** (width + 8), 64 * k) and self._work >= 512
+        return pays or self.algorithm != "auto"
+
+    def _kept(self, key: Any, make: Callable[[], Any]) -> Any:
+        if key not in self._scanners:
+            self._scanners[key] = make()
+        return self._scanners[key]

@@ -1,0 +1,102 @@
+"""The points that may yet be among a query's k nearest, known only by bounds on their distance.
+
+Bounds are on the radius: a form of the distance that obeys the triangle inequality. A query's
+limit is a radius within which k points are known to lie, so no point beyond it is a neighbour.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from numpy import ndarray
+
+from fastcls._kernels.exact import distance_function
+from fastcls._kernels.heap import offer
+from fastcls._runtime.jit import inline, jit
+from fastcls._simd.memory import CACHE_LINE, prefetch
+
+
+class Shortlists(NamedTuple):
+    """One row for each query."""
+
+    limits: ndarray
+    counts: ndarray
+    lowers: ndarray  # (queries, capacity), like the next two
+    uppers: ndarray
+    points: ndarray
+    least_uppers: ndarray  # (queries, k): a heap, with the next
+    least_points: ndarray
+
+
+@inline
+def admit(lists: Shortlists, i: int, point: int, lower: float, upper: float) -> None:
+    """List a point for query i. The caller has made sure that there is room."""
+    at = lists.counts[i]
+    lists.lowers[i, at], lists.uppers[i, at], lists.points[i, at] = lower, upper, point
+    lists.counts[i] = at + 1
+    if upper < lists.limits[i]:
+        offer(lists.least_uppers[i], lists.least_points[i], upper, point)
+        lists.limits[i] = min(lists.limits[i], lists.least_uppers[i, 0])
+
+
+@jit
+def make_room(lists: Shortlists, room: int) -> bool:
+    """Prune the lists that lack room for so many more points. False if one stays crowded."""
+    capacity, succeeded = lists.points.shape[1], True
+    for i in range(len(lists.counts)):
+        if lists.counts[i] > capacity - room:
+            lowers, uppers, points, kept = lists.lowers[i], lists.uppers[i], lists.points[i], 0
+            for at in range(lists.counts[i]):
+                lowers[kept], uppers[kept], points[kept] = lowers[at], uppers[at], points[at]
+                kept += lowers[at] <= lists.limits[i]
+            lists.counts[i] = kept
+            succeeded &= kept <= capacity // 2
+    return succeeded
+
+
+@cache
+def settle_kernel(metric: str) -> Callable[..., int]:
+    distance = distance_function(metric)
+    square_scale = {"sqeuclidean": 1, "cosine": 2}.get(metric, 0)
+
+    @jit
+    def settle(
+        lists: Shortlists, longer_than: int, queries: Any, points: Any,
+        distances: ndarray, indices: ndarray,
+    ) -> int:  # fmt: skip
+        """Empty the long lists into the heaps, by exact distance. Returns how many it evaluated."""
+        evaluated, limits = 0, lists.limits
+        for i in range(len(distances)):
+            if lists.counts[i] > longer_than:
+                _put_likeliest_first(lists, i)
+                lowers, listed = lists.lowers[i], lists.points[i, : lists.counts[i]]
+                for at, j in enumerate(listed):
+                    if at + 1 < len(listed) and lowers[at + 1] <= limits[i]:
+                        _fetch(points[0][listed[at + 1]])
+                    if lowers[at] <= limits[i]:
+                        offer(distances[i], indices[i], distance(queries, i, points, j), j)
+                        worst, evaluated = distances[i, 0], evaluated + 1
+                        radius = math.sqrt(square_scale * worst) if square_scale else worst
+                        limits[i] = min(limits[i], radius)
+                lists.counts[i] = 0
+        return evaluated
+
+    return settle
+
+
+@inline
+def _put_likeliest_first(lists: Shortlists, i: int) -> None:
+    """The exact distances of the k least upper bounds then rule out many of the others."""
+    lowers, points, front = lists.lowers[i], lists.points[i], 0
+    for at in range(lists.counts[i]):
+        if lists.uppers[i, at] <= lists.limits[i]:
+            lowers[front], lowers[at] = lowers[at], lowers[front]
+            points[front], points[at] = points[at], points[front]
+            front += 1
+
+
+@inline
+def _fetch(row: ndarray) -> None:
+    for offset in range(0, min(row.nbytes, 4096), CACHE_LINE):
+        prefetch(row.ctypes.data + offset)

@@ -1,0 +1,52 @@
+"""Rows laid out for the float tiles, with what it takes to trust a distance from them."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._ops.arrays import empty_panels, interleave
+from fastcls._ops.rows import Rows
+from fastcls._runtime.pool import blocks, parallel_map
+from fastcls._simd.cpu import STEPS
+
+
+class PackedFloats:
+    """Points as the panels of a tile, and each one's term of the distance.
+
+    With `expand`, the square is Σx² + Σy² − 2 Σx·y on centred rows: fast, but it may cancel.
+    Without, the tile sums differences.
+    """
+
+    def __init__(self, points: Rows, part: slice, dtype: Any, expand: bool) -> None:
+        form = "dot" if expand else "l1" if points.metric == "manhattan" else "l2"
+        self.step_name, self.metric = f"{dtype.__name__}_{form}", points.metric
+        self.step, self.may_cancel = STEPS[self.step_name], expand
+        self.centre = points.centre if expand else points.padded(0)
+
+        # Rounding moves a square by less than error × (Σx² + Σy²): see docs/exactness.md.
+        error = (self.step.most_steps + 8) * np.finfo(dtype).eps / 2 + points.width * 2.0**-56
+        self.tolerance = float(error / (0.99e-4 if dtype is np.float32 else 0.99e-10))
+        self.floor = -1.0 if form == "l1" else points.width * float(np.finfo(dtype).tiny)
+
+        columns = self.step.columns
+        self.panels = empty_panels(points.values[part], self.step)
+        self.terms = np.zeros(len(self.panels) * columns)
+
+        def pack(span: slice) -> None:
+            start = span.start * columns
+            rows = slice(part.start + start, min(part.start + span.stop * columns, part.stop))
+            staged = np.zeros(((span.stop - span.start) * columns, points.width), dtype)
+            terms = self._shift(points, rows, staged)
+            self.terms[start : start + len(terms)] = terms
+            interleave(staged, self.step, self.panels[span])
+
+        parallel_map(pack, blocks(len(self.panels), 2**19 // self.panels[0].nbytes), points.threads)
+
+    def encode_queries(self, queries: ndarray) -> tuple[ndarray, ndarray]:
+        staged = np.empty(queries.shape, self.step.a_dtype)
+        return staged, self._shift(Rows(queries, self.metric), slice(None), staged)
+
+    def _shift(self, rows: Rows, part: slice, out: ndarray) -> ndarray:
+        squares = rows.shifted(part, self.centre, out)
+        return np.where(rows.factors(part) > 0, squares * self.may_cancel, np.nan)  # never trusted

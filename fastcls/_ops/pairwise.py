@@ -1,0 +1,137 @@
+"""Distance matrices: take the fast form, and evaluate again the entries that are in doubt."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+
+from fastcls._kernels.exact import repair_kernel
+from fastcls._kernels.matrix import Formula, matrix_kernel
+from fastcls._ops.arrays import aligned_zeros, round_up
+from fastcls._ops.checks import as_metric, as_rows, check_finite, check_widths
+from fastcls._ops.packed_bytes import PackedBytes
+from fastcls._ops.packed_floats import PackedFloats
+from fastcls._ops.rows import Rows, tile_type, widened
+from fastcls._runtime.pool import blocks, checkpoint, parallel_map, thread_count, threads_for
+
+_WHOLE_TILES = 192  # a multiple of every tile's rows and columns
+_EXACT_COST = 12  # of one exact distance, in distances on a float tile
+
+
+def pairwise_distances(
+    X: ArrayLike,
+    Y: ArrayLike | None = None,
+    metric: str = "euclidean",
+    *,
+    n_jobs: int | None = None,
+) -> ndarray:
+    """The distance from each row of X to each row of Y, or of X itself: (len(X), len(Y)).
+
+    8-bit integers give exact float64 distances. Otherwise every entry is within a relative 1e-4
+    (float32, if both inputs fit it) or 1e-10 (float64), plus 1e-6 or 1e-14 for cosine. Equal rows
+    give 0. `metric` is euclidean, sqeuclidean, manhattan or cosine.
+    """
+    threads, metric = thread_count(n_jobs), as_metric(metric)
+    xs = Rows(as_rows(X, "X"), metric, threads)
+    ys = xs if Y is None else Rows(as_rows(Y, "Y"), metric, threads)
+    check_widths(xs.values, "X", ys.values, "Y")
+    for rows, name in {ys: "Y", xs: "X"}.items():
+        largest = check_finite(rows.values, name, threads)
+        rows.largest = 1.0 if metric == "cosine" else largest
+    out = _allocate((len(xs), len(ys)), _result_type(xs, ys))
+    threads = threads_for(out.size * max(xs.width, 16), threads)
+    height = min(_WHOLE_TILES, -(-len(xs) // threads), 1 + 2**22 // xs.width)
+    for columns in blocks(len(ys), round_up(1 + 2**23 // max(xs.width, 64), _WHOLE_TILES)):
+        strip = _Strip(xs, ys, columns, out)
+        parallel_map(strip.fill, blocks(len(xs), height), threads)
+    if Y is None:
+        parallel_map(lambda span: _mirror(out, span), blocks(len(out), 128), threads)
+    return out
+
+
+def _result_type(xs: Rows, ys: Rows) -> Any:
+    if xs.values.itemsize == ys.values.itemsize == 1:
+        return np.float64
+    longest = 2 * max(xs.largest, ys.largest)
+    longest = longest**2 if xs.metric == "sqeuclidean" else longest
+    fits = 1e-30 < longest * xs.width < 3e38 or longest == 0
+    return np.result_type(xs.values, ys.values, np.float32 if fits else np.float64)
+
+
+def _allocate(shape: tuple[int, int], dtype: Any) -> ndarray:
+    try:
+        return np.empty(shape, dtype)
+    except MemoryError:
+        size = shape[0] * shape[1] * np.dtype(dtype).itemsize / 1e9
+        raise MemoryError(
+            f"A matrix of {shape[0]:,} × {shape[1]:,} distances takes {size:,.1f} GB, which cannot "
+            "be allocated. fastcls.nearest_neighbors finds the nearest rows without one."
+        ) from None
+
+
+def _mirror(out: ndarray, rows: slice) -> None:
+    for columns in blocks(rows.start, 256):
+        out[rows, columns] = out[columns, rows].T
+    upper = np.triu(out[rows, rows])
+    out[rows, rows] = upper + np.triu(upper, 1).T
+
+
+class _Strip:
+    """Some columns of the matrix, whose rows of Y are packed once for all rows of X."""
+
+    def __init__(self, xs: Rows, ys: Rows, columns: slice, out: ndarray) -> None:
+        self.xs, self.ys, self.columns, self.out = xs, ys, columns, out
+        self.dtype = tile_type(xs, ys) if out.dtype == np.float32 else np.float64
+        self.forms: list[Callable[[], PackedBytes | PackedFloats]] = []
+        is_little = min(out.shape) < 6 or out.size * max(xs.width, 16) < 2**20
+        if not is_little:  # fastest first; a later form is packed only if it is needed
+            first = self._fastest()
+            self.forms = [lambda: first, lambda: self._differences][: 1 + first.may_cancel]
+
+    def _fastest(self) -> PackedBytes | PackedFloats:
+        xs, ys = self.xs, self.ys
+        if xs.values.itemsize == ys.values.itemsize == 1 and xs.metric != "cosine":
+            if xs.values.dtype != ys.values.dtype:
+                return self._differences  # which, unlike the centred form, are exact on integers
+            return PackedBytes(ys.values[self.columns], ys.metric, ys.values.dtype.type, ys.threads)
+        if xs.metric == "manhattan" or xs.width < 16:
+            return self._differences
+        return PackedFloats(ys, self.columns, self.dtype, expand=True)
+
+    @cached_property
+    def _differences(self) -> PackedFloats:
+        return PackedFloats(self.ys, self.columns, self.dtype, expand=False)
+
+    def fill(self, rows: slice) -> None:
+        metric, block = self.xs.metric, self.out[rows]
+        skipped = rows.start // _WHOLE_TILES * _WHOLE_TILES if self.xs is self.ys else 0
+        size = round_up(1 + 2**20 // max(self.xs.width, 256), _WHOLE_TILES)
+        encoded: dict[Any, tuple[ndarray, ndarray]] = {}
+        for start in range(max(self.columns.start, skipped), self.columns.stop, size):
+            checkpoint()
+            stop, doubts = min(start + size, self.columns.stop), 1.0
+            if not self.forms:
+                block[:, start:stop] = -1
+            for form in self.forms:
+                packed = form()
+                if packed not in encoded:
+                    encoded[packed] = packed.encode_queries(self.xs.values[rows])
+                doubts = self._compute(packed, encoded[packed], start, stop, block)
+                if doubts * _EXACT_COST < len(block) * (stop - start):
+                    break
+            if doubts:
+                wide = widened(self.xs.values[rows], metric)
+                repair_kernel(metric)(wide.operand, self.ys.operand, start, stop, block)
+
+    def _compute(self, packed: Any, encoded: tuple, start: int, stop: int, block: ndarray) -> float:
+        step, metric, first = packed.step, self.xs.metric, start - self.columns.start
+        panels = packed.panels[first // step.columns :][: -(-(stop - start) // step.columns)]
+        weight = -2.0 if packed.step_name.endswith("dot") else 1.0
+        scale = 0.5 if metric == "cosine" else 1.0
+        formula = Formula(weight, scale, metric == "euclidean", packed.tolerance, packed.floor)
+        sums = aligned_zeros((step.rows, step.columns), np.float64)
+        kernel = matrix_kernel(packed.step_name)
+        return kernel(*encoded, panels, packed.terms[first:], start, formula, sums, block)

@@ -1,0 +1,106 @@
+"""A matrix of rows under a metric, and the facts about it that the fast methods need."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._kernels import exact, matrix
+from fastcls._ops.arrays import frozen, readable, round_up
+from fastcls._ops.checks import check_finite
+from fastcls._runtime.pool import blocks, parallel_map
+
+_TINY_SQUARE = 1e-280  # below it, underflow blurs a row's direction
+_CHORD_SLACK = 3e-7  # covers the rounding of a cosine distance, and of a unit row to float32
+
+
+class Rows:
+    """Finite rows. For cosine they stand for unit rows, whose chord is √(2 × cosine distance)."""
+
+    def __init__(self, values: ndarray, metric: str, threads: int = 1) -> None:
+        self.values, self.metric, self.threads = values, metric, threads
+        self.width, self.readable = values.shape[1], readable(values)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def operand(self) -> tuple[ndarray, ndarray]:
+        """The rows and, for cosine, their squared norms: a side of an exact distance."""
+        rows, squares = self.readable, np.empty(len(self) if self.metric == "cosine" else 0)
+        spans = blocks(len(squares), 2**21 // self.width)
+        parallel_map(
+            lambda span: exact.square_norms(rows[span], squares[span]), spans, self.threads
+        )
+        return rows, squares
+
+    def factors(self, part: slice | ndarray) -> ndarray:
+        """What scales each row to unit length for cosine (0 if it has no direction), or else 1."""
+        if self.metric != "cosine":
+            return np.ones(len(self.values[part, :0]))
+        squares = self.operand[1][part]
+        return 1 / np.sqrt(np.where(squares > _TINY_SQUARE, squares, np.inf))
+
+    def slacks(self, part: slice | ndarray) -> ndarray:
+        """How far each scaled row may be from what the exact distance takes it for."""
+        return np.where(self.factors(part) > 0, _CHORD_SLACK * (self.metric == "cosine"), 2.0)
+
+    @cached_property
+    def centre(self) -> ndarray:
+        """The mean of a sample of the scaled rows. Any centre is correct; this one is cheap."""
+        sample = slice(None, None, 1 + len(self) // min(512, 1 + 2**20 // self.width))
+        return self.padded(np.mean(self.values[sample] * self.factors(sample)[:, None], axis=0))
+
+    def padded(self, centre: ndarray | float) -> ndarray:
+        whole_vectors = np.zeros(round_up(self.width, matrix.LANES))
+        whole_vectors[: self.width] = centre
+        return whole_vectors
+
+    def shifted(self, part: slice | ndarray, centre: ndarray, out: ndarray) -> ndarray:
+        """Write the scaled rows, less the centre, to `out`. Returns their squared norms."""
+        rows = frozen(self.readable[part])
+        squares = np.empty(len(rows))
+        matrix.shift(rows, self.factors(part), centre, out, squares)
+        return squares
+
+    @cached_property
+    def largest(self) -> float:
+        """A bound on the magnitudes of the scaled rows."""
+        return 1.0 if self.metric == "cosine" else check_finite(self.values, "X", self.threads)
+
+    @cached_property
+    def byte_types(self) -> set[type]:
+        """Those of uint8 and int8 that hold every value exactly."""
+        if self.values.dtype in (np.uint8, np.int8):
+            return {self.values.dtype.type}
+
+        def holding(part: ndarray) -> set[type]:
+            low, high = float(part.min()), float(part.max())
+            kinds = {
+                t for t in (np.uint8, np.int8) if np.iinfo(t).min <= low <= high <= np.iinfo(t).max
+            }
+            return kinds if kinds and np.array_equal(part.astype(np.int16), part) else set()
+
+        if not holding(self.values[:: 1 + len(self) // 16]):
+            return set()
+        parts = [self.values[span] for span in blocks(len(self), 2**17 // self.width)]
+        return set.intersection(*parallel_map(holding, parts, self.threads))
+
+
+def widened(queries: ndarray, metric: str) -> Rows:
+    """Queries in float64, so that kernels compile once for each type of the points alone."""
+    return Rows(frozen(queries, np.float64), metric)
+
+
+def byte_type(a: Rows, b: Rows) -> type | None:
+    """The 8-bit type in which the byte tiles give these rows' distances, if there is one."""
+    if a.metric == "cosine" or not a.byte_types:
+        return None
+    return next((kind for kind in (np.uint8, np.int8) if kind in a.byte_types & b.byte_types), None)
+
+
+def tile_type(a: Rows, b: Rows) -> Any:
+    """float32 if it holds both sets of rows, and their sums of squares keep within its range."""
+    is_narrow = np.result_type(a.values, b.values, np.float32) == np.float32
+    return np.float32 if is_narrow and 1e-10 < max(a.largest, b.largest) < 1e15 else np.float64

@@ -1,0 +1,38 @@
+"""Takes a batch of queries from bounds on their distances to their exact neighbours."""
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._kernels.shortlist import Shortlists, make_room, settle_kernel
+from fastcls._ops.arrays import round_up
+from fastcls._ops.rows import Rows, widened
+from fastcls._ops.search.driver import WHOLE_PANELS, Neighbors, empty_heaps
+from fastcls._runtime.pool import checkpoint
+
+ROOM = 256  # the most points that a kernel may list for a query between two calls of make_room
+
+
+class Candidates:
+    """The lists have a fixed size: where too many points survive, they are evaluated early."""
+
+    def __init__(self, queries: ndarray, points: Rows, heaps: Neighbors) -> None:
+        self.queries, self.points, self.heaps = widened(queries, points.metric), points, heaps
+        n, k = heaps[0].shape
+        self.capacity, self.evaluated = 4 * k + 2 * ROOM, 0
+        limits = np.full(round_up(n, WHOLE_PANELS), np.nan)  # padding admits nothing
+        limits[:n] = np.inf
+        entries = (np.empty((n, self.capacity), kind) for kind in (float, float, np.int64))
+        self.lists = Shortlists(limits, np.zeros(n, np.int64), *entries, *empty_heaps(n, k))
+
+    def make_room(self, room: int) -> None:
+        checkpoint()
+        if not make_room(self.lists, room):
+            self.settle(longer_than=self.capacity // 2)
+
+    def settle(self, longer_than: int = 0) -> None:
+        """Evaluate the listed points in float64, and offer them to the heaps."""
+        sides, settle = (
+            (self.queries.operand, self.points.operand),
+            settle_kernel(self.points.metric),
+        )
+        self.evaluated += settle(self.lists, longer_than, *sides, *self.heaps)

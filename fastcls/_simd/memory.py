@@ -1,0 +1,132 @@
+"""Moves vectors between arrays, of any type, and registers."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir as llvm
+from numba import from_dtype, types
+from numba.core import cgutils
+
+from fastcls._simd import ir
+from fastcls._simd.ir import I8, I16, I32, I64, Builder, Value
+from fastcls._simd.vector import Vector, emitter
+
+CACHE_LINE = 64
+# Numba has no float16 arrays. Viewed as this type they keep their bits, and load as float32.
+HALF = np.dtype([("half", np.uint16)], align=True)
+
+
+def _address(context: Any, builder: Builder, kind: Any, array: Value, index: Value) -> Value:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.gep(data, [index])
+
+
+def _read(context: Any, builder: Builder, pointer: Value, stored: Any, vector: Vector) -> Value:
+    if stored == from_dtype(HALF):
+        bits = ir.load(builder, pointer, llvm.VectorType(I16, vector.lanes))
+        values = _decode_half(builder, bits)
+    else:
+        values = ir.load(builder, pointer, context.get_value_type(Vector(stored, vector.lanes)))
+    element = context.get_value_type(vector.dtype)
+    return ir.convert(builder, values, element, getattr(stored, "signed", True))
+
+
+def _decode_half(builder: Builder, bits: Value) -> Value:
+    """Move the fields to their float32 places and rebias the exponent: exact if finite."""
+    lanes, single = bits.type.count, llvm.FloatType()
+    moved = builder.shl(ir.convert(builder, bits, I32), ir.splat(builder, I32(13), lanes))
+    fields = builder.and_(moved, ir.splat(builder, I32(-0x70000001), lanes))
+    unbiased = builder.bitcast(fields, llvm.VectorType(single, lanes))
+    return builder.fmul(unbiased, ir.splat(builder, single(2.0**112), lanes))
+
+
+@emitter
+def load(_: Any, row: Any, start: Any, lanes: Any, dtype: Any) -> Any:
+    """`row[start : start + lanes].astype(dtype)`, all of which must lie within the row."""
+    vector = Vector(dtype.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Builder, _: Any, args: Any) -> Value:
+        return _read(
+            context, builder, _address(context, builder, row, *args[:2]), row.dtype, vector
+        )
+
+    return vector(row, types.intp, lanes, dtype), emit
+
+
+@emitter
+def load_padded(_: Any, row: Any, start: Any, lanes: Any, dtype: Any) -> Any:
+    """Like `load`, but the lanes past the end of the row are 0."""
+    vector = Vector(dtype.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Builder, _: Any, args: Any) -> Value:
+        array = context.make_array(row)(context, builder, args[0])
+        left = builder.sub(array.nitems, args[1])
+        pointer = builder.bitcast(builder.gep(array.data, [args[1]]), I8.as_pointer())
+        size = context.get_abi_sizeof(context.get_data_type(row.dtype))
+        padded = cgutils.alloca_once(builder, I8, vector.lanes * size)
+        ragged = builder.icmp_signed("<", left, I64(vector.lanes))
+        with builder.if_then(ragged, likely=False):
+            cgutils.memset(builder, padded, I64(vector.lanes * size), 0)
+            cgutils.raw_memcpy(builder, padded, pointer, left, I64(size))
+        return _read(context, builder, builder.select(ragged, padded, pointer), row.dtype, vector)
+
+    return vector(row, types.intp, lanes, dtype), emit
+
+
+@emitter
+def store(_: Any, row: Any, start: Any, vector: Any) -> Any:
+    """`row[start : start + lanes] = vector`, all of which must lie within the row."""
+
+    def emit(context: Any, builder: Builder, _: Any, args: Any) -> None:
+        values = ir.convert(builder, args[2], context.get_value_type(row.dtype))
+        ir.store(builder, _address(context, builder, row, *args[:2]), values)
+
+    return types.void(row, types.intp, vector), emit
+
+
+@emitter
+def store_clipped(_: Any, row: Any, start: Any, vector: Any) -> Any:
+    """Like `store`, but the lanes past the end of the row are dropped."""
+
+    def emit(context: Any, builder: Builder, _: Any, args: Any) -> None:
+        array = context.make_array(row)(context, builder, args[0])
+        left, pointer = builder.sub(array.nitems, args[1]), builder.gep(array.data, [args[1]])
+        values = ir.convert(builder, args[2], context.get_value_type(row.dtype))
+        ragged = builder.icmp_signed("<", left, I64(vector.lanes))
+        with builder.if_else(ragged, likely=False) as (clipping, storing):
+            with clipping:
+                whole = cgutils.alloca_once_value(builder, values)
+                cgutils.raw_memcpy(builder, pointer, whole, left, I64(row.dtype.bitwidth // 8))
+            with storing:
+                ir.store(builder, pointer, values)
+
+    return types.void(row, types.intp, vector), emit
+
+
+@emitter
+def prefetch(_: Any, address: Any) -> Any:
+    """Start to read the cache line at an address, which need not be valid."""
+
+    def emit(_: Any, builder: Builder, __: Any, args: Any) -> None:
+        ir.prefetch(builder, builder.inttoptr(args[0], I8.as_pointer()))
+
+    return types.void(types.intp), emit
+
+
+@emitter
+def stack_array(_: Any, length: Any, dtype: Any) -> Any:
+    """A small uninitialised array that lives as long as the function that asks for it."""
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def emit(context: Any, builder: Builder, *_: Any) -> Value:
+        element = context.get_data_type(kind.dtype)
+        size = I64(context.get_abi_sizeof(element))
+        data = cgutils.alloca_once(builder, element, length.literal_value)
+        array = context.make_array(kind)(context, builder)
+        shape = [I64(length.literal_value)]
+        context.populate_array(
+            array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None
+        )
+        return array._getvalue()
+
+    return kind(length, dtype), emit
