@@ -44,7 +44,7 @@ class PackedFloats:
         parallel_map(pack, blocks(len(self.panels), 2**19 // self.panels[0].nbytes), points.threads)
 
     def encode_queries(self, queries: ndarray) -> tuple[ndarray, ndarray]:
-        staged = np.empty(queries.shape, self.step.a_dtype)
+        staged: ndarray = np.empty(queries.shape, self.step.a_dtype)
         return staged, self._shift(Rows(queries, self.metric), slice(None), staged)
 
     def _shift(self, rows: Rows, part: slice, out: ndarray) -> ndarray:

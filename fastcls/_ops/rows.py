@@ -13,6 +13,7 @@ from fastcls._runtime.pool import blocks, parallel_map
 
 _TINY_SQUARE = 1e-280  # below it, underflow blurs a row's direction
 _CHORD_SLACK = 3e-7  # covers the rounding of a cosine distance, and of a unit row to float32
+_BYTES: dict[type, int] = {np.uint8: 0, np.int8: -128}  # and their least values
 
 
 class Rows:
@@ -77,9 +78,7 @@ class Rows:
 
         def holding(part: ndarray) -> set[type]:
             low, high = float(part.min()), float(part.max())
-            kinds = {
-                t for t in (np.uint8, np.int8) if np.iinfo(t).min <= low <= high <= np.iinfo(t).max
-            }
+            kinds = {kind for kind, least in _BYTES.items() if least <= low <= high <= least + 255}
             return kinds if kinds and np.array_equal(part.astype(np.int16), part) else set()
 
         if not holding(self.values[:: 1 + len(self) // 16]):
@@ -97,7 +96,7 @@ def byte_type(a: Rows, b: Rows) -> type | None:
     """The 8-bit type in which the byte tiles give these rows' distances, if there is one."""
     if a.metric == "cosine" or not a.byte_types:
         return None
-    return next((kind for kind in (np.uint8, np.int8) if kind in a.byte_types & b.byte_types), None)
+    return next((kind for kind in _BYTES if kind in a.byte_types & b.byte_types), None)
 
 
 def tile_type(a: Rows, b: Rows) -> Any:

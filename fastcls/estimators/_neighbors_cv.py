@@ -23,7 +23,7 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         The values of k to try. The default list stops at the size of the smallest training fold.
     cv : int, splitter or iterable of (train, validation) indices
     scoring : str, callable or None
-        Any scikit-learn scorer. None is accuracy.
+        Any scikit-learn scorer. None is accuracy, weighted by `class_weight`.
 
     The other parameters are those of `KNeighborsClassifier`. `cv_results_`, `best_params_`,
     `best_index_` and `best_score_` are as in `GridSearchCV`.

@@ -43,11 +43,15 @@ class CrossValidated(Classifier):
         """
         (rows, codes), scorer = data, check_scoring(self, self.scoring)
         scores = np.empty((len(folds), len(values)))
+        # Plain accuracy would choose whichever value best undoes the class weights.
+        is_weighted = self.scoring is None and self.class_weight is not None
+        weights = self._class_weights(np.bincount(codes))[codes]
         with self._progress(f"Choosing {name}", scores.size) as progress:
             for fold_scores, (train, held_out) in zip(scores, folds):
                 X, y = frozen(rows[held_out]), self.classes_[codes[held_out]]
+                weighting = {"sample_weight": weights[held_out]} if is_weighted else {}
                 for position, model in enumerate(models(train, X)):
-                    fold_scores[position] = scorer(model, X, y)
+                    fold_scores[position] = scorer(model, X, y, **weighting)
                     progress.advance()
         means = scores.mean(axis=0)
         if np.isnan(means).all():

@@ -21,8 +21,9 @@ class Candidates:
         self.capacity, self.evaluated = 4 * k + 2 * ROOM, 0
         limits = np.full(round_up(n, WHOLE_PANELS), np.nan)  # padding admits nothing
         limits[:n] = np.inf
-        entries = (np.empty((n, self.capacity), kind) for kind in (float, float, np.int64))
-        self.lists = Shortlists(limits, np.zeros(n, np.int64), *entries, *empty_heaps(n, k))
+        lowers, uppers = np.empty((2, n, self.capacity))
+        counts, listed = np.zeros(n, np.int64), np.empty(lowers.shape, np.int64)
+        self.lists = Shortlists(limits, counts, lowers, uppers, listed, *empty_heaps(n, k))
 
     def make_room(self, room: int) -> None:
         checkpoint()

@@ -59,7 +59,7 @@ class SieveScanner(Scanner):
 
     @cached_property
     def _earlier_copies(self) -> ndarray:
-        """At least so many equal rows precede each row. After k of them it is no one's neighbour."""
+        """At least so many equal rows precede each row. After k, it is no one's neighbour."""
         values, ramp = self.points.values, np.arange(len(self.points))
         spans = blocks(len(values), 2**18 // self.points.width)
         salt = np.random.default_rng(0).integers(2**63, size=self.points.width, dtype=np.uint64) | 1
