@@ -1,0 +1,76 @@
+"""Parses the arguments, runs a subcommand, and turns its outcome into an exit status."""
+
+import logging
+import os
+import sys
+import warnings
+from argparse import ArgumentParser
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from fastcls._about import __version__
+from fastcls.cli import _evaluate
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command. Returns 0, 2 after a user's mistake, or 130 after Ctrl-C."""
+    try:
+        args = _parser().parse_args(argv)
+        with _notices():
+            print(args.run(args), flush=True)
+    except SystemExit as stop:  # argparse has printed its help or its complaint
+        return int(stop.code or 0)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader has left, and Python would flush again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ValueError, OSError, MemoryError) as error:
+        print(f"fastcls: error: {_describe(error)}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="fastcls", description="Exact, fast classic classifiers.")
+    parser.add_argument("--version", action="version", version=f"fastcls {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    _evaluate.configure(commands.add_parser("evaluate", help="score models on held-out rows"))
+    return parser
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return f"Out of memory. {error}" if isinstance(error, MemoryError) else str(error)
+
+
+class _CompileNotice(logging.Handler):
+    """Says it once, though the library logs each kernel."""
+
+    said = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.said and record.getMessage().startswith("Compiling"):
+            self.said = True
+            print("Compiling kernels for this CPU (first use only) ...", file=sys.stderr)
+
+
+@contextmanager
+def _notices() -> Iterator[None]:
+    """Report compilation, and warnings without their source lines, on standard error."""
+    log, handler = logging.getLogger("fastcls"), _CompileNotice()
+    level = log.level
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"fastcls: warning: {message}", file=sys.stderr)
