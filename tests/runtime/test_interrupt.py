@@ -1,0 +1,28 @@
+import sys
+
+import pytest
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="os.kill cannot send Ctrl-C")
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_ctrl_c_stops_a_long_search_and_the_next_call_works(python, dtype):
+    program = f"""
+        import faulthandler, os, signal, threading
+        import numpy as np
+        from fastcls import nearest_neighbors
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+        X = (255 * np.random.default_rng(0).random((1_000_000, 32), "float32")).astype("{dtype}")
+        expected = nearest_neighbors(X[:200], X[:5000], 3, n_jobs=2)
+
+        # Left alone, a search takes minutes. Exiting joins any helper thread that carries on.
+        faulthandler.dump_traceback_later(30, exit=True)
+        for n_jobs in (1, 2):
+            threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT)).start()
+            try:
+                nearest_neighbors(X, X, 3, n_jobs=n_jobs)
+            except KeyboardInterrupt:
+                print("stopped")
+            assert np.array_equal(nearest_neighbors(X[:200], X[:5000], 3, n_jobs=2), expected)
+    """
+    assert python(program).split() == ["stopped", "stopped"]

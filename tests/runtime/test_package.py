@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import numba
+
+import fastcls
+from fastcls._simd import cpu
+
+
+def test_only_an_estimator_loads_scikit_learn(python):
+    program = """
+        import sys
+        import numpy as np
+        import fastcls
+
+        X = np.random.default_rng(0).integers(256, size=(1000, 32), dtype=np.uint8)
+        fastcls.knn_vote(fastcls.nearest_neighbors(X, X, 3)[1] % 2, 2)
+        fastcls.show_config()
+        assert "sklearn" not in sys.modules
+        fastcls.KNeighborsClassifier
+        assert "sklearn" in sys.modules
+    """
+    python(program)
+
+
+def test_show_config(python, tmp_path):
+    program = "import fastcls; fastcls.show_config()"
+    lines = python(program, NUMBA_CACHE_DIR=tmp_path, NUMBA_NUM_THREADS=1).splitlines()
+    facts = {name: value.strip() for name, value in (line.split(":", 1) for line in lines)}
+    assert facts["fastcls"] == fastcls.__version__
+    assert facts["numba"] == numba.__version__
+    assert facts["cpu path"] == cpu.PATH.name
+    assert facts["threads"] == "1"
+    assert Path(facts["cache folder"]).is_relative_to(tmp_path)
