@@ -1,0 +1,1 @@
+"""Races against other libraries, on the same work and with the answers checked."""
