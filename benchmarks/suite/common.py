@@ -1,0 +1,37 @@
+"""What the benchmarks share."""
+
+from contextlib import suppress
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+import fastcls
+
+
+def feature(name: str) -> Any:
+    """A public name of fastcls. On a commit that lacks it, asv skips the benchmark."""
+    try:
+        return getattr(fastcls, name)
+    except (AttributeError, ImportError) as error:
+        raise NotImplementedError(f"This commit has no fastcls.{name}.") from error
+
+
+def clusters(length: int, width: int, dtype: str, seed: int = 0) -> tuple[ndarray, ndarray]:
+    """Rows around ten centres, which are the same for every seed, and their labels."""
+    rng = np.random.default_rng(seed)
+    centres = np.random.default_rng(0).uniform(96, 160, (10, width))
+    X, y = np.empty((length, width), dtype), rng.integers(10, size=length)
+    for start in range(0, length, 500):  # a whole float64 copy would set the peak of memory
+        means = centres[y[start : start + 500]]
+        X[start : start + 500] = means + rng.uniform(-96, 96, means.shape)
+    return X, y
+
+
+def fill_disk_cache(*suites: Any) -> None:
+    """For `setup_cache`, which has its own process: the compiler's memory then sets no peak."""
+    for suite in suites:
+        for values in product(*suite.params):
+            with suppress(NotImplementedError):
+                suite().setup(*values)
