@@ -34,7 +34,7 @@ Contender = Callable[[], Any] | Sampled
 @dataclass(frozen=True)
 class Race:
     title: str
-    target: float  # the fastest peer's time over ours
+    target: float  # the fastest peer's time over ours; 0 for a race that is only reported
     ours: Contender
     peers: dict[str, Contender]
     compare: Callable[[Any, Any], str]  # a remark on a peer's answer, given ours and then theirs
@@ -86,8 +86,8 @@ def run(name: str, race: Race, repeats: int) -> bool:
         print(f"  {peer:22}skipped: not installed")
     fastest = min(peers, key=lambda peer: min(times[peer]))
     ratio = min(times[fastest]) / min(times["fastcls"])
-    verdict = "met" if ratio >= race.target else "MISSED"
-    print(f"  {ratio:.2f}× as fast as {fastest}; target {race.target:g}×: {verdict}", flush=True)
+    verdict = f"; target {race.target:g}×: {'met' if ratio >= race.target else 'MISSED'}"
+    print(f"  {ratio:.2f}× as fast as {fastest}{verdict if race.target else ''}", flush=True)
     return is_right
 
 

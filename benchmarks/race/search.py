@@ -26,8 +26,11 @@ class Faiss:
     def predict(self, X: ndarray) -> ndarray:
         import faiss
 
-        metric = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1}[self.metric]
-        codes = self.codes[faiss.knn(X, self.X, self.k, metric)[1]]
+        points, metric = self.X, faiss.METRIC_L1 if self.metric == "manhattan" else faiss.METRIC_L2
+        if self.metric == "cosine":  # a query's own length does not change its order
+            points, metric = points.copy(), faiss.METRIC_INNER_PRODUCT
+            faiss.normalize_L2(points)
+        codes = self.codes[faiss.knn(X, points, self.k, metric)[1]]
         return self.classes[np.eye(len(self.classes))[codes].sum(axis=1).argmax(axis=1)]
 
 

@@ -11,7 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcls._ops.checks import as_rows, as_weights, check_finite
+from fastcls._ops.checks import as_numbers, as_rows, as_weights, check_finite
 from fastcls._runtime.pool import thread_count
 from fastcls._runtime.progress import Progress
 
@@ -55,6 +55,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The weight of each class, given the total sample weight that each has."""
         if self.class_weight == "balanced":
             return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+        as_numbers(list((self.class_weight or {}).values()), "class_weight")
         weights = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
         if not as_weights(weights, totals.shape, "class_weight").any():
             raise ValueError("class_weight must give some class a weight above zero.")

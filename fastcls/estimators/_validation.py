@@ -24,7 +24,10 @@ class CrossValidated(Classifier):
     def _folds(self, rows: ndarray, codes: ndarray, groups: Any) -> list[Fold]:
         labels, numbers = self.classes_[codes], np.arange(len(rows))
         splits = check_cv(self.cv, labels, classifier=True).split(rows, labels, groups)
-        folds = [(numbers[train], numbers[held_out]) for train, held_out in splits]
+        try:
+            folds = [(numbers[train], numbers[held_out]) for train, held_out in splits]
+        except (TypeError, IndexError) as error:
+            raise ValueError(f"cv must give pairs of arrays of row numbers: {error}") from None
         if not folds or not all(len(part) for fold in folds for part in fold):
             raise ValueError("cv must give folds that have both training and validation rows.")
         return folds
