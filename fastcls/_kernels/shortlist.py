@@ -13,20 +13,20 @@ from numpy import ndarray
 
 from fastcls._kernels.exact import distance_function
 from fastcls._kernels.heap import offer
-from fastcls._runtime.jit import inline, jit
+from fastcls._runtime.jit import inline, jit, part
 from fastcls._simd.memory import CACHE_LINE, prefetch
 
 
 class Shortlists(NamedTuple):
     """One row for each query."""
 
+    k: int
     limits: ndarray
     counts: ndarray
+    prune_at: ndarray  # a count: twice the last pruning's, so that each point pays a fixed share
     lowers: ndarray  # (queries, capacity), like the next two
     uppers: ndarray
     points: ndarray
-    least_uppers: ndarray  # (queries, k): a heap, with the next
-    least_points: ndarray
 
 
 @inline
@@ -35,9 +35,8 @@ def admit(lists: Shortlists, i: int, point: int, lower: float, upper: float) -> 
     at = lists.counts[i]
     lists.lowers[i, at], lists.uppers[i, at], lists.points[i, at] = lower, upper, point
     lists.counts[i] = at + 1
-    if upper < lists.limits[i]:
-        offer(lists.least_uppers[i], lists.least_points[i], upper, point)
-        lists.limits[i] = min(lists.limits[i], lists.least_uppers[i, 0])
+    if at >= lists.prune_at[i]:
+        _prune(lists, i)
 
 
 @jit
@@ -46,13 +45,39 @@ def make_room(lists: Shortlists, room: int) -> bool:
     capacity, succeeded = lists.points.shape[1], True
     for i in range(len(lists.counts)):
         if lists.counts[i] > capacity - room:
-            lowers, uppers, points, kept = lists.lowers[i], lists.uppers[i], lists.points[i], 0
-            for at in range(lists.counts[i]):
-                lowers[kept], uppers[kept], points[kept] = lowers[at], uppers[at], points[at]
-                kept += lowers[at] <= lists.limits[i]
-            lists.counts[i] = kept
-            succeeded &= kept <= capacity // 2
+            _prune(lists, i)
+            succeeded &= lists.counts[i] <= capacity // 2
     return succeeded
+
+
+@part
+def _prune(lists: Shortlists, i: int) -> None:
+    lowers, uppers, points = lists.lowers[i], lists.uppers[i, : lists.counts[i]], lists.points[i]
+    limit, kept = _tighten(uppers, lists.k, lists.limits[i]), 0
+    for at in range(len(uppers)):
+        lower = lowers[at]
+        lowers[kept], uppers[kept], points[kept] = lower, uppers[at], points[at]
+        kept += lower <= limit
+    lists.limits[i], lists.counts[i], lists.prune_at[i] = limit, kept, 2 * max(kept, lists.k) + 16
+
+
+@inline
+def _tighten(uppers: ndarray, k: int, limit: float) -> float:
+    """A limit near the k-th least upper bound. Counting vectorises, where selecting would not."""
+    if len(uppers) < k:
+        return limit
+    low, high = math.inf, 0.0
+    for upper in uppers:
+        low, high = min(low, upper), max(high, upper)
+    high = min(high, limit)
+    for _ in range(16):
+        middle, within = min((low + high) / 2, high), 0
+        for at in range(len(uppers)):
+            within += uppers[at] <= middle
+        low, high = (low, middle) if within >= k else (middle, high)
+        if k <= within <= k + k // 16:
+            break
+    return high
 
 
 @cache
@@ -69,6 +94,7 @@ def settle_kernel(metric: str) -> Callable[..., int]:
         evaluated, limits = 0, lists.limits
         for i in range(len(distances)):
             if lists.counts[i] > longer_than:
+                _prune(lists, i)
                 _put_likeliest_first(lists, i)
                 lowers, listed = lists.lowers[i], lists.points[i, : lists.counts[i]]
                 for at, j in enumerate(listed):
@@ -79,7 +105,7 @@ def settle_kernel(metric: str) -> Callable[..., int]:
                         worst, evaluated = distances[i, 0], evaluated + 1
                         radius = math.sqrt(square_scale * worst) if square_scale else worst
                         limits[i] = min(limits[i], radius)
-                lists.counts[i] = 0
+                lists.counts[i] = lists.prune_at[i] = 0
         return evaluated
 
     return settle

@@ -30,8 +30,13 @@ def jit(function: F) -> F:
     return kernel
 
 
+def part(function: F) -> F:
+    """Make a part of a kernel, which Python cannot call."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(_name_variant(function))
+
+
 def inline(function: F) -> F:
-    """Make a part of a kernel. Python cannot call it, and it may take and return vectors."""
+    """Make a part that is always inlined, so that it may take and return vectors."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(
         _name_variant(function)
     )

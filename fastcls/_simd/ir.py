@@ -43,6 +43,18 @@ def add_pairs(builder: Builder, vector: Value) -> Value:
     return add(builder, *(pick(builder, vector, range(first, lanes, 2)) for first in (0, 1)))
 
 
+def sum_each(builder: Builder, vectors: list[Value]) -> Value:
+    """One lane for each of 2ⁿ vectors: the sum of its lanes."""
+    count = len(vectors)
+    while len(vectors) > 1:
+        both, pairs = range(2 * vectors[0].type.count), zip(vectors[::2], vectors[1::2])
+        vectors = [add_pairs(builder, pick(builder, a, both, b)) for a, b in pairs]
+    (sums,) = vectors
+    while sums.type.count > count:
+        sums = add_pairs(builder, sums)
+    return sums
+
+
 def convert(builder: Builder, vector: Value, element: Any, signed: bool = True) -> Value:
     """Convert each lane's value to another type, as a C cast would."""
     source, kind = vector.type.element, ir.VectorType(element, vector.type.count)

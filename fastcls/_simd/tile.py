@@ -4,6 +4,8 @@ A tile keeps rows × vectors totals in registers while it walks the features, so
 that it loads is used several times.
 """
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,8 @@ from fastcls._simd.memory import CACHE_LINE
 from fastcls._simd.steps import Step
 from fastcls._simd.vector import emitter
 
+Reader = Callable[[int, Value], Value]  # the operand of a row or column in one step
+
 
 @emitter
 def tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) -> Any:
@@ -31,58 +35,113 @@ def tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) -> A
     step = STEPS[name.literal_value]
 
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> None:
-        arrays = [context.make_array(t)(context, builder, v) for t, v in zip((a, b, out), args[1:])]
-        height = builder.extract_value(arrays[0].shape, 0)
-        for rows in range(1, step.rows + 1):  # registers have no index: a loop for each height
-            with builder.if_then(builder.icmp_signed("==", height, I64(rows))):
-                totals = _accumulate(context, builder, step, rows, arrays[0], arrays[1], args[5])
-                _write(builder, totals, arrays[2], args[4])
+        left, right, result = (
+            context.make_array(t)(context, builder, v) for t, v in zip((a, b, out), args[1:])
+        )
+        a_type, b_type = (
+            _vector(context, t, step.lanes * step.group) for t in (step.a_dtype, step.b_dtype)
+        )
+        group_bits = 8 * np.dtype(step.a_dtype).itemsize * step.group
+        word = llvm.IntType(group_bits) if step.group > 1 else a_type.element
+
+        def row(i: int, t: Value) -> Value:
+            features = ir.load(
+                builder, _at(builder, left, I64(i), builder.mul(t, I64(step.group))), word
+            )
+            return builder.bitcast(ir.splat(builder, features, step.lanes), a_type)
+
+        def column(j: int, t: Value) -> Value:
+            return ir.load(
+                builder, builder.gep(_row(builder, right, t), [I64(j * b_type.count)]), b_type
+            )
+
+        n_steps = builder.extract_value(right.shape, 0)
+        for height in _heights(builder, step, left):
+            totals = _accumulate(context, builder, step, height, n_steps, row, column, args[5])
+            _write(builder, totals, result, args[4])
 
     return types.void(name, a, b, out, types.boolean, types.intp), emit
 
 
+@emitter
+def row_tile(_: Any, name: Any, a: Any, b: Any, out: Any, ahead: Any) -> Any:
+    """`out[i, j] = Σ f(a[i, t], b[j, t])` for floats: the lanes run along the rows of both.
+
+    No lane is wasted when `a` has few rows, as with ten classes, and nothing needs packing.
+    a: (1 to step.rows, steps × step.lanes). b: step.vectors rows, at least as long.
+    """
+    step = STEPS[name.literal_value]
+
+    def emit(context: Any, builder: Builder, _: Any, args: Any) -> None:
+        left, right, result = (
+            context.make_array(t)(context, builder, v) for t, v in zip((a, b, out), args[1:])
+        )
+
+        def read(matrix: Any, i: int, t: Value) -> Value:
+            start = builder.gep(_row(builder, matrix, I64(i)), [builder.mul(t, I64(step.lanes))])
+            return ir.load(builder, start, _vector(context, step.a_dtype, step.lanes))
+
+        n_steps = builder.udiv(builder.extract_value(left.shape, 1), I64(step.lanes))
+        readers = partial(read, left), partial(read, right)
+        for height in _heights(builder, step, left):
+            totals = _accumulate(context, builder, step, height, n_steps, *readers, args[4])
+            _write(
+                builder, [[ir.sum_each(builder, row)] for row in totals], result, cgutils.false_bit
+            )
+
+    return types.void(name, a, b, out, types.intp), emit
+
+
+def _vector(context: Any, dtype: type, lanes: int) -> Any:
+    return llvm.VectorType(context.get_value_type(from_dtype(np.dtype(dtype))), lanes)
+
+
+def _row(builder: Builder, matrix: Any, i: Value) -> Value:
+    start = ir.offset(builder, matrix.data, i, builder.extract_value(matrix.strides, 0))
+    return builder.bitcast(start, matrix.data.type)
+
+
+def _at(builder: Builder, matrix: Any, i: Value, j: Value) -> Value:
+    return ir.offset(builder, _row(builder, matrix, i), j, builder.extract_value(matrix.strides, 1))
+
+
+def _heights(builder: Builder, step: Step, a: Any) -> Iterator[int]:
+    """Registers have no index, so each height that `a` may have gets a branch of its own."""
+    for height in range(1, step.rows + 1):
+        with builder.if_then(
+            builder.icmp_signed("==", builder.extract_value(a.shape, 0), I64(height))
+        ):
+            yield height
+
+
 def _accumulate(
-    context: Any, builder: Builder, step: Step, rows: int, a: Any, b: Any, ahead: Value
-) -> list[list[Value]]:
-    def vector_of(dtype: type, lanes: int) -> Any:
-        return llvm.VectorType(context.get_value_type(from_dtype(np.dtype(dtype))), lanes)
-
-    a_type, b_type = (vector_of(t, step.lanes * step.group) for t in (step.a_dtype, step.b_dtype))
-    group_bits = 8 * np.dtype(step.a_dtype).itemsize * step.group
-    word = llvm.IntType(group_bits) if step.group > 1 else a_type.element
-    zero = vector_of(step.total_dtype, step.lanes)(None)
+    context: Any, builder: Builder, step: Step, height: int, n_steps: Value,
+    row: Reader, column: Reader, ahead: Value,
+) -> list[list[Value]]:  # fmt: skip
+    zero = _vector(context, step.total_dtype, step.lanes)(None)
     totals = [
-        [cgutils.alloca_once_value(builder, zero) for _ in range(step.vectors)] for _ in range(rows)
+        [cgutils.alloca_once_value(builder, zero) for _ in range(step.vectors)]
+        for _ in range(height)
     ]
-    a_row, a_feature = cgutils.unpack_tuple(builder, a.strides)
-    b_step, b_item = builder.extract_value(b.strides, 0), I64(np.dtype(step.b_dtype).itemsize)
-
-    with cgutils.for_range(builder, builder.extract_value(b.shape, 0)) as loop:
+    with cgutils.for_range(builder, n_steps) as loop:
         lines = builder.inttoptr(ahead, I8.as_pointer())
         ir.prefetch(builder, ir.offset(builder, lines, loop.index, I64(CACHE_LINE)))
-        at_a = ir.offset(builder, a.data, builder.mul(loop.index, I64(step.group)), a_feature)
-        at_b = ir.offset(builder, b.data, loop.index, b_step)
-        columns = [
-            ir.load(builder, ir.offset(builder, at_b, I64(j * b_type.count), b_item), b_type)
-            for j in range(step.vectors)
-        ]
-        for i in range(rows):
-            features = ir.load(builder, ir.offset(builder, at_a, I64(i), a_row), word)
-            row = builder.bitcast(ir.splat(builder, features, step.lanes), a_type)
-            for total, column in zip(totals[i], columns):
-                builder.store(step.accumulate(builder, builder.load(total), row, column), total)
-    return [[builder.load(total) for total in row] for row in totals]
+        columns = [column(j, loop.index) for j in range(step.vectors)]
+        for i in range(height):
+            a = row(i, loop.index)
+            for total, b in zip(totals[i], columns):
+                builder.store(step.accumulate(builder, builder.load(total), a, b), total)
+    return [[builder.load(total) for total in line] for line in totals]
 
 
 def _write(builder: Builder, totals: list[list[Value]], out: Any, add: Value) -> None:
     element = out.data.type.pointee
     cells = []
     for i, row in enumerate(totals):
-        start = ir.offset(builder, out.data, I64(i), builder.extract_value(out.strides, 0))
         for j, total in enumerate(row):
             if total.type.element == I64:  # the sums fit 32 bits, which convert faster
                 total = ir.convert(builder, total, I32)
-            cell = builder.gep(builder.bitcast(start, out.data.type), [I64(j * total.type.count)])
+            cell = builder.gep(_row(builder, out, I64(i)), [I64(j * total.type.count)])
             cells.append((cell, ir.convert(builder, total, element)))
     with builder.if_else(add) as (adding, replacing):
         with adding:

@@ -1,7 +1,8 @@
 """A vector type for Numba, so that a kernel can read like its formula.
 
-`memory.load` makes a vector. Arithmetic, comparisons, `abs`, `max`, `min`, `round` and `math.sqrt`
-work lane by lane, and a scalar operand fills every lane. A vector may be wider than a register.
+`memory.load` makes a vector. Arithmetic, comparisons, `abs`, `max`, `min`, `round` and `math`'s
+`sqrt`, `exp` and `log1p` work lane by lane, and a scalar operand fills every lane. A vector may be
+wider than a register.
 """
 
 import itertools
@@ -16,7 +17,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-from fastcls._simd import ir
+from fastcls._simd import functions, ir
 from fastcls._simd.ir import I32, I64, Builder, Value
 
 
@@ -64,10 +65,7 @@ def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, taken in neighbouring pairs on every CPU."""
 
     def emit(_: Any, builder: Builder, __: Any, args: Any) -> Value:
-        sums = args[0]
-        while sums.type.count > 1:
-            sums = ir.add_pairs(builder, sums)
-        return builder.extract_element(sums, I32(0))
+        return builder.extract_element(ir.sum_each(builder, [args[0]]), I32(0))
 
     return vector.dtype(vector), emit
 
@@ -163,4 +161,6 @@ _lanewise(max, 2, _choose(">"))
 _lanewise(min, 2, _choose("<"))
 _lanewise(abs, 1, _generic("fabs"))
 _lanewise(math.sqrt, 1, _generic("sqrt"))
-_lanewise(round, 1, _generic("rint"))
+_lanewise(round, 1, functions.nearest_integer)
+_lanewise(math.exp, 1, functions.exp)
+_lanewise(math.log1p, 1, functions.log1p)

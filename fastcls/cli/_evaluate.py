@@ -57,6 +57,8 @@ def _score(name: str, estimator: Any, settings: dict[str, Any], data: Dataset) -
     right = estimator.predict(data.X_test) == data.y_test
     finished = perf_counter()
     given = {key: value for key, value in settings.items() if key in estimator.get_params()}
+    scores = getattr(estimator, "cv_results_", {})
+    columns = (scores.get(key, []) for key in ("params", "mean_test_score", "std_test_score"))
     return _report.Result(
         model=name,
         accuracy=float(right.mean()),
@@ -64,4 +66,5 @@ def _score(name: str, estimator: Any, settings: dict[str, Any], data: Dataset) -
         params=given | getattr(estimator, "best_params_", {}),
         fit_seconds=fitted - started,
         predict_seconds=finished - fitted,
+        validation=[dict(zip(("params", "mean", "std"), row)) for row in zip(*columns)],
     )

@@ -13,6 +13,7 @@ class Result:
     params: dict[str, Any]  # those that --set gave or validation chose
     fit_seconds: float
     predict_seconds: float
+    validation: list[dict[str, Any]]  # the params, mean and std of each candidate's score
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,37 @@ class Report:
         ]
         for result in self.results:
             times = [f"{seconds:.2f} s" for seconds in (result.fit_seconds, result.predict_seconds)]
-            params = " ".join(f"{name}={value}" for name, value in result.params.items())
-            rows.append([result.model, *self._score(result.accuracy), *times, params])
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+            rows.append(
+                [result.model, *self._score(result.accuracy), *times, _settings(result.params)]
+            )
         title = (
             f"{self.data}: {self.n_train:,} training and {self.n_test:,} test rows, "
             f"{self.n_features:,} features, {self.n_classes:,} classes"
         )
-        return "\n".join([title, "", *table])
+        return "\n\n".join(
+            [title, *(_validation(r) for r in self.results if r.validation), _table(rows)]
+        )
 
     def _score(self, accuracy: float) -> list[str]:
         return [f"{accuracy:.2%}", f"{round(accuracy * self.n_test)}/{self.n_test}"]
+
+
+def _validation(result: Result) -> str:
+    rows = [[f"{result.model} on validation rows", "score", "std", ""]]
+    for tried in result.validation:
+        mark = "chosen" if tried["params"].items() <= result.params.items() else ""
+        rows.append(
+            [_settings(tried["params"]), f"{tried['mean']:.4f}", f"{tried['std']:.4f}", mark]
+        )
+    return _table(rows)
+
+
+def _settings(params: dict[str, Any]) -> str:
+    return " ".join(
+        f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in params.items()
+    )
+
+
+def _table(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

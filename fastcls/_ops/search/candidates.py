@@ -6,7 +6,7 @@ from numpy import ndarray
 from fastcls._kernels.shortlist import Shortlists, make_room, settle_kernel
 from fastcls._ops.arrays import round_up
 from fastcls._ops.rows import Rows, widened
-from fastcls._ops.search.driver import WHOLE_PANELS, Neighbors, empty_heaps
+from fastcls._ops.search.driver import WHOLE_PANELS, Neighbors
 from fastcls._runtime.pool import checkpoint
 
 ROOM = 256  # the most points that a kernel may list for a query between two calls of make_room
@@ -22,8 +22,8 @@ class Candidates:
         limits = np.full(round_up(n, WHOLE_PANELS), np.nan)  # padding admits nothing
         limits[:n] = np.inf
         lowers, uppers = np.empty((2, n, self.capacity))
-        counts, listed = np.zeros(n, np.int64), np.empty(lowers.shape, np.int64)
-        self.lists = Shortlists(limits, counts, lowers, uppers, listed, *empty_heaps(n, k))
+        (counts, prune_at), listed = np.zeros((2, n), np.int64), np.empty(lowers.shape, np.int64)
+        self.lists = Shortlists(k, limits, counts, prune_at, lowers, uppers, listed)
 
     def make_room(self, room: int) -> None:
         checkpoint()
