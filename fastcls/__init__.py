@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from fastcls import reference
 from fastcls._about import __version__, show_config
+from fastcls._ops.gradient_check import gradient_check
 from fastcls._ops.pairwise import pairwise_distances
 from fastcls._ops.search.index import nearest_neighbors
+from fastcls._ops.training.losses import hinge_loss, softmax_loss
 from fastcls._ops.vote import knn_vote
 
 if TYPE_CHECKING:
@@ -26,11 +28,14 @@ __all__ = [
     "KNeighborsClassifierCV",
     "__version__",
     "datasets",
+    "gradient_check",
+    "hinge_loss",
     "knn_vote",
     "nearest_neighbors",
     "pairwise_distances",
     "reference",
     "show_config",
+    "softmax_loss",
 ]
 
 

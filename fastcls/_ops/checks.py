@@ -132,3 +132,13 @@ def as_weights(values: Any, shape: tuple[int, ...], name: str) -> ndarray:
     if weights.min() < 0:
         raise ValueError(f"{name} must not be negative, got {weights.min():g}.")
     return weights
+
+
+def as_sample_weights(values: Any, length: int) -> ndarray:
+    if values is None:
+        return np.ones(length)
+    values = np.full(length, values) if isinstance(values, Real) else values
+    weights = as_weights(values, (length,), "sample_weight")
+    if not weights.any():
+        raise ValueError("The sample weights sum to zero: give some row a weight above zero.")
+    return weights

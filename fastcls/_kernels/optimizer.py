@@ -1,0 +1,53 @@
+"""One step of minibatch descent on a matrix of weights."""
+
+import math
+from typing import Any, NamedTuple
+
+from numpy import ndarray
+
+from fastcls._kernels.examples import LANES
+from fastcls._runtime.jit import inline, part
+from fastcls._simd.memory import load, store
+from fastcls._simd.vector import where
+
+
+class Rule(NamedTuple):
+    is_adam: bool  # or else SGD
+    rate: float
+    momentum: float
+
+
+class Layer(NamedTuple):
+    """One row of weights for each output, with the bias last, padded to whole vectors."""
+
+    weights: ndarray
+    gradient: ndarray  # of the summed loss; the rows are padded to whole panels
+    velocity: ndarray
+    power: ndarray  # Adam's mean squared gradient
+    penalty: ndarray  # for each input, the penalty's gradient per unit of weight
+
+
+@part
+def descend(layer: Layer, rule: Rule, step: int, batch_size: int) -> None:
+    """Take step number 1, 2, … against the gradient of the mean loss plus the penalty."""
+    dtype, rate = layer.weights.dtype, rule.rate
+    if rule.is_adam:  # both averages start from zero, which this corrects
+        rate *= math.sqrt(1 - 0.999 ** float(step)) / (1 - rule.momentum ** float(step))
+    for i in range(len(layer.weights)):
+        for j in range(0, layer.weights.shape[1], LANES):
+            weight = load(layer.weights[i], j, LANES, dtype)
+            gradient = load(layer.gradient[i], j, LANES, dtype) * (1 / batch_size)
+            gradient += weight * load(layer.penalty, j, LANES, dtype)
+            move = _flushed(rule.momentum * load(layer.velocity[i], j, LANES, dtype) + gradient)
+            store(layer.velocity[i], j, move)
+            if rule.is_adam:
+                power = 0.999 * load(layer.power[i], j, LANES, dtype) + 0.001 * gradient * gradient
+                store(layer.power[i], j, _flushed(power))
+                move *= (1 - rule.momentum) / (math.sqrt(power) + 1e-8)
+            store(layer.weights[i], j, weight - rate * move)
+
+
+@inline
+def _flushed(x: Any) -> Any:
+    """Unused weights decay towards subnormal numbers, on which a CPU is many times slower."""
+    return x - where(abs(x) < 1e-30, x, 0.0)

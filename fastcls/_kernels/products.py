@@ -1,0 +1,51 @@
+"""The two matrix products of a forward and a backward pass, cut into register tiles.
+
+Both take `ahead`, a range of addresses to prefetch while they work, and return what is left of it.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+from numpy import ndarray
+
+from fastcls._runtime.jit import part
+from fastcls._simd.cpu import STEPS
+from fastcls._simd.memory import CACHE_LINE
+from fastcls._simd.tile import row_tile, tile
+
+Addresses = tuple[int, int]
+NOTHING_AHEAD = (0, 0)
+
+
+@cache
+def products(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., Addresses]]:
+    name = f"{dtype}_dot"
+    step = STEPS[name]
+    rows, vectors, lanes, columns = step.rows, step.vectors, step.lanes, step.columns
+    depth = step.most_steps  # so many rows of a panel also fit the first-level cache
+
+    @part
+    def multiply(a: ndarray, b: ndarray, out: ndarray, add: bool, ahead: Addresses) -> Addresses:
+        """out = a @ b, or `+=` if `add`. The rows of `b` and `out` are padded to whole panels."""
+        address, end = ahead
+        for start in range(0, len(b), depth):
+            stop = min(start + depth, len(b))
+            for left in range(0, out.shape[1], columns):
+                panel = b[start:stop, left:]
+                for top in range(0, len(a), rows):
+                    some = a[top : top + rows, start:stop]
+                    tile(name, some, panel, out[top:, left:], add or start > 0, address)
+                    address = min(address + len(panel) * CACHE_LINE, end)
+        return address, end
+
+    @part
+    def multiply_rows(a: ndarray, b: ndarray, out: ndarray, ahead: Addresses) -> Addresses:
+        """out = a @ b.T. The rows of `a` are whole vectors, and `b` and `out` are padded to 4."""
+        address, end = ahead
+        for left in range(0, len(b), vectors):
+            for top in range(0, len(a), rows):
+                row_tile(name, a[top : top + rows], b[left:], out[top:, left:], address)
+                address = min(address + a.shape[1] // lanes * CACHE_LINE, end)
+        return address, end
+
+    return multiply, multiply_rows

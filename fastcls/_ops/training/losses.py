@@ -1,0 +1,109 @@
+"""The public losses of the linear models."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+
+from fastcls._kernels.losses import SOFTMAX, Loss
+from fastcls._ops import checks
+from fastcls._ops.training.linear import loss_and_gradient
+from fastcls._ops.training.shard import Shard, make_frame
+from fastcls._runtime.pool import thread_count
+
+
+def hinge_loss(
+    W: ArrayLike,
+    X: ArrayLike,
+    y: ArrayLike,
+    reg: float = 0.0,
+    *,
+    delta: float = 1.0,
+    intercept: bool = False,
+    sample_weight: ArrayLike | None = None,
+    n_jobs: int | None = None,
+) -> tuple[float, ndarray]:
+    """The multiclass SVM's loss and its gradient, for scores s = X @ W.
+
+    loss = mean over the rows of Σ_{j ≠ y} max(0, s_j − s_y + delta), plus reg × ΣW².
+
+    W is (D, C), X is (N, D), and y holds class codes. With `intercept`, W has one more row: the
+    bias, which is not penalised. The work is done in W's float type, and X is read in place.
+    """
+    loss = Loss(True, checks.as_non_negative(delta, "delta"))
+    return _linear_loss(loss, W, X, y, reg, bool(intercept), sample_weight, n_jobs)
+
+
+def softmax_loss(
+    W: ArrayLike,
+    X: ArrayLike,
+    y: ArrayLike,
+    reg: float = 0.0,
+    *,
+    intercept: bool = False,
+    sample_weight: ArrayLike | None = None,
+    n_jobs: int | None = None,
+) -> tuple[float, ndarray]:
+    """The softmax loss and its gradient, for scores s = X @ W.
+
+    loss = mean over the rows of −log(exp(s_y) / Σ exp(s_j)), plus reg × ΣW².
+
+    The arguments are those of `hinge_loss`.
+    """
+    return _linear_loss(SOFTMAX, W, X, y, reg, bool(intercept), sample_weight, n_jobs)
+
+
+def _linear_loss(
+    loss: Loss, W: Any, X: Any, y: Any, reg: float, intercept: bool, sample_weight: Any, n_jobs: Any
+) -> tuple[float, ndarray]:
+    rows, reg = checks.as_rows(X, "X"), checks.as_non_negative(reg, "reg")
+    width = rows.shape[1]
+    W = as_parameter(
+        W, "W", (width + intercept, None), f"X's {width} features{' and a bias' * intercept}"
+    )
+    shard = as_shard(rows, y, W.shape[1], sample_weight, n_jobs)
+    weights = np.zeros((W.shape[1], width + 1))
+    weights[:, : len(W)] = W.T
+    frame = make_frame(width, 0, 1, intercept, W.dtype, W.dtype)
+    with np.errstate(all="ignore"):
+        means = loss_and_gradient(shard, frame, loss, weights) / len(rows)
+    check_result(means, rows, shard)
+    gradient, coef = means[1:].reshape(weights.shape), weights[:, :width]
+    gradient[:, :width] += 2 * reg * coef
+    return float(means[0] + reg * np.sum(coef**2)), gradient.T[: len(W)].astype(W.dtype, "C")
+
+
+def as_parameter(values: Any, name: str, shape: tuple[int | None, ...], reason: str) -> ndarray:
+    """Finite float32 or float64 weights of a given shape, in which None is any length but 0."""
+    array = checks.as_numbers(values, name)
+    fits = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape))
+    if not fits or array.size == 0:
+        wanted = str(shape).replace("None", "any")
+        raise ValueError(f"{name} must have shape {wanted} to match {reason}, got {array.shape}.")
+    is_single = array.dtype.kind == "f" and array.itemsize <= 4
+    array = array.astype(np.float32 if is_single else np.float64, copy=False)
+    checks.check_finite(array, name)
+    return array
+
+
+def as_shard(rows: ndarray, y: Any, n_classes: int, sample_weight: Any, n_jobs: Any) -> Shard:
+    """The rows with checked labels, and weights whose mean is 1."""
+    labels = checks.as_codes(y, n_classes, "y")
+    if labels.shape != (len(rows),):
+        raise ValueError(f"y must have shape ({len(rows)},) to match X, got {labels.shape}.")
+    if n_classes < 2:
+        raise ValueError("The weights have a single class, but a classifier needs at least two.")
+    weights = checks.as_sample_weights(sample_weight, len(rows))
+    return Shard(rows, labels, weights / weights.mean(), thread_count(n_jobs))
+
+
+def check_result(result: ndarray, rows: ndarray, shard: Shard) -> None:
+    """NaN or infinity in a row always reaches the gradient, which saves a pass to look for them."""
+    is_finite = np.isfinite(result).all()
+    if not is_finite or len(shard.numbers) < len(rows) or rows.dtype == np.float16:
+        checks.check_finite(rows, "X", shard.threads)
+    if not is_finite:
+        raise ValueError(
+            "The scores overflow: scale X or the weights down, or use float64 weights."
+        )

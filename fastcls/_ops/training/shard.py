@@ -1,0 +1,100 @@
+"""Labelled rows on this machine, and the sums over them that a fit needs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._kernels.examples import LANES, Examples, Frame, add_moments, stage
+from fastcls._ops.arrays import aligned_zeros, frozen, readable, round_up
+from fastcls._runtime.pool import blocks, parallel_sum, threads_for
+
+PANEL = 64  # a multiple of every float tile's columns
+
+
+class Shard:
+    """Some of the rows of a matrix, which is never copied. Rows of weight 0 take no part."""
+
+    def __init__(
+        self, rows: ndarray, labels: ndarray, weights: ndarray, threads: int,
+        numbers: ndarray | None = None,
+    ) -> None:  # fmt: skip
+        self.data = Examples(readable(rows), frozen(labels, np.int64), frozen(weights, np.float64))
+        self.numbers = np.flatnonzero(weights) if numbers is None else numbers[weights[numbers] > 0]
+        self.width, self.dtype, self.threads = rows.shape[1], rows.dtype, threads
+
+    def sum(self, task: Callable[[ndarray], Any], row_work: int, size: int) -> Any:
+        """Σ task(numbers) over runs of rows, which are cut alike for any number of threads."""
+        work = len(self.numbers) * row_work
+        length = round_up(1 + (len(self.numbers) >> (work >> 24).bit_length()), PANEL)
+        runs = [self.numbers[span] for span in blocks(len(self.numbers), max(length, 4 * PANEL))]
+        return parallel_sum(task, runs, threads_for(work, self.threads), size)
+
+    def sum_staged(self, task: Callable[..., Any], frame: Frame, row_work: int, size: int) -> Any:
+        """Σ task(rows as the model sees them, labels, weights), a few megabytes at a time."""
+
+        def run(numbers: ndarray) -> Any:
+            result, height = 0, min(len(numbers), 1 + 2**20 // self.width)
+            staged = np.empty((height, len(frame.scale)), frame.scale.dtype)
+            for span in blocks(len(numbers), height):
+                some = numbers[span]
+                stage(self.data.rows, some, frame, staged)
+                rows = staged[: len(some), : self.width + 1]
+                result += task(rows, self.data.labels[some], self.data.weights[some])
+            return result
+
+        return self.sum(run, row_work, size)
+
+    def moments(self, origin: ndarray) -> ndarray:
+        """Σ weight × (row − origin), and below it the same of the squares."""
+        padded = np.pad(origin, (0, -self.width % LANES))
+
+        def run(numbers: ndarray) -> ndarray:
+            sums = aligned_zeros((2, len(padded)), np.float64)
+            add_moments(self.data, numbers, padded, sums)
+            return sums[:, : self.width]
+
+        return self.sum(run, 4 * self.width, 2 * padded.nbytes)
+
+
+def mean_and_variance(moments: Callable[[ndarray], ndarray], width: int, weight: float) -> tuple:
+    """In two passes, so that an offset cancels nothing."""
+    rough = moments(np.zeros(width))[0] / weight
+    shift, square = moments(rough) / weight
+    variance = square - shift**2
+    return rough + shift, np.where(variance > (1e-14 * rough) ** 2, variance, 0)
+
+
+def make_frame(
+    width: int, centre: Any, scale: Any, has_bias: bool, stored: Any, dtype: Any
+) -> Frame:
+    """The centre is subtracted in a type that holds the rows exactly; the result is in `dtype`."""
+    length = round_up(width + 1, LANES)
+    frame = Frame(np.zeros(length, np.result_type(stored, dtype)), np.zeros(length, dtype))
+    frame.centre[:width], frame.scale[:width], frame.centre[width] = centre, scale, -float(has_bias)
+    return frame
+
+
+def to_raw(weights: ndarray, frame: Frame) -> ndarray:
+    """A layer's (outputs, features + 1) weights, from those on the frame to those on raw rows."""
+    width = weights.shape[1] - 1
+    coef = weights[:, :width] * frame.scale[:width].astype(np.float64)
+    return np.column_stack([coef, weights[:, width] - coef @ frame.centre[:width]])
+
+
+def to_frame(weights: ndarray, frame: Frame) -> ndarray:
+    coef, width = weights[:, :-1], weights.shape[1] - 1
+    bias = (weights[:, width] + coef @ frame.centre[:width]) * -frame.centre[width]
+    return np.column_stack([coef / frame.scale[:width], bias])
+
+
+def padded(matrix: ndarray, multiple: int, dtype: Any) -> ndarray:
+    result = aligned_zeros((len(matrix), round_up(matrix.shape[1], multiple)), dtype)
+    result[:, : matrix.shape[1]] = matrix
+    return result
+
+
+def staging_area(height: int, width: int, dtype: Any) -> ndarray:
+    """An odd number of cache lines in a row keeps a column from filling one set of the cache."""
+    return aligned_zeros((round_up(height, 4), round_up(width + 1, PANEL) + LANES), dtype)

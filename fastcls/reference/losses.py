@@ -1,0 +1,96 @@
+"""The three losses and their gradients. docs/gradients.md derives them."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+
+from fastcls.reference.neighbors import as_matrix
+
+
+def _hinge(scores: ndarray, is_right: ndarray, delta: float) -> tuple[ndarray, ndarray]:
+    margins = np.where(is_right, 0, np.maximum(0, scores - scores[is_right][:, None] + delta))
+    violated = margins > 0
+    return margins.sum(axis=1), violated - is_right * violated.sum(axis=1, keepdims=True)
+
+
+def _softmax(scores: ndarray, is_right: ndarray) -> tuple[ndarray, ndarray]:
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    log_p = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    return -log_p[is_right], np.exp(log_p) - is_right
+
+
+def _mean(
+    row_loss: Callable, scores: ndarray, y: ArrayLike, sample_weight: ArrayLike | None
+) -> tuple[float, ndarray]:
+    """The weighted mean of the rows' losses, and its derivative by the scores."""
+    weights = np.ones(len(scores)) if sample_weight is None else np.asarray(sample_weight, float)
+    shares = weights / weights.sum()
+    losses, derivatives = row_loss(scores, np.asarray(y)[:, None] == np.arange(scores.shape[1]))
+    return float(shares @ losses), shares[:, None] * derivatives
+
+
+def _linear(
+    row_loss: Callable, W: ArrayLike, X: ArrayLike, y: ArrayLike,
+    reg: float, intercept: bool, sample_weight: ArrayLike | None,
+) -> tuple[float, ndarray]:  # fmt: skip
+    X, W = as_matrix(X), np.asarray(W, float)
+    penalised = W * (np.arange(len(W)) < X.shape[1])[:, None]
+    if intercept:
+        X = np.column_stack([X, np.ones(len(X))])
+    loss, d_scores = _mean(row_loss, X @ W, y, sample_weight)
+    return loss + reg * np.sum(penalised**2), X.T @ d_scores + 2 * reg * penalised
+
+
+def hinge_loss(
+    W: ArrayLike,
+    X: ArrayLike,
+    y: ArrayLike,
+    reg: float = 0.0,
+    *,
+    delta: float = 1.0,
+    intercept: bool = False,
+    sample_weight: ArrayLike | None = None,
+    n_jobs: int | None = None,
+) -> tuple[float, ndarray]:
+    """The mean of Σ_{j ≠ y} max(0, s_j − s_y + delta), plus reg × ΣW², and its gradient."""
+    return _linear(partial(_hinge, delta=delta), W, X, y, reg, intercept, sample_weight)
+
+
+def softmax_loss(
+    W: ArrayLike,
+    X: ArrayLike,
+    y: ArrayLike,
+    reg: float = 0.0,
+    *,
+    intercept: bool = False,
+    sample_weight: ArrayLike | None = None,
+    n_jobs: int | None = None,
+) -> tuple[float, ndarray]:
+    """The mean of −log(exp(s_y) / Σ exp(s_j)), plus reg × ΣW², and its gradient."""
+    return _linear(_softmax, W, X, y, reg, intercept, sample_weight)
+
+
+def two_layer_loss(
+    params: Mapping[str, ArrayLike],
+    X: ArrayLike,
+    y: ArrayLike,
+    reg: float = 0.0,
+    *,
+    sample_weight: ArrayLike | None = None,
+    n_jobs: int | None = None,
+) -> tuple[float, dict[str, ndarray]]:
+    """The softmax loss of relu(X @ W1 + b1) @ W2 + b2, plus reg × (ΣW1² + ΣW2²); its gradients."""
+    X = as_matrix(X)
+    W1, b1, W2, b2 = (np.asarray(params[name], float) for name in ("W1", "b1", "W2", "b2"))
+    hidden = np.maximum(0, X @ W1 + b1)
+    loss, d_scores = _mean(_softmax, hidden @ W2 + b2, y, sample_weight)
+    d_hidden = (d_scores @ W2.T) * (hidden > 0)
+    return loss + reg * (np.sum(W1**2) + np.sum(W2**2)), {
+        "W1": X.T @ d_hidden + 2 * reg * W1,
+        "b1": d_hidden.sum(axis=0),
+        "W2": hidden.T @ d_scores + 2 * reg * W2,
+        "b2": d_scores.sum(axis=0),
+    }
