@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from numpy import float64, ndarray
+from numpy import float64, int64, ndarray
 
 from fastcls._runtime.jit import inline, jit
-from fastcls._simd.memory import CACHE_LINE, load, load_padded, prefetch, store
+from fastcls._simd.memory import load, load_padded, prefetch, store
 
 LANES = 16
 
@@ -33,17 +33,17 @@ def stage(rows: ndarray, numbers: ndarray, frame: Frame, staged: ndarray) -> Non
         for j in range(0, width, LANES):
             prefetch(later + j * rows.itemsize)
             x = load_padded(row, j, LANES, centre.dtype) - load(centre, j, LANES, centre.dtype)
-            store(out, j, x * load(scale, j, LANES, scale.dtype))
+            store(out, j, x * load(scale, j, LANES, centre.dtype))
         out[width] = -centre[width]
 
 
 @inline
-def addresses(rows: ndarray, numbers: ndarray) -> tuple[int, int]:
+def addresses(rows: ndarray, numbers: ndarray) -> tuple:
     """Where the numbered rows lie if they lie close together, or else an empty range."""
-    if len(numbers) == 0 or not 0 <= numbers[-1] - numbers[0] < 2 * len(numbers):
-        return 0, 0
-    start = rows.ctypes.data + numbers[0] * rows.strides[0]
-    return int(start), int(start + (numbers[-1] - numbers[0] + 1) * rows.strides[0] - CACHE_LINE)
+    start = end = int64(rows.ctypes.data)
+    if len(numbers) and 0 <= numbers[-1] - numbers[0] < 2 * len(numbers):
+        start, end = start + numbers[0] * rows.strides[0], end + numbers[-1] * rows.strides[0]
+    return start, end
 
 
 @jit

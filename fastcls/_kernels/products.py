@@ -1,6 +1,7 @@
 """The two matrix products of a forward and a backward pass, cut into register tiles.
 
 Both take `ahead`, a range of addresses to prefetch while they work, and return what is left of it.
+Even an empty range must be in mapped memory, or each prefetch costs a walk of the page tables.
 """
 
 from collections.abc import Callable
@@ -14,7 +15,6 @@ from fastcls._simd.memory import CACHE_LINE
 from fastcls._simd.tile import row_tile, tile
 
 Addresses = tuple[int, int]
-NOTHING_AHEAD = (0, 0)
 
 
 @cache

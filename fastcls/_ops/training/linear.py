@@ -1,5 +1,7 @@
 """The linear models' sums over a shard. Weights are (classes, features + 1), with the bias last."""
 
+from threading import get_ident
+
 import numpy as np
 from numpy import ndarray
 
@@ -20,10 +22,13 @@ def loss_and_gradient(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) 
     """The weighted sum of the losses, and then that of their gradients, as one flat array."""
     dtype = frame.scale.dtype
     kernel, whole_vectors = gradient_kernel(dtype.name), padded(weights, LANES, dtype)
+    spaces: dict[int, tuple[Scratch, ndarray]] = {}
 
     def run(numbers: ndarray) -> ndarray:
-        scratch, sums = make_scratch(len(weights), frame, shard.width), np.empty(1 + weights.size)
-        gradient = aligned_zeros((len(weights), round_up(shard.width + 1, PANEL)), dtype)
+        if (thread := get_ident()) not in spaces:
+            gradient = aligned_zeros((len(weights), round_up(shard.width + 1, PANEL)), dtype)
+            spaces[thread] = make_scratch(len(weights), frame, shard.width), gradient
+        (scratch, gradient), sums = spaces[thread], np.empty(1 + weights.size)
         sums[0] = kernel(loss, whole_vectors, shard.data, numbers, frame, scratch, gradient)
         sums[1:].reshape(weights.shape)[:] = gradient[:, : shard.width + 1]
         return sums

@@ -65,7 +65,7 @@ def _linear_loss(
     shard = as_shard(rows, y, W.shape[1], sample_weight, n_jobs)
     weights = np.zeros((W.shape[1], width + 1))
     weights[:, : len(W)] = W.T
-    frame = make_frame(width, 0, 1, intercept, W.dtype, W.dtype)
+    frame = make_frame(shard.census, 0, 1, intercept, W.dtype)
     with np.errstate(all="ignore"):
         means = loss_and_gradient(shard, frame, loss, weights) / len(rows)
     check_result(means, rows, shard)

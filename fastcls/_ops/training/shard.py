@@ -1,7 +1,7 @@
 """Labelled rows on this machine, and the sums over them that a fit needs."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -13,6 +13,13 @@ from fastcls._runtime.pool import blocks, parallel_sum, threads_for
 PANEL = 64  # a multiple of every float tile's columns
 
 
+class Census(NamedTuple):
+    n_rows: int
+    width: int
+    weight: float  # of all rows
+    dtype: Any
+
+
 class Shard:
     """Some of the rows of a matrix, which is never copied. Rows of weight 0 take no part."""
 
@@ -22,13 +29,20 @@ class Shard:
     ) -> None:  # fmt: skip
         self.data = Examples(readable(rows), frozen(labels, np.int64), frozen(weights, np.float64))
         self.numbers = np.flatnonzero(weights) if numbers is None else numbers[weights[numbers] > 0]
-        self.width, self.dtype, self.threads = rows.shape[1], rows.dtype, threads
+        self.width, self.threads = rows.shape[1], threads
+        self.census = Census(len(self.numbers), self.width, weights[self.numbers].sum(), rows.dtype)
+
+    def total(self, function: Callable[..., Any], *args: Any) -> Any:
+        """The sum over shards, where this is the only one."""
+        return function(self, *args)
 
     def sum(self, task: Callable[[ndarray], Any], row_work: int, size: int) -> Any:
         """Σ task(numbers) over runs of rows, which are cut alike for any number of threads."""
-        work = len(self.numbers) * row_work
-        length = round_up(1 + (len(self.numbers) >> (work >> 24).bit_length()), PANEL)
-        runs = [self.numbers[span] for span in blocks(len(self.numbers), max(length, 4 * PANEL))]
+        n, work = len(self.numbers), len(self.numbers) * row_work
+        # Long runs spread the cost of their results, but eight are needed to share the work out.
+        length = min(max(n // 8 + 1, 2**22 // row_work), max(2048, 2**24 // row_work))
+        length = min(length, max(2**31 // row_work, 2 * PANEL))  # Ctrl-C gets in between runs
+        runs = [self.numbers[span] for span in blocks(n, round_up(length, PANEL))]
         return parallel_sum(task, runs, threads_for(work, self.threads), size)
 
     def sum_staged(self, task: Callable[..., Any], frame: Frame, row_work: int, size: int) -> Any:
@@ -58,20 +72,23 @@ class Shard:
         return self.sum(run, 4 * self.width, 2 * padded.nbytes)
 
 
-def mean_and_variance(moments: Callable[[ndarray], ndarray], width: int, weight: float) -> tuple:
+def mean_and_variance(moments: Callable[[ndarray], ndarray], census: Census) -> tuple:
     """In two passes, so that an offset cancels nothing."""
-    rough = moments(np.zeros(width))[0] / weight
-    shift, square = moments(rough) / weight
+    rough = moments(np.zeros(census.width))[0] / census.weight
+    shift, square = moments(rough) / census.weight
     variance = square - shift**2
-    return rough + shift, np.where(variance > (1e-14 * rough) ** 2, variance, 0)
+    return rough + shift, np.where(variance > (1e-15 * rough) ** 2 + 1e-9 * square, variance, 0)
 
 
-def make_frame(
-    width: int, centre: Any, scale: Any, has_bias: bool, stored: Any, dtype: Any
-) -> Frame:
+def precision(census: Census, n_outputs: int) -> Any:
+    """A fit works in float32 only where that saves time."""
+    return np.float32 if census.n_rows * census.width * n_outputs > 2**22 else np.float64
+
+
+def make_frame(census: Census, centre: Any, scale: Any, has_bias: bool, dtype: Any) -> Frame:
     """The centre is subtracted in a type that holds the rows exactly; the result is in `dtype`."""
-    length = round_up(width + 1, LANES)
-    frame = Frame(np.zeros(length, np.result_type(stored, dtype)), np.zeros(length, dtype))
+    width, length = census.width, round_up(census.width + 1, LANES)
+    frame = Frame(np.zeros(length, np.result_type(census.dtype, dtype)), np.zeros(length, dtype))
     frame.centre[:width], frame.scale[:width], frame.centre[width] = centre, scale, -float(has_bias)
     return frame
 
