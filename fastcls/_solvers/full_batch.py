@@ -1,5 +1,10 @@
-"""Minimises loss + reg × ΣW² with no learning rate. A hinge is smoothed, then sharpened in stages."""
+"""Minimises loss + reg × ΣW² with no learning rate, through a series of ever harder problems.
 
+A hinge is smoothed, then sharpened. A very small reg is reached from larger ones: a step that goes
+too far separates the rows, and from there the flat loss shows no way back.
+"""
+
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,83 +16,96 @@ from fastcls._solvers.lbfgs import History, Point, line_search
 from fastcls._solvers.objective import Objective
 from fastcls._solvers.whitening import Whitening
 
-SHARPENING = 4
-NEGLIGIBLE = 1e-13  # an objective that tends to 0 has no relative error to stop by
-DEBUG=False
+_NEGLIGIBLE = 1e-13  # an objective that tends to 0 has no relative error to stop by
+
 
 class Solution(NamedTuple):
     weights: ndarray
-    curve: list[float]
+    curve: list[float]  # the objective after each step, in the form that its stage gave it
     converged: bool
 
 
 class Solver:
+    """Stops within about `tol` of the least objective, relatively. `report` hears of each step."""
+
     def __init__(
         self, objective: Objective, whitening: Whitening, reg: float,
         tol: float, max_iter: int, report: Callable[[float], None],
     ) -> None:  # fmt: skip
         self.objective, self.reg, self.tol = objective, reg, tol
         self.max_iter, self.report = max_iter, report
-        self.precondition = preconditioners.choose(objective, whitening, reg)
-        self.history = History(objective.shape[0] * objective.shape[1])
+        self.precondition = preconditioners.choose(objective, whitening)
         self.curve: list[float] = []
-        self.smoothing = 0.0
 
     def minimize(self, start: ndarray) -> Solution:
-        if self.objective.margin:
-            return self._sharpen(start)
-        point, converged = self._descend(self._evaluate(start), self.tol / 4)
-        return Solution(point.weights, self.curve or [point.value], converged)
+        solve = self._sharpen if self.objective.margin else self._relax
+        point, converged = solve(start)
+        return Solution(point.weights, [*self.curve[:-1], point.value], converged)
 
-    def _evaluate(self, weights: ndarray, is_sharp: bool = False) -> Point:
-        loss, gradient = self.objective.evaluate(weights, 0.0 if is_sharp else self.smoothing)
+    def _evaluate(self, weights: ndarray, reg: float, smoothing: float = 0.0) -> Point:
+        loss, gradient = self.objective.evaluate(weights, smoothing)
         coef = weights[:, :-1]
-        gradient[:, :-1] += 2 * self.reg * coef
-        return Point(weights, loss + self.reg * float(np.vdot(coef, coef)), gradient)
+        gradient[:, :-1] += 2 * reg * coef
+        return Point(weights, loss + reg * float(np.vdot(coef, coef)), gradient)
 
-    def _sharpen(self, start: ndarray) -> Solution:
-        """The smoothed optimum is below the true one, so the gap between them bounds the error."""
-        self.smoothing = self.objective.margin
-        best = self._evaluate(start, is_sharp=True)
-        guesses, before, gap = [start], None, 1.0
+    def _easier_stages(self, start: ndarray, share: float) -> int:
+        """By how many factors of 16 reg lies below a share of the variance. None on a warm start."""
+        ratio = share * self.objective.variances.mean() / self.reg if self.reg else 0
+        return 0 if start.any() else int(min(math.log(max(ratio, 1), 16), 8))
+
+    def _relax(self, start: ndarray) -> tuple[Point, bool]:
+        for stage in range(0 if self.precondition.is_exact else self._easier_stages(start, 1e-3), 0, -1):
+            start = self._descend([start], self.reg * 16**stage, 0.0, 10 * self.tol)[0].weights
+        return self._descend([start], self.reg, 0.0, self.tol / 4)
+
+    def _sharpen(self, start: ndarray) -> tuple[Point, bool]:
+        margin = self.objective.margin
+        smoothing, factor = margin * 16.0 ** self._easier_stages(start, 0.1), 0
+        best, guesses, before, gap = self._evaluate(start, self.reg), [start], None, 1.0
         while True:
-            point = min(map(self._evaluate, guesses), key=lambda point: point.value)
-            point, converged = self._descend(point, max(self.tol / 4, gap / 100))
-            # The optimum moves nearly in a line as the smoothing shrinks.
-            drift = 0 if before is None else (point.weights - before) / (SHARPENING - 1)
-            guesses = [point.weights, point.weights + drift * (1 - 1 / SHARPENING)]
-            sharp = [self._evaluate(w, is_sharp=True) for w in (point.weights, point.weights + drift)]
-            best = min(best, *sharp, key=lambda point: point.value)
-            gap = (best.value - point.value) / (best.value + NEGLIGIBLE)
-            if DEBUG: print(f"{self.smoothing:.2g} it {len(self.curve)} smooth {point.value:.6g} sharp {sharp[0].value:.6g} {sharp[1].value:.6g} gap {gap:.2g}")
-            if gap <= self.tol or not converged or self.smoothing < 1e-9 * self.objective.margin:
-                return Solution(best.weights, [*self.curve[:-1], best.value], converged and gap <= self.tol)
-            before, self.smoothing = point.weights, self.smoothing / SHARPENING
+            point, converged = self._descend(guesses, self.reg, smoothing, max(self.tol / 4, gap / 200))
+            # The optimum moves nearly in a line as the smoothing shrinks: follow that line to 0.
+            # Its value is convex in the smoothing, so the line of the values ends below the least.
+            drift = (point.weights - (before or point).weights) / (factor - 1)
+            rise = (point.value - (before or point).value) / (factor - 1)
+            for stretch in (1, 1 + self.tol / 4):  # a stretch clears margins that rounding left
+                sharp = self._evaluate(stretch * (point.weights + drift), self.reg)
+                best = min(best, sharp, key=lambda point: point.value)
+            gap = max(abs(best.value - point.value - rise), abs(rise) / 10) / (best.value + _NEGLIGIBLE)
+            if gap <= self.tol or not converged or smoothing < 1e-9 * margin:
+                return best, converged and gap <= self.tol
+            before, factor = point, 16 if smoothing > margin else 4
+            smoothing, guesses = smoothing / factor, [point.weights, point.weights + drift * (1 - 1 / factor)]
 
-    def _descend(self, point: Point, tol: float) -> tuple[Point, bool]:
-        """Go on until the objective is within a relative `tol` of its least, as far as one can tell."""
-        values, precondition, verify = [point.value], self.precondition, True
+    def _descend(self, guesses: list[ndarray], reg: float, smoothing: float, tol: float) -> tuple[Point, bool]:
+        """Solve one stage by L-BFGS, from the best of the guesses."""
+
+        def evaluate(weights: ndarray) -> Point:
+            return self._evaluate(weights, reg, smoothing)
+
+        point = min(map(evaluate, guesses), key=lambda point: point.value)
+        values, history, precondition = [point.value], History(point.weights.size), self.precondition
+        precondition.aim(reg, smoothing)
         while len(self.curve) < self.max_iter:
-            is_fresh = precondition.renew(point.weights, point.gradient, self.smoothing, verify)
-            if is_fresh:
-                self.history.pairs.clear()
-            direction = self.history.direction(point.gradient, precondition)
-            promise, size = -np.vdot(point.gradient, direction), point.value + NEGLIGIBLE
-            if precondition.is_exact:
-                verify = promise <= max(1e-4 * tol, self.objective.rounding * 10) * size
-                if verify and is_fresh:
-                    return point, True
-            else:
-                window = max(10, len(values) // 4)
-                if len(values) > window and values[-1 - window] - point.value <= tol * size:
-                    return point, True
-            after = line_search(self._evaluate, point, direction)
+            if precondition.age >= precondition.period:
+                precondition.renew(point)
+                history = History(point.weights.size) if precondition.is_exact else history
+            direction = history.direction(point.gradient, precondition)
+            promise, size = -np.vdot(point.gradient, direction), point.value + _NEGLIGIBLE
+            if precondition.is_exact:  # Newton's estimate of what is left, trusted only when fresh
+                if promise <= max(1e-4 * tol, 10 * self.objective.rounding) * size:
+                    if precondition.age == 0:
+                        return point, True
+                    precondition.aim(reg, smoothing)
+            elif len(values) > 10 and values[-1 - max(10, len(values) // 4)] - point.value <= tol * size:
+                return point, True
+            after = line_search(evaluate, point, direction)
             if after is point:
                 return point, promise <= tol * size
             step, change = after.weights - point.weights, after.gradient - point.gradient
-            if self.history.add(step, change):
+            if history.add(step, change):
                 precondition.learn(step, change)
-            point = after
+            point, precondition.age = after, precondition.age + 1
             values.append(point.value)
             self.curve.append(point.value)
             self.report(point.value)

@@ -53,10 +53,17 @@ def line_search(evaluate: Callable[[ndarray], Point], start: Point, direction: n
             high, high_value, high_slope = length, point.value, slope
         if high == np.inf:
             length *= 4
-            continue
-        # Take the function for a line, then a parabola, as a smoothed hinge is.
-        width, rise = high - low, high_slope - low_slope
-        curved = 2 * (high_value - best.value - low_slope * width) / max(rise, 1e-300)
-        guess = width - curved * high_slope / rise if 0 < curved < width else -low_slope * width**2 / max(curved * rise, 1e-300)
-        length = low + (min(max(guess, 0.01 * width), 0.9 * width) if np.isfinite(guess) else 0.01 * width)
+        else:
+            width = high - low
+            guess = _least(width, high_value - best.value, low_slope, high_slope)
+            length = low + min(max(0.01 * width, guess), 0.9 * width)
     return best
+
+
+def _least(width: float, rise: float, first_slope: float, last_slope: float) -> float:
+    """Where a function is least if it is a line and then a parabola, as a smoothed hinge is."""
+    bend, excess = max(last_slope - first_slope, 1e-300), max(rise - first_slope * width, 1e-300)
+    curved = 2 * excess / bend
+    if curved < width:
+        return width - curved * last_slope / bend
+    return -first_slope * width * width / (2 * excess)

@@ -24,3 +24,6 @@ class Objective(Protocol):
 
     def hessian(self, weights: ndarray, smoothing: float, basis: ndarray) -> ndarray:
         """Along the columns of `basis`: (classes, directions, classes, directions)."""
+
+    def class_hessians(self, weights: ndarray, smoothing: float) -> ndarray:
+        """An estimate of the Hessian's diagonal blocks: (classes, features + 1, features + 1)."""

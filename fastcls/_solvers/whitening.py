@@ -35,9 +35,9 @@ class Whitening:
         if objective.rounding > 1e-10 and not _exceeds(metric, 1e-5):  # float32 blurs a direction
             objective.use_float64()
             return self._decompose(objective, ridge)
-        metric += 1e-15 * len(metric) * np.eye(len(metric)) * 4
+        metric += 4e-15 * len(metric) * np.eye(len(metric))
         vectors = linalg.eigh(np.diag(scale**2), metric, check_finite=False)[1]
-        self.basis = vectors * scale[:, None]
+        self.basis, self.covariance = vectors * scale[:, None], covariance / scale / scale[:, None]
         self.variances = np.maximum(np.sum(vectors * (covariance @ vectors), axis=0), 1e-12)
         self.penalties = np.sum(self.basis**2, axis=0)
 

@@ -23,22 +23,12 @@ def scatter(shard: Shard, frame: Frame, probes: ndarray | None) -> ndarray:
 
 
 def hessian(shard: Shard, frame: Frame, loss: Loss, weights: ndarray, basis: ndarray) -> ndarray:
-    """The summed loss's Hessian along the basis: (classes, directions, classes, directions).
-
-    A row's Hessian by its scores is Σ coupling × (e_a − e_b)(e_a − e_b)ᵀ over pairs of classes.
-    """
+    """The summed loss's Hessian along the basis: (classes, directions, classes, directions)."""
     shape = (len(weights), basis.shape[1]) * 2
 
     def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
-        sums, z, scores = np.zeros(shape), rows @ basis, weights @ rows.T
-        if loss.is_hinge:  # a margin within the smoothed zone couples its class with the right one
-            margins = scores - scores[labels, np.arange(len(rows))] + loss.delta
-            left = (labels == np.arange(len(weights))[:, None]) * (row_weights / loss.smoothing)
-            right = (margins > 0) & (margins < loss.smoothing)
-        else:  # p_a × p_b
-            right = np.exp(scores - scores.max(axis=0))
-            right /= right.sum(axis=0)
-            left = right * (row_weights / 2)
+        sums, z = np.zeros(shape), rows @ basis
+        left, right = _couplings(loss, weights @ rows.T, labels, row_weights, 0)
         for a in range(len(weights)):
             for b, coupling in enumerate(left[a] * right[:a] + right[a] * left[:a]):
                 coupled = np.flatnonzero(coupling > 1e-8 * coupling.max())
@@ -50,3 +40,37 @@ def hessian(shard: Shard, frame: Frame, loss: Loss, weights: ndarray, basis: nda
 
     size = (shape[0] * shape[1]) ** 2
     return shard.sum_staged(add, frame, 1 + size // 64, 8 * size)
+
+
+def class_hessians(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
+    """An estimate of each class's own block of the Hessian: (classes, features + 1, features + 1)."""
+    shape, dtype = (*weights.shape, weights.shape[1]), frame.scale.dtype
+    narrow = weights.astype(dtype)
+
+    def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
+        sums = np.empty(shape, dtype)
+        left, right = _couplings(loss, narrow @ rows.T, labels, row_weights, 0.5)
+        curvatures = left * (right.sum(axis=0) - right) + right * (left.sum(axis=0) - left)
+        least = curvatures.sum() / (2 * len(rows)) + 1e-30
+        for out, curvature in zip(sums, curvatures):
+            # Rows of little curvature are thinned out, and those that are kept count for them.
+            kept = np.flatnonzero(np.diff(np.cumsum(curvature / least).astype(int), prepend=0))
+            roots = rows[kept] * np.sqrt(np.maximum(curvature[kept, None], least), dtype=dtype)
+            np.matmul(roots.T, roots, out=out)
+        return sums
+
+    return shard.sum_staged(add, frame, shape[1] ** 2 // 4, dtype.itemsize * weights.size * shape[1])
+
+
+def _couplings(
+    loss: Loss, scores: ndarray, labels: ndarray, weights: ndarray, widening: float
+) -> tuple[ndarray, ndarray]:
+    """A row's Hessian by its scores is Σ left_a × right_b × (e_a − e_b)(e_a − e_b)ᵀ over all a, b."""
+    if loss.is_hinge:  # a margin within the smoothed zone couples its class with the right one
+        margins = scores - scores[labels, np.arange(len(labels))] + loss.delta
+        zone = loss.smoothing * (1 + 2 * widening)
+        is_right = labels == np.arange(len(scores))[:, None]
+        return is_right * (weights / zone), 1.0 * (abs(margins - loss.smoothing / 2) < zone / 2)
+    odds = np.exp(scores - scores.max(axis=0))
+    probabilities = odds / odds.sum(axis=0)
+    return probabilities * (weights / 2), probabilities

@@ -46,3 +46,8 @@ class LinearObjective:
     def hessian(self, weights: ndarray, smoothing: float, basis: ndarray) -> ndarray:
         loss = self.loss._replace(smoothing=smoothing)
         return self.total(curvature.hessian, self.frame, loss, weights, basis) / self.census.weight
+
+    def class_hessians(self, weights: ndarray, smoothing: float) -> ndarray:
+        loss = self.loss._replace(smoothing=smoothing)
+        sums = self.total(curvature.class_hessians, self.frame, loss, weights)
+        return np.divide(sums, float(self.census.weight), out=sums)
