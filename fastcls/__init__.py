@@ -13,12 +13,18 @@ from fastcls._ops.vote import knn_vote
 
 if TYPE_CHECKING:
     from fastcls import datasets
+    from fastcls.estimators._linear import LinearSVMClassifier, SoftmaxClassifier
+    from fastcls.estimators._linear_cv import LinearSVMClassifierCV, SoftmaxClassifierCV
     from fastcls.estimators._neighbors import KNeighborsClassifier
     from fastcls.estimators._neighbors_cv import KNeighborsClassifierCV
 
 # These load scikit-learn or an extra, so they are imported at first use.
 _LAZY_MODULES = {"datasets"}
 _LAZY_NAMES = {
+    "LinearSVMClassifier": "estimators._linear",
+    "SoftmaxClassifier": "estimators._linear",
+    "LinearSVMClassifierCV": "estimators._linear_cv",
+    "SoftmaxClassifierCV": "estimators._linear_cv",
     "KNeighborsClassifier": "estimators._neighbors",
     "KNeighborsClassifierCV": "estimators._neighbors_cv",
 }
@@ -26,6 +32,10 @@ _LAZY_NAMES = {
 __all__ = [
     "KNeighborsClassifier",
     "KNeighborsClassifierCV",
+    "LinearSVMClassifier",
+    "LinearSVMClassifierCV",
+    "SoftmaxClassifier",
+    "SoftmaxClassifierCV",
     "__version__",
     "datasets",
     "gradient_check",

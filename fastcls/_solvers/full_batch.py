@@ -5,12 +5,12 @@ too far separates the rows, and from there the flat loss shows no way back.
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
+from fastcls._runtime.progress import Progress
 from fastcls._solvers import preconditioners
 from fastcls._solvers.lbfgs import History, Point, line_search
 from fastcls._solvers.objective import Objective
@@ -26,14 +26,14 @@ class Solution(NamedTuple):
 
 
 class Solver:
-    """Stops within about `tol` of the least objective, relatively. `report` hears of each step."""
+    """Stops within about `tol` of the least objective, relatively."""
 
     def __init__(
         self, objective: Objective, whitening: Whitening, reg: float,
-        tol: float, max_iter: int, report: Callable[[float], None],
+        tol: float, max_iter: int, progress: Progress,
     ) -> None:  # fmt: skip
         self.objective, self.reg, self.tol = objective, reg, tol
-        self.max_iter, self.report = max_iter, report
+        self.max_iter, self.progress = max_iter, progress
         self.precondition = preconditioners.choose(objective, whitening)
         self.curve: list[float] = []
 
@@ -54,7 +54,9 @@ class Solver:
         return 0 if start.any() else int(min(math.log(max(ratio, 1), 16), 8))
 
     def _relax(self, start: ndarray) -> tuple[Point, bool]:
-        for stage in range(0 if self.precondition.is_exact else self._easier_stages(start, 1e-3), 0, -1):
+        for stage in range(
+            0 if self.precondition.is_exact else self._easier_stages(start, 1e-3), 0, -1
+        ):
             start = self._descend([start], self.reg * 16**stage, 0.0, 10 * self.tol)[0].weights
         return self._descend([start], self.reg, 0.0, self.tol / 4)
 
@@ -63,7 +65,9 @@ class Solver:
         smoothing, factor = margin * 16.0 ** self._easier_stages(start, 0.1), 0
         best, guesses, before, gap = self._evaluate(start, self.reg), [start], None, 1.0
         while True:
-            point, converged = self._descend(guesses, self.reg, smoothing, max(self.tol / 4, gap / 200))
+            point, converged = self._descend(
+                guesses, self.reg, smoothing, max(self.tol / 4, gap / 200)
+            )
             # The optimum moves nearly in a line as the smoothing shrinks: follow that line to 0.
             # Its value is convex in the smoothing, so the line of the values ends below the least.
             drift = (point.weights - (before or point).weights) / (factor - 1)
@@ -71,20 +75,31 @@ class Solver:
             for stretch in (1, 1 + self.tol / 4):  # a stretch clears margins that rounding left
                 sharp = self._evaluate(stretch * (point.weights + drift), self.reg)
                 best = min(best, sharp, key=lambda point: point.value)
-            gap = max(abs(best.value - point.value - rise), abs(rise) / 10) / (best.value + _NEGLIGIBLE)
+            gap = max(abs(best.value - point.value - rise), abs(rise) / 10) / (
+                best.value + _NEGLIGIBLE
+            )
             if gap <= self.tol or not converged or smoothing < 1e-9 * margin:
                 return best, converged and gap <= self.tol
             before, factor = point, 16 if smoothing > margin else 4
-            smoothing, guesses = smoothing / factor, [point.weights, point.weights + drift * (1 - 1 / factor)]
+            smoothing, guesses = (
+                smoothing / factor,
+                [point.weights, point.weights + drift * (1 - 1 / factor)],
+            )
 
-    def _descend(self, guesses: list[ndarray], reg: float, smoothing: float, tol: float) -> tuple[Point, bool]:
+    def _descend(
+        self, guesses: list[ndarray], reg: float, smoothing: float, tol: float
+    ) -> tuple[Point, bool]:
         """Solve one stage by L-BFGS, from the best of the guesses."""
 
         def evaluate(weights: ndarray) -> Point:
             return self._evaluate(weights, reg, smoothing)
 
         point = min(map(evaluate, guesses), key=lambda point: point.value)
-        values, history, precondition = [point.value], History(point.weights.size), self.precondition
+        values, history, precondition = (
+            [point.value],
+            History(point.weights.size),
+            self.precondition,
+        )
         precondition.aim(reg, smoothing)
         while len(self.curve) < self.max_iter:
             if precondition.age >= precondition.period:
@@ -97,7 +112,10 @@ class Solver:
                     if precondition.age == 0:
                         return point, True
                     precondition.aim(reg, smoothing)
-            elif len(values) > 10 and values[-1 - max(10, len(values) // 4)] - point.value <= tol * size:
+            elif (
+                len(values) > 10
+                and values[-1 - max(10, len(values) // 4)] - point.value <= tol * size
+            ):
                 return point, True
             after = line_search(evaluate, point, direction)
             if after is point:
@@ -108,5 +126,5 @@ class Solver:
             point, precondition.age = after, precondition.age + 1
             values.append(point.value)
             self.curve.append(point.value)
-            self.report(point.value)
+            self.progress.advance(note=f"objective {point.value:.5g}")
         return point, False

@@ -48,7 +48,7 @@ class ClassBlocks(Covariance):
     def __init__(self, objective: Objective, whitening: Whitening) -> None:
         super().__init__(objective, whitening)
         self.factors: list[Any] = []
-        self.period = 8
+        self.period, self.mix = 8, 1e-3
 
     def __call__(self, gradient: ndarray) -> ndarray:
         if not self.factors:
@@ -63,10 +63,14 @@ class ClassBlocks(Covariance):
         self.age = int(self.period) if self.factors else self.age
 
     def renew(self, point: Point) -> None:
+        if self.factors:  # more of it, if the last blocks asked for steps that were too long
+            self.mix = min(max(self.mix * self.curvature / 4, 1e-3), 0.3)
         self.factors, self.curvature, self.age, self.period = [], 1.0, 0, 30
         blocks = self.objective.class_hessians(point.weights, self.smoothing)
         # A little of the covariance stands in for the rows whose curvature is yet to come.
-        floor = (1e-3 * blocks[:, -1, -1].mean() + 1e-30) * linalg.block_diag(self.whitening.covariance, 1)
+        floor = (self.mix * blocks[:, -1, -1].mean() + 1e-30) * linalg.block_diag(
+            self.whitening.covariance, 1
+        )
         floor[np.diag_indices(len(floor) - 1)] += 2 * self.reg
         self.factors = [_factor(block + floor, 100 * self.objective.rounding) for block in blocks]
 
@@ -94,7 +98,9 @@ class Newton(Covariance):
     def renew(self, point: Point) -> None:
         variances = np.append(self.whitening.variances, 1)
         # Damping bounds the step where the loss is flat, and fades with the gradient.
-        damping = 0.1 * np.sqrt(np.sum((point.gradient @ self.basis) ** 2 / np.maximum(variances, 1e-3)))
+        damping = 0.1 * np.sqrt(
+            np.sum((point.gradient @ self.basis) ** 2 / np.maximum(variances, 1e-3))
+        )
         diagonal = damping * variances + np.append(2 * self.reg * self.whitening.penalties, 0)
         hessian = self.objective.hessian(point.weights, self.smoothing, self.basis)
         hessian = hessian.reshape(len(hessian) * len(diagonal), -1)

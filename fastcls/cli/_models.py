@@ -18,6 +18,8 @@ class Model(NamedTuple):
 
 MODELS = {
     "knn": Model("KNeighborsClassifier", "n_neighbors", "KNeighborsClassifierCV"),
+    "svm": Model("LinearSVMClassifier", "reg", "LinearSVMClassifierCV"),
+    "softmax": Model("SoftmaxClassifier", "reg", "SoftmaxClassifierCV"),
 }
 
 

@@ -1,23 +1,30 @@
 """What every estimator does with its input."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy import ndarray
+from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils import assert_all_finite, check_random_state, column_or_1d
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcls._ops.checks import as_numbers, as_rows, as_weights, check_finite
-from fastcls._runtime.pool import thread_count
+from fastcls._ops.checks import as_numbers, as_rows, as_sample_weights, as_weights, check_finite
+from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import Progress
+
+POSITIVE = Interval(Real, 0, None, closed="neither")
+NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
+COUNT = Interval(Integral, 1, None, closed="left")
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "class_weight": [dict, StrOptions({"balanced"}), None],
         "n_jobs": [Integral, None],
         "verbose": ["verbose"],
     }
@@ -60,6 +67,55 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if not as_weights(weights, totals.shape, "class_weight").any():
             raise ValueError("class_weight must give some class a weight above zero.")
         return weights
+
+    def _row_weights(self, codes: ndarray, sample_weight: Any) -> ndarray:
+        """Each row's sample weight times its class's."""
+        weights = as_sample_weights(sample_weight, len(codes))
+        weights = weights * self._class_weights(np.bincount(codes, weights))[codes]
+        self._check_classes(np.bincount(codes, weights))
+        return weights
+
+    def _check_classes(self, totals: ndarray) -> None:
+        if (count := np.count_nonzero(totals)) < 2:
+            raise ValueError(
+                f"{type(self).__name__} needs at least two classes, but y has {count} class "
+                "with a weight above zero."
+            )
+
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+
+
+class Scoring(Classifier):
+    """A model that gives each class a score, and predicts the highest."""
+
+    def _forward(self, rows: ndarray) -> ndarray:
+        raise NotImplementedError
+
+    def _scores(self, X: Any) -> ndarray:
+        rows = self._rows_to_predict(X)
+        spans = blocks(len(rows), min(4096, 2**19 // rows.shape[1]))  # no float copy of them all
+        return np.concatenate([self._forward(np.asarray(rows[span], float)) for span in spans])
+
+    def predict(self, X: Any) -> ndarray:
+        """The class of each row."""
+        codes = self._scores(X).argmax(axis=1)
+        return self.classes_[codes]
+
+
+class Probabilistic(Scoring):
+    def predict_proba(self, X: Any) -> ndarray:
+        """Each class's probability: the softmax of the scores."""
+        return softmax(self._scores(X), axis=1)
+
+    def predict_log_proba(self, X: Any) -> ndarray:
+        """The logarithms of the probabilities, which are finite even where those round to 0."""
+        return log_softmax(self._scores(X), axis=1)
+
+
+def unit_mean(weights: ndarray) -> ndarray:
+    """The weights scaled so that those above zero have mean 1, as a minibatch takes them to."""
+    return weights / weights[weights > 0].mean()
 
 
 def as_labels(y: Any) -> ndarray:

@@ -1,13 +1,13 @@
 """The k-nearest-neighbours classifier."""
 
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy import ndarray
 from scipy.sparse import csr_matrix
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from fastcls._ops.checks import METRICS, as_count
@@ -15,7 +15,7 @@ from fastcls._ops.search.driver import Neighbors
 from fastcls._ops.search.index import Index
 from fastcls._ops.vote import knn_vote, vote_weights
 from fastcls._runtime.pool import blocks
-from fastcls.estimators._base import Classifier
+from fastcls.estimators._base import COUNT, POSITIVE, Classifier
 
 
 class KNeighborsClassifier(Classifier):
@@ -47,14 +47,13 @@ class KNeighborsClassifier(Classifier):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **Classifier._parameter_constraints,
-        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
+        "n_neighbors": [COUNT],
         "weights": [StrOptions({"uniform", "distance", "softmax"}), callable, None],
         "metric": [StrOptions({"minkowski", *METRICS})],
         "p": [Real, None],
-        "temperature": [Interval(Real, 0, None, closed="neither")],
-        "class_weight": [dict, StrOptions({"balanced"}), None],
+        "temperature": [POSITIVE],
         "algorithm": [StrOptions({"auto", "brute", "kd_tree", "ball_tree"})],
-        "leaf_size": [Interval(Integral, 1, None, closed="left")],
+        "leaf_size": [COUNT],
     }
 
     def __init__(

@@ -65,11 +65,11 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         folds = self._folds(rows, codes, groups)
         ks = self._candidates(min(len(train) for train, _ in folds))
 
-        def models(train: ndarray, held_out: ndarray) -> Iterator[KNeighborsClassifier]:
+        def models(train: ndarray, held_out: ndarray) -> Iterator[tuple[int, Any]]:
             model = self._plain(_Searched, n_neighbors=max(ks))
             model.fit(rows[train], self.classes_[codes[train]])
             model.found, model.asked = model.kneighbors(held_out), held_out
-            return (model.set_params(n_neighbors=k) for k in ks)
+            return enumerate(model.set_params(n_neighbors=k) for k in ks)
 
         self._choose("n_neighbors", ks, models, (rows, codes), folds)
         return self._remember(rows, codes)

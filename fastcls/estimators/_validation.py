@@ -36,13 +36,13 @@ class CrossValidated(Classifier):
         self,
         name: str,
         values: Sequence[Any],
-        models: Callable[[ndarray, ndarray], Iterable[Classifier]],
+        models: Callable[[ndarray, ndarray], Iterable[tuple[int, Classifier]]],
         data: tuple[ndarray, ndarray],
         folds: list[Fold],
     ) -> Any:
         """Score every value on every fold, record the results, and return the best value.
 
-        `models(train, held_out_rows)` yields a fitted model for each of the values.
+        `models(train, held_out_rows)` yields each value's position and its fitted model.
         """
         (rows, codes), scorer = data, check_scoring(self, self.scoring)
         scores = np.empty((len(folds), len(values)))
@@ -53,7 +53,7 @@ class CrossValidated(Classifier):
             for fold_scores, (train, held_out) in zip(scores, folds):
                 X, y = frozen(rows[held_out]), self.classes_[codes[held_out]]
                 weighting = {"sample_weight": weights[held_out]} if is_weighted else {}
-                for position, model in enumerate(models(train, X)):
+                for position, model in models(train, X):
                     fold_scores[position] = scorer(model, X, y, **weighting)
                     progress.advance()
         means = scores.mean(axis=0)

@@ -1,8 +1,22 @@
+import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastcls
 
 
-@parametrize_with_checks([fastcls.KNeighborsClassifier(), fastcls.KNeighborsClassifierCV()])
+@parametrize_with_checks(
+    [
+        fastcls.KNeighborsClassifier(),
+        fastcls.KNeighborsClassifierCV(),
+        fastcls.LinearSVMClassifier(),
+        fastcls.SoftmaxClassifier(),
+        fastcls.SoftmaxClassifier(solver="sgd"),
+        fastcls.LinearSVMClassifierCV(3, cv=2),
+        fastcls.SoftmaxClassifierCV(3, cv=2),
+    ]
+)
+@pytest.mark.filterwarnings(
+    "ignore:The best reg", "ignore:The fit learned", "ignore:The loss still"
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

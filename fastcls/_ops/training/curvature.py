@@ -42,24 +42,30 @@ def hessian(shard: Shard, frame: Frame, loss: Loss, weights: ndarray, basis: nda
     return shard.sum_staged(add, frame, 1 + size // 64, 8 * size)
 
 
-def class_hessians(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
+def class_hessians(
+    shard: Shard, frame: Frame, loss: Loss, weights: ndarray, variances: ndarray
+) -> ndarray:
     """An estimate of each class's own block of the Hessian: (classes, features + 1, features + 1)."""
     shape, dtype = (*weights.shape, weights.shape[1]), frame.scale.dtype
-    narrow = weights.astype(dtype)
+    narrow, budget = weights.astype(dtype), max(2, 20 * weights.size / shard.census.n_rows)
+    precisions = np.append(1 / (variances + 1e-12 * variances.max() + 1e-30), 1).astype(dtype)
 
     def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
         sums = np.empty(shape, dtype)
         left, right = _couplings(loss, narrow @ rows.T, labels, row_weights, 0.5)
         curvatures = left * (right.sum(axis=0) - right) + right * (left.sum(axis=0) - left)
-        least = curvatures.sum() / (2 * len(rows)) + 1e-30
-        for out, curvature in zip(sums, curvatures):
-            # Rows of little curvature are thinned out, and those that are kept count for them.
-            kept = np.flatnonzero(np.diff(np.cumsum(curvature / least).astype(int), prepend=0))
-            roots = rows[kept] * np.sqrt(np.maximum(curvature[kept, None], least), dtype=dtype)
+        # Where rows are plentiful, the unimportant are thinned out and those kept count for them.
+        importance = curvatures * (np.square(rows) @ precisions)
+        chances = np.minimum(importance * (budget * len(rows) / (importance.sum() + 1e-30)), 1)
+        for out, curvature, chance in zip(sums, curvatures, chances):
+            kept = np.flatnonzero(np.diff(np.cumsum(chance).astype(int), prepend=0))
+            roots = rows[kept] * np.sqrt(curvature[kept] / chance[kept], dtype=dtype)[:, None]
             np.matmul(roots.T, roots, out=out)
         return sums
 
-    return shard.sum_staged(add, frame, shape[1] ** 2 // 4, dtype.itemsize * weights.size * shape[1])
+    return shard.sum_staged(
+        add, frame, shape[1] ** 2 // 4, dtype.itemsize * weights.size * shape[1]
+    )
 
 
 def _couplings(

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from fastcls._kernels.losses import SOFTMAX, Loss
 from fastcls._ops import checks
+from fastcls._ops.training.frames import make_frame
 from fastcls._ops.training.linear import loss_and_gradient
-from fastcls._ops.training.shard import Shard, make_frame
+from fastcls._ops.training.shard import Shard
 from fastcls._runtime.pool import thread_count
 
 

@@ -1,6 +1,5 @@
-"""The mean loss of a linear model, as a solver sees it. It is a sum over shards, wherever they are."""
+"""The mean loss of a linear model, as a solver sees it: a sum over shards, wherever they are."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,24 +7,21 @@ from numpy import ndarray
 
 from fastcls._kernels.losses import Loss
 from fastcls._ops.training import curvature, linear
-from fastcls._ops.training.shard import Census, Shard, make_frame, mean_and_variance, precision
-
-Total = Callable[..., Any]  # total(function, *args) is Σ function(shard, *args)
+from fastcls._ops.training.frames import make_frame, mean_and_variance, precision
+from fastcls._ops.training.shard import Shards
 
 
 class LinearObjective:
     """Weights are (classes, features + 1), bias last. With a bias, the features are centred."""
 
-    def __init__(
-        self, total: Total, census: Census, n_classes: int, loss: Loss, has_bias: bool
-    ) -> None:
-        self.total, self.census, self.loss, self.has_bias = total, census, loss, has_bias
-        self.shape, self.n_rows = (n_classes, census.width + 1), census.n_rows
+    def __init__(self, shards: Shards, n_classes: int, loss: Loss, has_bias: bool) -> None:
+        self.total, self.census = shards.total, shards.census
+        self.loss, self.has_bias = loss, has_bias
+        self.shape, self.n_rows = (n_classes, self.census.width + 1), self.census.n_rows
         self.margin = loss.delta if loss.is_hinge else 0.0
-        self.mean, self.spread = mean_and_variance(lambda at: total(Shard.moments, at), census)
-        self.variances = self.spread if has_bias else self.spread + self.mean**2
-        is_ordinary = 1e-20 < self.variances.max() < 1e20
-        self._use(precision(census, n_classes) if is_ordinary else np.float64)
+        self.mean, variances = mean_and_variance(shards)
+        self.variances = variances if has_bias else variances + self.mean**2
+        self._use(precision(self.census, n_classes, self.variances))
 
     def _use(self, dtype: Any) -> None:
         centre = self.mean * self.has_bias
@@ -49,5 +45,5 @@ class LinearObjective:
 
     def class_hessians(self, weights: ndarray, smoothing: float) -> ndarray:
         loss = self.loss._replace(smoothing=smoothing)
-        sums = self.total(curvature.class_hessians, self.frame, loss, weights)
+        sums = self.total(curvature.class_hessians, self.frame, loss, weights, self.variances)
         return np.divide(sums, float(self.census.weight), out=sums)

@@ -1,0 +1,36 @@
+"""The padded arrays that the training kernels work in."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._kernels.examples import LANES
+from fastcls._kernels.optimizer import Layer
+from fastcls._ops.arrays import aligned_zeros, round_up
+
+PANEL = 64  # a multiple of every float tile's columns
+
+
+def padded(matrix: ndarray, multiple: int, dtype: Any) -> ndarray:
+    result = aligned_zeros((len(matrix), round_up(matrix.shape[1], multiple)), dtype)
+    result[:, : matrix.shape[1]] = matrix
+    return result
+
+
+def staging_area(height: int, width: int, dtype: Any) -> ndarray:
+    """An odd number of cache lines in a row keeps a column from filling one set of the cache."""
+    return aligned_zeros((round_up(height, 4), round_up(width + 1, PANEL) + LANES), dtype)
+
+
+def make_layer(weights: ndarray, penalties: Any, dtype: Any) -> Layer:
+    """From (outputs, inputs + 1) weights, and each input's factor of its squared weights."""
+    zeros, penalty = np.zeros(weights.shape), np.zeros((1, weights.shape[1]))
+    penalty[0, :-1] = 2 * penalties
+    arrays = (weights, LANES), (zeros, PANEL), (zeros, LANES), (zeros, LANES)
+    values, gradient, velocity, power = (padded(*array, dtype) for array in arrays)
+    return Layer(values, gradient, velocity, power, padded(penalty, LANES, dtype)[0])
+
+
+def penalty_of(layer: Layer) -> float:
+    return float(np.sum(np.square(layer.weights, dtype=np.float64) * layer.penalty) / 2)

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import fastcls
+from fastcls import reference
+
+SIZES = [
+    (1, 1, 2),
+    (15, 15, 3),
+    (17, 16, 5),
+    (63, 17, 7),
+    (65, 63, 13),
+    (129, 65, 33),
+    (40, 2049, 4),
+]
+
+
+@pytest.mark.parametrize("name", ["hinge_loss", "softmax_loss"])
+@pytest.mark.parametrize(
+    ("stored", "dtype", "tolerance"), [("u1", "f4", 2e-5), ("f4", "f4", 2e-5), ("f8", "f8", 1e-13)]
+)
+@pytest.mark.parametrize("intercept", [False, True])
+def test_ragged_sizes_equal_the_reference(rng, name, stored, dtype, tolerance, intercept):
+    for n, d, c in SIZES:
+        X, y = rng.uniform(0, 255, (n, d)).astype(stored), rng.integers(0, c, n)
+        W = (rng.normal(size=(d + intercept, c)) / (100 * d**0.5)).astype(dtype)
+        options = {"intercept": intercept, "sample_weight": rng.random(n) if intercept else None}
+        options |= {"delta": 0.5} if name == "hinge_loss" else {}
+        loss, gradient = getattr(fastcls, name)(W, X, y, 0.3, **options)
+        expected_loss, expected = getattr(reference, name)(W, X, y, 0.3, **options)
+        assert gradient.dtype == dtype
+        assert_allclose(loss, expected_loss, tolerance)
+        assert_allclose(gradient, expected, 0, tolerance * abs(expected).max())
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 1e-6), ("f8", 1e-14)])
+def test_softmax_is_accurate_for_any_gap_between_scores(dtype, tolerance):
+    for gap in [-1e30, -1000, -20, -0.5, 0, 3, 17, 40, 1e30]:
+        loss, gradient = fastcls.softmax_loss(
+            np.array([[gap, 0]], dtype), np.ones((1, 1), dtype), [0]
+        )
+        expected = np.logaddexp(0, -gap), np.exp(-np.logaddexp(0, gap))
+        assert_allclose((loss, gradient[0, 1]), expected, tolerance)
+
+
+def test_an_epoch_of_sgd_follows_the_reference(rng):
+    X, y, W = rng.normal(size=(70, 17)), np.arange(70) % 3, np.zeros((18, 3))
+    model = fastcls.SoftmaxClassifier(0.1, solver="sgd", learning_rate=0.5, max_iter=3)
+    with pytest.warns(UserWarning, match="max_iter"):
+        model.fit(X, y)
+    for _ in range(3):
+        W -= 0.5 * reference.softmax_loss(W, X, y, 0.1, intercept=True)[1]
+    assert_allclose(np.vstack([model.coef_.T, model.intercept_]), W, atol=1e-13)
