@@ -8,7 +8,7 @@ from fastcls._about import __version__, show_config
 from fastcls._ops.gradient_check import gradient_check
 from fastcls._ops.pairwise import pairwise_distances
 from fastcls._ops.search.index import nearest_neighbors
-from fastcls._ops.training.losses import hinge_loss, softmax_loss
+from fastcls._ops.training.losses import hinge_loss, softmax_loss, two_layer_loss
 from fastcls._ops.vote import knn_vote
 
 if TYPE_CHECKING:
@@ -17,10 +17,12 @@ if TYPE_CHECKING:
     from fastcls.estimators._linear_cv import LinearSVMClassifierCV, SoftmaxClassifierCV
     from fastcls.estimators._neighbors import KNeighborsClassifier
     from fastcls.estimators._neighbors_cv import KNeighborsClassifierCV
+    from fastcls.estimators._net import TwoLayerNetClassifier
 
 # These load scikit-learn or an extra, so they are imported at first use.
 _LAZY_MODULES = {"datasets"}
 _LAZY_NAMES = {
+    "TwoLayerNetClassifier": "estimators._net",
     "LinearSVMClassifier": "estimators._linear",
     "SoftmaxClassifier": "estimators._linear",
     "LinearSVMClassifierCV": "estimators._linear_cv",
@@ -36,6 +38,7 @@ __all__ = [
     "LinearSVMClassifierCV",
     "SoftmaxClassifier",
     "SoftmaxClassifierCV",
+    "TwoLayerNetClassifier",
     "__version__",
     "datasets",
     "gradient_check",
@@ -46,6 +49,7 @@ __all__ = [
     "reference",
     "show_config",
     "softmax_loss",
+    "two_layer_loss",
 ]
 
 

@@ -16,7 +16,12 @@ import fastcls
 from fastcls._runtime.pool import thread_count
 
 THREADS = thread_count(None)
-_MODULES = {"scikit-learn": "sklearn", "scikit-learn-intelex": "sklearnex", "faiss": "faiss"}
+_MODULES = {
+    "scikit-learn": "sklearn",
+    "scikit-learn-intelex": "sklearnex",
+    "faiss": "faiss",
+    "torch": "torch",
+}
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def gradient_kernel(dtype: str) -> Callable[..., float]:
             block = numbers[start : start + size]
             ahead = addresses(data.rows, numbers[start + size : start + 2 * size])
             stage(data.rows, block, frame, staged)
-            ahead = multiply_rows(weights, staged[: len(block)], scores, ahead)
+            ahead = multiply_rows(weights, staged[: len(block)], scores, False, ahead)
             result += differentiate(loss, scores, data, block)
             multiply(scores, staged[: len(block)], gradient, start > 0, ahead)
         return result

@@ -9,7 +9,7 @@ from functools import cache
 
 from numpy import ndarray
 
-from fastcls._runtime.jit import part
+from fastcls._runtime.jit import inline, part
 from fastcls._simd.cpu import STEPS
 from fastcls._simd.memory import CACHE_LINE
 from fastcls._simd.tile import row_tile, tile
@@ -39,13 +39,23 @@ def products(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., Addres
         return address, end
 
     @part
-    def multiply_rows(a: ndarray, b: ndarray, out: ndarray, ahead: Addresses) -> Addresses:
-        """out = a @ b.T. The rows of `a` are whole vectors, and `b` and `out` are padded to 4."""
+    def multiply_rows(
+        a: ndarray, b: ndarray, out: ndarray, add: bool, ahead: Addresses
+    ) -> Addresses:
+        """The same for a @ b.T. The rows of `a` are whole vectors; `b` is padded to 4 rows."""
         address, end = ahead
         for left in range(0, len(b), vectors):
             for top in range(0, len(a), rows):
-                row_tile(name, a[top : top + rows], b[left:], out[top:, left:], address)
+                row_tile(name, a[top : top + rows], b[left:], out[top:, left:], add, address)
                 address = min(address + a.shape[1] // lanes * CACHE_LINE, end)
         return address, end
 
-    return multiply, multiply_rows
+    return _for_any_layout(multiply), _for_any_layout(multiply_rows)
+
+
+def _for_any_layout(product: Callable[..., Addresses]) -> Callable[..., Addresses]:
+    @inline
+    def call(a: ndarray, b: ndarray, out: ndarray, add: bool, ahead: Addresses) -> Addresses:
+        return product(a[:, 0:], b, out, bool(add), ahead)  # a slice has no layout to compile for
+
+    return call

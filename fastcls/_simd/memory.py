@@ -16,7 +16,7 @@ CACHE_LINE = 64
 HALF = np.dtype([("half", np.uint16)], align=True)
 
 
-def _address(context: Any, builder: Builder, kind: Any, array: Value, index: Value) -> Value:
+def address_of(context: Any, builder: Builder, kind: Any, array: Value, index: Value) -> Value:
     data = context.make_array(kind)(context, builder, array).data
     return builder.gep(data, [index])
 
@@ -47,7 +47,7 @@ def load(_: Any, row: Any, start: Any, lanes: Any, dtype: Any) -> Any:
 
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> Value:
         return _read(
-            context, builder, _address(context, builder, row, *args[:2]), row.dtype, vector
+            context, builder, address_of(context, builder, row, *args[:2]), row.dtype, vector
         )
 
     return vector(row, types.intp, lanes, dtype), emit
@@ -79,7 +79,7 @@ def store(_: Any, row: Any, start: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> None:
         values = ir.convert(builder, args[2], context.get_value_type(row.dtype))
-        ir.store(builder, _address(context, builder, row, *args[:2]), values)
+        ir.store(builder, address_of(context, builder, row, *args[:2]), values)
 
     return types.void(row, types.intp, vector), emit
 

@@ -64,7 +64,7 @@ def tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) -> A
 
 
 @emitter
-def row_tile(_: Any, name: Any, a: Any, b: Any, out: Any, ahead: Any) -> Any:
+def row_tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) -> Any:
     """`out[i, j] = Σ f(a[i, t], b[j, t])` for floats: the lanes run along the rows of both.
 
     No lane is wasted when `a` has few rows, as with ten classes, and nothing needs packing.
@@ -84,12 +84,10 @@ def row_tile(_: Any, name: Any, a: Any, b: Any, out: Any, ahead: Any) -> Any:
         n_steps = builder.udiv(builder.extract_value(left.shape, 1), I64(step.lanes))
         readers = partial(read, left), partial(read, right)
         for height in _heights(builder, step, left):
-            totals = _accumulate(context, builder, step, height, n_steps, *readers, args[4])
-            _write(
-                builder, [[ir.sum_each(builder, row)] for row in totals], result, cgutils.false_bit
-            )
+            totals = _accumulate(context, builder, step, height, n_steps, *readers, args[5])
+            _write(builder, [[ir.sum_each(builder, row)] for row in totals], result, args[4])
 
-    return types.void(name, a, b, out, types.intp), emit
+    return types.void(name, a, b, out, types.boolean, types.intp), emit
 
 
 def _vector(context: Any, dtype: type, lanes: int) -> Any:

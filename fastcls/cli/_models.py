@@ -20,6 +20,7 @@ MODELS = {
     "knn": Model("KNeighborsClassifier", "n_neighbors", "KNeighborsClassifierCV"),
     "svm": Model("LinearSVMClassifier", "reg", "LinearSVMClassifierCV"),
     "softmax": Model("SoftmaxClassifier", "reg", "SoftmaxClassifierCV"),
+    "net": Model("TwoLayerNetClassifier"),
 }
 
 

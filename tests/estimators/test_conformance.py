@@ -13,6 +13,7 @@ import fastcls
         fastcls.SoftmaxClassifier(solver="sgd"),
         fastcls.LinearSVMClassifierCV(3, cv=2),
         fastcls.SoftmaxClassifierCV(3, cv=2),
+        fastcls.TwoLayerNetClassifier(),
     ]
 )
 @pytest.mark.filterwarnings(

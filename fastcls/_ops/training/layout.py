@@ -30,7 +30,3 @@ def make_layer(weights: ndarray, penalties: Any, dtype: Any) -> Layer:
     arrays = (weights, LANES), (zeros, PANEL), (zeros, LANES), (zeros, LANES)
     values, gradient, velocity, power = (padded(*array, dtype) for array in arrays)
     return Layer(values, gradient, velocity, power, padded(penalty, LANES, dtype)[0])
-
-
-def penalty_of(layer: Layer) -> float:
-    return float(np.sum(np.square(layer.weights, dtype=np.float64) * layer.penalty) / 2)

@@ -10,7 +10,7 @@ from fastcls._kernels.linear import Scratch, descent_kernel, gradient_kernel
 from fastcls._kernels.losses import Loss
 from fastcls._kernels.optimizer import Rule
 from fastcls._ops.arrays import aligned_zeros, round_up
-from fastcls._ops.training.layout import PANEL, make_layer, padded, penalty_of, staging_area
+from fastcls._ops.training.layout import PANEL, make_layer, padded, staging_area
 from fastcls._ops.training.shard import Shard
 
 
@@ -56,7 +56,7 @@ class LinearLearner:
         return kernel(*problem, rule, steps_before, batch_size)
 
     def penalty(self) -> float:
-        return penalty_of(self.layer)
+        return float(np.sum(np.square(self.layer.weights, dtype=float) * self.layer.penalty) / 2)
 
     def weights(self) -> list[ndarray]:
         return [self.layer.weights[:, : self.shard.width + 1].astype(np.float64)]

@@ -1,5 +1,6 @@
-"""The public losses of the linear models."""
+"""The public loss functions."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from fastcls._kernels.losses import SOFTMAX, Loss
 from fastcls._ops import checks
+from fastcls._ops.training import net
 from fastcls._ops.training.frames import make_frame
 from fastcls._ops.training.linear import loss_and_gradient
 from fastcls._ops.training.shard import Shard
@@ -53,6 +55,45 @@ def softmax_loss(
     The arguments are those of `hinge_loss`.
     """
     return _linear_loss(SOFTMAX, W, X, y, reg, bool(intercept), sample_weight, n_jobs)
+
+
+def two_layer_loss(
+    params: Mapping[str, ArrayLike],
+    X: ArrayLike,
+    y: ArrayLike,
+    reg: float = 0.0,
+    *,
+    sample_weight: ArrayLike | None = None,
+    n_jobs: int | None = None,
+) -> tuple[float, dict[str, ndarray]]:
+    """The two-layer net's loss, and its gradients under the keys of `params`.
+
+    loss = the softmax loss of relu(X @ W1 + b1) @ W2 + b2, plus reg × (ΣW1² + ΣW2²).
+
+    W1 is (D, H), b1 is (H,), W2 is (H, C) and b2 is (C,). The work is done in W1's float type.
+    """
+    rows, reg = checks.as_rows(X, "X"), checks.as_non_negative(reg, "reg")
+    if not isinstance(params, Mapping):
+        raise TypeError(f"params must be a dict of W1, b1, W2 and b2, got {type(params).__name__}.")
+    if missing := [name for name in ("W1", "b1", "W2", "b2") if name not in params]:
+        raise ValueError(f"params has no {', '.join(missing)}: it needs W1, b1, W2 and b2.")
+    W1 = as_parameter(params["W1"], "W1", (rows.shape[1], None), "the features of X")
+    b1 = as_parameter(params["b1"], "b1", W1.shape[1:], "the columns of W1")
+    W2 = as_parameter(params["W2"], "W2", (len(b1), None), "the columns of W1")
+    b2 = as_parameter(params["b2"], "b2", W2.shape[1:], "the columns of W2")
+    shard = as_shard(rows, y, len(b2), sample_weight, n_jobs)
+    first, second = np.vstack([W1, b1]).T, np.vstack([W2, b2]).T
+    with np.errstate(all="ignore"):
+        frame = make_frame(shard.census, 0, 1, True, W1.dtype)
+        means = net.loss_and_gradients(shard, frame, first, second) / len(rows)
+    check_result(means, rows, shard)
+    loss, gradients = means[0], {}
+    for n, W, flat in zip("12", (W1, W2), np.split(means[1:], [first.size])):
+        gradient = flat.reshape(W.shape[1], -1).T
+        loss += reg * np.sum(np.square(W, dtype=np.float64))
+        gradients[f"W{n}"] = (gradient[:-1] + 2 * reg * W).astype(W1.dtype, "C")
+        gradients[f"b{n}"] = gradient[-1].astype(W1.dtype)
+    return float(loss), gradients
 
 
 def _linear_loss(

@@ -1,0 +1,139 @@
+"""Races of the gradients and the fits."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.neural_network import MLPClassifier
+
+import fastcls
+from benchmarks.race.harness import THREADS, Race
+from fastcls import reference
+from fastcls.datasets import Dataset
+
+warnings.simplefilter("ignore", ConvergenceWarning)  # five epochs are meant to be too few
+
+
+def _numpy_loss(name: str, W: ndarray, X: ndarray, y: ndarray, is_flipped: bool) -> tuple:
+    """The vectorised formula in float32, in place where it can be."""
+    scores, right = X @ W, (np.arange(len(X)), y)
+    if name == "hinge":
+        scores += 1 - scores[right][:, None]
+        scores[right] = 0
+        loss, slopes = np.maximum(scores, 0, out=scores).sum(), np.sign(scores, out=scores)
+        slopes[right] = -slopes.sum(axis=1)
+    else:
+        scores -= scores.max(axis=1, keepdims=True)
+        slopes = np.exp(scores, out=scores)
+        slopes /= slopes.sum(axis=1, keepdims=True)
+        loss = -np.log(slopes[right]).sum()
+        slopes[right] -= 1
+    return loss / len(X), ((slopes.T @ X).T if is_flipped else X.T @ slopes) / len(X)
+
+
+def gradient(name: str, dtype: str, n_classes: int, target: float, data: Dataset) -> Race:
+    rng, X = np.random.default_rng(0), data.X_train.reshape(len(data.X_train), -1).astype(dtype)
+    X32, y = X.astype(np.float32), rng.integers(0, n_classes, len(X))
+    W = rng.normal(0, 1e-4, (X.shape[1], n_classes)).astype(np.float32)
+    expected = getattr(reference, f"{name}_loss")(W, X, y)[1]
+
+    def ten(call: Callable[[], Any]) -> Callable[[], Any]:
+        return lambda: [call() for _ in range(10)][-1]
+
+    return Race(
+        f"ten {name} gradients, {dtype} rows, {len(X):,} × {X.shape[1]}, {n_classes} classes",
+        target,
+        ten(lambda: getattr(fastcls, f"{name}_loss")(W, X, y, n_jobs=THREADS)),
+        {
+            order: ten(partial(_numpy_loss, name, W, X32, y, is_flipped))
+            for order, is_flipped in {"NumPy, X.T @ G": False, "NumPy, G.T @ X": True}.items()
+        },
+        lambda ours, theirs: f"the loss differs by {abs(ours[0] - theirs[0]):.1e}",
+        lambda ours: np.linalg.norm(ours[1] - expected) < 1e-3 * np.linalg.norm(expected),
+    )
+
+
+def _pixels(images: ndarray) -> ndarray:
+    return images.reshape(len(images), -1).astype(np.float32) / 255
+
+
+def fit(name: str, data: Dataset) -> Race:
+    X, y = _pixels(data.X_train), data.y_train
+    if name == "softmax":
+        ours, reg, goal, target = fastcls.SoftmaxClassifier(C=1), 0.5 / len(X), 0.3504, 6
+        peer = LogisticRegression(solver="newton-cg")
+    else:
+        ours, reg, goal, target = fastcls.LinearSVMClassifier(1e-4), 1e-4, 0.4660, 3
+        peer = SGDClassifier(n_jobs=THREADS, random_state=0)
+
+    def objective(model: Any) -> float:
+        W = np.vstack([model.coef_.T, model.intercept_])
+        return getattr(reference, f"{name}_loss")(W, X, y, reg, intercept=True)[0]
+
+    return Race(
+        f"a {name} fit on float32 pixels / 255, to an objective of {goal}",
+        target,
+        lambda: ours.set_params(n_jobs=THREADS).fit(X, y),
+        {type(peer).__name__: lambda: peer.fit(X, y)},
+        lambda ours, theirs: f"objective {objective(theirs):.5f}; ours {objective(ours):.5f}",
+        lambda model: objective(model) <= goal,
+    )
+
+
+def _torch_net(X: ndarray, y: ndarray) -> Callable[[ndarray], ndarray]:
+    import torch
+    from torch import nn
+
+    torch.set_num_threads(THREADS)
+    net = nn.Sequential(nn.Linear(X.shape[1], 100), nn.ReLU(), nn.Linear(100, y.max() + 1))
+    adam = torch.optim.Adam(net.parameters(), fused=True)
+    rows, labels = torch.from_numpy(X), torch.from_numpy(y)
+    for _ in range(5):
+        for batch in torch.randperm(len(rows)).split(200):
+            adam.zero_grad()
+            nn.functional.cross_entropy(net(rows.index_select(0, batch)), labels[batch]).backward()
+            adam.step()
+    return lambda rows: net(torch.from_numpy(rows)).argmax(1).numpy()
+
+
+def net(data: Dataset) -> Race:
+    X, y, test = _pixels(data.X_train), data.y_train, _pixels(data.X_test)
+    ours = fastcls.TwoLayerNetClassifier(max_iter=5, early_stopping=False, n_jobs=THREADS)
+
+    def accuracy(predict: Callable[[ndarray], ndarray], rows: ndarray) -> float:
+        return np.mean(predict(rows) == data.y_test)
+
+    return Race(
+        f"five epochs of {X.shape[1]}-100-10, batch 200, Adam",
+        2,
+        lambda: ours.fit(data.X_train, y).predict,
+        {
+            "torch": lambda: _torch_net(X, y),
+            "MLPClassifier": lambda: MLPClassifier(max_iter=5).fit(X, y).predict,
+        },
+        lambda ours, theirs: (
+            f"accuracy {accuracy(theirs, test):.1%}; ours {accuracy(ours, data.X_test):.1%}"
+        ),
+        lambda predict: accuracy(predict, data.X_test) > 0.85,
+    )
+
+
+RACES: dict[str, Callable[[Dataset], Race]] = {
+    **{
+        f"{name}-{row}": partial(gradient, name, *case)
+        for name in ("hinge", "softmax")
+        for row, case in {
+            "uint8": ("uint8", 10, 4),
+            "float32": ("float32", 10, 3),
+            "100-classes": ("float32", 100, 1.2),
+        }.items()
+    },
+    "softmax-fit": partial(fit, "softmax"),
+    "hinge-fit": partial(fit, "hinge"),
+    "net": net,
+}

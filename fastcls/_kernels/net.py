@@ -1,0 +1,120 @@
+"""The two-layer net: affine, ReLU, affine, softmax. Activations are (units, rows).
+
+Threads divide the hidden units, so each keeps its share of the first layer in its own cache. They
+exchange only the activations, and each repeats the small second layer. No sum is ever split
+between threads, so their number changes no bit of the result.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from numpy import ndarray
+
+from fastcls._kernels.examples import LANES, Examples, Frame, addresses, stage
+from fastcls._kernels.losses import Loss, differentiate
+from fastcls._kernels.optimizer import Layer, Rule, descend
+from fastcls._kernels.products import products
+from fastcls._runtime.jit import inline, jit, part
+from fastcls._simd.atomic import peek, replace
+from fastcls._simd.memory import load, store
+from fastcls._simd.vector import where
+
+
+class Share(NamedTuple):
+    """Some hidden units, from number `start` on, and the arrays that their work needs."""
+
+    start: int
+    first: Layer
+    second: Layer
+    staged: ndarray
+    scores: ndarray
+    d_hidden: ndarray
+
+
+class Plan(NamedTuple):
+    """Rows to work through, in blocks that fit the cache. A batch is a whole number of blocks."""
+
+    numbers: ndarray
+    cuts: ndarray  # where each block starts, and where the last one ends
+    batch_size: int
+    rule: Rule  # a rate of 0 leaves the gradients, and takes no step
+    steps_before: int
+
+
+@inline
+def _keep_where_active(values: ndarray, hidden: ndarray, n_rows: int) -> None:
+    """ReLU, if the values are the hidden inputs themselves, and else its backward pass."""
+    for unit in range(len(values)):
+        for at in range(0, n_rows, LANES):
+            value = load(values[unit], at, LANES, values.dtype)
+            is_off = load(hidden[unit], at, LANES, values.dtype) <= 0.0
+            store(values[unit], at, value - where(is_off, value, 0.0))
+
+
+@cache
+def net_kernel(dtype: str) -> Callable[..., None]:
+    multiply, multiply_rows = products(dtype)
+
+    @part
+    def forward(
+        share: Share, hidden: ndarray, data: Examples, block: ndarray, frame: Frame
+    ) -> None:
+        ours = hidden[share.start : share.start + len(share.d_hidden)]
+        stage(data.rows, block, frame, share.staged)
+        idle = addresses(data.rows, block[:0])
+        multiply_rows(share.first.weights, share.staged[: len(block)], ours, False, idle)
+        _keep_where_active(ours, ours, len(block))
+
+    @part
+    def backward(share: Share, hidden: ndarray, data: Examples, block: ndarray, add: bool) -> float:
+        start, first, second, staged, scores, d_hidden = share
+        stop, idle = start + len(d_hidden), addresses(data.rows, block[:0])
+        multiply(second.weights, hidden, scores, False, idle)
+        loss = differentiate(Loss(False, 0.0, 0.0), scores, data, block)
+        d_scores = scores[:, : -(-len(block) // LANES) * LANES]
+        multiply_rows(d_scores, hidden, second.gradient, add, idle)
+        multiply(second.weights.T[start:stop], scores, d_hidden, False, idle)
+        _keep_where_active(d_hidden, hidden[start:stop], len(block))
+        multiply(d_hidden, staged[: len(block)], first.gradient, add, idle)
+        return loss
+
+    @part
+    def take_turn(
+        share: Share, hidden: ndarray, data: Examples, frame: Frame, plan: Plan, turn: int
+    ) -> float:
+        """A turn goes backward through one block, and forward through the next. Returns the loss."""
+        numbers, cuts, size, loss = plan.numbers, plan.cuts, plan.batch_size, 0.0
+        if turn > 0:
+            start, stop = cuts[turn - 1], cuts[turn]
+            loss = backward(
+                share, hidden[1 - turn % 2], data, numbers[start:stop], start % size > 0
+            )
+            if plan.rule.rate and (stop % size == 0 or stop == len(numbers)):
+                descend(share.first, plan.rule, plan.steps_before + start // size + 1, size)
+                descend(share.second, plan.rule, plan.steps_before + start // size + 1, size)
+        if turn + 1 < len(cuts):
+            forward(share, hidden[turn % 2], data, numbers[cuts[turn] : cuts[turn + 1]], frame)
+        return loss
+
+    @jit
+    def work(
+        me: int, shares: tuple[Share, ...], hidden: ndarray, data: Examples,
+        frame: Frame, plan: Plan, clocks: ndarray, losses: ndarray,
+    ) -> None:  # fmt: skip
+        """Take our share's turns, and those that no other thread has come for.
+
+        A share's clock is 2 × its next turn, plus 1 while a thread is at it. So a thread waits only
+        for one that is running, and alone it does everything.
+        """
+        for turn in range(len(plan.cuts)):
+            for offset in range(len(clocks)):
+                i = (me + offset) % len(clocks)
+                if replace(clocks[i], 0, 2 * turn, 2 * turn + 1):
+                    losses[i, 0] += take_turn(shares[i], hidden, data, frame, plan, turn)
+                    replace(clocks[i], 0, 2 * turn + 1, 2 * turn + 2)
+            for clock in clocks:
+                while peek(clock, 0) < 2 * turn + 2:
+                    pass
+
+    return work

@@ -1,0 +1,105 @@
+"""The two-layer net on a shard. A layer's weights are (outputs, inputs + 1), with the bias last."""
+
+from threading import get_ident
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._kernels.examples import Frame
+from fastcls._kernels.net import Plan, Share, net_kernel
+from fastcls._kernels.optimizer import Rule
+from fastcls._ops.arrays import aligned_zeros, round_up
+from fastcls._ops.training.layout import make_layer, staging_area
+from fastcls._ops.training.shard import Shard
+from fastcls._runtime.pool import blocks, parallel_map, thread_count
+
+_BLOCK = 128  # rows
+_MOST_SHARES = 4  # each repeats the staging and the second layer, so more gain little
+
+
+class NetLearner:
+    """The net under minibatch descent."""
+
+    def __init__(
+        self,
+        shard: Shard,
+        frame: Frame,
+        weights: list[ndarray],
+        reg: float,
+        rule: Rule,
+        threads: int,
+    ) -> None:
+        (first, second), dtype = weights, frame.scale.dtype
+        self.shard, self.frame, self.reg, self.rule = shard, frame, reg, rule
+        self.numbers, self.row_work, self.n_units = (
+            shard.numbers,
+            first.size + second.size,
+            len(first),
+        )
+        # Waiting threads spin, so each needs a core of its own, and enough work between two waits.
+        threads = max(1, min(threads, thread_count(-1), _MOST_SHARES, first.size // 2**13))
+        self.shares = [
+            Share(
+                units.start,
+                make_layer(first[units], reg, dtype),
+                make_layer(second, reg, dtype),
+                staging_area(_BLOCK, shard.width, dtype),
+                aligned_zeros((len(second), _BLOCK), dtype),
+                aligned_zeros((units.stop - units.start, _BLOCK), dtype),
+            )
+            for units in blocks(len(first), -(-len(first) // threads))
+        ]
+        self.hidden = aligned_zeros((2, round_up(len(first) + 1, 4), _BLOCK), dtype)
+        self.hidden[:, len(first)] = 1  # the input of the second layer's bias
+
+    def run(self, numbers: ndarray, batch_size: int, rate: float, steps_before: int) -> float:
+        block = -(-batch_size // -(-batch_size // _BLOCK))
+        starts = (
+            np.arange(0, len(numbers), batch_size)[:, None] + np.arange(0, batch_size, block)
+        ).ravel()
+        cuts = np.append(starts[starts < len(numbers)], len(numbers))
+        plan = Plan(numbers, cuts, batch_size, self.rule._replace(rate=rate), steps_before)
+        n = len(self.shares)
+        shares = (
+            *self.shares,
+            *self.shares[:1] * (_MOST_SHARES - n),
+        )  # one length, one compilation
+        clocks, losses = aligned_zeros((n, 16), np.int64), aligned_zeros((n, 16), np.float64)
+        work = net_kernel(self.frame.scale.dtype.name)
+        state = shares, self.hidden, self.shard.data, self.frame, plan, clocks, losses
+        parallel_map(lambda me: work(me, *state), range(n), n)
+        return float(losses[0, 0])
+
+    def penalty(self) -> float:
+        return self.reg * sum(float(np.sum(layer[:, :-1] ** 2)) for layer in self.weights())
+
+    def weights(self, kind: str = "weights") -> list[ndarray]:
+        first = np.vstack([getattr(share.first, kind) for share in self.shares], dtype=np.float64)
+        second = getattr(self.shares[0].second, kind).astype(np.float64)
+        return [first[:, : self.shard.width + 1], second[:, : self.n_units + 1]]
+
+
+def loss_and_gradients(shard: Shard, frame: Frame, first: ndarray, second: ndarray) -> ndarray:
+    """The weighted sum of the losses, and then those of both gradients, as one flat array."""
+    nets: dict[int, NetLearner] = {}
+
+    def run(numbers: ndarray) -> ndarray:
+        if (thread := get_ident()) not in nets:
+            nets[thread] = NetLearner(shard, frame, [first, second], 0, Rule(False, 0.0, 0.0), 1)
+        loss = nets[thread].run(numbers, len(numbers), 0.0, 0)
+        return np.concatenate([[loss], *nets[thread].weights("gradient")], axis=None)
+
+    return shard.sum(run, first.size + second.size, 8 * (first.size + second.size))
+
+
+def error_and_loss(shard: Shard, frame: Frame, weights: list[ndarray]) -> ndarray:
+    """The weighted means of the misclassifications and of the losses."""
+    first, second = weights[0].astype(frame.scale.dtype), weights[1]
+
+    def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
+        scores = second[:, :-1] @ np.maximum(first @ rows.T, 0) + second[:, -1:]
+        scores -= scores.max(axis=0)
+        losses = np.log(np.exp(scores).sum(axis=0)) - scores[labels, np.arange(len(rows))]
+        return np.array([scores.argmax(axis=0) != labels, losses]) @ row_weights
+
+    return shard.sum_staged(add, frame, first.size, 16) / shard.census.weight
