@@ -68,7 +68,7 @@ def descend(
         if score < least or not validate:
             least, outcome.weights = score, learner.weights()
         idle = 0 if score < to_beat else idle + 1
-        to_beat = to_beat if idle else score - schedule.tol * (0.1 + score)
+        to_beat = to_beat if idle else score - schedule.tol * (0.5 + score)
         rate *= schedule.decay * (0.5 if idle and idle % -(-patience // 3) == 0 else 1)
         progress.advance(note=f"loss {outcome.curve[-1]:.4g}")
     outcome.complaint = _judge(outcome.curve, schedule, idle >= patience)
