@@ -13,6 +13,7 @@ from fastcls._ops.vote import knn_vote
 
 if TYPE_CHECKING:
     from fastcls import datasets
+    from fastcls._store.files import load, save
     from fastcls.estimators._linear import LinearSVMClassifier, SoftmaxClassifier
     from fastcls.estimators._linear_cv import LinearSVMClassifierCV, SoftmaxClassifierCV
     from fastcls.estimators._neighbors import KNeighborsClassifier
@@ -20,8 +21,10 @@ if TYPE_CHECKING:
     from fastcls.estimators._net import TwoLayerNetClassifier
 
 # These load scikit-learn or an extra, so they are imported at first use.
-_LAZY_MODULES = {"datasets"}
+_LAZY_MODULES = {"datasets", "distributed", "plot"}
 _LAZY_NAMES = {
+    "load": "_store.files",
+    "save": "_store.files",
     "TwoLayerNetClassifier": "estimators._net",
     "LinearSVMClassifier": "estimators._linear",
     "SoftmaxClassifier": "estimators._linear",
@@ -44,9 +47,11 @@ __all__ = [
     "gradient_check",
     "hinge_loss",
     "knn_vote",
+    "load",
     "nearest_neighbors",
     "pairwise_distances",
     "reference",
+    "save",
     "show_config",
     "softmax_loss",
     "two_layer_loss",

@@ -142,3 +142,16 @@ def as_sample_weights(values: Any, length: int) -> ndarray:
     if not weights.any():
         raise ValueError("The sample weights sum to zero: give some row a weight above zero.")
     return weights
+
+
+def as_parameter(values: Any, name: str, shape: tuple[int | None, ...], reason: str) -> ndarray:
+    """Finite float32 or float64 weights of a given shape, in which None is any length but 0."""
+    array = as_numbers(values, name)
+    fits = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape))
+    if not fits or array.size == 0:
+        wanted = str(shape).replace("None", "any")
+        raise ValueError(f"{name} must have shape {wanted} to match {reason}, got {array.shape}.")
+    is_single = array.dtype.kind == "f" and array.itemsize <= 4
+    array = array.astype(np.float32 if is_single else np.float64, copy=False)
+    check_finite(array, name)
+    return array

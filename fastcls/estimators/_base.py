@@ -1,5 +1,6 @@
 """What every estimator does with its input."""
 
+import math
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -29,6 +30,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         "verbose": ["verbose"],
     }
 
+    _notes: dict[str, Any]  # what the command needs to read new data as it read the old
+
     @property
     def _threads(self) -> int:
         return thread_count(self.n_jobs)
@@ -42,12 +45,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-        rows, labels = as_rows(X, "X"), as_labels(y)
+        values = as_numbers(X, "X")
+        rows, labels = as_rows(values, "X"), as_labels(y)
         if len(labels) != len(rows):
             raise ValueError(f"X has {len(rows)} rows, but y has {len(labels)} labels.")
         check_finite(rows, "X", self._threads)
         validate_data(self, X if hasattr(X, "columns") else rows, skip_check_array=True)
         self.classes_, codes = np.unique(labels, return_inverse=True)
+        self._row_shape, self._notes = values.shape[1:], {}
         return rows, codes
 
     def _rows_to_predict(self, X: Any) -> ndarray:
@@ -82,6 +87,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 "with a weight above zero."
             )
 
+    def _state(self) -> dict[str, Any]:
+        """What a model file holds besides the parameters. Its keys are part of the format."""
+        fitted = {name: value for name, value in vars(self).items() if _is_fitted(name)}
+        return fitted | {"row_shape": self._row_shape, "notes": self._notes}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        """Take on a state from a file, and refuse one whose parts disagree."""
+        vars(self).update({name: value for name, value in state.items() if _is_fitted(name)})
+        self._row_shape, self._notes = state["row_shape"], dict(state["notes"])
+        if self.classes_.ndim != 1 or math.prod(self._row_shape) != self.n_features_in_:
+            raise ValueError("its classes or its number of features are malformed")
+
     def _generator(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
@@ -111,6 +128,10 @@ class Probabilistic(Scoring):
     def predict_log_proba(self, X: Any) -> ndarray:
         """The logarithms of the probabilities, which are finite even where those round to 0."""
         return log_softmax(self._scores(X), axis=1)
+
+
+def _is_fitted(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
 
 
 def unit_mean(weights: ndarray) -> ndarray:

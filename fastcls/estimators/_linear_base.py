@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import StrOptions
 
 from fastcls._kernels.losses import Loss
+from fastcls._ops.checks import as_parameter
 from fastcls._ops.training.frames import make_frame, to_frame, to_raw
 from fastcls._ops.training.linear import LinearLearner
 from fastcls._ops.training.objective import LinearObjective
@@ -52,6 +53,11 @@ class Linear(Scoring):
 
     def _forward(self, rows: ndarray) -> ndarray:
         return rows @ self.coef_.T + self.intercept_
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        as_parameter(self.coef_, "coef_", (len(self.classes_), self.n_features_in_), "the model")
+        as_parameter(self.intercept_, "intercept_", self.classes_.shape, "the classes")
 
     def _shard(self, rows: ndarray, codes: ndarray, weights: ndarray) -> Shard:
         return Shard(rows, codes, unit_mean(weights), self._threads)

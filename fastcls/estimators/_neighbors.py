@@ -10,9 +10,20 @@ from scipy.sparse import csr_matrix
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from fastcls._ops.checks import METRICS, as_count
+from fastcls._ops.checks import (
+    METRICS,
+    as_codes,
+    as_count,
+    as_metric,
+    as_parameter,
+    as_rows,
+    as_weights,
+    check_finite,
+)
 from fastcls._ops.search.driver import Neighbors
 from fastcls._ops.search.index import Index
+from fastcls._ops.training.frames import mean_and_variance
+from fastcls._ops.training.shard import Shard
 from fastcls._ops.vote import knn_vote, vote_weights
 from fastcls._runtime.pool import blocks
 from fastcls.estimators._base import COUNT, POSITIVE, Classifier
@@ -35,6 +46,8 @@ class KNeighborsClassifier(Classifier):
         The scale of `weights="softmax"`.
     class_weight : dict, "balanced" or None
         Multiplies the votes for each class.
+    standardize : bool
+        Centre each feature and scale it to variance 1 first. This makes a float copy of the rows.
     algorithm : "auto", "brute", "kd_tree" or "ball_tree"
         May change the speed, never the answer. Both tree names ask for a k-d tree.
     leaf_size : int
@@ -52,6 +65,7 @@ class KNeighborsClassifier(Classifier):
         "metric": [StrOptions({"minkowski", *METRICS})],
         "p": [Real, None],
         "temperature": [POSITIVE],
+        "standardize": ["boolean"],
         "algorithm": [StrOptions({"auto", "brute", "kd_tree", "ball_tree"})],
         "leaf_size": [COUNT],
     }
@@ -65,6 +79,7 @@ class KNeighborsClassifier(Classifier):
         p: float = 2,
         temperature: float = 0.07,
         class_weight: dict | str | None = None,
+        standardize: bool = False,
         algorithm: str = "auto",
         leaf_size: int = 30,
         n_jobs: int | None = None,
@@ -76,6 +91,7 @@ class KNeighborsClassifier(Classifier):
         self.p = p
         self.temperature = temperature
         self.class_weight = class_weight
+        self.standardize = standardize
         self.algorithm = algorithm
         self.leaf_size = leaf_size
         self.n_jobs = n_jobs
@@ -89,10 +105,52 @@ class KNeighborsClassifier(Classifier):
         if self.metric == "minkowski" and self.p not in (1, 2):
             raise ValueError(f"The minkowski metric needs p = 1 or 2, got p = {self.p}.")
         self.effective_metric_ = METRICS.get(self.metric) or METRICS[f"l{self.p:.0f}"]
-        self._index = Index(rows, self.effective_metric_, self.algorithm, self.leaf_size)
+        self._vote_scale, self._standard = self._class_weights(np.bincount(codes)), None
+        if self.standardize:
+            mean, variances = mean_and_variance(
+                Shard(rows, codes, np.ones(len(rows)), self._threads)
+            )
+            self._standard = np.array([mean, np.sqrt(np.where(variances > 0, variances, 1))])
+        return self._index_rows(rows, codes)
+
+    def _index_rows(self, rows: ndarray, codes: ndarray) -> Self:
         self._codes, self.n_samples_fit_ = codes, len(rows)
-        self._vote_scale = self._class_weights(np.bincount(codes))
+        self._raw = None if self._standard is None else rows
+        self._index = Index(
+            self._scaled(rows), self.effective_metric_, self.algorithm, self.leaf_size
+        )
         return self
+
+    @property
+    def _rows(self) -> ndarray:
+        return self._index.points if self._raw is None else self._raw
+
+    def _scaled(self, rows: ndarray) -> ndarray:
+        if self._standard is None:
+            return rows
+        scaled = (rows - self._standard[0]) / self._standard[1]
+        check_finite(scaled, "X, once standardised,")
+        return scaled
+
+    def _state(self) -> dict[str, Any]:
+        arrays = self._rows, self._codes, self._vote_scale, self._standard
+        return super()._state() | dict(zip(("rows", "codes", "vote_scale", "standard"), arrays))
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        rows, width = as_rows(state["rows"], "rows"), self.n_features_in_
+        codes = as_codes(state["codes"], len(self.classes_), "codes")
+        if codes.shape != (len(rows),) or rows.shape[1] != width:
+            raise ValueError("its rows do not match its labels or its number of features")
+        check_finite(rows, "rows")
+        self.effective_metric_, self._standard = (
+            as_metric(self.effective_metric_),
+            state["standard"],
+        )
+        self._vote_scale = as_weights(state["vote_scale"], self.classes_.shape, "vote_scale")
+        if self._standard is not None:
+            as_parameter(self._standard, "standard", (2, width), "the rows")
+        self._index_rows(rows, codes)
 
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
@@ -108,7 +166,7 @@ class KNeighborsClassifier(Classifier):
                 f"n_neighbors = {k} is more than the number of training rows, n_samples_fit = "
                 f"{self.n_samples_fit_}{', less the one left out' if X is None else ''}."
             )
-        queries = self._index.points if X is None else self._rows_to_predict(X)
+        queries = self._index.points if X is None else self._scaled(self._rows_to_predict(X))
         with self._progress("Searching", len(queries)) as progress:
             found = self._index.search(queries, k + (X is None), self._threads, progress)
         found = _without_self(*found) if X is None else found

@@ -46,6 +46,7 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         p: float = 2,
         temperature: float = 0.07,
         class_weight: dict | str | None = None,
+        standardize: bool = False,
         algorithm: str = "auto",
         leaf_size: int = 30,
         n_jobs: int | None = None,
@@ -53,8 +54,8 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
     ) -> None:
         super().__init__(
             n_neighbors, weights=weights, metric=metric, p=p, temperature=temperature,
-            class_weight=class_weight, algorithm=algorithm, leaf_size=leaf_size,
-            n_jobs=n_jobs, verbose=verbose,
+            class_weight=class_weight, standardize=standardize, algorithm=algorithm,
+            leaf_size=leaf_size, n_jobs=n_jobs, verbose=verbose,
         )  # fmt: skip
         self.cv = cv
         self.scoring = scoring

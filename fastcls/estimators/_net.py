@@ -13,6 +13,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from fastcls._kernels.optimizer import Rule
 from fastcls._ops.training.frames import make_frame, mean_and_variance, precision, to_raw
+from fastcls._ops.training.losses import as_net
 from fastcls._ops.training.net import NetLearner, error_and_loss
 from fastcls._ops.training.shard import Shard
 from fastcls._runtime import blas
@@ -188,6 +189,12 @@ class TwoLayerNetClassifier(Probabilistic):
             return float(self.learning_rate)
         rate, size = min(0.01, 0.03 / math.sqrt(width)), max(size, 1)
         return rate / size if self.solver == "adam" else 100 * rate * (1 - self.momentum) / size**2
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        biases = as_net(self.params_, self.n_features_in_)[3]
+        if len(biases) != len(self.classes_):
+            raise ValueError(f"its net has {len(biases)} outputs for {len(self.classes_)} classes")
 
     def _forward(self, rows: ndarray) -> ndarray:
         W1, b1, W2, b2 = (self.params_[name] for name in ("W1", "b1", "W2", "b2"))

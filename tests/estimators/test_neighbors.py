@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import neighbors
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from fastcls import KNeighborsClassifier, reference
 
@@ -101,3 +103,10 @@ def test_single_queries_keep_their_answers_once_the_screen_is_built(rng):
     model = KNeighborsClassifier().fit(X, X[:, 0] > 0)
     for query in X[:12, None] + 1:
         assert_array_equal(model.kneighbors(query), reference.nearest_neighbors(query, X, 5))
+
+
+def test_standardize_equals_a_scaler_in_front(rng):
+    X, y = rng.normal(size=(90, 4)) * [1, 1e4, 1e-3, 0] + 7, rng.integers(0, 3, 90)
+    scaled = make_pipeline(StandardScaler(), KNeighborsClassifier()).fit(X[:60], y[:60])
+    ours = KNeighborsClassifier(standardize=True).fit(X[:60], y[:60])
+    assert_array_equal(ours.predict_proba(X[60:]), scaled.predict_proba(X[60:]))

@@ -73,14 +73,7 @@ def two_layer_loss(
     W1 is (D, H), b1 is (H,), W2 is (H, C) and b2 is (C,). The work is done in W1's float type.
     """
     rows, reg = checks.as_rows(X, "X"), checks.as_non_negative(reg, "reg")
-    if not isinstance(params, Mapping):
-        raise TypeError(f"params must be a dict of W1, b1, W2 and b2, got {type(params).__name__}.")
-    if missing := [name for name in ("W1", "b1", "W2", "b2") if name not in params]:
-        raise ValueError(f"params has no {', '.join(missing)}: it needs W1, b1, W2 and b2.")
-    W1 = as_parameter(params["W1"], "W1", (rows.shape[1], None), "the features of X")
-    b1 = as_parameter(params["b1"], "b1", W1.shape[1:], "the columns of W1")
-    W2 = as_parameter(params["W2"], "W2", (len(b1), None), "the columns of W1")
-    b2 = as_parameter(params["b2"], "b2", W2.shape[1:], "the columns of W2")
+    W1, b1, W2, b2 = as_net(params, rows.shape[1])
     shard = as_shard(rows, y, len(b2), sample_weight, n_jobs)
     first, second = np.vstack([W1, b1]).T, np.vstack([W2, b2]).T
     with np.errstate(all="ignore"):
@@ -101,7 +94,7 @@ def _linear_loss(
 ) -> tuple[float, ndarray]:
     rows, reg = checks.as_rows(X, "X"), checks.as_non_negative(reg, "reg")
     width = rows.shape[1]
-    W = as_parameter(
+    W = checks.as_parameter(
         W, "W", (width + intercept, None), f"X's {width} features{' and a bias' * intercept}"
     )
     shard = as_shard(rows, y, W.shape[1], sample_weight, n_jobs)
@@ -116,17 +109,16 @@ def _linear_loss(
     return float(means[0] + reg * np.sum(coef**2)), gradient.T[: len(W)].astype(W.dtype, "C")
 
 
-def as_parameter(values: Any, name: str, shape: tuple[int | None, ...], reason: str) -> ndarray:
-    """Finite float32 or float64 weights of a given shape, in which None is any length but 0."""
-    array = checks.as_numbers(values, name)
-    fits = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape))
-    if not fits or array.size == 0:
-        wanted = str(shape).replace("None", "any")
-        raise ValueError(f"{name} must have shape {wanted} to match {reason}, got {array.shape}.")
-    is_single = array.dtype.kind == "f" and array.itemsize <= 4
-    array = array.astype(np.float32 if is_single else np.float64, copy=False)
-    checks.check_finite(array, name)
-    return array
+def as_net(params: Any, width: int) -> tuple[ndarray, ...]:
+    if not isinstance(params, Mapping):
+        raise TypeError(f"params must be a dict of W1, b1, W2 and b2, got {type(params).__name__}.")
+    if missing := [name for name in ("W1", "b1", "W2", "b2") if name not in params]:
+        raise ValueError(f"params has no {', '.join(missing)}: it needs W1, b1, W2 and b2.")
+    W1 = checks.as_parameter(params["W1"], "W1", (width, None), "the features of X")
+    b1 = checks.as_parameter(params["b1"], "b1", W1.shape[1:], "the columns of W1")
+    W2 = checks.as_parameter(params["W2"], "W2", (len(b1), None), "the columns of W1")
+    b2 = checks.as_parameter(params["b2"], "b2", W2.shape[1:], "the columns of W2")
+    return W1, b1, W2, b2
 
 
 def as_shard(rows: ndarray, y: Any, n_classes: int, sample_weight: Any, n_jobs: Any) -> Shard:

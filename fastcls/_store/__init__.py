@@ -1,0 +1,1 @@
+"""Model files: an npz of plain arrays with a JSON header. docs/model-file.md has the format."""

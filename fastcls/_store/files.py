@@ -1,0 +1,115 @@
+"""Saves and loads fitted estimators."""
+
+import json
+import os
+import shutil
+import uuid
+import warnings
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy import ndarray
+from sklearn.utils.validation import check_is_fitted
+
+from fastcls._store.values import decode, encode
+from fastcls.estimators import _linear, _linear_cv, _neighbors, _neighbors_cv, _net
+
+VERSION = 1
+_MOST_EXPANSION = 1000  # files are written uncompressed, but someone may have zipped one again
+_CLASSES = {
+    kind.__name__: kind
+    for kind in (
+        _neighbors.KNeighborsClassifier,
+        _neighbors_cv.KNeighborsClassifierCV,
+        _linear.LinearSVMClassifier,
+        _linear.SoftmaxClassifier,
+        _linear_cv.LinearSVMClassifierCV,
+        _linear_cv.SoftmaxClassifierCV,
+        _net.TwoLayerNetClassifier,
+    )
+}
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator to exactly this path. If that fails, an earlier file stays whole."""
+    name = next((kind.__name__ for kind in type(model).__mro__ if kind in _CLASSES.values()), None)
+    if name is None:
+        raise TypeError(f"Only fastcls estimators can be saved, not a {type(model).__name__}.")
+    check_is_fitted(model)
+    arrays: dict[str, ndarray] = {}
+    names = _CLASSES[name]().get_params()
+    header = {
+        "format": "fastcls",
+        "version": VERSION,
+        "class": name,
+        "params": {key: _parameter(key, getattr(model, key), arrays) for key in names},
+        "state": {key: encode(value, arrays) for key, value in model._state().items()},
+    }
+    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    _write(Path(path), arrays)
+
+
+def _parameter(name: str, value: Any, arrays: dict[str, ndarray]) -> Any:
+    try:
+        return encode(value, arrays)
+    except TypeError as error:
+        if name not in ("cv", "scoring"):
+            raise TypeError(f"Cannot save {name}: {error}. Use pickle for this model.") from None
+        warnings.warn(f"{name} is saved as None, as {error}. It predicts the same.", stacklevel=4)
+        return None
+
+
+def _write(path: Path, arrays: dict[str, Any]) -> None:
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{path} is not a regular file, so a model cannot replace it.")
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("xb") as file:
+            np.savez(file, **arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read an estimator that `save` wrote, in this or any earlier release."""
+    with open(path, "rb") as file:
+        try:
+            return _read(file)
+        except Exception as error:  # damage can surface from any layer: zip, npy, JSON or model
+            reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise ValueError(f"{path} is not a usable fastcls model file: {reason}") from error
+
+
+def _read(file: IO[bytes]) -> Any:
+    with zipfile.ZipFile(file) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    if size > _MOST_EXPANSION * os.fstat(file.fileno()).st_size:
+        raise ValueError(f"it would expand over {_MOST_EXPANSION} times, to {size:,} bytes")
+    file.seek(0)
+    with np.load(file) as arrays:
+        header = json.loads(arrays["header"].tobytes()) if "header" in arrays else {}
+        if header.get("format") != "fastcls":
+            raise ValueError("it has no fastcls header")
+        if header["version"] != VERSION:
+            raise ValueError(
+                f"its format version is {header['version']}, and this release reads up to "
+                f"{VERSION}. Upgrade fastcls to read a newer file."
+            )
+        params, state = (
+            {key: decode(value, arrays) for key, value in header[part].items()}
+            for part in ("params", "state")
+        )
+    model = _CLASSES[header["class"]](**params)
+    model._validate_params()
+    model._restore(state)
+    return model
