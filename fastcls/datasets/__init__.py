@@ -1,6 +1,6 @@
-"""Reads data sets as they are published. Pixels stay uint8."""
+"""Reads data sets as they are published or saved. Pixels stay uint8."""
 
 from fastcls.datasets._dataset import Dataset
-from fastcls.datasets._load import load
+from fastcls.datasets._read import load
 
 __all__ = ["Dataset", "load"]

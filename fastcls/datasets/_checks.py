@@ -1,11 +1,13 @@
 """The checks that the readers share."""
 
+import importlib
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 from numpy import ndarray
 
-MAX_BYTES = 16 * 2**30  # of one file, decoded; the 8.1 million images of MNIST8M take 6 GiB
+MAX_BYTES = 16 * 2**30  # of one array, decoded; the 8.1 million images of MNIST8M take 6 GiB
 
 
 def check_size(path: Path, size: int) -> None:
@@ -24,3 +26,13 @@ def as_codes(path: Path, labels: ndarray, n_classes: int) -> ndarray:
             f"but the classes are 0 to {n_classes - 1}."
         )
     return labels.astype(np.int64)
+
+
+def require(path: Path, module: str, package: str, extra: str) -> ModuleType:
+    """Import an optional dependency that reading `path` needs."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f'Reading {path} needs {package}. In the fastcls clone, run: pip install ".[{extra}]"'
+        ) from error

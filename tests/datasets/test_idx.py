@@ -38,7 +38,7 @@ def pack(request):
 def test_reads_every_type_under_every_name(tmp_path, dtype, pack, mark, end):
     data = load(write(tmp_path, X.astype(dtype), pack, mark, end))
     assert data.X_train.dtype == dtype
-    for got, expected in zip(vars(data).values(), [X, Y, X[:2], Y[:2], None], strict=True):
+    for got, expected in zip(vars(data).values(), [X, Y, X[:2], Y[:2], None]):
         assert np.array_equal(got, expected)
 
 

@@ -1,0 +1,122 @@
+"""Image files, with one subfolder per class, optionally within train/ and test/."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls.datasets._checks import check_size, require
+from fastcls.datasets._dataset import Dataset
+from fastcls.datasets._request import Request
+
+# Pillow cannot read HEIC unaided, but a photo should get a message and not be skipped.
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
+SUFFIXES |= {".pbm", ".pgm", ".ppm", ".heic", ".heif"}
+_MODES = {(): "L", (1,): "L", (3,): "RGB", (4,): "RGBA"}
+_ORIENTATION = 0x0112  # EXIF values from 5 up swap the width and the height
+
+
+def read(path: Path, request: Request) -> Dataset:
+    root = path if path.is_dir() else path.parent
+    parts = {p.name.lower(): p for p in _entries(path) if p.is_dir()} if path.is_dir() else {}
+    split = (
+        request.needs_labels
+        and "train" in parts
+        and any(map(Path.is_dir, _entries(parts["train"])))
+    )
+    folder = parts["train"] if split else path
+    files = list(_files(folder))
+    if not files:
+        raise ValueError(f"{folder} is not a known data set: it has no images, CIFAR or IDX files.")
+    y = _labels(folder, files) if request.needs_labels else None
+    shape = tuple(request.image_shape or _commonest_shape(files))
+    if len(shape) < 2 or shape[2:] not in _MODES:
+        raise ValueError(f"{path} holds images, which cannot be converted to shape {shape}.")
+    tests = list(_files(parts["test"])) if split and "test" in parts else []
+    if all(file.parent == parts["test"] for file in tests):  # without classes it cannot be scored
+        tests = []
+    y_test = _labels(parts["test"], tests) if tests else None
+    size = math.prod(shape) * (len(files) + len(tests))
+    check_size(path, size)
+    ids = np.array([file.relative_to(root).as_posix() for file in files + tests])
+    return Dataset(
+        _stack(files, shape),
+        y,
+        _stack(tests, shape) if tests else None,
+        y_test,
+        ids_train=ids[: len(files)],
+        ids_test=ids[len(files) :] if tests else None,
+    )
+
+
+def _entries(folder: Path) -> list[Path]:
+    paths = (p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX")))
+    return sorted(paths, key=lambda path: path.name)  # the same order on every system
+
+
+def _files(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if not path.is_dir():
+        if path.suffix.lower() in SUFFIXES:
+            yield path
+    elif path.resolve() not in above:  # a link may lead back up
+        for entry in _entries(path):
+            yield from _files(entry, (*above, path.resolve()))
+
+
+def _labels(folder: Path, files: list[Path]) -> ndarray:
+    for file in files:
+        if folder in (file, file.parent):
+            raise ValueError(f"{file} has no class. Give a folder with one subfolder per class.")
+    return np.array([file.relative_to(folder).parts[0] for file in files])
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    pillow = require(path, "PIL.Image", "Pillow", "images")
+    formats = ["PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]  # others may start programs
+    formats += ["AVIF"] * (".avif" in pillow.registered_extensions())
+    try:
+        # Pillow warns of odd metadata and of large photos; past 179 megapixels it refuses.
+        with warnings.catch_warnings(action="ignore"), pillow.open(path, formats=formats) as image:
+            yield image
+    except (OSError, ValueError, SyntaxError, EOFError, pillow.DecompressionBombError) as error:
+        raise ValueError(f"{path} is not a readable image: {error}") from None
+
+
+def _commonest_shape(files: list[Path]) -> tuple[int, ...]:
+    sizes, colour = Counter[tuple[int, int]](), False
+    for file in files:
+        with _opened(file) as image:
+            # Pillow reports a TIFF's size as already turned.
+            turned = image.format != "TIFF" and image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
+            sizes[image.size if turned else image.size[::-1]] += 1
+            colour |= image.getbands()[0] not in ("1", "L", "I", "F")
+    return sizes.most_common(1)[0][0] + ((3,) if colour else ())
+
+
+def _stack(files: list[Path], shape: tuple[int, ...]) -> ndarray:
+    stack = np.empty((len(files), *shape), np.uint8)
+    for out, file in zip(stack, files):
+        with _opened(file) as image:
+            out[:] = _pixels(image, shape).reshape(shape)
+    return stack
+
+
+def _pixels(image: Any, shape: tuple[int, ...]) -> ndarray:
+    from PIL import Image, ImageOps
+
+    image, mode = ImageOps.exif_transpose(image), _MODES[shape[2:]]
+    if image.mode[0] in "IF":  # convert() would clip these at 255
+        deep = np.asarray(image)
+        if image.mode == "F" or deep.min() < 0 or deep.max() > 65535:
+            raise ValueError("its pixels have 32 bits. Save it with 8 or 16.")
+        image = Image.fromarray((deep >> 8).astype(np.uint8))
+    if image.has_transparency_data and mode != "RGBA":  # a drawing may lie in the alpha alone
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image.convert(mode).resize((shape[1], shape[0]), Image.Resampling.BICUBIC))
