@@ -7,12 +7,18 @@ import pytest
 from fastcls._simd import cpu
 
 KERNEL_TESTS = Path(__file__).with_name("kernels")
-TARGETS = {"avx2": ("haswell", "+avx2,+fma"), "portable": ("generic", "")}
+TARGETS = {
+    "avx-vnni": ("haswell", "+avx2,+fma,+avxvnni"),
+    "avx2": ("haswell", "+avx2,+fma"),
+    "neon": ("generic", ""),
+    "portable": ("generic", ""),
+}
 
 
 @pytest.mark.parametrize("path", cpu.PATHS, ids=lambda path: path.name)
 def test_parity_on_path(python, path):
-    if path is cpu.PATH or not path.needs <= cpu.FEATURES:
+    is_outranked = path.name == "portable" and "neon" in cpu.FEATURES
+    if path is cpu.PATH or not path.needs <= cpu.FEATURES or is_outranked:
         pytest.skip("this is the host's own path, or one that it cannot run")
     name, features = TARGETS[path.name]
     program = f"""

@@ -20,6 +20,8 @@ import numpy as np
 
 log = logging.getLogger("fastcls")
 
+TARGET: list[str] = []  # what the code depends on that LLVM does not report, such as the CPU path
+
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
@@ -51,7 +53,7 @@ class KernelCache:
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         return self.cache_path / _digest(
-            repr((self.name, signature, codegen.magic_tuple())).encode()
+            repr((self.name, signature, TARGET, codegen.magic_tuple())).encode()
         )
 
     def load_overload(self, signature: Any, context: Any) -> Any:

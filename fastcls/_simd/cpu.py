@@ -3,13 +3,19 @@
 The target, not the host: an instruction that the target lacks would abort the process.
 """
 
+import ctypes
+import sys
 from dataclasses import dataclass
 
+from numba import config
 from numba.core.registry import cpu_target
 from numpy import float32, float64, int8, int16, int32, int64, uint8
 
+from fastcls._runtime import cache
 from fastcls._simd import steps
 from fastcls._simd.steps import Step
+
+_AT_HWCAP, _HWCAP_ASIMDDP = 16, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -28,18 +34,42 @@ PATHS = (  # best first
     Path("avx512-vnni", {"avx512f", "avx512bw", "avx512vnni"}, 512, (6, 4),
         Step(steps.vpdpbusd,     int8,  uint8, int32, 4,    16,   6,   4,      2**14),
         Step(steps.vpsadbw,      uint8, uint8, int64, 8,    8,    6,   4,      2**14)),
+    Path("avx-vnni", {"avx2", "fma", "avxvnni"}, 256, (6, 2),
+        Step(steps.vpdpbusd,     int8,  uint8, int32, 4,    8,    6,   2,      2**14),
+        Step(steps.vpsadbw,      uint8, uint8, int64, 8,    4,    6,   2,      2**14)),
     Path("avx2", {"avx2", "fma"}, 256, (6, 2),
         Step(steps.vpmaddwd,     int16, int8,  int32, 2,    8,    6,   2,      2**14),
         Step(steps.vpsadbw,      uint8, uint8, int64, 8,    4,    6,   2,      2**14)),
+    Path("neon-dot", {"neon", "dotprod"}, 128, (6, 4),
+        Step(steps.sdot,         int8,  int8,  int32, 4,    4,    6,   4,      2**14),
+        Step(steps.uabd_udot,    uint8, uint8, int32, 4,    4,    5,   4,      2**14)),
+    Path("neon", {"neon"}, 128, (6, 4),
+        Step(steps.smull_sadalp, int8,  int8,  int32, 2,    4,    5,   4,      2**14),
+        Step(steps.uabd_uadalp,  uint8, uint8, int16, 2,    8,    5,   4,      64)),
     Path("portable", set(), 128, (4, 2),
         Step(steps.portable_dot, int16, int8,  int32, 2,    4,    4,   2,      2**14),
         Step(steps.portable_l1,  uint8, uint8, int16, 2,    8,    4,   2,      64)),
 )
 # fmt: on
 
-_, CPU_NAME, _flags = cpu_target.target_context.codegen().magic_tuple()
+
+def _arm_features() -> set[str]:
+    """Every 64-bit Arm has NEON. LLVM often misses the dot product, so the system is asked."""
+    if config.CPU_NAME:  # the target is then not this machine
+        return {"neon"}
+    if sys.platform == "linux":
+        has_dot = ctypes.CDLL(None).getauxval(_AT_HWCAP) & _HWCAP_ASIMDDP
+    else:
+        has_dot = sys.platform == "darwin"  # as every Arm Mac has
+    return {"neon", "dotprod"} if has_dot else {"neon"}
+
+
+_triple, CPU_NAME, _flags = cpu_target.target_context.codegen().magic_tuple()
 FEATURES = {flag[1:] for flag in _flags.split(",") if flag.startswith("+")}
+FEATURES -= {"neon"}  # that of 32-bit Arm has other intrinsics
+FEATURES |= _arm_features() if _triple.startswith(("aarch64", "arm64")) else set()
 PATH = next(path for path in PATHS if path.needs <= FEATURES)
+cache.TARGET.append(PATH.name)
 
 # A float sum is moved to float64 after `most_steps` terms, which bounds its rounding error.
 _FLOAT_STEPS = {

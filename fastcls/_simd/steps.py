@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from llvmlite import binding
 from llvmlite import ir as llvm
 
 from fastcls._simd import ir
@@ -56,6 +57,39 @@ def vpsadbw(builder: Builder, total: Value, a: Value, b: Value) -> Value:
     """Eight absolute differences of unsigned bytes."""
     name = _x86(64 * total.type.count, "psad.bw")
     return builder.add(total, ir.call(builder, name, llvm.VectorType(I64, total.type.count), a, b))
+
+
+def sdot(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """Four products of signed bytes."""
+    return _arm_dot(builder, "sdot", total, a, b)
+
+
+def uabd_udot(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """Four absolute differences of unsigned bytes, added up as a product with ones."""
+    differences = ir.call_lanewise(builder, "aarch64.neon.uabd", a, b)
+    return _arm_dot(builder, "udot", total, differences, a.type([1] * a.type.count))
+
+
+def _arm_dot(builder: Builder, name: str, total: Value, a: Value, b: Value) -> Value:
+    """In assembly, because LLVM refuses the intrinsic on the CPUs whose feature it fails to see."""
+    binding.initialize_native_asmparser()
+    kind = llvm.FunctionType(total.type, [total.type, a.type, b.type])
+    text = f".arch_extension dotprod\n{name} $0.4s, $2.16b, $3.16b"
+    return builder.asm(kind, text, "=w,0,w,w", [total, a, b], side_effect=False)
+
+
+def smull_sadalp(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """Two products of signed bytes, each widened to 16 bits and then their sum to 32."""
+    products = builder.mul(ir.convert(builder, a, I16), ir.convert(builder, b, I16))
+    name = "llvm.aarch64.neon.saddlp.v4i32.v8i16"
+    return builder.add(total, ir.call(builder, name, total.type, products))
+
+
+def uabd_uadalp(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """Two absolute differences of unsigned bytes."""
+    differences = ir.call_lanewise(builder, "aarch64.neon.uabd", a, b)
+    name = "llvm.aarch64.neon.uaddlp.v8i16.v16i8"
+    return builder.add(total, ir.call(builder, name, total.type, differences))
 
 
 def portable_dot(builder: Builder, total: Value, a: Value, b: Value) -> Value:

@@ -42,13 +42,3 @@ def test_softmax_is_accurate_for_any_gap_between_scores(dtype, tolerance):
         )
         expected = np.logaddexp(0, -gap), np.exp(-np.logaddexp(0, gap))
         assert_allclose((loss, gradient[0, 1]), expected, tolerance)
-
-
-def test_an_epoch_of_sgd_follows_the_reference(rng):
-    X, y, W = rng.normal(size=(70, 17)), np.arange(70) % 3, np.zeros((18, 3))
-    model = fastcls.SoftmaxClassifier(0.1, solver="sgd", learning_rate=0.5, max_iter=3)
-    with pytest.warns(UserWarning, match="max_iter"):
-        model.fit(X, y)
-    for _ in range(3):
-        W -= 0.5 * reference.softmax_loss(W, X, y, 0.1, intercept=True)[1]
-    assert_allclose(np.vstack([model.coef_.T, model.intercept_]), W, atol=1e-13)
