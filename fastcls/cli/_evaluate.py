@@ -1,70 +1,118 @@
 """`fastcls evaluate`: fit models on the training rows and score them on the test rows."""
 
+import warnings
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from time import perf_counter
-from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
-from fastcls.cli import _data, _models, _report
+from fastcls.cli import _data, _models, _options, _output, _report, _training
 from fastcls.datasets import Dataset
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.description = (
-        "Fit models and score them on held-out rows. k is chosen by cross-validation on the "
-        "training rows, unless --set fixes it."
+        "Fit models and score them on held-out rows. k and reg are chosen by validation on the "
+        "training rows, unless --set fixes them."
     )
     parser.add_argument(
-        "data", nargs="?", metavar="DATA",
-        help="a CIFAR-10 binary folder or an IDX folder (default: scikit-learn's digits)",
-    )  # fmt: skip
+        "data", nargs="?", metavar="DATA", help=f"{_options.DATA} (default: scikit-learn's digits)"
+    )
+    parser.add_argument(
+        "--test", metavar="FILE", help="the rows to score on (default: DATA's own, or a quarter)"
+    )
     parser.add_argument(
         "--model", action="append", choices=_models.MODELS,
         help="a model to score; may be repeated (default: all)",
     )  # fmt: skip
-    parser.add_argument(
-        "--set", action="append", default=[], type=_models.parse_setting, metavar="NAME=VALUE",
-        help="an estimator's parameter, as in metric=l1 or n_neighbors=5; may be repeated; "
-        "n_neighbors=1,3,5 chooses among those values",
-    )  # fmt: skip
+    _options.add_training(parser)
+    parser.add_argument("--plots", type=Path, metavar="DIR", help="write pictures to this folder")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
     parser.set_defaults(run=run)
 
 
-def run(args: Namespace) -> str:
-    settings = dict(args.set)
-    estimators = _models.build(args.model or _models.MODELS, settings)
-    data = _data.with_test_part(_data.read(args.data))
+def run(args: Namespace) -> None:
+    plans = _models.plan(args.model or _models.MODELS, dict(args.set))
+    if args.plots:
+        from fastcls.cli import _plots  # a missing matplotlib shows now, not after training
+    data, note = _data.with_test_part(_data.for_training(args), args)
+    if args.plots:
+        args.plots.mkdir(parents=True, exist_ok=True)
+        _output.check(args.plots / f"{plans[0].name}-confusion.png")
     assert data.y_test is not None
-    classes, counts = np.unique(data.y_train, return_counts=True)
+    labels, counts = np.unique(data.y_train, return_counts=True)
+    known = _data.names(labels, data.class_names)
+    classes = list(dict.fromkeys([*known.tolist(), *_unseen(data.y_test, known)]))
+    notes = [note]
+    scored = [_score(plan, data, classes, notes) for plan in plans]
+    baseline = data.y_test == known[counts.argmax()]
     report = _report.Report(
         data=args.data or "digits",
         n_train=len(data.y_train),
         n_test=len(data.y_test),
         n_features=data.X_train[0].size,
-        n_classes=len(classes),
-        baseline_accuracy=float(np.mean(data.y_test == classes[counts.argmax()])),
-        results=[_score(name, model, settings, data) for name, model in estimators.items()],
+        n_classes=len(known),
+        baseline_accuracy=float(baseline.mean()),
+        baseline_interval=_interval(baseline),
+        notes=notes,
+        results=[result for result, _ in scored],
     )
-    return report.as_json() if args.json else report.as_text()
+    print(report.as_json() if args.json else report.as_text(), flush=True)
+    for plan, (_, pairs) in zip(plans, scored if args.plots else []):
+        _plots.write(args.plots, plan, data, classes, pairs)
 
 
-def _score(name: str, estimator: Any, settings: dict[str, Any], data: Dataset) -> _report.Result:
+def _unseen(truth: ndarray, known: ndarray) -> list[str]:
+    """The test labels that no training row has."""
+    is_new = ~np.isin(truth, known)
+    unseen = np.unique(truth[is_new]).tolist()
+    if is_new.all():
+        raise ValueError(
+            f"The test labels ('{unseen[0]}', ...) are none of the training labels "
+            f"('{known[0]}', ...)."
+        )
+    if unseen:
+        message = f"Test rows whose label, such as '{unseen[0]}', is not a training label"
+        warnings.warn(f"{message} count as wrong: {is_new.sum():,} of them.", stacklevel=1)
+    return unseen
+
+
+def _score(
+    plan: _models.Plan, data: Dataset, classes: list[str], notes: list[str]
+) -> tuple[_report.Result, ndarray]:
+    """The result, and the true and predicted place in `classes` of each test row."""
+    assert data.y_test is not None
     started = perf_counter()
-    estimator.fit(data.X_train, data.y_train)
+    params, remarks = _training.train(plan, data)
     fitted = perf_counter()
-    right = estimator.predict(data.X_test) == data.y_test
+    predicted = plan.estimator.predict(data.X_test)
     finished = perf_counter()
-    given = {key: value for key, value in settings.items() if key in estimator.get_params()}
-    scores = getattr(estimator, "cv_results_", {})
+    notes += remarks
+    place = {name: i for i, name in enumerate(classes)}
+    both = data.y_test, _data.names(predicted, data.class_names)
+    pairs = np.array([[place[name] for name in part.tolist()] for part in both])
+    right = pairs[0] == pairs[1]
+    counts = (np.bincount(c, minlength=len(classes)).tolist() for c in (*pairs, pairs[0, right]))
+    keys = "class", "n_test", "n_predicted", "n_right"
+    scores = getattr(plan.estimator, "cv_results_", {})
     columns = (scores.get(key, []) for key in ("params", "mean_test_score", "std_test_score"))
     return _report.Result(
-        model=name,
+        model=plan.name,
         accuracy=float(right.mean()),
+        interval=_interval(right),
         n_right=int(right.sum()),
-        params=given | getattr(estimator, "best_params_", {}),
+        params=params,
         fit_seconds=fitted - started,
         predict_seconds=finished - fitted,
         validation=[dict(zip(("params", "mean", "std"), row)) for row in zip(*columns)],
-    )
+        per_class=[dict(zip(keys, row)) for row in zip(classes, *counts)],
+    ), pairs
+
+
+def _interval(right: ndarray) -> tuple[float, float]:
+    from scipy.stats import binomtest
+
+    low, high = binomtest(int(right.sum()), len(right)).proportion_ci()
+    return float(low), float(high)

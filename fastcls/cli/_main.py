@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from fastcls._about import __version__
-from fastcls.cli import _evaluate
+from fastcls.cli import _evaluate, _fit, _predict
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -17,7 +17,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parser().parse_args(argv)
         with _notices():
-            print(args.run(args), flush=True)
+            args.run(args)
+            sys.stdout.flush()
     except SystemExit as stop:  # argparse has printed its help or its complaint
         return int(stop.code or 0)
     except KeyboardInterrupt:
@@ -25,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader has left, and Python would flush again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (ValueError, OSError, MemoryError) as error:
+    except (ValueError, OSError, MemoryError, ImportError) as error:
         print(f"fastcls: error: {_describe(error)}", file=sys.stderr)
         return 2
     return 0
@@ -36,6 +37,8 @@ def _parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"fastcls {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _evaluate.configure(commands.add_parser("evaluate", help="score models on held-out rows"))
+    _fit.configure(commands.add_parser("fit", help="train a model and save it"))
+    _predict.configure(commands.add_parser("predict", help="classify rows with a saved model"))
     return parser
 
 
@@ -65,6 +68,7 @@ def _notices() -> Iterator[None]:
     log.addHandler(handler)
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter("always", UserWarning)  # each model gets its own
             warnings.showwarning = _show_warning
             yield
     finally:

@@ -1,7 +1,5 @@
 """The models that the command knows, and how --set reaches them."""
 
-import ast
-from argparse import ArgumentTypeError
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -13,43 +11,46 @@ class Model(NamedTuple):
 
     estimator: str
     tuned: str = ""  # the parameter that validation chooses, unless --set fixes it
-    tuner: str = ""  # the estimator that does the choosing
 
 
 MODELS = {
-    "knn": Model("KNeighborsClassifier", "n_neighbors", "KNeighborsClassifierCV"),
-    "svm": Model("LinearSVMClassifier", "reg", "LinearSVMClassifierCV"),
-    "softmax": Model("SoftmaxClassifier", "reg", "SoftmaxClassifierCV"),
+    "knn": Model("KNeighborsClassifier", "n_neighbors"),
+    "svm": Model("LinearSVMClassifier", "reg"),
+    "softmax": Model("SoftmaxClassifier", "reg"),
     "net": Model("TwoLayerNetClassifier"),
 }
 
 
-def parse_setting(text: str) -> tuple[str, Any]:
-    """NAME=VALUE, where a value that is not a Python literal is a string."""
-    name, _, value = map(str.strip, text.partition("="))
-    if not (name and value):
-        raise ArgumentTypeError(f"expected NAME=VALUE, as in n_neighbors=5, got {text!r}")
-    literal = value.title() if value.lower() in ("true", "false", "none") else value
-    try:
-        return name, ast.literal_eval(literal)
-    except (ValueError, SyntaxError, TypeError):
-        return name, value
+class Plan(NamedTuple):
+    name: str
+    estimator: Any
+    given: dict[str, Any]  # the parameters that --set gave it
 
 
-def build(names: Iterable[str], settings: dict[str, Any]) -> dict[str, Any]:
+def plan(names: Iterable[str], settings: dict[str, Any]) -> list[Plan]:
     """An estimator for each name, given those of the settings that it has a parameter for."""
-    estimators = {name: _estimator(MODELS[name], settings) for name in names}
-    known = {name for estimator in estimators.values() for name in estimator.get_params()}
+    plans = [_plan(name, settings) for name in dict.fromkeys(names)]
+    known = {name for each in plans for name in each.estimator.get_params()}
+    used = {name for each in plans for name in each.given}
+    known |= {"reg"} if "regs" in used else set()
     if unknown := sorted(settings.keys() - known):
         raise ValueError(
-            f"--set {unknown[0]}: no such parameter for {', '.join(estimators)}. "
+            f"--set {unknown[0]}: no such parameter for {', '.join(p.name for p in plans)}. "
             f"Choose from {', '.join(sorted(known))}."
         )
-    return estimators
+    if "reg" in settings and not used & {"reg", "regs"}:
+        raise ValueError("--set reg: only svm and softmax choose among several values.")
+    return plans
 
 
-def _estimator(model: Model, settings: dict[str, Any]) -> Any:
-    fixed = model.tuned in settings and not isinstance(settings[model.tuned], list | tuple)
-    kind = getattr(fastcls, model.tuner if model.tuner and not fixed else model.estimator)
-    ours = {name: settings[name] for name in kind().get_params() if name in settings}
-    return kind(**{"verbose": True} | ours)
+def _plan(name: str, settings: dict[str, Any]) -> Plan:
+    model, settings = MODELS[name], dict(settings)
+    is_fixed = model.tuned in settings and not isinstance(settings[model.tuned], list | tuple)
+    is_fixed |= name == "softmax" and "C" in settings
+    if isinstance(settings.get("reg"), list | tuple):
+        settings["regs"] = settings.pop("reg")
+    kind = getattr(fastcls, model.estimator + ("CV" if model.tuned and not is_fixed else ""))
+    known = kind().get_params()
+    given = {key: value for key, value in settings.items() if key in known}
+    ours = {key: value for key, value in [("verbose", True), ("random_state", 0)] if key in known}
+    return Plan(name, kind(**ours | given), given)

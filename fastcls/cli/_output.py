@@ -1,0 +1,25 @@
+"""Checks a path before the work whose result goes there."""
+
+import os
+import tempfile
+import zipfile
+from pathlib import Path
+
+
+def check(path: Path, *inputs: str | None) -> None:
+    """Refuse a path that cannot be written, or that is among the inputs."""
+    if path.exists():
+        if not path.is_file() or not os.access(path, os.W_OK):
+            raise ValueError(f"Cannot write {path}: it is not a writable file.")
+        # An earlier model or table of predictions in a data folder is no part of the data.
+        may_be_data = path.suffix.lower() != ".csv" and not zipfile.is_zipfile(path)
+        for source in (Path(name).expanduser().resolve() for name in inputs if name):
+            is_inside = may_be_data and source in path.resolve().parents
+            if is_inside or (source.exists() and path.samefile(source)):
+                raise ValueError(
+                    f"{path} is an input, and would be overwritten. Choose another -o."
+                )
+    try:
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise ValueError(f"Cannot write {path}: {error.strerror}.") from None

@@ -1,0 +1,49 @@
+"""The pictures that `evaluate --plots` writes. Importing this needs matplotlib."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls import plot
+from fastcls.cli._models import Plan
+from fastcls.datasets import Dataset
+
+_MOST_CLASSES, _MOST_COUNTS = 100, 20
+
+
+def write(folder: Path, plan: Plan, data: Dataset, classes: list[str], pairs: ndarray) -> None:
+    assert data.X_test is not None
+    model = plan.estimator
+    figures = {"confusion": confusion(plan.name, classes, pairs)}
+    if plan.name == "knn":
+        step = max(1, len(data.X_test) // 8)  # the rows may be in order of class
+        figures["neighbors"] = plot.neighbors(model, data.X_test[::step][:8])
+    else:
+        figures |= {"weights": plot.weights(model), "loss": plot.loss_curve(model)}
+    if hasattr(model, "cv_results_"):
+        figures["validation"] = plot.validation_curve(model)
+    for kind, figure in figures.items():
+        figure.savefig(folder / f"{plan.name}-{kind}.png")
+
+
+def confusion(title: str, classes: list[str], pairs: ndarray) -> plot.Figure:
+    """Counts of (true, predicted) pairs, coloured by their share of the true class."""
+    totals = np.bincount(pairs[0], minlength=len(classes))
+    shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
+    n, counts = len(shown), np.zeros((len(shown),) * 2, int)
+    np.add.at(counts, tuple(np.searchsorted(shown, pairs[:, np.isin(pairs, shown).all(axis=0)])), 1)
+    shares = counts / np.maximum(totals[shown, None], 1)
+    side = 3.5 + min(0.4 * n, 12)
+    figure = plot.Figure(figsize=(side + 1, side), layout="constrained")
+    ax = figure.subplots()
+    figure.colorbar(ax.imshow(shares, "Blues", vmin=0, vmax=1), label="share of the true class")
+    names, size = [plot._short(classes[i]) for i in shown], 10 if n <= 50 else 7
+    ax.set_xticks(range(n), names, rotation=90, fontsize=size, **plot._PLAIN)
+    ax.set_yticks(range(n), names, fontsize=size, **plot._PLAIN)
+    some = f", the {n} commonest classes" if n < len(classes) else ""
+    ax.set(xlabel="predicted", ylabel="true", title=f"{title} on the test rows{some}")
+    for i, j in np.argwhere(counts) if n <= _MOST_COUNTS else []:
+        colour = "white" if shares[i, j] > 0.5 else "black"
+        ax.text(j, i, str(counts[i, j]), ha="center", va="center", color=colour, fontsize=9)
+    return figure
