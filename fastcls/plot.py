@@ -13,7 +13,8 @@ try:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 except ImportError as error:
-    raise ImportError('Plots need matplotlib: pip install ".[plot]"') from error
+    _REMEDY = 'In the fastcls clone, run: pip install ".[plot]"'
+    raise ImportError(f"Plots need matplotlib. {_REMEDY}") from error
 
 __all__ = ["loss_curve", "neighbors", "validation_curve", "weights"]
 
@@ -31,33 +32,40 @@ def weights(model: Any) -> Figure:
     A model that was fitted on flat rows gets a chart of the 30 features with the largest weights.
     """
     _require(model, ("coef_", "params_"), "weights needs an SVM, a softmax model or a net")
+    return _weights(model)
+
+
+def _weights(model: Any, spread: ndarray | None = None) -> Figure:
+    """With each feature's standard deviation, weights of different units can be compared."""
     if hasattr(model, "coef_"):
         W, names, kind = model.coef_, _class_names(model), "class"
     else:
         W, kind = model.params_["W1"].T, "hidden unit"
         names = [str(unit) for unit in range(len(W))]
     title = f"Weights of each {kind}{_first(_MOST_TILES, len(W))}"
-    W, names = W[:_MOST_TILES], names[:_MOST_TILES]
+    W, names = W[:_MOST_TILES] * (1 if spread is None else spread), names[:_MOST_TILES]
     if not _is_image(model._row_shape):
-        return _weight_chart(W, names, _feature_names(model), kind, title)
+        unit = "unit" if spread is None else "standard deviation"
+        return _weight_chart(W, names, _feature_names(model), kind, title, unit)
     columns = min(len(W), 5 if len(W) <= 20 else 10)
     figure, axes = _grid(math.ceil(len(W) / columns), columns, title)
     for ax, template, name in zip(axes.flat, W, names):
         # The net's weights on a pixel that hardly varies are huge, and would grey out the rest.
-        limit = np.quantile(abs(template), 0.99 if kind == "class" else 0.9) or 1
+        limit = np.quantile(abs(template), 0.9 if kind != "class" and spread is None else 0.99) or 1
         _draw_image(ax, 0.5 + template.reshape(model._row_shape) / (2 * limit), "RdBu_r")
         ax.set_title(_short(name), fontsize=9, **_PLAIN)
     return figure
 
 
 def neighbors(model: Any, X: Any) -> Figure:
-    """Each of the first 20 rows of X beside its nearest training rows, 10 at most.
+    """Each of the first 20 rows of X beside its nearest training rows, 5 to 10 of them.
 
     Rows that are not images are drawn as lines over their features, with the query in grey.
     """
     _require(model, ("kneighbors",), "neighbors needs a kNN model")
     queries = X[:_MOST_QUERIES]
-    distances, indices = model.kneighbors(queries, min(model._k, _MOST_NEIGHBORS))
+    count = min(max(model._k, 5), _MOST_NEIGHBORS, model.n_samples_fit_)
+    distances, indices = model.kneighbors(queries, count)
     (n, k), names = indices.shape, _class_names(model)
     predicted = np.searchsorted(model.classes_, model.predict(queries))
     rows = np.hstack([np.asarray(queries, float).reshape(n, 1, -1), model._rows[indices]])
@@ -65,7 +73,8 @@ def neighbors(model: Any, X: Any) -> Figure:
     over = None if is_image else (0, 1)  # a table's columns each have their own scale
     rows -= rows.min(axis=over)
     rows /= np.where(rows.max(axis=over) > 0, rows.max(axis=over), 1)
-    figure, axes = _grid(n, k + 1, f"Queries{_first(n, len(X))} and their neighbours")
+    title = f"Queries{_first(n, len(X))} and their neighbours, k = {model._k}"
+    figure, axes = _grid(n, k + 1, title)
     for (i, j), ax in np.ndenumerate(axes):
         if is_image:
             _draw_image(ax, rows[i, j].reshape(model._row_shape), "gray")
@@ -74,7 +83,7 @@ def neighbors(model: Any, X: Any) -> Figure:
                 ax.plot(row, ".-" if len(row) < 30 else "-", color=colour, linewidth=1)
             ax.set_ylim(-0.1, 1.1)
         code = model._codes[indices[i, j - 1]] if j else predicted[i]
-        above = f"at {distances[i, j - 1]:.4g}" if j else "query, called"
+        above = f"at {distances[i, j - 1]:.4g}" if j else "predicted"
         ax.set_title(
             f"{above}\n{_short(names[code])}", fontsize=8, fontweight="normal" if j else "bold",
             color="black" if code == predicted[i] else "firebrick", **_PLAIN,
@@ -179,16 +188,24 @@ def _draw_image(ax: Axes, image: ndarray, colours: str) -> None:
     ax.imshow(np.atleast_3d(image)[..., :3].clip(0, 1), colours, vmin=0, vmax=1)
 
 
+def _name_columns(ax: Axes, names: list[str], **style: Any) -> None:
+    """The names lie flat where they have room."""
+    names = [_short(name) for name in names]
+    room = 5 * ax.figure.bbox.width / ax.figure.dpi  # characters
+    rotation = 0 if max(map(len, names)) * len(names) <= room else 90
+    ax.set_xticks(range(len(names)), names, rotation=rotation, **style, **_PLAIN)
+
+
 def _weight_chart(
-    W: ndarray, names: list[str], features: list[str], kind: str, title: str
+    W: ndarray, names: list[str], features: list[str], kind: str, title: str, unit: str
 ) -> Figure:
     shown = np.sort(np.argsort(-abs(W).max(axis=0), kind="stable")[:_MOST_ROWS])
     size = max(6.4, 3.5 + 0.17 * len(W)), 2.5 + 0.22 * len(shown)
     figure, limit = _Figure(figsize=size, layout="constrained"), abs(W).max() or 1
     ax = figure.subplots()
     chart = ax.imshow(W[:, shown].T, "RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
-    figure.colorbar(chart, label="weight per unit of the feature")
-    ax.set_xticks(range(len(W)), map(_short, names), rotation=90, **_PLAIN)
+    figure.colorbar(chart, label=f"weight per {unit}")
+    _name_columns(ax, names)
     ax.set_yticks(range(len(shown)), [_short(features[j], 28) for j in shown], **_PLAIN)
     some = f": the {len(shown)} largest of {len(features):,}" if len(shown) < len(features) else ""
     ax.set(xlabel=kind, ylabel=f"feature{some}", title=title)

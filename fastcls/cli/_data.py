@@ -32,7 +32,13 @@ def for_training(args: Namespace) -> Dataset:
 
 def for_model(path: str, request: Request, shape: tuple[int, ...]) -> Dataset:
     """The rows to predict, as the test part: the file's own, or else all that it has."""
-    data = read(path, replace(request, image_shape=shape if len(shape) in (2, 3) else None))
+    request = replace(request, image_shape=shape if len(shape) in (2, 3) else None)
+    try:
+        data = read(path, request)
+    except ValueError as error:
+        if request.id is None or f"no column {request.id!r}" not in str(error):
+            raise
+        data = read(path, replace(request, id=None))  # new rows need no ids
     if data.X_test is None:
         data = replace(data, X_test=data.X_train, y_test=data.y_train, ids_test=data.ids_train)
     assert data.X_test is not None
@@ -48,7 +54,8 @@ def with_test_part(data: Dataset, args: Namespace) -> tuple[Dataset, str]:
     if args.test:
         if Path(args.test).suffix.lower() == ".npy":
             raise ValueError(f"--test {args.test} has no labels. Give an npz with X and y.")
-        target = data.target if data.feature_names else None
+        both_npz = all(path.lower().endswith(".npz") for path in (args.data, args.test))
+        target = args.target if both_npz else data.target if data.feature_names else None
         request = Request(target=target, id=args.id, columns=data.feature_names)
         test, note = for_model(args.test, request, data.X_train.shape[1:]), f"from {args.test}"
     elif data.X_test is not None:

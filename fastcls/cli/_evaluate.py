@@ -39,12 +39,16 @@ def run(args: Namespace) -> None:
         from fastcls.cli import _plots  # a missing matplotlib shows now, not after training
     data, note = _data.with_test_part(_data.for_training(args), args)
     if args.plots:
+        if args.plots.is_file():
+            raise ValueError(f"--plots {args.plots} is not a folder.")
         args.plots.mkdir(parents=True, exist_ok=True)
         _output.check(args.plots / f"{plans[0].name}-confusion.png")
     assert data.y_test is not None
     labels, counts = np.unique(data.y_train, return_counts=True)
     known = _data.names(labels, data.class_names)
     classes = list(dict.fromkeys([*known.tolist(), *_unseen(data.y_test, known)]))
+    if all(map(str.isdecimal, classes)):  # a table's labels are text, which puts 10 before 2
+        classes.sort(key=int)
     notes = [note]
     scored = [_score(plan, data, classes, notes) for plan in plans]
     baseline = data.y_test == known[counts.argmax()]

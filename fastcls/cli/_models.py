@@ -40,6 +40,8 @@ def plan(names: Iterable[str], settings: dict[str, Any]) -> list[Plan]:
         )
     if "reg" in settings and not used & {"reg", "regs"}:
         raise ValueError("--set reg: only svm and softmax choose among several values.")
+    for each in plans:  # now, and not once the models before it have been trained
+        each.estimator._validate_params()
     return plans
 
 

@@ -1,5 +1,6 @@
 """The pictures that `evaluate --plots` writes. Importing this needs matplotlib."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -14,20 +15,26 @@ _MOST_CLASSES, _MOST_COUNTS = 100, 20
 
 def write(folder: Path, plan: Plan, data: Dataset, classes: list[str], pairs: ndarray) -> None:
     assert data.X_test is not None
-    model = plan.estimator
+    model = plan.estimator.set_params(verbose=False)
     figures = {"confusion": confusion(plan.name, classes, pairs)}
     if plan.name == "knn":
         step = max(1, len(data.X_test) // 8)  # the rows may be in order of class
         figures["neighbors"] = plot.neighbors(model, data.X_test[::step][:8])
     else:
-        figures |= {"weights": plot.weights(model), "loss": plot.loss_curve(model)}
+        sample = data.X_train[:: 1 + data.X_train.size // 2**22]
+        has_units = sample.ndim == 2 or getattr(model, "standardize", False)
+        spread = sample.std(axis=0, dtype=float).ravel() if has_units else None
+        figures |= {"weights": plot._weights(model, spread), "loss": plot.loss_curve(model)}
     if hasattr(model, "cv_results_"):
         figures["validation"] = plot.validation_curve(model)
-    for kind, figure in figures.items():
-        figure.savefig(folder / f"{plan.name}-{kind}.png")
+    with warnings.catch_warnings(record=True) as caught:  # one for each letter that the font lacks
+        for kind, figure in figures.items():
+            figure.savefig(folder / f"{plan.name}-{kind}.png")
+    if caught:
+        warnings.warn(f"In the pictures of {plan.name}: {caught[0].message}", stacklevel=1)
 
 
-def confusion(title: str, classes: list[str], pairs: ndarray) -> plot.Figure:
+def confusion(title: str, classes: list[str], pairs: ndarray) -> plot._Figure:
     """Counts of (true, predicted) pairs, coloured by their share of the true class."""
     totals = np.bincount(pairs[0], minlength=len(classes))
     shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
@@ -35,11 +42,11 @@ def confusion(title: str, classes: list[str], pairs: ndarray) -> plot.Figure:
     np.add.at(counts, tuple(np.searchsorted(shown, pairs[:, np.isin(pairs, shown).all(axis=0)])), 1)
     shares = counts / np.maximum(totals[shown, None], 1)
     side = 3.5 + min(0.4 * n, 12)
-    figure = plot.Figure(figsize=(side + 1, side), layout="constrained")
+    figure = plot._Figure(figsize=(side + 1, side), layout="constrained")
     ax = figure.subplots()
     figure.colorbar(ax.imshow(shares, "Blues", vmin=0, vmax=1), label="share of the true class")
     names, size = [plot._short(classes[i]) for i in shown], 10 if n <= 50 else 7
-    ax.set_xticks(range(n), names, rotation=90, fontsize=size, **plot._PLAIN)
+    plot._name_columns(ax, names, fontsize=size)
     ax.set_yticks(range(n), names, fontsize=size, **plot._PLAIN)
     some = f", the {n} commonest classes" if n < len(classes) else ""
     ax.set(xlabel="predicted", ylabel="true", title=f"{title} on the test rows{some}")

@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+import numpy as np
 from numpy import ndarray
 
 from fastcls.cli import _splits
@@ -18,29 +19,46 @@ def train(plan: Plan, data: Dataset) -> tuple[dict[str, Any], list[str]]:
     params, notes = dict(given), []
     if name == "knn" and "standardize" not in given and data.feature_names and _scales_differ(X):
         model.standardize = params["standardize"] = True
-        notes.append("columns standardised, as their scales differ (--set standardize=false)")
-    cv = getattr(model, "cv", None)
-    if isinstance(cv, int) and cv > 1:  # the estimator refuses what makes no sense
-        if "cv" not in given and _is_large(name, X):
-            model.cv = [_splits.hold_out(y, min(0.2, _MOST_VALIDATION_ROWS / len(y)))]
-            how = f"on one validation split of {len(model.cv[0][1]):,} training rows"
-        else:
-            model.cv = _splits.folds(y, cv)
-            how = f"by {len(model.cv)}-fold cross-validation on the training rows"
-        notes.append(f"{'k' if name == 'knn' else 'reg'} chosen {how}")
+        notes.append(
+            "columns standardised, as their scales differ; --set standardize=false stops it"
+        )
     if model.verbose:
         print(f"{name}:", file=sys.stderr)
-    model.fit(X, y)
-    if cv is not None:
+    cv = getattr(model, "cv", None)
+    if isinstance(cv, int) and cv > 1:
+        notes.append(f"{'k' if name == 'knn' else 'reg'} chosen {_validate_and_fit(plan, X, y)}")
         model.cv = cv  # the folds' row numbers mean nothing in a model file
+    else:  # the estimator refuses a cv that makes no sense
+        model.fit(X, y)
     model._notes = {"class_names": data.class_names, "feature_names": data.feature_names}
     params.pop("regs", None)
     return params | getattr(model, "best_params_", {}), [f"{name}: {note}." for note in notes]
 
 
+def _validate_and_fit(plan: Plan, X: ndarray, y: ndarray) -> str:
+    """Returns how the rows were split."""
+    name, model, given = plan
+    if "cv" in given or not _is_large(name, X):
+        model.set_params(cv=_splits.folds(y, model.cv)).fit(X, y)
+        return f"by {model.n_splits_}-fold cross-validation on the training rows"
+    rest, held = _splits.hold_out(y, min(0.2, _MOST_VALIDATION_ROWS / len(y)))
+    if name == "knn":
+        from fastcls.cli import _leave_out
+
+        _leave_out.fit(model, X, y, held)
+        return f"by leaving out each of {len(held):,} training rows in turn"
+    model.set_params(cv=[(rest, held)]).fit(X, y)
+    return f"on one validation split of {len(held):,} training rows"
+
+
 def _is_large(name: str, X: ndarray) -> bool:
-    """Whether five folds would be slow, and one split has rows enough to choose well."""
-    return len(X) > 20_000 or (name != "knn" and len(X) >= 2000 and X.size > 2**22)
+    """Whether five folds would be slow, and one split has rows enough to choose well.
+
+    A fold of kNN is also a copy of its rows, which a mapped file must be spared.
+    """
+    if name == "knn":
+        return len(X) > 20_000 or (isinstance(X, np.memmap) and X.nbytes > 2**22)
+    return len(X) > 20_000 or (len(X) >= 2000 and X.size > 2**22)
 
 
 def _scales_differ(X: ndarray) -> bool:

@@ -1,0 +1,27 @@
+"""Chooses k on data too large to copy. Importing this loads scikit-learn."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls.estimators._neighbors_cv import KNeighborsClassifierCV, _Searched
+
+
+def fit(model: KNeighborsClassifierCV, X: ndarray, y: ndarray, held: ndarray) -> None:
+    """As `model.fit`, but each of the `held` rows is scored against all of the other rows."""
+    rows, codes = model._training_data(X, y)
+    ks = model._candidates(len(rows) - 1)
+
+    def models(_: ndarray, queries: ndarray) -> Iterator[tuple[int, Any]]:
+        plain = model._plain(_Searched, n_neighbors=max(ks) + 1).fit(rows, y)
+        distances, indices = plain.kneighbors(queries)
+        others = indices != held[:, None]
+        others[others.all(axis=1), -1] = False  # earlier copies of a row pushed it off its own list
+        plain.found = tuple(part[others].reshape(len(held), -1) for part in (distances, indices))
+        plain.asked = queries
+        return enumerate(plain.set_params(n_neighbors=k) for k in ks)
+
+    model._choose("n_neighbors", ks, models, (rows, codes), [(np.arange(len(rows)), held)])
+    model._remember(rows, codes)
