@@ -1,0 +1,229 @@
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from fastcls.datasets import load
+from fastcls.datasets._read import read
+from fastcls.datasets._request import Request
+
+CLEAN = """\
+id,length,width,label
+0012,5.1,3,None
+0013,4.9,-3.25,NA
+0014,6.25,1200,007
+0015,7,0.5,Zoë
+"""
+X = [[5.1, 3], [4.9, -3.25], [6.25, 1200], [7, 0.5]]
+SEMICOLONS = CLEAN.replace(",", ";")
+GERMAN = SEMICOLONS.replace(".", ",")
+MODEL = {"columns": ("length", "width"), "needs_labels": False}
+
+
+def quoted(text, delimiter):
+    return "".join('"' + line.replace(delimiter, '","') + '"\n' for line in text.splitlines())
+
+
+@pytest.fixture
+def table(tmp_path):
+    def table(text, **request):
+        (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read(tmp_path / "t.csv", Request(**request))
+
+    return table
+
+
+SAME = {
+    "clean": CLEAN,
+    "semicolons": SEMICOLONS,
+    "decimal commas": GERMAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "tabs and decimal commas": GERMAN.replace(";", "\t"),
+    "quotes": quoted(CLEAN, ","),
+    "quoted decimal commas": quoted(GERMAN, ";"),
+    "BOM": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "blank rows": CLEAN.replace("\n", '\n\n \n,,,\n"","","",""\n'),
+    "title": "Flowers, measured\n\n" + CLEAN,
+    "padded title": "Flowers;;;\n;;;\n" + GERMAN,
+    "sep line": "sep=;\n" + GERMAN,
+    "spaces": CLEAN.replace(",", " , "),
+    "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "one trailing delimiter": CLEAN.replace("NA", "NA,,"),
+    "empty column": CLEAN.replace(",", ",,"),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "exponent": GERMAN.replace("1200", "1,2E+03"),
+    "separate accent": CLEAN.replace("ë", "e\u0308"),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_every_form_gives_the_clean_result(table, form):
+    data = table(SAME[form])
+    assert data.X_train.tolist() == X
+    assert data.y_train.tolist() == ["None", "NA", "007", "Zoë"]
+    assert data.ids_train.tolist() == ["0012", "0013", "0014", "0015"]
+    assert (data.feature_names, data.target, data.X_test) == (["length", "width"], "label", None)
+
+
+@pytest.mark.parametrize("name", ["t.tsv", "T.CSV"])
+def test_load_takes_a_target_in_any_case(tmp_path, name):
+    (tmp_path / name).write_text("Kind\ta\nx\t1\nz\t2\n")
+    data = load(str(tmp_path / name), target="KIND")
+    assert (data.target, data.y_train.tolist()) == ("Kind", ["x", "z"])
+
+
+@pytest.mark.parametrize(
+    ("header", "target", "features", "ids"),
+    [
+        ("a,b,c", "c", ["a", "b"], None),
+        ("CLASS,b,c", "CLASS", ["b", "c"], None),
+        ("y,x1,x2", "y", ["x1", "x2"], None),
+        ("a,x,y", "y", ["a", "x"], None),
+        ("label,x,y", "label", ["x", "y"], None),
+        ("a,b,ID", "b", ["a"], ["3", "6"]),
+        (",b,c", "c", ["b"], ["1", "4"]),
+        ("Unnamed: 0,b,c", "c", ["b"], ["1", "4"]),
+        ("400,410,label", "label", ["400", "410"], None),
+    ],
+)
+def test_roles_are_found_by_name(table, header, target, features, ids):
+    data = table(f"{header}\n1,2,3\n4,5,6\n")
+    assert (data.target, data.feature_names) == (target, features)
+    assert np.array_equal(data.ids_train, ids)
+
+
+def test_columns_are_matched_by_name(table):
+    data = table("WIDTH,note,Key,Length \n3,,01,5.1\n4,odd,02,6\n", id="key", **MODEL)
+    assert data.X_train.tolist() == [[5.1, 3], [6, 4]]
+    assert (data.ids_train.tolist(), data.y_train) == (["01", "02"], None)
+
+
+def test_rows_to_predict_need_no_labels_or_ids(table):
+    data = table("length,width,label\n1,2,\n", id="key", **MODEL)
+    assert (data.X_train.tolist(), data.y_train, data.ids_train) == ([[1, 2]], None, None)
+    assert table("a,label,b\n1,,2\n", needs_labels=False).X_train.tolist() == [[1, 2]]
+    assert table("a\n1\n2\n", needs_labels=False).X_train.tolist() == [[1], [2]]
+
+
+def test_quoted_text_does_not_shift_the_columns(table):
+    data = table('label,a\n"x,\t""y""\nz",1\nt\tab,2\n')
+    assert data.y_train.tolist() == ['x,\t"y"\nz', "t\tab"]
+    assert data.X_train.tolist() == [[1], [2]]
+
+
+def test_floats_are_exact_and_booleans_are_numbers(table, rng):
+    values = rng.standard_normal(50) * 10.0 ** rng.integers(-30, 30, 50)
+    rows = "".join(f"{value!r},{value > 0},{10**30},c\n" for value in values.tolist())
+    assert table("a,b,c,label\n" + rows).X_train.tolist() == [[v, v > 0, 1e30] for v in values]
+
+
+@pytest.mark.parametrize(("last", "dtype"), [(255, "u1"), (256, "f8"), (-1, "f8"), (0.5, "f8")])
+def test_pixels_stay_bytes_unless_a_later_block_does_not_fit(table, monkeypatch, last, dtype):
+    monkeypatch.setattr("fastcls.datasets._numbers._BLOCK", 1)
+    values = [*range(256), *range(256), last]
+    data = table("a,label\n" + "".join(f"{value},c\n" for value in values))
+    assert (data.X_train.dtype, data.X_train.ravel().tolist()) == (dtype, values)
+
+
+@pytest.mark.parametrize(
+    "text", ["a,y\n1.234,c\n", "a;y\n1,234;c\n", "a;y\n1.234;c\n0.5;c\n", "a\ty\n1,234\tc\n0,5\tc"]
+)
+def test_three_decimals_are_read_where_the_mark_is_known(table, text):
+    assert table(text).X_train[0, 0] == 1.234
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("cat", "CAT"), ("cat", "cat."), ("cat", "ｃａｔ"), ("1", "1.0")]
+)
+def test_labels_that_are_nearly_alike_get_a_warning(tmp_path, one, other):
+    (tmp_path / "t.csv").write_text(f"a,label\n1,{one}\n2,{other}\n", "utf-8")
+    with pytest.warns(UserWarning, match=f"t.csv.*'{one}' and '{other}'") as caught:
+        assert load(tmp_path / "t.csv").y_train.tolist() == [one, other]
+    assert caught[0].filename == __file__
+
+
+def test_labels_that_may_well_differ_get_none(table):
+    labels = ["a", "A", "007", "7", "total", "total"]
+    assert table("x,label\n" + "".join(f"1,{y}\n" for y in labels)).y_train.tolist() == labels
+
+
+BAD = {
+    "row 3, column 'length' is empty": CLEAN.replace("4.9", ""),
+    "row 7, column 'width' is empty": "Title\n\n" + CLEAN.replace("0.5", " "),
+    "row 3, column 'label' is empty": CLEAN.replace("NA", ""),
+    "row 3, column 'length' has 'tall'": CLEAN.replace("4.9", "tall"),
+    "row 3, column 'length' has 'NaN'": CLEAN.replace("4.9", "NaN"),
+    "row 3, column 'length' has '1e999'": CLEAN.replace("4.9", "1e999"),
+    "row 3, column 'length' has '4_9'": CLEAN.replace("4.9", "4_9"),
+    "row 6, column 'length' has 'length'": CLEAN + CLEAN,
+    "row 4, column 'width' has '1,200'.*thousands": CLEAN.replace("1200", '"1,200"'),
+    "row 4, column 'width' has '1.200'.*thousands": GERMAN.replace("1200", "1.200"),
+    "row 4, column 'width' has '1 200'.*thousands": GERMAN.replace("1200", "1 200"),
+    "row 3, column 'a' has '1.200'.*decimals or thousands": "a;y\n980;c\n1.200;d\n",
+    "row 3 has 3 cells": CLEAN.replace("4.9,", ""),
+    "row 3 has 5 cells": CLEAN.replace("4.9", "4,9"),
+    "row 6 has 1 cell,": CLEAN + "Source: a survey\n",
+    "row 6, column 'label' has 'Total'": CLEAN + ",23.25,1200.25,Total\n",
+    "row 2, column 3 has a value.*no name": CLEAN.replace("width", ""),
+    "row 2 has 4 cells.*row 1 names 3": CLEAN.replace("id,", ""),
+    "row 3 has a stray or unclosed quote": CLEAN.replace("NA", '"NA'),
+    "row 1 looks like data": CLEAN.split("\n", 1)[1],
+    "2 columns named 'length'": CLEAN.replace("width", "length"),
+    "could be 'class' or 'label'": CLEAN.replace("width", "class"),
+    "could be 'y' or 'kind'": "x,y,kind\n1,2,0\n3,4,1\n",
+    "needs a column of labels": "a b label\n1 2 c\n",
+    "has no data": "a,label\n",
+    "has no data: it needs a header": "",
+    "is not UTF-8": CLEAN.encode("cp1252"),
+    "is not UTF-8. Save": CLEAN.encode("utf-16"),
+    "line 3 has a NUL": CLEAN.replace("NA", "NA\0"),
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_a_fault_is_named(table, cause):
+    with pytest.raises(ValueError, match=rf"t\.csv.*{cause}"):
+        table(BAD[cause])
+
+
+@pytest.mark.parametrize(
+    ("asked", "cause"),
+    [
+        ({"target": "kind"}, "no column 'kind'. Row 1 names 'id', 'length'"),
+        ({"id": "key"}, "no column 'key'"),
+        ({"columns": ["length", "mass"], "needs_labels": False}, "no column 'mass'"),
+        ({"columns": ["width", "WIDTH"]}, "differ only in letter case"),
+        ({"columns": ["width"], "target": "width"}, "'width' is a feature"),
+        ({"target": "label", "id": "label"}, "'label' cannot be both"),
+    ],
+)
+def test_a_request_that_cannot_be_met_is_named(table, asked, cause):
+    with pytest.raises(ValueError, match=rf"t\.csv.*{cause}"):
+        table(CLEAN, **asked)
+
+
+@pytest.mark.parametrize("wide", ["features", "label"])
+def test_size_limit_comes_before_the_array(table, monkeypatch, wide):
+    table(CLEAN)  # imports pandas
+    monkeypatch.setattr("fastcls.datasets._checks.MAX_BYTES", 2**22)
+    text = "a,y\n1," + "c" * 5000 + "\n" + "1,c\n" * 1000
+    if wide == "features":
+        text = "".join(f"x{i}," for i in range(99)) + "y\n" + (".5," * 99 + "c\n") * 6000
+    content = text.encode()
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=r"t\.csv would decode to.*limit"):
+            table(content)
+        assert tracemalloc.get_traced_memory()[1] < 2**21
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_missing_extra_is_named(table, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(ImportError, match=r't\.csv needs pandas.*pip install "\.\[tables\]"'):
+        table(CLEAN)
