@@ -18,6 +18,7 @@ from fastcls.datasets._request import Request
 
 _DAMAGE = (
     ValueError,
+    OSError,  # a damaged offset makes a seek fail
     EOFError,
     RuntimeError,
     SyntaxError,
@@ -65,7 +66,8 @@ def read_npz(path: Path, request: Request) -> Dataset:
         if len(members) == 1 and not request.needs_labels:
             return Dataset(_features(*array(*members)), None)
         if "x_train" not in members:
-            return Dataset(*part("x", (request.target or "y").lower()))
+            end = "_test" if "x" not in members and "x_test" in members else ""
+            return Dataset(*part(f"x{end}", (request.target or f"y{end}").lower()))
         if request.target is not None and request.needs_labels:
             raise ValueError(f"{path} has its labels in y_train, so it takes no target.")
         X, y = part("x_train", "y_train")
@@ -88,6 +90,8 @@ def _refuse_id(path: Path, request: Request) -> None:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
+    except PermissionError:
+        raise
     except _DAMAGE as error:
         raise ValueError(
             f"{path} is damaged, or not a NumPy file of numbers or strings: {error}"
@@ -103,10 +107,15 @@ def _member(path: Path, archive: zipfile.ZipFile, name: str) -> ndarray:
     with _reading(path), archive.open(name) as file:
         old = npy.read_magic(file) == (1, 0)
         shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
+    if dtype.hasobject:  # as a pandas column of text gives
+        raise ValueError(
+            f"{path}: {name.removesuffix('.npy')!r} holds Python objects, which are unsafe to "
+            "load. Save it with .astype(str) or .astype(float)."
+        )
     size = math.prod(shape) * dtype.itemsize
     check_size(path, size)
     with _reading(path), archive.open(name) as file:
-        if size > archive.getinfo(name).file_size and not dtype.hasobject:
+        if size > archive.getinfo(name).file_size:
             raise EOFError(f"{name} is shorter than its header claims.")
         return npy.read_array(file, allow_pickle=False)
 

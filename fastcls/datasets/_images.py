@@ -1,12 +1,14 @@
 """Image files, with one subfolder per class, optionally within train/ and test/."""
 
 import math
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy import ndarray
@@ -19,31 +21,28 @@ from fastcls.datasets._request import Request
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
 SUFFIXES |= {".pbm", ".pgm", ".ppm", ".heic", ".heif"}
 _MODES = {(): "L", (1,): "L", (3,): "RGB", (4,): "RGBA"}
+_PARTS = [r"(\b|_)train(ing)?(\b|_)", r"(\b|_)(test(ing)?|val(id|idation)?)(\b|_)"]
+_LONGEST = 512  # pixels a side; at full size, one photo would be 36 million features
 _ORIENTATION = 0x0112  # EXIF values from 5 up swap the width and the height
 
 
 def read(path: Path, request: Request) -> Dataset:
-    root = path if path.is_dir() else path.parent
-    parts = {p.name.lower(): p for p in _entries(path) if p.is_dir()} if path.is_dir() else {}
-    split = (
-        request.needs_labels
-        and "train" in parts
-        and any(map(Path.is_dir, _entries(parts["train"])))
-    )
-    folder = parts["train"] if split else path
-    files = list(_files(folder))
+    train, test = _parts(path)
+    files, tests = list(_files(train)), list(_files(test)) if test else []
     if not files:
-        raise ValueError(f"{folder} is not a known data set: it has no images, CIFAR or IDX files.")
-    y = _labels(folder, files) if request.needs_labels else None
-    shape = tuple(request.image_shape or _commonest_shape(files))
+        raise ValueError(f"{train} is not a known data set: it has no images, CIFAR or IDX files.")
+    y = y_test = None
+    if request.needs_labels:
+        y = _labels(train, files)
+        if test and any(file.parent != test for file in tests):
+            y_test = _labels(test, tests)
+        else:  # without classes it cannot be scored
+            tests = []
+    shape = tuple(request.image_shape or _usual_shape(files))
     if len(shape) < 2 or shape[2:] not in _MODES:
         raise ValueError(f"{path} holds images, which cannot be converted to shape {shape}.")
-    tests = list(_files(parts["test"])) if split and "test" in parts else []
-    if all(file.parent == parts["test"] for file in tests):  # without classes it cannot be scored
-        tests = []
-    y_test = _labels(parts["test"], tests) if tests else None
-    size = math.prod(shape) * (len(files) + len(tests))
-    check_size(path, size)
+    check_size(path, math.prod(shape) * (len(files) + len(tests)))
+    root = path if path.is_dir() else path.parent
     ids = np.array([file.relative_to(root).as_posix() for file in files + tests])
     return Dataset(
         _stack(files, shape),
@@ -53,6 +52,15 @@ def read(path: Path, request: Request) -> Dataset:
         ids_train=ids[: len(files)],
         ids_test=ids[len(files) :] if tests else None,
     )
+
+
+def _parts(path: Path) -> tuple[Path, Path | None]:
+    """The folders of training and of test images."""
+    folders = {p.name.lower(): p for p in _entries(path) if p.is_dir()} if path.is_dir() else {}
+    # Without subfolders, train/ is a class, like bus/.
+    if "train" in folders and any(map(Path.is_dir, _entries(folders["train"]))):
+        return folders["train"], folders.get("test")
+    return path, None
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -73,7 +81,17 @@ def _labels(folder: Path, files: list[Path]) -> ndarray:
     for file in files:
         if folder in (file, file.parent):
             raise ValueError(f"{file} has no class. Give a folder with one subfolder per class.")
-    return np.array([file.relative_to(folder).parts[0] for file in files])
+    # macOS may store é as two characters.
+    labels = [normalize("NFC", file.relative_to(folder).parts[0]) for file in files]
+    classes = sorted(set(labels))
+    words = " ".join(classes).lower()
+    # Among many classes, "bullet train" and "test tube" mean what they say.
+    if len(classes) <= 4 and all(re.search(part, words) for part in _PARTS):
+        raise ValueError(
+            f"{folder}: {' and '.join(classes)} look like parts of a data set, not classes. "
+            "Name them train and test, and give each one subfolder per class."
+        )
+    return np.array(labels)
 
 
 @contextmanager
@@ -89,7 +107,8 @@ def _opened(path: Path) -> Iterator[Any]:
         raise ValueError(f"{path} is not a readable image: {error}") from None
 
 
-def _commonest_shape(files: list[Path]) -> tuple[int, ...]:
+def _usual_shape(files: list[Path]) -> tuple[int, ...]:
+    """The commonest size, within _LONGEST, and in colour if any image is."""
     sizes, colour = Counter[tuple[int, int]](), False
     for file in files:
         with _opened(file) as image:
@@ -97,7 +116,9 @@ def _commonest_shape(files: list[Path]) -> tuple[int, ...]:
             turned = image.format != "TIFF" and image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
             sizes[image.size if turned else image.size[::-1]] += 1
             colour |= image.getbands()[0] not in ("1", "L", "I", "F")
-    return sizes.most_common(1)[0][0] + ((3,) if colour else ())
+    size = sizes.most_common(1)[0][0]
+    scale = min(1, _LONGEST / max(size))
+    return tuple(max(1, round(side * scale)) for side in size) + (3,) * colour
 
 
 def _stack(files: list[Path], shape: tuple[int, ...]) -> ndarray:

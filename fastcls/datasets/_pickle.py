@@ -10,6 +10,8 @@ from numpy import ndarray
 
 from fastcls.datasets._checks import check_size
 
+_ARRAY_PARTS = ("_reconstruct", "_frombuffer", "ndarray", "dtype")
+
 
 class _Call:
     """Records a call to NumPy. The real one would allocate any size, or trust raw pointers."""
@@ -25,12 +27,7 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) == ("_codecs", "encode"):  # Python 3's bytes, in protocol 2
             return lambda text, _: text.encode("latin-1")
-        if re.match(r"numpy\b", module) and name in (
-            "_reconstruct",
-            "_frombuffer",
-            "ndarray",
-            "dtype",
-        ):
+        if re.match(r"numpy\b", module) and name in _ARRAY_PARTS:
             return _Call
         raise pickle.UnpicklingError(f"it refers to {module}.{name}, and only arrays are admitted")
 

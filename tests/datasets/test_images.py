@@ -1,0 +1,154 @@
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fastcls.datasets import load
+from fastcls.datasets._read import read
+from fastcls.datasets._request import Request
+
+COLOUR = np.random.default_rng(0).integers(0, 256, (4, 6, 3), dtype=np.uint8)
+GREY = COLOUR[..., 0]
+
+
+@pytest.fixture
+def put(tmp_path):
+    def put(name, pixels=COLOUR, **options):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(tmp_path / name, **options)
+        return tmp_path / name
+
+    return put
+
+
+def test_subfolders_are_classes_and_strays_are_skipped(tmp_path, put):
+    for i, name in enumerate(["007/b.PNG", "bus/deep/a.bmp", "e\u0301/a.png", "train/a.Tiff"]):
+        put(name, COLOUR + i)
+    for name in ["README.txt", "bus/Thumbs.db", "bus/._a.png", ".git/a.png", "__MACOSX/a.png"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("no image")
+    data = load(tmp_path)
+    assert (data.X_train.dtype, data.X_test) == ("u1", None)
+    assert np.array_equal(data.X_train, [COLOUR + i for i in range(4)])
+    assert data.y_train.tolist() == ["007", "bus", "\xe9", "train"]
+    assert data.ids_train[:2].tolist() == ["007/b.PNG", "bus/deep/a.bmp"]
+
+
+def test_train_and_test_folders(tmp_path, put):
+    for i, name in enumerate(["Train/a/1.png", "Train/b/1.png", "test/b/1.png", "val/a/1.png"]):
+        put(name, GREY + i)
+    data = load(tmp_path)
+    assert np.array_equal(data.X_train, [GREY, GREY + 1])
+    assert np.array_equal(data.X_test, [GREY + 2])
+    assert (data.y_train.tolist(), data.y_test.tolist()) == (["a", "b"], ["b"])
+    assert data.ids_test.tolist() == ["test/b/1.png"]
+
+
+def test_test_images_without_classes_are_predicted_but_not_scored(tmp_path, put):
+    put("train/a/1.png")
+    put("test/1.png", COLOUR + 1)
+    assert load(tmp_path).X_test is None
+    data = read(tmp_path, Request(needs_labels=False))
+    assert np.array_equal(data.X_test, [COLOUR + 1])
+    assert (data.ids_test.tolist(), data.y_test) == (["test/1.png"], None)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train/1.png", "test/1.png"),
+        ("Training/a/1.png", "Testing/a/1.png"),
+        ("seg_train/a/1.png", "seg_test/a/1.png"),
+    ],
+)
+def test_parts_are_not_taken_for_classes(tmp_path, put, names):
+    for name in names:
+        put(name)
+    with pytest.raises(ValueError, match="parts of a data set, not classes"):
+        load(tmp_path)
+
+
+def test_kinds_of_train_are_classes(tmp_path, put):
+    put("freight_train/1.png")
+    put("night_train/1.png")
+    assert load(tmp_path).y_train.tolist() == ["freight_train", "night_train"]
+
+
+def test_grey_among_colour(tmp_path, put):
+    put("a/1.png", GREY)
+    put("a/2.png", GREY.astype("u2") * 257)
+    put("a/3.png")
+    assert np.array_equal(load(tmp_path).X_train, [np.dstack([GREY] * 3)] * 2 + [COLOUR])
+
+
+def test_transparency_shows_white(tmp_path, put):
+    put("a/1.png", np.array([[[9, 8, 7, 255], [0, 0, 0, 0]]], "u1"))
+    assert load(tmp_path).X_train.tolist() == [[[[9, 8, 7], [255, 255, 255]]]]
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "jpg", "webp"])
+@pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, -1), (8, 1)])
+def test_exif_rotation(tmp_path, put, suffix, orientation, turns):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    stored = load(put(f"plain/a/1.{suffix}").parents[1]).X_train[0]  # after any lossy coding
+    put(f"turned/a/1.{suffix}", exif=exif)
+    assert np.array_equal(load(tmp_path / "turned").X_train, [np.rot90(stored, turns)])
+
+
+def test_mixed_sizes_take_the_commonest(tmp_path, put):
+    put("a/1.png", np.full((9, 5, 3), 77, "u1"))
+    put("a/2.png")
+    put("a/3.png")
+    assert np.array_equal(load(tmp_path).X_train, [np.full_like(COLOUR, 77), COLOUR, COLOUR])
+
+
+def test_large_photos_are_scaled_down(tmp_path, put):
+    put("a/1.png", np.full((100, 1024), 77, "u1"))
+    assert np.array_equal(load(tmp_path).X_train, np.full((1, 50, 512), 77))
+
+
+@pytest.mark.parametrize(
+    ("shape", "pixel"), [((2, 5), 76), ((2, 5, 1), 76), ((7, 3, 3), [255, 0, 0])]
+)
+def test_images_to_predict_take_the_shape_of_the_model(tmp_path, put, shape, pixel):
+    file = put("red.png", np.full((4, 6, 3), [255, 0, 0], "u1"))
+    for path in (file, tmp_path):
+        data = read(path, Request(image_shape=shape, needs_labels=False))
+        assert np.array_equal(data.X_train, np.full((1, *shape), pixel))
+        assert (data.ids_train.tolist(), data.y_train) == (["red.png"], None)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "gif", "bmp", "webp"])
+@pytest.mark.parametrize("share", [0, 0.1, 0.6])
+def test_an_unreadable_image_is_named(tmp_path, put, suffix, share):
+    file = put(f"a/cut.{suffix}", np.tile(COLOUR, (4, 4, 1)))
+    file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
+    with pytest.raises(ValueError, match=rf"cut\.{suffix} is not a readable image"):
+        load(tmp_path)
+
+
+def test_a_folder_without_images_or_classes_is_named(tmp_path, put):
+    with pytest.raises(ValueError, match="has no images"):
+        load(tmp_path)
+    put("a/1.png")
+    put("loose.png")
+    with pytest.raises(ValueError, match=r"loose\.png has no class"):
+        load(tmp_path)
+
+
+def test_size_limits(tmp_path, put):
+    put("a/1.png")
+    with pytest.raises(ValueError, match="limit is 16 GiB"):
+        read(tmp_path, Request(image_shape=(10**6, 10**6)))
+    (tmp_path / "a/2.pgm").write_bytes(b"P5 20000 20000 255 ")
+    with pytest.raises(ValueError, match=r"2\.pgm.*exceeds limit"):
+        load(tmp_path)
+
+
+def test_a_missing_extra_is_named(tmp_path, put, monkeypatch):
+    put("a/1.png")
+    monkeypatch.setitem(sys.modules, "PIL.Image", None)
+    with pytest.raises(ImportError, match=r'needs Pillow.*pip install "\.\[images\]"'):
+        load(tmp_path)
