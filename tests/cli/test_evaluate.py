@@ -12,7 +12,7 @@ from fastcls.cli import main
 
 @pytest.fixture
 def run(capsys):
-    return lambda *args: (main(["evaluate", *map(str, args)]), *capsys.readouterr())
+    return lambda *args: (main(["evaluate", "--model=knn", *map(str, args)]), *capsys.readouterr())
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def cifar(tmp_path):
 
 
 def test_table_on_stdout_and_progress_on_stderr(run, cifar):
-    status, out, err = run(cifar, "--model", "knn", "--set", "n_neighbors=1")
+    status, out, err = run(cifar, "--set", "n_neighbors=1")
     baseline, knn = map(str.split, out.splitlines()[-2:])
     assert status == 0
     assert baseline[:3] == ["baseline", "25.00%", "1/4"]  # the majority of the training rows

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from fastcls.cli import _plots
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    saved = {}
+    monkeypatch.setattr(Figure, "savefig", lambda self, path: saved.update({path.stem: self}))
+    return saved
+
+
+def test_each_model_gets_its_pictures_and_no_more_progress(cli, photos, figures):
+    status, _, err = cli("evaluate photos --plots p --set reg=1,0.1 --set hidden_size=2")
+    assert (status, err.count("Searching")) == (0, 1)
+    kinds = ["confusion", "weights", "loss", "validation"]
+    assert figures.keys() == {
+        *["knn-confusion", "knn-neighbors", "knn-validation"],
+        *[f"{model}-{kind}" for model in ("svm", "softmax") for kind in kinds],
+        *[f"net-{kind}" for kind in kinds[:3]],
+    }
+
+
+def test_weights_do_not_depend_on_a_columns_unit(cli, rng, figures):
+    X, charts = rng.normal(size=(40, 2)), []
+    for unit in 1, 1024:
+        np.savez("d.npz", X=X * [1, unit], y=X.sum(axis=1) > 0)
+        cli("evaluate d.npz --model net --set hidden_size=3 --set max_iter=5 --plots p")
+        charts.append(figures["net-weights"].axes[0].images[0].get_array().data)
+    np.testing.assert_allclose(*charts, rtol=1e-4)
+
+
+def test_odd_labels_are_drawn_with_one_warning(cli):
+    Path("t.csv").write_text("x,label\n" + "1,$\\nonsense$\n5,猫犬\n" * 2, "utf-8")
+    status, _, err = cli("evaluate t.csv --model knn --set n_neighbors=1 --plots new/p")
+    assert (status, err.count("warning")) == (0, 1)
+    assert Path("new/p/knn-confusion.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_confusion_has_a_row_for_each_true_class():
+    ax = _plots.confusion("knn", ["a", "b"], np.array([[0, 0, 0, 0, 1], [0, 1, 1, 1, 1]])).axes[0]
+    assert ax.images[0].get_array().tolist() == [[0.25, 0.75], [0, 1]]
+    cells = {text.get_position(): text.get_text() for text in ax.texts}
+    assert cells == {(0, 0): "1", (1, 0): "3", (1, 1): "1"}
+    assert ax.get_xticklabels()[0].get_rotation() == 0

@@ -1,0 +1,94 @@
+"""Runs the manual's code, and holds the reference to the real signatures."""
+
+import inspect
+import json
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastcls
+from fastcls.cli import main
+
+DOCS = Path(__file__).parents[1] / "docs"
+REFERENCE = (DOCS / "reference.md").read_text("utf-8")
+
+# On data this easy every reg scores alike, so the first of them wins.
+pytestmark = pytest.mark.filterwarnings("ignore:The best reg")
+
+
+@pytest.fixture(autouse=True)
+def _in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def follow(heading):
+    """Run a section's blocks in order, and return the variables that they set."""
+    section = (DOCS / "manual.md").read_text("utf-8").split(f"\n## {heading}\n")[1]
+    variables = {}
+    for language, code in re.findall(r"```(\w*)\n(.*?)```", section.split("\n## ")[0], re.S):
+        if language == "python":
+            exec(code, variables)
+            continue
+        for line in code.replace("\\\n", " ").splitlines():
+            program, *arguments = shlex.split(line)
+            assert (program, main(arguments)) == ("fastcls", 0)
+    return variables
+
+
+def test_cifar(rng, monkeypatch):
+    drawn = set()  # tests/test_plot.py renders; doing so here would take seconds
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path: drawn.add(str(path)))
+    folder, patterns = Path("cifar-10-batches-bin"), rng.integers(0, 200, (2, 3072))
+    folder.mkdir()
+    for name in [*(f"data_batch_{i}" for i in range(1, 6)), "test_batch"]:
+        labels = np.arange(4) % 2
+        records = np.column_stack([labels, patterns[labels] + rng.integers(0, 50, (4, 3072))])
+        records.astype(np.uint8).tofile(folder / f"{name}.bin")
+    done = follow("Work through CIFAR-10")
+    test = done["data"].X_test, done["data"].y_test
+    assert [model.score(*test) for model in done["models"].values()] == [1, 1, 1, 1]
+    assert done["error"] < 1e-3
+    assert len(drawn) == 14 + 4
+
+
+def test_embeddings(rng, capsys):
+    y = np.arange(60) % 3
+    X = (np.eye(8)[y] + rng.normal(0, 0.05, (60, 8))).astype(np.float32)
+    np.savez("embeddings.npz", x_train=X[:45], y_train=y[:45], x_test=X[45:], y_test=y[45:])
+    follow("Score a set of embeddings")
+    knn, probe, report = capsys.readouterr().out.split("\n", 2)
+    assert (knn, probe) == ("KNeighborsClassifier 1.0", "SoftmaxClassifierCV 1.0")
+    assert [result["accuracy"] for result in json.loads(report)["results"]] == [1, 1]
+    keys = set(re.findall(r'"(\w+)":', report)) - {"n_neighbors", "metric", "weights", "reg"}
+    assert {
+        key for key in keys if f"`{key}`" not in (DOCS / "command.md").read_text("utf-8")
+    } == set()
+
+
+def test_table():
+    rows = [f"c{i},{20 + i},{i % 2 * 900 + i},{['free', 'paid'][i % 2]}" for i in range(24)]
+    Path("customers.csv").write_text("\n".join(["customer,age,spent,plan", *rows]))
+    Path("new.csv").write_text("spent,age,customer\n950,30,0012\n3,30,0013\n")
+    assert follow("Get a baseline for a table")["model"].classes_.tolist() == ["free", "paid"]
+    lines = Path("predictions.csv").read_text().splitlines()
+    assert lines[0] == "customer,prediction,proba_free,proba_paid"
+    assert [line.split(",")[:2] for line in lines[1:]] == [["0012", "paid"], ["0013", "free"]]
+
+
+@pytest.mark.parametrize("name", [name for name in fastcls.__all__ if "Classifier" in name])
+def test_the_reference_has_every_default(name):
+    common, *sections = REFERENCE.split("\n### ")
+    text = common + "".join(s for s in sections if name.removesuffix("CV") in s.split("\n")[0])
+    listed = set(re.findall(r"^\| `(\w+)`[^|]*\| `([^`]+)` \|", text, re.M))
+    defaults = getattr(fastcls, name)().get_params()
+    assert {(key, repr(value).replace("'", '"')) for key, value in defaults.items()} <= listed
+
+
+@pytest.mark.parametrize("name", [*fastcls.reference.__all__, "gradient_check"])
+def test_the_reference_has_every_signature(name):
+    signature = inspect.signature(getattr(fastcls, name))
+    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    assert f"`{name}{inspect.Signature(bare)}`".replace("'", '"') in REFERENCE

@@ -1,0 +1,68 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import NotFittedError
+
+import fastcls
+from fastcls import plot
+
+X = np.arange(12.0)[:, None] * [1, -1]
+y = np.repeat(["$x$", r"$\nonsense$"], 6)
+
+
+def test_only_four_names():
+    assert dir(plot) == plot.__all__ == ["loss_curve", "neighbors", "validation_curve", "weights"]
+
+
+@pytest.mark.parametrize("shape", [(2, 3), (2, 3, 1), (2, 3, 3)])
+def test_a_template_is_brightest_where_its_class_is(shape):
+    images = np.zeros((2, *shape))
+    images[0, 0, 2] = images[1, 1, 0] = 1
+    axes = plot.weights(fastcls.SoftmaxClassifier().fit(images, ["a", "b"])).axes
+    templates = {ax.get_title(): np.atleast_3d(ax.images[0].get_array())[..., 0] for ax in axes}
+    assert {name: divmod(t.argmax(), 3) for name, t in templates.items()} == {
+        "a": (0, 2),
+        "b": (1, 0),
+    }
+
+
+def test_a_tables_weights_are_named_in_plain_text():
+    model = fastcls.SoftmaxClassifier().fit(pd.DataFrame(X, columns=[r"$\no$", "b"]), y)
+    figure = plot.weights(model)
+    ax = figure.axes[0]
+    assert ax.images[0].get_array().tolist() == model.coef_.T.tolist()
+    assert [label.get_text() for label in ax.get_yticklabels()] == [r"$\no$", "b"]
+    assert figure._repr_png_().startswith(b"\x89PNG")  # as formulas, the names would not parse
+
+
+def test_five_neighbours_are_shown_even_if_one_votes():
+    figure = plot.neighbors(fastcls.KNeighborsClassifier(1, p=1).fit(X, y), X[5:6])
+    assert [ax.get_title().split("\n") for ax in figure.axes] == [
+        ["predicted", y[0]], ["at 0", y[0]], ["at 2", y[0]], ["at 2", y[6]], ["at 4", y[0]],
+        ["at 4", y[6]],
+    ]  # fmt: skip
+    assert [ax.title.get_color() for ax in figure.axes[2:4]] == ["black", "firebrick"]
+    assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_validation_curve_is_sorted_and_shows_every_fold():
+    model = fastcls.KNeighborsClassifierCV([7, 1], cv=3).fit(X, y)
+    mean, folds, chosen = plot.validation_curve(model).axes[0].lines
+    scores = model.cv_results_["mean_test_score"]
+    assert mean.get_xydata().tolist() == [[1, scores[1]], [7, scores[0]]]
+    assert len(folds.get_xdata()) == 6
+    assert chosen.get_xdata()[0] == model.best_params_["n_neighbors"]
+
+
+def test_loss_curve_of_a_net_that_held_rows_out():
+    net = fastcls.TwoLayerNetClassifier(8, early_stopping=True, random_state=0).fit(X, y)
+    curves = [list(ax.lines[0].get_ydata()) for ax in plot.loss_curve(net).axes]
+    assert curves == [net.loss_curve_, net.validation_scores_]
+
+
+@pytest.mark.parametrize("draw", [plot.weights, plot.loss_curve, plot.validation_curve])
+def test_the_wrong_model_is_named(draw):
+    with pytest.raises(NotFittedError):
+        draw(fastcls.KNeighborsClassifier())
+    with pytest.raises(ValueError, match="not a KNeighborsClassifier"):
+        draw(fastcls.KNeighborsClassifier().fit(X, y))
