@@ -8,6 +8,7 @@ from fastcls._simd import cpu
 
 KERNEL_TESTS = Path(__file__).with_name("kernels")
 TARGETS = {
+    "avx512": ("skylake-avx512", "+avx2,+fma,+avx512f,+avx512bw,+avx512dq,+avx512vl"),
     "avx-vnni": ("haswell", "+avx2,+fma,+avxvnni"),
     "avx2": ("haswell", "+avx2,+fma"),
     "neon": ("generic", ""),

@@ -36,10 +36,6 @@ class Step:
         return 128 * (self.a_dtype is np.uint8), 128 * (self.b_dtype is np.uint8)
 
 
-def _x86(width: int, name: str) -> str:
-    return f"llvm.x86.avx512.{name}.512" if width == 512 else f"llvm.x86.avx2.{name}"
-
-
 def vpdpbusd(builder: Builder, total: Value, a: Value, b: Value) -> Value:
     """Four products of a signed and an unsigned byte. Every LLVM takes the operands as words."""
     words = (builder.bitcast(operand, total.type) for operand in (b, a))
@@ -49,13 +45,13 @@ def vpdpbusd(builder: Builder, total: Value, a: Value, b: Value) -> Value:
 
 def vpmaddwd(builder: Builder, total: Value, a: Value, b: Value) -> Value:
     """Two products of 16-bit numbers. The byte form, vpmaddubsw, would saturate."""
-    name = "llvm.x86.avx2.pmadd.wd"
+    name = "llvm.x86." + ("avx512.pmaddw.d.512" if total.type.count == 16 else "avx2.pmadd.wd")
     return builder.add(total, ir.call(builder, name, total.type, a, ir.convert(builder, b, I16)))
 
 
 def vpsadbw(builder: Builder, total: Value, a: Value, b: Value) -> Value:
     """Eight absolute differences of unsigned bytes."""
-    name = _x86(64 * total.type.count, "psad.bw")
+    name = "llvm.x86." + ("avx512.psad.bw.512" if total.type.count == 8 else "avx2.psad.bw")
     return builder.add(total, ir.call(builder, name, llvm.VectorType(I64, total.type.count), a, b))
 
 
