@@ -8,6 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._ops.arrays import frozen
+from fastcls._ops.maps import derive
 from fastcls._runtime.pool import blocks, parallel_map
 
 LARGEST = 1e150  # sums of squares stay within float64
@@ -75,7 +76,10 @@ def as_rows(values: Any, name: str) -> ndarray:
             f"{name} is empty: it has 0 {what}(s) (shape={array.shape}) "
             "while a minimum of 1 is required."
         )
-    return frozen(array, array.dtype.newbyteorder("=")).reshape(len(array), -1)
+    native, rows = array.dtype.newbyteorder("="), array
+    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+        rows = derive(array, len(array), lambda span: frozen(array[span], native))
+    return frozen(rows, native).reshape(len(rows), -1)
 
 
 def check_widths(rows: ndarray, name: str, others: ndarray, other_name: str) -> None:
@@ -86,7 +90,7 @@ def check_widths(rows: ndarray, name: str, others: ndarray, other_name: str) -> 
         )
 
 
-def check_finite(array: ndarray, name: str, threads: int = 1) -> float:
+def check_finite(array: ndarray, name: str, threads: int = 1, first_row: int = 0) -> float:
     """Refuse NaN, infinity and values too large to square. Returns a bound on the magnitudes."""
     if array.dtype.kind != "f":
         return 2.0 ** (8 * array.itemsize)
@@ -102,7 +106,7 @@ def check_finite(array: ndarray, name: str, threads: int = 1) -> float:
         fault = "NaN" if math.isnan(largest) else "infinity" if math.isinf(largest) else None
         row = span.start + np.argwhere(~(np.abs(part, dtype=np.float64) <= LARGEST))[0][0]
         fault = fault or f"{largest:.3g}, a value beyond the limit of {LARGEST:g}"
-        raise ValueError(f"{name} contains {fault} (the first bad row is {row}).")
+        raise ValueError(f"{name} contains {fault} (the first bad row is {first_row + row}).")
 
     spans = blocks(len(array), 2**20 * len(array) // max(array.nbytes, 1))
     return max(parallel_map(check, spans, threads), default=0.0)

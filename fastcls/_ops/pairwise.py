@@ -17,7 +17,7 @@ from fastcls._ops.packed_floats import PackedFloats
 from fastcls._ops.rows import Rows, tile_type, widened
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, thread_count, threads_for
 
-_WHOLE_TILES = 192  # a multiple of every tile's rows and columns
+_WHOLE_TILES = 192  # a multiple of every tile's columns, and of most tiles' rows
 _EXACT_COST = 12  # of one exact distance, in distances on a float tile
 
 

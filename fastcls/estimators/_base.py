@@ -1,6 +1,8 @@
 """What every estimator does with its input."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -39,12 +41,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _progress(self, label: str, total: float) -> Progress:
         return Progress(label, total, bool(self.verbose))
 
-    def _training_data(self, X: Any, y: Any) -> tuple[ndarray, ndarray]:
-        """Check all that `fit` is given, note the features and classes; return rows and codes."""
+    def _check_call(self, y: Any) -> None:
         self._validate_params()
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+
+    def _training_data(self, X: Any, y: Any) -> tuple[ndarray, ndarray]:
+        """Check all that `fit` is given, note the features and classes; return rows and codes."""
+        self._check_call(y)
         values = as_numbers(X, "X")
         rows, labels = as_rows(values, "X"), as_labels(y)
         if len(labels) != len(rows):
@@ -109,25 +114,29 @@ class Scoring(Classifier):
     def _forward(self, rows: ndarray) -> ndarray:
         raise NotImplementedError
 
-    def _scores(self, X: Any) -> ndarray:
-        rows = self._rows_to_predict(X)
+    def _from_scores(self, X: Any, finish: Callable[[ndarray], ndarray]) -> ndarray:
+        return self._finish_rows(self._rows_to_predict(X), finish)
+
+    def _finish_rows(self, rows: ndarray, finish: Callable[[ndarray], ndarray]) -> ndarray:
         spans = blocks(len(rows), min(4096, 2**19 // rows.shape[1]))  # no float copy of them all
-        return np.concatenate([self._forward(np.asarray(rows[span], float)) for span in spans])
+        scores = (self._forward(np.asarray(rows[span], float)) for span in spans)
+        return np.concatenate([finish(block) for block in scores])
 
     def predict(self, X: Any) -> ndarray:
         """The class of each row."""
-        codes = self._scores(X).argmax(axis=1)
-        return self.classes_[codes]
+        check_is_fitted(self)
+        classes = self.classes_
+        return self._from_scores(X, lambda scores: classes[scores.argmax(axis=1)])
 
 
 class Probabilistic(Scoring):
     def predict_proba(self, X: Any) -> ndarray:
         """Each class's probability: the softmax of the scores."""
-        return softmax(self._scores(X), axis=1)
+        return self._from_scores(X, partial(softmax, axis=1))
 
     def predict_log_proba(self, X: Any) -> ndarray:
         """The logarithms of the probabilities, which are finite even where those round to 0."""
-        return log_softmax(self._scores(X), axis=1)
+        return self._from_scores(X, partial(log_softmax, axis=1))
 
 
 def _is_fitted(name: str) -> bool:

@@ -27,7 +27,7 @@ class Softmax(Linear, Probabilistic):
         return SOFTMAX
 
 
-class _FixedReg(Linear):
+class FixedReg(Linear):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Minimise the weighted mean loss plus reg × ΣW². X is read in place."""
         rows, codes = self._training_data(X, y)
@@ -38,7 +38,7 @@ class _FixedReg(Linear):
         return self.reg
 
 
-class LinearSVMClassifier(Hinge, _FixedReg):
+class LinearSVMClassifier(Hinge, FixedReg):
     """The multiclass SVM of Weston and Watkins.
 
     It minimises the mean of Σ_{j ≠ y} max(0, s_j − s_y + delta), plus reg × ΣW², for scores
@@ -109,7 +109,7 @@ class LinearSVMClassifier(Hinge, _FixedReg):
         self.verbose = verbose
 
 
-class SoftmaxClassifier(Softmax, _FixedReg):
+class SoftmaxClassifier(Softmax, FixedReg):
     """Softmax regression, also known as multinomial logistic regression.
 
     It minimises the mean of −log(exp(s_y) / Σ exp(s_j)), plus reg × ΣW², for scores

@@ -48,8 +48,7 @@ class Linear(Scoring):
 
     def decision_function(self, X: Any) -> ndarray:
         """The scores, (rows, classes). With two classes, the one column s₁ − s₀."""
-        scores = self._scores(X)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+        return self._from_scores(X, lambda s: s[:, 1] - s[:, 0] if s.shape[1] == 2 else s)
 
     def _forward(self, rows: ndarray) -> ndarray:
         return rows @ self.coef_.T + self.intercept_

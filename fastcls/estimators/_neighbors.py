@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
+from fastcls._ops.arrays import frozen
 from fastcls._ops.checks import (
     METRICS,
     as_codes,
@@ -20,12 +21,12 @@ from fastcls._ops.checks import (
     as_weights,
     check_finite,
 )
-from fastcls._ops.search.driver import Neighbors
+from fastcls._ops.maps import derive
+from fastcls._ops.search.driver import Neighbors, others_than_self
 from fastcls._ops.search.index import Index
 from fastcls._ops.training.frames import mean_and_variance
 from fastcls._ops.training.shard import Shard
-from fastcls._ops.vote import knn_vote, vote_weights
-from fastcls._runtime.pool import blocks
+from fastcls._ops.vote import Vote
 from fastcls.estimators._base import COUNT, POSITIVE, Classifier
 
 
@@ -101,24 +102,25 @@ class KNeighborsClassifier(Classifier):
         """Remember the rows, which are not copied if they are in C order, and their labels."""
         return self._remember(*self._training_data(X, y))
 
-    def _remember(self, rows: ndarray, codes: ndarray) -> Self:
+    def _metric(self) -> str:
         if self.metric == "minkowski" and self.p not in (1, 2):
             raise ValueError(f"The minkowski metric needs p = 1 or 2, got p = {self.p}.")
-        self.effective_metric_ = METRICS.get(self.metric) or METRICS[f"l{self.p:.0f}"]
+        return METRICS.get(self.metric) or METRICS[f"l{self.p:.0f}"]
+
+    def _remember(self, rows: ndarray, codes: ndarray) -> Self:
+        self.effective_metric_ = self._metric()
         self._vote_scale, self._standard = self._class_weights(np.bincount(codes)), None
         if self.standardize:
-            mean, variances = mean_and_variance(
-                Shard(rows, codes, np.ones(len(rows)), self._threads)
-            )
+            shard = Shard(rows, codes, np.ones(len(rows)), self._threads)
+            mean, variances = mean_and_variance(shard)
             self._standard = np.array([mean, np.sqrt(np.where(variances > 0, variances, 1))])
         return self._index_rows(rows, codes)
 
     def _index_rows(self, rows: ndarray, codes: ndarray) -> Self:
         self._codes, self.n_samples_fit_ = codes, len(rows)
         self._raw = None if self._standard is None else rows
-        self._index = Index(
-            self._scaled(rows), self.effective_metric_, self.algorithm, self.leaf_size
-        )
+        points = self._scaled(rows)
+        self._index = Index(points, self.effective_metric_, self.algorithm, self.leaf_size)
         return self
 
     @property
@@ -128,9 +130,10 @@ class KNeighborsClassifier(Classifier):
     def _scaled(self, rows: ndarray) -> ndarray:
         if self._standard is None:
             return rows
-        scaled = (rows - self._standard[0]) / self._standard[1]
+        mean, deviation = self._standard
+        scaled = derive(rows, len(rows), lambda span: (rows[span] - mean) / deviation)
         check_finite(scaled, "X, once standardised,")
-        return scaled
+        return frozen(scaled)
 
     def _state(self) -> dict[str, Any]:
         arrays = self._rows, self._codes, self._vote_scale, self._standard
@@ -143,10 +146,8 @@ class KNeighborsClassifier(Classifier):
         if codes.shape != (len(rows),) or rows.shape[1] != width:
             raise ValueError("its rows do not match its labels or its number of features")
         check_finite(rows, "rows")
-        self.effective_metric_, self._standard = (
-            as_metric(self.effective_metric_),
-            state["standard"],
-        )
+        self.effective_metric_ = as_metric(self.effective_metric_)
+        self._standard = state["standard"]
         self._vote_scale = as_weights(state["vote_scale"], self.classes_.shape, "vote_scale")
         if self._standard is not None:
             as_parameter(self._standard, "standard", (2, width), "the rows")
@@ -159,17 +160,7 @@ class KNeighborsClassifier(Classifier):
 
         With `X=None`, each training row gets its neighbours among the other rows.
         """
-        check_is_fitted(self)
-        k = as_count(self._k if n_neighbors is None else n_neighbors, "n_neighbors")
-        if k > self.n_samples_fit_ - (X is None):
-            raise ValueError(
-                f"n_neighbors = {k} is more than the number of training rows, n_samples_fit = "
-                f"{self.n_samples_fit_}{', less the one left out' if X is None else ''}."
-            )
-        queries = self._index.points if X is None else self._scaled(self._rows_to_predict(X))
-        with self._progress("Searching", len(queries)) as progress:
-            found = self._index.search(queries, k + (X is None), self._threads, progress)
-        found = _without_self(*found) if X is None else found
+        found = self._search(X, self._checked_k(X, n_neighbors))
         return found if return_distance else found[1]
 
     def kneighbors_graph(
@@ -178,42 +169,43 @@ class KNeighborsClassifier(Classifier):
         """A sparse (rows, training rows) matrix of ones or, with `mode="distance"`, distances."""
         if mode not in ("connectivity", "distance"):
             raise ValueError(f"mode must be 'connectivity' or 'distance', got {mode!r}.")
-        distances, indices = self.kneighbors(X, n_neighbors)
+        distances, indices = self._search(X, self._checked_k(X, n_neighbors))
         values = distances.ravel() if mode == "distance" else np.ones(indices.size)
         starts = np.arange(0, indices.size + 1, indices.shape[1])
         return csr_matrix((values, indices.ravel(), starts), (len(indices), self.n_samples_fit_))
 
     def predict(self, X: Any) -> ndarray:
         """The class of each row. `X=None` predicts each training row from the others."""
-        return self._winners(*self.kneighbors(X))
+        distances, indices = self.kneighbors(X)
+        return self._vote.winners(distances, self._codes[indices])
 
     def predict_proba(self, X: Any) -> ndarray:
         """Each class's share of the vote. `X=None` predicts each training row from the others."""
-        return self._shares(*self.kneighbors(X))
+        distances, indices = self.kneighbors(X)
+        return self._vote.shares(distances, self._codes[indices])
 
     @property
     def _k(self) -> int:
         return self.n_neighbors
 
-    def _totals(self, distances: ndarray, indices: ndarray) -> ndarray:
-        weights = vote_weights(distances, self.weights, self.temperature)
-        totals = knn_vote(self._codes[indices], len(self.classes_), weights) * self._vote_scale
-        if not totals.any(axis=1).all():
-            raise ValueError("All neighbours of a row have weight 0: see weights and class_weight.")
-        return totals
+    @property
+    def _vote(self) -> Vote:
+        return Vote(self.weights, self.temperature, self.classes_, self._vote_scale)
 
-    def _winners(self, distances: ndarray, indices: ndarray) -> ndarray:
-        spans = blocks(len(indices), 2**21 // (len(self.classes_) + indices.shape[1]))
-        codes = [self._totals(distances[span], indices[span]).argmax(axis=1) for span in spans]
-        return self.classes_[np.concatenate(codes)]
+    def _checked_k(self, X: Any, n_neighbors: int | None) -> int:
+        check_is_fitted(self)
+        k = as_count(self._k if n_neighbors is None else n_neighbors, "n_neighbors")
+        if k > self.n_samples_fit_ - (X is None):
+            raise ValueError(
+                f"n_neighbors = {k} is more than the number of training rows, n_samples_fit = "
+                f"{self.n_samples_fit_}{', less the one left out' if X is None else ''}."
+            )
+        return k
 
-    def _shares(self, distances: ndarray, indices: ndarray) -> ndarray:
-        totals = self._totals(distances, indices)
-        return np.divide(totals, totals.sum(axis=1, keepdims=True), out=totals)
-
-
-def _without_self(distances: ndarray, indices: ndarray) -> Neighbors:
-    """Drop row i from its own list or, where earlier copies pushed it off, drop the last."""
-    others = indices != np.arange(len(indices))[:, None]
-    others[others.all(axis=1), -1] = False
-    return distances[others].reshape(len(others), -1), indices[others].reshape(len(others), -1)
+    def _search(self, X: Any, k: int) -> Neighbors:
+        queries = self._index.points if X is None else self._scaled(self._rows_to_predict(X))
+        wanted = k + (X is None)
+        with self._progress("Searching", len(queries)) as progress:
+            distances, indices = self._index.search(queries, wanted, self._threads, progress)
+        kept = others_than_self(indices) if X is None else ...
+        return distances[kept], indices[kept]

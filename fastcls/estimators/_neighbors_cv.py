@@ -8,6 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._ops.checks import as_count
+from fastcls._ops.maps import take
 from fastcls.estimators._neighbors import KNeighborsClassifier
 from fastcls.estimators._validation import CrossValidated
 
@@ -68,7 +69,7 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
 
         def models(train: ndarray, held_out: ndarray) -> Iterator[tuple[int, Any]]:
             model = self._plain(_Searched, n_neighbors=max(ks))
-            model.fit(rows[train], self.classes_[codes[train]])
+            model.fit(take(rows, train), self.classes_[codes[train]])
             model.found, model.asked = model.kneighbors(held_out), held_out
             return enumerate(model.set_params(n_neighbors=k) for k in ks)
 

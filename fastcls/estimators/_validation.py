@@ -10,6 +10,7 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 
 from fastcls._ops.arrays import frozen
+from fastcls._ops.maps import take
 from fastcls.estimators._base import Classifier
 
 Fold = tuple[ndarray, ndarray]  # the numbers of the training and of the validation rows
@@ -51,7 +52,7 @@ class CrossValidated(Classifier):
         weights = self._class_weights(np.bincount(codes))[codes]
         with self._progress(f"Choosing {name}", scores.size) as progress:
             for fold_scores, (train, held_out) in zip(scores, folds):
-                X, y = frozen(rows[held_out]), self.classes_[codes[held_out]]
+                X, y = frozen(take(rows, held_out)), self.classes_[codes[held_out]]
                 weighting = {"sample_weight": weights[held_out]} if is_weighted else {}
                 for position, model in models(train, X):
                     fold_scores[position] = scorer(model, X, y, **weighting)

@@ -47,6 +47,17 @@ def merge(parts: Sequence[Neighbors], k: int) -> Neighbors:
     return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
 
 
+def others_than_self(indices: ndarray, first: int = 0) -> tuple[ndarray, ndarray]:
+    """For queries that are the points from `first` on: the places of their other neighbours.
+
+    Where earlier copies have pushed a point off its own list, the last neighbour is dropped.
+    """
+    others = indices != first + np.arange(len(indices))[:, None]
+    others[others.all(axis=1), -1] = False
+    rows, columns = np.nonzero(others)
+    return rows.reshape(len(others), -1), columns.reshape(len(others), -1)
+
+
 def run(
     scanner: Scanner, queries: ndarray, n_points: int, k: int, threads: int, progress: Progress
 ) -> Neighbors:

@@ -6,6 +6,7 @@ from typing import Any
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
+from fastcls._ops import maps
 from fastcls._ops.arrays import frozen
 from fastcls._ops.checks import as_count, as_metric, as_rows, check_finite, check_widths
 from fastcls._ops.rows import Rows, byte_type
@@ -16,7 +17,7 @@ from fastcls._ops.search.driver import Neighbors, Scanner
 from fastcls._ops.search.screen import ScreenScanner
 from fastcls._ops.search.sieve import SieveScanner
 from fastcls._ops.search.tree import TreeScanner
-from fastcls._runtime.pool import thread_count
+from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import QUIET, Progress
 
 
@@ -63,11 +64,30 @@ class Index:
     def search(
         self, queries: ndarray, k: int, threads: int, progress: Progress = QUIET
     ) -> Neighbors:
+        if maps.is_large_map(self.points) and len(self.points) > self._chunk_length:
+            return self._stream(queries, k, threads, progress)
         self._rows.threads = threads
         self._queries += len(queries)
         self._work += max(len(queries), 16)  # brute force takes a few queries as long as 16
         scanner = self._choose(Rows(queries, self.metric, threads), k)
         return driver.run(scanner, queries, len(self.points), k, threads, progress)
+
+    @property
+    def _chunk_length(self) -> int:
+        return max(1, maps.CHUNK // max(self._rows.width, 64))
+
+    def _stream(self, queries: ndarray, k: int, threads: int, progress: Progress) -> Neighbors:
+        """Search a chunk at a time, and keep nothing of it but its nearest points."""
+        best, chunks = (
+            driver.empty_heaps(len(queries), 0),
+            blocks(len(self.points), self._chunk_length),
+        )
+        for chunk in chunks:
+            index = Index(self.points[chunk], self.metric)
+            distances, indices = index.search(queries, min(k, len(index.points)), threads)
+            best = driver.merge([best, (distances, indices + chunk.start)], k)
+            progress.advance(len(queries) / len(chunks))
+        return best
 
     def _choose(self, queries: Rows, k: int) -> Scanner:
         points, threads = self._rows, self._rows.threads

@@ -1,0 +1,37 @@
+"""Memory maps, which may be larger than memory: nothing that is allocated grows with one."""
+
+import mmap
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._runtime.pool import blocks
+
+CHUNK = 2**26  # values that a search packs at once. A smaller map is treated as any other array
+
+
+def is_large_map(array: ndarray) -> bool:
+    """Asks who owns the memory, because views lose the memmap class and copies keep it."""
+    owner: Any = array
+    while isinstance(owner, ndarray):
+        owner = owner.base
+    return isinstance(owner, mmap.mmap) and array.size > CHUNK
+
+
+def take(rows: ndarray, numbers: ndarray) -> ndarray:
+    """`rows[numbers]`, on disk if it is large and the rows are mapped."""
+    return derive(rows, len(numbers), lambda span: rows[numbers[span]])
+
+
+def derive(source: ndarray, length: int, make: Callable[[slice], ndarray]) -> ndarray:
+    """So many new rows. Those from a large map go to a temporary file, a block at a time."""
+    if not is_large_map(source) or length * source[0].size <= CHUNK // 4:
+        return make(slice(0, length))
+    with tempfile.TemporaryFile() as file:
+        for span in blocks(length, CHUNK // 64 // source[0].size):
+            file.write(block := np.ascontiguousarray(make(span)))  # a full disk raises OSError here
+        file.flush()
+        return np.memmap(file, block.dtype, "r", shape=(length, *block.shape[1:]))

@@ -1,0 +1,82 @@
+"""What the estimators on Dask arrays do with their input. Only counts reach the client."""
+
+from typing import Any, NamedTuple
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed, delayed
+from numpy import ndarray
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastcls._ops.checks import as_rows, as_weights, check_finite
+from fastcls._runtime.pool import thread_count
+from fastcls.distributed._chunks import as_chunked_rows, chunks, chunks_beside
+from fastcls.distributed._tasks import compute
+from fastcls.estimators._base import Classifier, as_labels
+
+
+class Tally(NamedTuple):
+    classes: ndarray
+    weights: ndarray  # of each class's rows
+    counts: ndarray  # of those with a weight above zero
+    dtype: np.dtype
+
+
+class Part:
+    """A checked chunk of the training set, on its worker."""
+
+    def __init__(self, start: int, rows: Any, labels: Any, weights: Any) -> None:
+        self.start, self.rows, self.labels = start, checked_rows(start, rows), as_labels(labels)
+        self.weights = as_weights(weights, (len(self.rows),), "sample_weight")
+        if len(self.labels) != len(self.rows):
+            raise ValueError(f"A chunk of X has {len(self.rows)} rows, but y's has {len(labels)}.")
+
+    def __sizeof__(self) -> int:  # which tells Dask to bring tasks to the rows
+        return self.rows.nbytes
+
+    def tally(self) -> Tally:
+        classes, codes = np.unique(self.labels, return_inverse=True)
+        sums = (np.bincount(codes, each) for each in (self.weights, self.weights > 0))
+        return Tally(classes, *sums, self.rows.dtype)
+
+
+def checked_rows(start: int, values: Any) -> ndarray:
+    rows = as_rows(values, "X")
+    check_finite(rows, "X", first_row=start)
+    return rows
+
+
+class Distributed(Classifier):
+    def _training_parts(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> tuple[da.Array, list[Delayed], Tally]:
+        """Check the data on the workers and keep it there; note the features and classes."""
+        self._check_call(y)
+        thread_count(self.n_jobs)
+        rows = as_chunked_rows(X)
+        if sample_weight is None or np.isscalar(sample_weight):
+            weight = 1.0 if sample_weight is None else sample_weight
+            sample_weight = da.full(len(rows), weight, chunks=rows.chunks[:1])
+        others = chunks_beside(rows, y, "y"), chunks_beside(rows, sample_weight, "sample_weight")
+        found = zip(chunks(rows), *others)
+        parts = dask.persist(*(delayed(Part)(x.start, x.value, *rest) for x, *rest in found))
+        labels, *sums, dtypes = zip(*compute(*(part.tally() for part in parts)))
+        self._check_features(X, rows, reset=True)
+        self.classes_, codes = np.unique(np.concatenate(labels), return_inverse=True)
+        self._row_shape, self._notes = tuple(map(int, rows.shape[1:])), {}
+        weights, counts = (np.bincount(codes, np.concatenate(each)) for each in sums)
+        return rows, list(parts), Tally(self.classes_, weights, counts, np.result_type(*{*dtypes}))
+
+    def _chunked_queries(self, X: Any) -> da.Array:
+        check_is_fitted(self)
+        rows = as_chunked_rows(X)
+        self._check_features(X, rows, reset=False)
+        return rows
+
+    def _check_features(self, X: Any, rows: da.Array, reset: bool) -> None:
+        """On a stand-in with the same columns, since looking at X would gather it."""
+        stand_in = X._meta if hasattr(X, "columns") and dask.is_dask_collection(X) else X
+        if not hasattr(X, "columns"):
+            stand_in = np.empty((0, rows.size // len(rows)))
+        validate_data(self, stand_in, skip_check_array=True, reset=reset)

@@ -1,0 +1,115 @@
+"""kNN on Dask arrays: each chunk finds its own nearest rows, and a tree of merges keeps the best.
+
+A neighbour travels as its distance and a tag: its row's number × the number of classes + its class
+code. Tags sort as row numbers do, and spare the client from holding the labels.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+import dask
+import numpy as np
+from dask.delayed import Delayed, delayed
+from numpy import ndarray
+
+from fastcls._ops.arrays import frozen
+from fastcls._ops.search.driver import Neighbors, merge, others_than_self
+from fastcls._ops.search.index import Index
+from fastcls._runtime.pool import blocks
+from fastcls.distributed._base import Distributed, Part, checked_rows
+from fastcls.distributed._chunks import chunks, joined
+from fastcls.distributed._tasks import combined, compute, task_threads
+from fastcls.estimators import _neighbors
+
+
+class _Points:
+    """A part that is ready to be searched, on its worker."""
+
+    def __init__(self, part: Part, classes: ndarray, *options: Any) -> None:
+        numbers = part.start + np.arange(len(part.rows))
+        self.tags = numbers * len(classes) + np.searchsorted(classes, part.labels)
+        self.index = Index(part.rows, *options)
+
+    def __sizeof__(self) -> int:
+        return self.index.points.nbytes
+
+    def search(self, queries: ndarray, k: int, n_jobs: int | None) -> Neighbors:
+        k, threads = min(k, len(self.tags)), task_threads(n_jobs)
+        distances, indices = self.index.search(frozen(queries), k, threads)
+        return distances, self.tags[indices]
+
+
+def _untag(found: Neighbors, n_classes: int, first_own: int | None) -> tuple[ndarray, ...]:
+    """Distances, indices and class codes. A query that is a training row leaves itself out."""
+    distances, (indices, codes) = found[0], np.divmod(found[1], n_classes)
+    kept = ... if first_own is None else others_than_self(indices, first_own)
+    return distances[kept], indices[kept], codes[kept]
+
+
+class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
+    """`fastcls.KNeighborsClassifier` on Dask arrays, with the same neighbours.
+
+    The rows stay on their workers, so a fitted model needs its cluster and cannot be saved.
+    `n_jobs` is the threads of one task: 1 by default, and at most those of its worker.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Keep each chunk of the rows on a worker, with its labels."""
+        if self.standardize:
+            raise ValueError("On Dask, standardize first: X = (X - X.mean(0)) / X.std(0).")
+        self._X, parts, tally = self._training_parts(X, y)
+        self.effective_metric_, self.n_samples_fit_ = self._metric(), len(self._X)
+        self._vote_scale = self._class_weights(tally.weights)
+        options = self.classes_, self.effective_metric_, self.algorithm, self.leaf_size
+        self._points = dask.persist(*(delayed(_Points)(part, *options) for part in parts))
+        return self
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """The distances and indices of each row's neighbours, or the indices alone."""
+        k = self._checked_k(X, n_neighbors)
+        likes = np.empty((0, k)), np.empty((0, k), np.int64)
+        found = self._answer(X, k, lambda distances, indices, _: (distances, indices), *likes)
+        return found if return_distance else found[1]
+
+    def predict(self, X: Any) -> Any:
+        """The class of each row. `X=None` predicts each training row from the others."""
+        k, vote = self._checked_k(X, None), self._vote
+        return self._answer(X, k, lambda d, _, codes: [vote.winners(d, codes)], vote.classes)[0]
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of the vote. `X=None` predicts each training row from the others."""
+        k, vote = self._checked_k(X, None), self._vote
+        like = np.empty((0, len(vote.classes)))
+        return self._answer(X, k, lambda d, _, codes: [vote.shares(d, codes)], like)[0]
+
+    def _search(self, X: Any, k: int) -> Any:
+        return compute(*self.kneighbors(X, k))
+
+    def _answer(self, X: Any, k: int, finish: Callable[..., Any], *likes: ndarray) -> tuple:
+        """The arrays that `finish(distances, indices, codes)` gives, which resemble `likes`."""
+
+        def task(queries: Delayed, first_own: int | None = None) -> Delayed:
+            wanted = k + (X is None)
+            each = [points.search(queries, wanted, self.n_jobs) for points in self._points]
+            found = combined(partial(merge, k=wanted), each)
+            return delayed(finish)(*delayed(_untag, nout=3)(found, len(self.classes_), first_own))
+
+        if X is None or dask.is_dask_collection(X):
+            spans = chunks(self._X if X is None else self._chunked_queries(X))
+            checked = [(x, delayed(checked_rows)(x.start, x.value)) for x in spans]
+            tasks = [(x, task(rows, x.start if X is None else None)) for x, rows in checked]
+            return tuple(
+                joined(((x, t[i]) for x, t in tasks), like) for i, like in enumerate(likes)
+            )
+        rows, answers = self._rows_to_predict(X), []
+        with self._progress("Searching", len(rows)) as progress:
+            for span in blocks(len(rows), 2**24 // (rows[0].nbytes + 16 * k)):
+                answers += compute(task(delayed(rows[span])))
+                progress.advance(span.stop - span.start)
+        return tuple(np.concatenate(arrays) for arrays in zip(*answers))
+
+    def _state(self) -> dict[str, Any]:
+        raise TypeError("A distributed kNN model cannot be saved: keep its X and y, and fit again.")

@@ -1,0 +1,41 @@
+"""How tasks are combined and run."""
+
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from typing import Any
+
+import dask
+from dask.delayed import Delayed, delayed
+from distributed import get_worker
+
+from fastcls._runtime.pool import blocks, thread_count
+
+_FAN_IN = 8
+
+
+def compute(*tasks: Any) -> tuple:
+    # Queries and weights travel in the graph on purpose: scattered, they would die with a worker.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        try:
+            return dask.compute(*tasks)
+        except CancelledError as error:
+            raise RuntimeError(
+                "Dask cancelled the work: a chunk of the rows is lost and cannot be made again, or "
+                "the cluster is gone. Fit again, on an array that Dask can reread from storage."
+            ) from error
+
+
+def combined(combine: Callable[[list[Any]], Any], tasks: list[Delayed]) -> Delayed:
+    """A tree of `combine` over neighbouring results, whose order no schedule can change."""
+    while len(tasks) > 1:
+        tasks = [delayed(combine)(tasks[group]) for group in blocks(len(tasks), _FAN_IN)]
+    return tasks[0]
+
+
+def task_threads(n_jobs: int | None) -> int:
+    """A worker runs a task on each of its threads, so by default a task takes only one."""
+    threads = 1 if n_jobs is None else thread_count(n_jobs)
+    try:
+        return min(threads, get_worker().state.nthreads)
+    except ValueError:  # the local scheduler has no workers
+        return threads

@@ -1,0 +1,21 @@
+import dask
+import pytest
+from distributed import Client, LocalCluster
+
+
+@pytest.fixture(scope="session")
+def _cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(_cluster):
+    """The current client: of two worker processes, which start again if they are killed."""
+    _cluster.wait_for_workers(2, timeout=60)
+    with _cluster.as_current(), dask.config.set(scheduler=_cluster):
+        yield _cluster

@@ -1,0 +1,92 @@
+"""Real worker processes on loopback."""
+
+import os
+import tracemalloc
+
+import dask.array as da
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import fastcls
+from fastcls import distributed
+from fastcls.distributed._tasks import task_threads
+
+
+@pytest.fixture
+def data():
+    """Rows that the workers make, and can make again."""
+    X = da.random.default_rng(0).normal(size=(4000, 8), chunks=(500, 8))
+    return X, X[:, :3].argmax(axis=1)
+
+
+@pytest.fixture
+def kill_at(client, tmp_path):
+    """Have the first worker that starts a task of some name, after so many, die on the spot."""
+
+    def arm(name, after=0):
+        def hook(dask_worker):
+            execute, seen = dask_worker.execute, []
+
+            async def deadly(key, **options):
+                seen.extend([key] * key.startswith(name))
+                if len(seen) > after and not (tmp_path / "killed").exists():
+                    (tmp_path / "killed").mkdir()
+                    os._exit(1)
+                return await execute(key, **options)
+
+            dask_worker.execute = deadly
+
+        client.run(hook)
+
+    yield arm
+    assert (tmp_path / "killed").exists()
+
+
+def test_a_search_outlives_a_worker(data, kill_at):
+    X, y = da.compute(*data)
+    model = distributed.KNeighborsClassifier().fit(*data)
+    kill_at("search", after=1)
+    assert_array_equal(model.kneighbors(X[:100]), fastcls.nearest_neighbors(X[:100], X, 5))
+
+
+def test_a_fit_outlives_a_worker(data, kill_at):
+    expected = distributed.SoftmaxClassifier().fit(*data).coef_
+    kill_at("term", after=20)
+    assert_array_equal(distributed.SoftmaxClassifier().fit(*data).coef_, expected)
+
+
+def test_a_chunk_that_is_lost_for_good_is_an_error(client, rng, kill_at):
+    X = rng.normal(size=(200, 4))
+    halves = zip(np.split(X, 2), client.scheduler_info()["workers"])
+    scattered = [client.scatter(half, workers=[worker]) for half, worker in halves]
+    rows = da.concatenate([da.from_delayed(half, (100, 4), float) for half in scattered])
+    model = distributed.KNeighborsClassifier().fit(rows, X[:, 0] > 0)
+    kill_at("search")
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="is lost"):
+            model.predict(X)
+
+
+def test_nan_on_a_worker_is_the_ordinary_error(client, data):
+    X, y = data
+    X[2345, 1] = np.nan
+    with pytest.raises(ValueError, match=r"X contains NaN \(the first bad row is 2345\)"):
+        distributed.LinearSVMClassifier().fit(X, y)
+
+
+def test_the_rows_never_reach_the_client(client):
+    X = da.random.default_rng(0).normal(size=(400_000, 32), chunks=(100_000, 32))
+    tracemalloc.start()  # the scheduler runs in this process too
+    try:
+        distributed.KNeighborsClassifier().fit(X, X[:, 0] > 0).predict(np.zeros((5, 32)))
+        distributed.SoftmaxClassifier(1.0).fit(X, X[:, 0] > 0)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < X.blocks[0].nbytes / 4
+
+
+def test_a_task_keeps_within_the_threads_of_its_worker(client):
+    assert client.gather(client.map(task_threads, [None, 8, -1])) == [1, 1, 1]
+    assert [task_threads(None), task_threads(3)] == [1, 3]
