@@ -83,13 +83,12 @@ def net_kernel(dtype: str) -> Callable[..., None]:
     def take_turn(
         share: Share, hidden: ndarray, data: Examples, frame: Frame, plan: Plan, turn: int
     ) -> float:
-        """A turn goes backward through one block, and forward through the next. Returns the loss."""
+        """Go backward through one block, and forward through the next. Returns the loss."""
         numbers, cuts, size, loss = plan.numbers, plan.cuts, plan.batch_size, 0.0
         if turn > 0:
             start, stop = cuts[turn - 1], cuts[turn]
-            loss = backward(
-                share, hidden[1 - turn % 2], data, numbers[start:stop], start % size > 0
-            )
+            block = numbers[start:stop]
+            loss = backward(share, hidden[1 - turn % 2], data, block, start % size > 0)
             if plan.rule.rate and (stop % size == 0 or stop == len(numbers)):
                 descend(share.first, plan.rule, plan.steps_before + start // size + 1, size)
                 descend(share.second, plan.rule, plan.steps_before + start // size + 1, size)

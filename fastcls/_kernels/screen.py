@@ -67,9 +67,8 @@ def screen(
         for top in range(0, len(codes), _ROWS):
             _fill(codes, top, panels[first // _COLUMNS], sums)
             for i in range(top, min(top + _ROWS, len(codes))):
-                dots = (
-                    load(sums[i - top], 0, _COLUMNS, float64) - _POINT_BIAS * queries.code_sums[i]
-                )
+                dots = load(sums[i - top], 0, _COLUMNS, float64)
+                dots -= _POINT_BIAS * queries.code_sums[i]
                 rounded = queries.squares[i] + squares - 2 * queries.scales[i] * (scales * dots)
                 reach = lists.limits[i] + queries.slacks[i] + slacks
                 within = true_lanes(rounded <= reach * reach)

@@ -32,6 +32,7 @@ def derive(source: ndarray, length: int, make: Callable[[slice], ndarray]) -> nd
         return make(slice(0, length))
     with tempfile.TemporaryFile() as file:
         for span in blocks(length, CHUNK // 64 // source[0].size):
-            file.write(block := np.ascontiguousarray(make(span)))  # a full disk raises OSError here
+            block = np.ascontiguousarray(make(span))
+            file.write(block.data)  # a full disk raises OSError here, where a map would abort
         file.flush()
         return np.memmap(file, block.dtype, "r", shape=(length, *block.shape[1:]))

@@ -14,11 +14,10 @@ from fastcls._ops.arrays import aligned_zeros, round_up
 from fastcls._ops.checks import as_metric, as_rows, check_finite, check_widths
 from fastcls._ops.packed_bytes import PackedBytes
 from fastcls._ops.packed_floats import PackedFloats
-from fastcls._ops.rows import Rows, tile_type, widened
+from fastcls._ops.rows import EXACT_COST, Rows, tile_type, widened
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, thread_count, threads_for
 
 _WHOLE_TILES = 192  # a multiple of every tile's columns, and of most tiles' rows
-_EXACT_COST = 12  # of one exact distance, in distances on a float tile
 
 
 def pairwise_distances(
@@ -120,7 +119,7 @@ class _Strip:
                 if packed not in encoded:
                     encoded[packed] = packed.encode_queries(self.xs.values[rows])
                 doubts = self._compute(packed, encoded[packed], start, stop, block)
-                if doubts * _EXACT_COST < len(block) * (stop - start):
+                if doubts * EXACT_COST < len(block) * (stop - start):
                     break
             if doubts:
                 wide = widened(self.xs.values[rows], metric)

@@ -11,6 +11,7 @@ from fastcls._ops.arrays import frozen, readable, round_up
 from fastcls._ops.checks import check_finite
 from fastcls._runtime.pool import blocks, parallel_map
 
+EXACT_COST = 12  # of one exact distance, in distances on a float tile
 _TINY_SQUARE = 1e-280  # below it, underflow blurs a row's direction
 _CHORD_SLACK = 3e-7  # covers the rounding of a cosine distance, and of a unit row to float32
 _BYTES: dict[type, int] = {np.uint8: 0, np.int8: -128}  # and their least values
@@ -31,9 +32,7 @@ class Rows:
         """The rows and, for cosine, their squared norms: a side of an exact distance."""
         rows, squares = self.readable, np.empty(len(self) if self.metric == "cosine" else 0)
         spans = blocks(len(squares), 2**21 // self.width)
-        parallel_map(
-            lambda span: exact.square_norms(rows[span], squares[span]), spans, self.threads
-        )
+        parallel_map(lambda at: exact.square_norms(rows[at], squares[at]), spans, self.threads)
         return rows, squares
 
     def factors(self, part: slice | ndarray) -> ndarray:

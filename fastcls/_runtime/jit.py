@@ -37,9 +37,8 @@ def part(function: F) -> F:
 
 def inline(function: F) -> F:
     """Make a part that is always inlined, so that it may take and return vectors."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(
-        _name_variant(function)
-    )
+    decorate = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return decorate(_name_variant(function))
 
 
 def _name_variant(function: F) -> F:

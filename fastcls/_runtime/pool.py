@@ -108,7 +108,7 @@ def parallel_map(task: Callable[[T], R], items: Iterable[T], threads: int) -> li
 def parallel_sum(task: Callable[[T], Any], items: list[T], threads: int, size: int) -> Any:
     """Σ task(item), added in order whatever the threads. One result takes `size` bytes."""
     result: Any = 0
-    for wave in blocks(len(items), max(threads, min(64, 2**25 // size))):
+    for wave in blocks(len(items), threads * min(32, 1 + 2**22 // size)):
         for term in parallel_map(task, items[wave], threads):
             result += term
     return result

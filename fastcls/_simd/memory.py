@@ -46,9 +46,8 @@ def load(_: Any, row: Any, start: Any, lanes: Any, dtype: Any) -> Any:
     vector = Vector(dtype.dtype, lanes.literal_value)
 
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> Value:
-        return _read(
-            context, builder, address_of(context, builder, row, *args[:2]), row.dtype, vector
-        )
+        pointer = address_of(context, builder, row, *args[:2])
+        return _read(context, builder, pointer, row.dtype, vector)
 
     return vector(row, types.intp, lanes, dtype), emit
 

@@ -45,15 +45,13 @@ def tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) -> A
         word = llvm.IntType(group_bits) if step.group > 1 else a_type.element
 
         def row(i: int, t: Value) -> Value:
-            features = ir.load(
-                builder, _at(builder, left, I64(i), builder.mul(t, I64(step.group))), word
-            )
+            start = _at(builder, left, I64(i), builder.mul(t, I64(step.group)))
+            features = ir.load(builder, start, word)
             return builder.bitcast(ir.splat(builder, features, step.lanes), a_type)
 
         def column(j: int, t: Value) -> Value:
-            return ir.load(
-                builder, builder.gep(_row(builder, right, t), [I64(j * b_type.count)]), b_type
-            )
+            start = builder.gep(_row(builder, right, t), [I64(j * b_type.count)])
+            return ir.load(builder, start, b_type)
 
         n_steps = builder.extract_value(right.shape, 0)
         for height in _heights(builder, step, left):
@@ -105,10 +103,9 @@ def _at(builder: Builder, matrix: Any, i: Value, j: Value) -> Value:
 
 def _heights(builder: Builder, step: Step, a: Any) -> Iterator[int]:
     """Registers have no index, so each height that `a` may have gets a branch of its own."""
+    length = builder.extract_value(a.shape, 0)
     for height in range(1, step.rows + 1):
-        with builder.if_then(
-            builder.icmp_signed("==", builder.extract_value(a.shape, 0), I64(height))
-        ):
+        with builder.if_then(builder.icmp_signed("==", length, I64(height))):
             yield height
 
 

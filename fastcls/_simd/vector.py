@@ -72,9 +72,8 @@ def total(_: Any, vector: Any) -> Any:
 
 @emitter
 def lane(_: Any, vector: Any, index: Any) -> Any:
-    return vector.dtype(vector, types.intp), lambda _, builder, __, args: builder.extract_element(
-        *args
-    )
+    signature = vector.dtype(vector, types.intp)
+    return signature, lambda _, builder, __, args: builder.extract_element(*args)
 
 
 @emitter

@@ -49,14 +49,13 @@ class Solver:
         return Point(weights, loss + reg * float(np.vdot(coef, coef)), gradient)
 
     def _easier_stages(self, start: ndarray, share: float) -> int:
-        """By how many factors of 16 reg lies below a share of the variance. None on a warm start."""
+        """By how many factors of 16 reg lies below a share of the variance; 0 on a warm start."""
         ratio = share * self.objective.variances.mean() / self.reg if self.reg else 0
         return 0 if start.any() else int(min(math.log(max(ratio, 1), 16), 8))
 
     def _relax(self, start: ndarray) -> tuple[Point, bool]:
-        for stage in range(
-            0 if self.precondition.is_exact else self._easier_stages(start, 1e-3), 0, -1
-        ):
+        stages = 0 if self.precondition.is_exact else self._easier_stages(start, 1e-3)
+        for stage in range(stages, 0, -1):
             start = self._descend([start], self.reg * 16**stage, 0.0, 10 * self.tol)[0].weights
         return self._descend([start], self.reg, 0.0, self.tol / 4)
 
@@ -65,9 +64,8 @@ class Solver:
         smoothing, factor = margin * 16.0 ** self._easier_stages(start, 0.1), 0
         best, guesses, before, gap = self._evaluate(start, self.reg), [start], None, 1.0
         while True:
-            point, converged = self._descend(
-                guesses, self.reg, smoothing, max(self.tol / 4, gap / 200)
-            )
+            tol = max(self.tol / 4, gap / 200)
+            point, converged = self._descend(guesses, self.reg, smoothing, tol)
             # The optimum moves nearly in a line as the smoothing shrinks: follow that line to 0.
             # Its value is convex in the smoothing, so the line of the values ends below the least.
             drift = (point.weights - (before or point).weights) / (factor - 1)
@@ -75,16 +73,13 @@ class Solver:
             for stretch in (1, 1 + self.tol / 4):  # a stretch clears margins that rounding left
                 sharp = self._evaluate(stretch * (point.weights + drift), self.reg)
                 best = min(best, sharp, key=lambda point: point.value)
-            gap = max(abs(best.value - point.value - rise), abs(rise) / 10) / (
-                best.value + _NEGLIGIBLE
-            )
+            gap = max(abs(best.value - point.value - rise), abs(rise) / 10)
+            gap /= best.value + _NEGLIGIBLE
             if gap <= self.tol or not converged or smoothing < 1e-9 * margin:
                 return best, converged and gap <= self.tol
             before, factor = point, 16 if smoothing > margin else 4
-            smoothing, guesses = (
-                smoothing / factor,
-                [point.weights, point.weights + drift * (1 - 1 / factor)],
-            )
+            smoothing /= factor
+            guesses = [point.weights, point.weights + drift * (1 - 1 / factor)]
 
     def _descend(
         self, guesses: list[ndarray], reg: float, smoothing: float, tol: float
@@ -95,11 +90,8 @@ class Solver:
             return self._evaluate(weights, reg, smoothing)
 
         point = min(map(evaluate, guesses), key=lambda point: point.value)
-        values, history, precondition = (
-            [point.value],
-            History(point.weights.size),
-            self.precondition,
-        )
+        values, history = [point.value], History(point.weights.size)
+        precondition = self.precondition
         precondition.aim(reg, smoothing)
         while len(self.curve) < self.max_iter:
             if precondition.age >= precondition.period:
@@ -112,10 +104,7 @@ class Solver:
                     if precondition.age == 0:
                         return point, True
                     precondition.aim(reg, smoothing)
-            elif (
-                len(values) > 10
-                and values[-1 - max(10, len(values) // 4)] - point.value <= tol * size
-            ):
+            elif _recent_gain(values) <= tol * size:
                 return point, True
             after = line_search(evaluate, point, direction)
             if after is point:
@@ -128,3 +117,8 @@ class Solver:
             self.curve.append(point.value)
             self.progress.advance(note=f"objective {point.value:.5g}")
         return point, False
+
+
+def _recent_gain(values: list[float]) -> float:
+    """How far the objective fell in the last quarter of the steps, and in at least ten."""
+    return values[-1 - max(10, len(values) // 4)] - values[-1] if len(values) > 10 else math.inf

@@ -38,7 +38,7 @@ class History:
 
 
 def line_search(evaluate: Callable[[ndarray], Point], start: Point, direction: ndarray) -> Point:
-    """A point that meets the Wolfe conditions; failing that, the best found, which may be `start`."""
+    """A point that meets the Wolfe conditions, or else the best found, which may be `start`."""
     first_slope = float(np.vdot(start.gradient, direction))
     best, low, low_slope, high, length = start, 0.0, first_slope, np.inf, 1.0
     for _ in range(30 if first_slope < 0 else 0):

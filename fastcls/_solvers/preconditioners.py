@@ -1,4 +1,4 @@
-"""Estimates of the inverse Hessian, from which L-BFGS starts at each step: the best that is cheap."""
+"""Estimates of the inverse Hessian, from which L-BFGS starts each step: the best that is cheap."""
 
 from typing import Any
 
@@ -68,9 +68,8 @@ class ClassBlocks(Covariance):
         self.factors, self.curvature, self.age, self.period = [], 1.0, 0, 30
         blocks = self.objective.class_hessians(point.weights, self.smoothing)
         # A little of the covariance stands in for the rows whose curvature is yet to come.
-        floor = (self.mix * blocks[:, -1, -1].mean() + 1e-30) * linalg.block_diag(
-            self.whitening.covariance, 1
-        )
+        share = self.mix * blocks[:, -1, -1].mean() + 1e-30
+        floor = share * linalg.block_diag(self.whitening.covariance, 1)
         floor[np.diag_indices(len(floor) - 1)] += 2 * self.reg
         self.factors = [_factor(block + floor, 100 * self.objective.rounding) for block in blocks]
 
@@ -98,9 +97,8 @@ class Newton(Covariance):
     def renew(self, point: Point) -> None:
         variances = np.append(self.whitening.variances, 1)
         # Damping bounds the step where the loss is flat, and fades with the gradient.
-        damping = 0.1 * np.sqrt(
-            np.sum((point.gradient @ self.basis) ** 2 / np.maximum(variances, 1e-3))
-        )
+        slopes = point.gradient @ self.basis
+        damping = 0.1 * np.sqrt(np.sum(slopes**2 / np.maximum(variances, 1e-3)))
         diagonal = damping * variances + np.append(2 * self.reg * self.whitening.penalties, 0)
         hessian = self.objective.hessian(point.weights, self.smoothing, self.basis)
         hessian = hessian.reshape(len(hessian) * len(diagonal), -1)

@@ -51,9 +51,8 @@ class Whitening:
         vectors = np.random.default_rng(0).standard_normal((width, rank))
         for _ in range(2):
             vectors = linalg.qr(scale * objective.covariance(scale * vectors), mode="economic")[0]
-        variances, rotation = linalg.eigh(
-            vectors.T @ (scale * objective.covariance(scale * vectors))
-        )
+        projected = vectors.T @ (scale * objective.covariance(scale * vectors))
+        variances, rotation = linalg.eigh(projected)
         self.basis, self.is_complete = scale * (vectors @ rotation), rank >= n_rows
         self.variances = np.maximum(variances, objective.rounding * variances[-1] + 1e-300)
         self.penalties = np.sum(self.basis**2, axis=0)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy import ndarray
 
+from fastcls._ops.maps import take
 from fastcls.cli import _splits
 from fastcls.datasets import Dataset
 from fastcls.datasets._read import read
@@ -62,9 +63,8 @@ def with_test_part(data: Dataset, args: Namespace) -> tuple[Dataset, str]:
         test, note = data, "the data set's own"
     else:
         (train, held), X, y = _splits.hold_out(data.y_train, 0.25), data.X_train, data.y_train
-        test = data = replace(
-            data, X_train=X[train], y_train=y[train], X_test=X[held], y_test=y[held]
-        )
+        data = replace(data, X_train=take(X, train), y_train=y[train])
+        test = replace(data, X_test=take(X, held), y_test=y[held])
         note = "a quarter of each class, held out with a fixed seed"
     if test.y_test is None:
         raise ValueError(f"{args.test or args.data}: the test rows have no labels.")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from fastcls._ops.search.driver import others_than_self
 from fastcls.estimators._neighbors_cv import KNeighborsClassifierCV, _Searched
 
 
@@ -17,10 +18,8 @@ def fit(model: KNeighborsClassifierCV, X: ndarray, y: ndarray, held: ndarray) ->
     def models(_: ndarray, queries: ndarray) -> Iterator[tuple[int, Any]]:
         plain = model._plain(_Searched, n_neighbors=max(ks) + 1).fit(rows, y)
         distances, indices = plain.kneighbors(queries)
-        others = indices != held[:, None]
-        others[others.all(axis=1), -1] = False  # earlier copies of a row pushed it off its own list
-        plain.found = tuple(part[others].reshape(len(held), -1) for part in (distances, indices))
-        plain.asked = queries
+        kept = others_than_self(indices, held)
+        plain.found, plain.asked = (distances[kept], indices[kept]), queries
         return enumerate(plain.set_params(n_neighbors=k) for k in ks)
 
     model._choose("n_neighbors", ks, models, (rows, codes), [(np.arange(len(rows)), held)])

@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 from numpy import ndarray
 
 from fastcls import plot
@@ -16,7 +17,7 @@ _MOST_CLASSES, _MOST_COUNTS = 100, 20
 def write(folder: Path, plan: Plan, data: Dataset, classes: list[str], pairs: ndarray) -> None:
     assert data.X_test is not None
     model = plan.estimator.set_params(verbose=False)
-    figures = {"confusion": confusion(plan.name, classes, pairs)}
+    figures: dict[str, Figure] = {"confusion": confusion(plan.name, classes, pairs)}
     if plan.name == "knn":
         step = max(1, len(data.X_test) // 8)  # the rows may be in order of class
         figures["neighbors"] = plot.neighbors(model, data.X_test[::step][:8])
@@ -34,7 +35,7 @@ def write(folder: Path, plan: Plan, data: Dataset, classes: list[str], pairs: nd
         warnings.warn(f"In the pictures of {plan.name}: {caught[0].message}", stacklevel=1)
 
 
-def confusion(title: str, classes: list[str], pairs: ndarray) -> plot._Figure:
+def confusion(title: str, classes: list[str], pairs: ndarray) -> Figure:
     """Counts of (true, predicted) pairs, coloured by their share of the true class."""
     totals = np.bincount(pairs[0], minlength=len(classes))
     shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])

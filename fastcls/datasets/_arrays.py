@@ -13,7 +13,7 @@ from numpy import ndarray
 from numpy.lib import format as npy
 
 from fastcls.datasets._checks import check_size
-from fastcls.datasets._dataset import Dataset
+from fastcls.datasets._dataset import NO_LABELS, Dataset
 from fastcls.datasets._request import Request
 
 _DAMAGE = (
@@ -32,7 +32,7 @@ def read_npy(path: Path, request: Request) -> Dataset:
     _refuse_id(path, request)
     X = _features(path, _mapped(path))
     if not request.needs_labels:
-        return Dataset(X, None)
+        return Dataset(X, NO_LABELS)
     if request.target is None:
         raise ValueError(f"{path} has no labels. Name the .npy file of labels as the target.")
     given = Path(request.target).expanduser()
@@ -59,12 +59,12 @@ def read_npz(path: Path, request: Request) -> Dataset:
                 )
             return f"{path}, array {key!r}", _member(path, archive, members[key])
 
-        def part(x: str, y: str) -> tuple[ndarray, ndarray | None]:
+        def part(x: str, y: str) -> tuple[ndarray, ndarray]:
             X = _features(*array(x))
-            return X, _labels(*array(y), len(X)) if request.needs_labels else None
+            return X, _labels(*array(y), len(X)) if request.needs_labels else NO_LABELS
 
         if len(members) == 1 and not request.needs_labels:
-            return Dataset(_features(*array(*members)), None)
+            return Dataset(_features(*array(*members)), NO_LABELS)
         if "x_train" not in members:
             end = "_test" if "x" not in members and "x_test" in members else ""
             return Dataset(*part(f"x{end}", (request.target or f"y{end}").lower()))

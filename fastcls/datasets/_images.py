@@ -14,7 +14,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls.datasets._checks import check_size, require
-from fastcls.datasets._dataset import Dataset
+from fastcls.datasets._dataset import NO_LABELS, Dataset
 from fastcls.datasets._request import Request
 
 # Pillow cannot read HEIC unaided, but a photo should get a message and not be skipped.
@@ -31,7 +31,7 @@ def read(path: Path, request: Request) -> Dataset:
     files, tests = list(_files(train)), list(_files(test)) if test else []
     if not files:
         raise ValueError(f"{train} is not a known data set: it has no images, CIFAR or IDX files.")
-    y = y_test = None
+    y, y_test = NO_LABELS, None
     if request.needs_labels:
         y = _labels(train, files)
         if test and any(file.parent != test for file in tests):

@@ -10,7 +10,7 @@ from numpy import ndarray
 
 from fastcls.datasets._checks import check_size, require
 from fastcls.datasets._columns import find_roles
-from fastcls.datasets._dataset import Dataset
+from fastcls.datasets._dataset import NO_LABELS, Dataset
 from fastcls.datasets._layout import Layout, find_layout
 from fastcls.datasets._numbers import read_numbers
 from fastcls.datasets._request import Request
@@ -28,7 +28,7 @@ def read(path: Path, request: Request) -> Dataset:
     n_rows = sum(1 for _ in layout.body())
     return Dataset(
         read_numbers(layout, features, n_rows),
-        _labels(layout, target) if target is not None and request.needs_labels else None,
+        _labels(layout, target) if target is not None and request.needs_labels else NO_LABELS,
         feature_names=[layout.names[at] for at in features],
         target=None if target is None else layout.names[target],
         ids_train=None if ids is None else _strings(path, [r.cell(ids) for r in layout.body()]),

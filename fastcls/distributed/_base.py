@@ -37,8 +37,8 @@ class Part:
 
     def tally(self) -> Tally:
         classes, codes = np.unique(self.labels, return_inverse=True)
-        sums = (np.bincount(codes, each) for each in (self.weights, self.weights > 0))
-        return Tally(classes, *sums, self.rows.dtype)
+        weights, counts = np.bincount(codes, self.weights), np.bincount(codes, self.weights > 0)
+        return Tally(classes, weights, counts, self.rows.dtype)
 
 
 def checked_rows(start: int, values: Any) -> ndarray:

@@ -40,10 +40,10 @@ class _Points:
         return distances, self.tags[indices]
 
 
-def _untag(found: Neighbors, n_classes: int, first_own: int | None) -> tuple[ndarray, ...]:
+def _untag(found: Neighbors, n_classes: int, own: ndarray | None) -> tuple[ndarray, ...]:
     """Distances, indices and class codes. A query that is a training row leaves itself out."""
     distances, (indices, codes) = found[0], np.divmod(found[1], n_classes)
-    kept = ... if first_own is None else others_than_self(indices, first_own)
+    kept = ... if own is None else others_than_self(indices, own)
     return distances[kept], indices[kept], codes[kept]
 
 
@@ -91,20 +91,20 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
     def _answer(self, X: Any, k: int, finish: Callable[..., Any], *likes: ndarray) -> tuple:
         """The arrays that `finish(distances, indices, codes)` gives, which resemble `likes`."""
 
-        def task(queries: Delayed, first_own: int | None = None) -> Delayed:
+        def task(queries: Delayed, own: Any = None) -> Any:
             wanted = k + (X is None)
             each = [points.search(queries, wanted, self.n_jobs) for points in self._points]
             found = combined(partial(merge, k=wanted), each)
-            return delayed(finish)(*delayed(_untag, nout=3)(found, len(self.classes_), first_own))
+            return delayed(finish)(*delayed(_untag, nout=3)(found, len(self.classes_), own))
 
         if X is None or dask.is_dask_collection(X):
-            spans = chunks(self._X if X is None else self._chunked_queries(X))
-            checked = [(x, delayed(checked_rows)(x.start, x.value)) for x in spans]
-            tasks = [(x, task(rows, x.start if X is None else None)) for x, rows in checked]
-            return tuple(
-                joined(((x, t[i]) for x, t in tasks), like) for i, like in enumerate(likes)
-            )
-        rows, answers = self._rows_to_predict(X), []
+            spans, tasks = chunks(self._X if X is None else self._chunked_queries(X)), []
+            for x in spans:
+                own = delayed(np.arange)(x.start, x.start + x.length) if X is None else None
+                tasks.append(task(delayed(checked_rows)(x.start, x.value), own))
+            columns = ([each[i] for each in tasks] for i in range(len(likes)))
+            return tuple(joined(zip(spans, pieces), like) for pieces, like in zip(columns, likes))
+        rows, answers = self._rows_to_predict(X), list[Any]()
         with self._progress("Searching", len(rows)) as progress:
             for span in blocks(len(rows), 2**24 // (rows[0].nbytes + 16 * k)):
                 answers += compute(task(delayed(rows[span])))

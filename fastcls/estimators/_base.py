@@ -99,7 +99,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _restore(self, state: dict[str, Any]) -> None:
         """Take on a state from a file, and refuse one whose parts disagree."""
-        vars(self).update({name: value for name, value in state.items() if _is_fitted(name)})
+        for name in filter(_is_fitted, state):
+            setattr(self, name, state[name])
         self._row_shape, self._notes = state["row_shape"], dict(state["notes"])
         if self.classes_.ndim != 1 or math.prod(self._row_shape) != self.n_features_in_:
             raise ValueError("its classes or its number of features are malformed")

@@ -116,18 +116,16 @@ class Linear(Scoring):
         progress: Progress,
     ) -> Fit:
         """A given rate gets plain SGD on the raw features; "auto" standardises, with momentum."""
-        centre, scale, rate, momentum = 0, 1, self.learning_rate, 0.0
+        centre, scale = np.zeros(shard.width), np.ones(shard.width)
+        rate, momentum = self.learning_rate, 0.0
         if rate == "auto":
             spread = objective.variances + 2 * reg
-            centre, scale = (
-                objective.mean * self.fit_intercept,
-                np.where(spread > 0, spread, 1) ** -0.5,
-            )
+            centre = objective.mean * self.fit_intercept
+            scale = np.where(spread > 0, spread, 1) ** -0.5
             rate, momentum = (objective.margin or 1) * min(0.2, 4 / objective.shape[1]), 0.9
             rate = min(rate, 1.0) / (len(start) - 1 if objective.margin else 1)
-        frame = make_frame(
-            shard.census, centre, scale, self.fit_intercept, objective.frame.scale.dtype
-        )
+        dtype = objective.frame.scale.dtype
+        frame = make_frame(shard.census, centre, scale, self.fit_intercept, dtype)
         learner = LinearLearner(shard, frame, self._loss, to_frame(start, frame), reg, momentum)
         useless = objective.margin * (len(start) - 1) or math.log(len(start))
         schedule = Schedule(float(rate), int(self.batch_size), self.max_iter, self.tol, useless)

@@ -31,7 +31,7 @@ class _ChosenReg(Linear, CrossValidated):
         """Score every reg on every fold, then fit all of the rows with the best."""
         rows, codes = self._training_data(X, y)
         shard = self._shard(rows, codes, self._row_weights(codes, None))
-        regs, complaints = self._candidates(shard), []
+        regs, folds, complaints = self._candidates(shard), self._folds(rows, codes, groups), []
         order = np.argsort(regs, kind="stable")[::-1]
         # On large data a rougher fit ranks the values as well, and saves much time.
         tol = self.tol * (10 if rows.size * len(self.classes_) > 2**19 else 1)
@@ -46,9 +46,7 @@ class _ChosenReg(Linear, CrossValidated):
                 yield position, model._keep(fit)
 
         with blas.single_threaded():
-            best = self._choose(
-                "reg", regs, models, (rows, codes), self._folds(rows, codes, groups)
-            )
+            best = self._choose("reg", regs, models, (rows, codes), folds)
         if self.solver == "auto" and (unfinished := list(filter(None, complaints))):
             message = f"{len(unfinished)} of the folds' fits did not converge. {unfinished[0]}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)

@@ -207,5 +207,5 @@ class KNeighborsClassifier(Classifier):
         wanted = k + (X is None)
         with self._progress("Searching", len(queries)) as progress:
             distances, indices = self._index.search(queries, wanted, self._threads, progress)
-        kept = others_than_self(indices) if X is None else ...
+        kept = others_than_self(indices, np.arange(len(indices))) if X is None else ...
         return distances[kept], indices[kept]

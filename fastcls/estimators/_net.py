@@ -129,10 +129,9 @@ class TwoLayerNetClassifier(Probabilistic):
 
         mean, variances = mean_and_variance(shard)
         scale = np.where(variances > 0, variances, np.inf) ** -0.5  # a constant feature gets 0
-        view = (mean, scale) if self.standardize else (0, 1)
-        frame = make_frame(
-            shard.census, *view, True, precision(shard.census, self.hidden_size, variances)
-        )
+        centre, scale = (mean, scale) if self.standardize else (0 * mean, np.ones_like(scale))
+        dtype = precision(shard.census, self.hidden_size, variances)
+        frame = make_frame(shard.census, centre, scale, True, dtype)
         size = 1 if self.standardize else math.sqrt(np.mean(variances + mean**2)) or 1
         start = self._initial_weights(shard.width, size, rng)
         rule = Rule(self.solver == "adam", 0.0, float(self.momentum))

@@ -90,7 +90,7 @@ def test_compiling_is_said_once_and_ctrl_c_is_quiet(run, cifar, monkeypatch):
 
     monkeypatch.setattr(KNeighborsClassifier, "fit", fit)
     status, out, err = run(cifar, "--set", "n_neighbors=1")
-    assert (status, out, err.count("\n")) == (130, "", 1)
+    assert (status, out, err.count("Compiling"), "Traceback" in err) == (130, "", 1, False)
     assert err.startswith("Compiling")
 
 

@@ -1,4 +1,3 @@
-import dask
 import pytest
 from distributed import Client, LocalCluster
 
@@ -16,6 +15,6 @@ def _cluster():
 @pytest.fixture
 def client(_cluster):
     """The current client: of two worker processes, which start again if they are killed."""
-    _cluster.wait_for_workers(2, timeout=60)
-    with _cluster.as_current(), dask.config.set(scheduler=_cluster):
+    _cluster.wait_for_workers(2, timeout=30)
+    with _cluster.as_current():
         yield _cluster

@@ -29,7 +29,7 @@ def kill_at(client, tmp_path):
             execute, seen = dask_worker.execute, []
 
             async def deadly(key, **options):
-                seen.extend([key] * key.startswith(name))
+                seen.extend([key] * str(key).startswith(name))
                 if len(seen) > after and not (tmp_path / "killed").exists():
                     (tmp_path / "killed").mkdir()
                     os._exit(1)
@@ -44,7 +44,7 @@ def kill_at(client, tmp_path):
 
 
 def test_a_search_outlives_a_worker(data, kill_at):
-    X, y = da.compute(*data)
+    X = data[0].compute()
     model = distributed.KNeighborsClassifier().fit(*data)
     kill_at("search", after=1)
     assert_array_equal(model.kneighbors(X[:100]), fastcls.nearest_neighbors(X[:100], X, 5))

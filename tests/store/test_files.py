@@ -125,7 +125,8 @@ def test_a_failed_write_leaves_the_earlier_file(path, on_limit):
     whole = path.read_bytes()
     program = f"""if True:
         import resource, signal, numpy, fastcls
-        model, save = fastcls.KNeighborsClassifier().fit(numpy.eye(99), [0, 1, 2] * 33), fastcls.save
+        model = fastcls.KNeighborsClassifier().fit(numpy.eye(99), [0, 1, 2] * 33)
+        save = fastcls.save
         signal.signal(signal.SIGXFSZ, signal.{on_limit})
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999))

@@ -32,8 +32,6 @@ class Candidates:
 
     def settle(self, longer_than: int = 0) -> None:
         """Evaluate the listed points in float64, and offer them to the heaps."""
-        sides, settle = (
-            (self.queries.operand, self.points.operand),
-            settle_kernel(self.points.metric),
-        )
+        settle = settle_kernel(self.points.metric)
+        sides = self.queries.operand, self.points.operand
         self.evaluated += settle(self.lists, longer_than, *sides, *self.heaps)

@@ -47,12 +47,12 @@ def merge(parts: Sequence[Neighbors], k: int) -> Neighbors:
     return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
 
 
-def others_than_self(indices: ndarray, first: int = 0) -> tuple[ndarray, ndarray]:
-    """For queries that are the points from `first` on: the places of their other neighbours.
+def others_than_self(indices: ndarray, own: ndarray) -> tuple[ndarray, ndarray]:
+    """For queries that are the points numbered `own`: the places of their other neighbours.
 
     Where earlier copies have pushed a point off its own list, the last neighbour is dropped.
     """
-    others = indices != first + np.arange(len(indices))[:, None]
+    others = indices != own[:, None]
     others[others.all(axis=1), -1] = False
     rows, columns = np.nonzero(others)
     return rows.reshape(len(others), -1), columns.reshape(len(others), -1)
@@ -76,7 +76,6 @@ def run(
         sort_heaps(distances[batch], indices[batch])
         progress.advance((batch.stop - batch.start) / len(shards))
 
-    parallel_map(
-        job, [(batch, *rest) for batch in batches for rest in zip(shards, results)], threads
-    )
+    places = [(batch, *rest) for batch in batches for rest in zip(shards, results)]
+    parallel_map(job, places, threads)
     return results[0] if len(shards) == 1 else merge(results, k)

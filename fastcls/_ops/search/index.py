@@ -78,10 +78,8 @@ class Index:
 
     def _stream(self, queries: ndarray, k: int, threads: int, progress: Progress) -> Neighbors:
         """Search a chunk at a time, and keep nothing of it but its nearest points."""
-        best, chunks = (
-            driver.empty_heaps(len(queries), 0),
-            blocks(len(self.points), self._chunk_length),
-        )
+        best = driver.empty_heaps(len(queries), 0)
+        chunks = blocks(len(self.points), self._chunk_length)
         for chunk in chunks:
             index = Index(self.points[chunk], self.metric)
             distances, indices = index.search(queries, min(k, len(index.points)), threads)

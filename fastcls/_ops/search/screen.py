@@ -5,7 +5,7 @@ from numpy import ndarray
 
 from fastcls._kernels.screen import Rounding, quantize, screen
 from fastcls._ops.arrays import aligned_zeros, empty_panels, interleave, round_up
-from fastcls._ops.rows import Rows
+from fastcls._ops.rows import EXACT_COST, Rows
 from fastcls._ops.search.candidates import Candidates
 from fastcls._ops.search.driver import Neighbors, Scanner, segments
 from fastcls._ops.search.sieve import SieveScanner
@@ -13,7 +13,6 @@ from fastcls._runtime.pool import blocks, parallel_map
 from fastcls._simd.cpu import STEPS
 
 _STEP = STEPS["byte_dot"]
-_EXACT_COST = 12  # of one exact distance, in distances on a float tile
 
 
 class ScreenScanner(Scanner):
@@ -21,9 +20,8 @@ class ScreenScanner(Scanner):
         self.points, self.fallback, self.centre = points, fallback, points.centre
         self.panels = empty_panels(points.values, _STEP)
         self.rounding = Rounding(*np.full((4, len(self.panels) * _STEP.columns), np.nan))
-        self.batch_size = min(
-            max(2**18 // np.dtype(_STEP.a_dtype).itemsize // points.width, 6), 512
-        )
+        row_size = points.width * np.dtype(_STEP.a_dtype).itemsize
+        self.batch_size = min(max(2**18 // row_size, 6), 512)
 
         def pack(span: slice) -> None:
             part = slice(span.start * _STEP.columns, span.stop * _STEP.columns)
@@ -51,7 +49,7 @@ class ScreenScanner(Scanner):
         for part in segments(shard, queries):
             at = part.start
             while at < part.stop:
-                excess = found.evaluated / n - found.capacity - (at - shard.start) / _EXACT_COST
+                excess = found.evaluated / n - found.capacity - (at - shard.start) / EXACT_COST
                 if excess > 0 and n >= self.fallback.fewest_queries:  # the screen prunes too little
                     return self.fallback.finish(queries, slice(at, shard.stop), found)
                 at = screen(*sides, at, part.stop, sums, found.lists)

@@ -39,9 +39,8 @@ class SieveScanner(Scanner):
         slacks[: len(queries)] += found.queries.slacks(slice(None))
 
         sums = aligned_zeros((step.rows, step.columns), np.float64)
-        staged = np.empty(
-            (min(ROOM // step.rows, 1 + 2**16 // points.width) * step.rows, points.width), dtype
-        )
+        height = min(ROOM // step.rows, 1 + 2**16 // points.width) * step.rows
+        sieve, staged = sieve_kernel(name), np.empty((height, points.width), dtype)
         for span in blocks(shard.stop - shard.start, len(staged)):
             part: slice | ndarray = slice(shard.start + span.start, shard.start + span.stop)
             numbers = np.arange(shard.start + span.start, shard.start + span.stop)
@@ -52,9 +51,7 @@ class SieveScanner(Scanner):
             else:
                 rows = staged[: len(points.shifted(part, origin, staged))]
             found.make_room(len(rows))
-            sieve_kernel(name)(
-                panels, slacks, frozen(rows), points.slacks(part), numbers, sums, found.lists
-            )
+            sieve(panels, slacks, frozen(rows), points.slacks(part), numbers, sums, found.lists)
         found.settle()
 
     @cached_property

@@ -45,7 +45,7 @@ def hessian(shard: Shard, frame: Frame, loss: Loss, weights: ndarray, basis: nda
 def class_hessians(
     shard: Shard, frame: Frame, loss: Loss, weights: ndarray, variances: ndarray
 ) -> ndarray:
-    """An estimate of each class's own block of the Hessian: (classes, features + 1, features + 1)."""
+    """Estimates each class's own block of the Hessian: (classes, features + 1, features + 1)."""
     shape, dtype = (*weights.shape, weights.shape[1]), frame.scale.dtype
     narrow, budget = weights.astype(dtype), max(2, 20 * weights.size / shard.census.n_rows)
     precisions = np.append(1 / (variances + 1e-12 * variances.max() + 1e-30), 1).astype(dtype)
@@ -63,15 +63,13 @@ def class_hessians(
             np.matmul(roots.T, roots, out=out)
         return sums
 
-    return shard.sum_staged(
-        add, frame, shape[1] ** 2 // 4, dtype.itemsize * weights.size * shape[1]
-    )
+    return shard.sum_staged(add, frame, shape[1] ** 2 // 4, narrow.nbytes * shape[1])
 
 
 def _couplings(
     loss: Loss, scores: ndarray, labels: ndarray, weights: ndarray, widening: float
 ) -> tuple[ndarray, ndarray]:
-    """A row's Hessian by its scores is Σ left_a × right_b × (e_a − e_b)(e_a − e_b)ᵀ over all a, b."""
+    """A row's Hessian by its scores is Σ left_a × right_b × (e_a − e_b)(e_a − e_b)ᵀ over a, b."""
     if loss.is_hinge:  # a margin within the smoothed zone couples its class with the right one
         margins = scores - scores[labels, np.arange(len(labels))] + loss.delta
         zone = loss.smoothing * (1 + 2 * widening)

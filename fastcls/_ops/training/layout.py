@@ -27,6 +27,6 @@ def make_layer(weights: ndarray, penalties: Any, dtype: Any) -> Layer:
     """From (outputs, inputs + 1) weights, and each input's factor of its squared weights."""
     zeros, penalty = np.zeros(weights.shape), np.zeros((1, weights.shape[1]))
     penalty[0, :-1] = 2 * penalties
-    arrays = (weights, LANES), (zeros, PANEL), (zeros, LANES), (zeros, LANES)
-    values, gradient, velocity, power = (padded(*array, dtype) for array in arrays)
+    values, velocity, power = (padded(each, LANES, dtype) for each in (weights, zeros, zeros))
+    gradient = padded(zeros, PANEL, dtype)
     return Layer(values, gradient, velocity, power, padded(penalty, LANES, dtype)[0])

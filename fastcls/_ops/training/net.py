@@ -31,11 +31,8 @@ class NetLearner:
     ) -> None:
         (first, second), dtype = weights, frame.scale.dtype
         self.shard, self.frame, self.reg, self.rule = shard, frame, reg, rule
-        self.numbers, self.row_work, self.n_units = (
-            shard.numbers,
-            first.size + second.size,
-            len(first),
-        )
+        self.numbers, self.n_units = shard.numbers, len(first)
+        self.row_work = first.size + second.size
         # Waiting threads spin, so each needs a core of its own, and enough work between two waits.
         threads = max(1, min(threads, thread_count(-1), _MOST_SHARES, first.size // 2**13))
         self.shares = [
@@ -54,16 +51,11 @@ class NetLearner:
 
     def run(self, numbers: ndarray, batch_size: int, rate: float, steps_before: int) -> float:
         block = -(-batch_size // -(-batch_size // _BLOCK))
-        starts = (
-            np.arange(0, len(numbers), batch_size)[:, None] + np.arange(0, batch_size, block)
-        ).ravel()
+        starts = np.add.outer(range(0, len(numbers), batch_size), range(0, batch_size, block))
         cuts = np.append(starts[starts < len(numbers)], len(numbers))
         plan = Plan(numbers, cuts, batch_size, self.rule._replace(rate=rate), steps_before)
         n = len(self.shares)
-        shares = (
-            *self.shares,
-            *self.shares[:1] * (_MOST_SHARES - n),
-        )  # one length, one compilation
+        shares = tuple((self.shares * _MOST_SHARES)[:_MOST_SHARES])  # one length, one compilation
         clocks, losses = aligned_zeros((n, 16), np.int64), aligned_zeros((n, 16), np.float64)
         work = net_kernel(self.frame.scale.dtype.name)
         state = shares, self.hidden, self.shard.data, self.frame, plan, clocks, losses
