@@ -6,6 +6,7 @@ from fastcls import knn_vote, reference
 from fastcls._ops.rows import Rows
 from fastcls._ops.search import driver
 from fastcls._ops.search.direct import DirectScanner
+from fastcls._ops.search.tree import TreeScanner
 from fastcls._runtime.progress import QUIET
 
 
@@ -29,6 +30,12 @@ def test_distances_equal_the_formula_bit_for_bit(rng, metric, dtype):
         scanner = DirectScanner(Rows(points, metric))
         expected = reference.nearest_neighbors(queries, points, 9, metric)
         assert_array_equal(driver.run(scanner, queries, 9, 9, 1, QUIET), expected)
+
+
+def test_the_tree_keeps_the_order_of_ties(rng):
+    queries, points = (rng.integers(0, 9, (n, 3)).astype(float) for n in (33, 1025))
+    found = driver.run(TreeScanner(Rows(points, "euclidean"), 7), queries, 1025, 5, 1, QUIET)
+    assert_array_equal(found, reference.nearest_neighbors(queries, points, 5))
 
 
 def test_the_vote_equals_the_reference(rng):
