@@ -18,6 +18,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name != "test_cpu_paths.py")  # the longest start first
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

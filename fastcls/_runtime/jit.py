@@ -8,12 +8,14 @@ import numba
 from numba.core.compiler_lock import global_compiler_lock
 
 from fastcls._runtime import cache
+from fastcls._runtime.linking import PartCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # No fastmath: results must not depend on the optimiser. No reference counts (`_nrt`): kernels
 # allocate nothing, and threads would contend for the count of every array that they slice.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_PART = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": PartCompiler}
 
 if hasattr(os, "register_at_fork"):  # a child must not inherit a half-finished compilation
     os.register_at_fork(
@@ -32,13 +34,12 @@ def jit(function: F) -> F:
 
 def part(function: F) -> F:
     """Make a part of a kernel, which Python cannot call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(_name_variant(function))
+    return numba.njit(**_PART)(_name_variant(function))
 
 
 def inline(function: F) -> F:
     """Make a part that is always inlined, so that it may take and return vectors."""
-    decorate = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return decorate(_name_variant(function))
+    return numba.njit(forceinline=True, **_PART)(_name_variant(function))
 
 
 def _name_variant(function: F) -> F:

@@ -4,7 +4,6 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 from numpy import ndarray
 
 from fastcls import plot
@@ -17,7 +16,7 @@ _MOST_CLASSES, _MOST_COUNTS = 100, 20
 def write(folder: Path, plan: Plan, data: Dataset, classes: list[str], pairs: ndarray) -> None:
     assert data.X_test is not None
     model = plan.estimator.set_params(verbose=False)
-    figures: dict[str, Figure] = {"confusion": confusion(plan.name, classes, pairs)}
+    figures: dict[str, plot.Figure] = {"confusion": confusion(plan.name, classes, pairs)}
     if plan.name == "knn":
         step = max(1, len(data.X_test) // 8)  # the rows may be in order of class
         figures["neighbors"] = plot.neighbors(model, data.X_test[::step][:8])
@@ -35,7 +34,7 @@ def write(folder: Path, plan: Plan, data: Dataset, classes: list[str], pairs: nd
         warnings.warn(f"In the pictures of {plan.name}: {caught[0].message}", stacklevel=1)
 
 
-def confusion(title: str, classes: list[str], pairs: ndarray) -> Figure:
+def confusion(title: str, classes: list[str], pairs: ndarray) -> plot.Figure:
     """Counts of (true, predicted) pairs, coloured by their share of the true class."""
     totals = np.bincount(pairs[0], minlength=len(classes))
     shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])

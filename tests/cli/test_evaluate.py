@@ -90,8 +90,8 @@ def test_compiling_is_said_once_and_ctrl_c_is_quiet(run, cifar, monkeypatch):
 
     monkeypatch.setattr(KNeighborsClassifier, "fit", fit)
     status, out, err = run(cifar, "--set", "n_neighbors=1")
-    assert (status, out, err.count("Compiling"), "Traceback" in err) == (130, "", 1, False)
-    assert err.startswith("Compiling")
+    assert (status, out) == (130, "")
+    assert err == "knn:\nCompiling kernels for this CPU (first use only) ...\n"
 
 
 @pytest.mark.parametrize("args", [["--version"], ["evaluate", "--help"]])

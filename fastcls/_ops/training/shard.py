@@ -53,7 +53,7 @@ class Shard:
         """Σ task(rows as the model sees them, labels, weights), a few megabytes at a time."""
 
         def run(numbers: ndarray) -> Any:
-            result, height = 0, min(len(numbers), 1 + 2**21 // self.width)
+            result, height = 0, min(len(numbers), 1 + 2**20 // self.width)
             staged = np.empty((height, len(frame.scale)), frame.scale.dtype)
             for span in blocks(len(numbers), height):
                 some = numbers[span]
