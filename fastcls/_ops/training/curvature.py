@@ -32,7 +32,8 @@ def hessian(shard: Shard, frame: Frame, loss: Loss, weights: ndarray, basis: nda
         for a in range(len(weights)):
             for b, coupling in enumerate(left[a] * right[:a] + right[a] * left[:a]):
                 coupled = np.flatnonzero(coupling > 1e-8 * coupling.max())
-                roots = z[coupled] * np.sqrt(coupling[coupled, None])
+                roots = z[coupled]
+                roots *= np.sqrt(coupling[coupled, None])
                 sums[a, :, b] = sums[b, :, a] = -(roots.T @ roots)
         for a in range(len(weights)):
             sums[a, :, a] = -sums[a].sum(axis=1)
