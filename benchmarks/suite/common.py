@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import product
 from typing import Any
@@ -10,6 +11,23 @@ from numpy import ndarray
 import fastcls
 
 
+class _Call:
+    """The time and peak memory of the call that `prepare` returns. asv lists no private class."""
+
+    def prepare(self, *values: Any) -> Callable[[], Any]:
+        raise NotImplementedError
+
+    def setup(self, *values: Any) -> None:
+        self.call = self.prepare(*values)
+        self.call()  # to load its kernels
+
+    def time_call(self, *_: object) -> None:
+        self.call()
+
+    def peakmem_call(self, *_: object) -> None:
+        self.call()
+
+
 def feature(name: str) -> Any:
     """A public name of fastcls. On a commit that lacks it, asv skips the benchmark."""
     try:
@@ -18,10 +36,12 @@ def feature(name: str) -> Any:
         raise NotImplementedError(f"This commit has no fastcls.{name}.") from error
 
 
-def clusters(length: int, width: int, dtype: str, seed: int = 0) -> tuple[ndarray, ndarray]:
+def clusters(
+    length: int, width: int, dtype: str, seed: int = 0, spread: float = 32
+) -> tuple[ndarray, ndarray]:
     """Rows around ten centres, which are the same for every seed, and their labels."""
     rng = np.random.default_rng(seed)
-    centres = np.random.default_rng(0).uniform(96, 160, (10, width))
+    centres = np.random.default_rng(0).uniform(128 - spread, 128 + spread, (10, width))
     X, y = np.empty((length, width), dtype), rng.integers(10, size=length)
     for start in range(0, length, 500):  # a whole float64 copy would set the peak of memory
         means = centres[y[start : start + 500]]

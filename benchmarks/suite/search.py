@@ -1,79 +1,73 @@
-"""The search, the vote and the classifier. Each setup makes the call once, to compile it."""
+"""Distances, the search, the vote and the classifiers built on them."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from .common import clusters, feature, fill_disk_cache
+from .common import _Call, clusters, feature, fill_disk_cache
+
+DTYPES, METRICS = ["uint8", "float32", "float64"], ["euclidean", "manhattan", "cosine"]
 
 
 def setup_cache() -> None:
-    fill_disk_cache(SearchBySize, SearchByMetric, Vote, Classifier)
+    fill_disk_cache(SearchBySize, SearchByMetric, Matrix, Vote, Classifier, OneQuery)
 
 
 setup_cache.timeout = 600  # a new commit compiles every kernel
 
 
-class _Search:
-    def setup(
-        self, rows: int = 20_000, features: int = 784, dtype: str = "uint8", metric: str = "l2"
-    ) -> None:
-        search = feature("nearest_neighbors")
-        points, queries = clusters(rows, features, dtype)[0], clusters(500, features, dtype, 1)[0]
-        self.call = lambda: search(queries, points, 5, metric)
-        self.call()
-
-    def time_search(self, *_: object) -> None:
-        self.call()
-
-    def peakmem_search(self, *_: object) -> None:
-        self.call()
+def _search(rows: int, features: int, dtype: str, metric: str) -> Callable:
+    points, queries = clusters(rows, features, dtype)[0], clusters(500, features, dtype, 1)[0]
+    return partial(feature("nearest_neighbors"), queries, points, 5, metric)
 
 
-class SearchBySize(_Search):
+class SearchBySize(_Call):
     param_names = ("rows", "features", "dtype")
-    params = ([2_000, 20_000, 100_000], [3, 64, 784], ["uint8", "float32"])
+    params = ([2_000, 20_000, 100_000], [3, 64, 784], DTYPES[:2])
+
+    def prepare(self, rows: int, features: int, dtype: str) -> Callable:
+        return _search(rows, features, dtype, "euclidean")
 
 
-class SearchByMetric(_Search):
-    param_names = ("dtype", "metric")
-    params = (["uint8", "float32", "float64"], ["euclidean", "manhattan", "cosine"])
+class SearchByMetric(_Call):
+    param_names, params = ("dtype", "metric"), (DTYPES, METRICS)
 
-    def setup(self, dtype: str, metric: str) -> None:
-        super().setup(dtype=dtype, metric=metric)
+    def prepare(self, dtype: str, metric: str) -> Callable:
+        return _search(20_000, 784, dtype, metric)
 
 
-class Vote:
-    param_names = ("k", "classes")
-    params = ([5, 100], [10, 1000])
+class Matrix(_Call):
+    param_names, params = ("dtype", "metric"), (DTYPES, METRICS)
 
-    def setup(self, k: int, classes: int) -> None:
-        vote, rng = feature("knn_vote"), np.random.default_rng(0)
+    def prepare(self, dtype: str, metric: str) -> Callable:
+        X, Y = clusters(500, 784, dtype, 1)[0], clusters(5000, 784, dtype)[0]
+        return partial(feature("pairwise_distances"), X, Y, metric)
+
+
+class Vote(_Call):
+    param_names, params = ("k", "classes"), ([5, 100], [10, 1000])
+
+    def prepare(self, k: int, classes: int) -> Callable:
+        rng = np.random.default_rng(0)
         labels, weights = rng.integers(classes, size=(20_000, k)), rng.random((20_000, k))
-        self.call = lambda: vote(labels, classes, weights)
-        self.call()
-
-    def time_vote(self, *_: object) -> None:
-        self.call()
-
-    def peakmem_vote(self, *_: object) -> None:
-        self.call()
+        return partial(feature("knn_vote"), labels, classes, weights)
 
 
-class Classifier:
-    param_names = ("dtype", "weights")
-    params = (["uint8", "float32"], ["uniform", "distance"])
+class Classifier(_Call):
+    param_names = ("model", "dtype")
+    params = (["KNeighborsClassifier", "KNeighborsClassifierCV"], DTYPES[:2])
 
-    def setup(self, dtype: str, weights: str) -> None:
-        self.model = feature("KNeighborsClassifier")(weights=weights)
-        self.X, self.y = clusters(20_000, 784, dtype)
-        self.queries = clusters(500, 784, dtype, 1)[0]
-        self.time_fit_predict()
-        self.time_predict_one()
+    def prepare(self, name: str, dtype: str) -> Callable:
+        model, (X, y) = feature(name)(), clusters(5000, 784, dtype)
+        return lambda: model.fit(X, y).predict(X[:1000])
 
-    def time_fit_predict(self, *_: object) -> None:
-        self.model.fit(self.X, self.y).predict(self.queries)
 
-    def time_predict_one(self, *_: object) -> None:
-        self.model.predict(self.queries[:1])
+class OneQuery(_Call):
+    param_names, params = ("dtype",), (DTYPES[:2],)
 
-    def peakmem_fit_predict(self, *_: object) -> None:
-        self.time_fit_predict()
+    def prepare(self, dtype: str) -> Callable:
+        X, y = clusters(20_000, 784, dtype)
+        model = feature("KNeighborsClassifier")().fit(X, y)
+        model.predict(X[:100])  # which packs the rows
+        return partial(model.predict, clusters(1, 784, dtype, 1)[0])

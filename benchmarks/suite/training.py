@@ -1,0 +1,58 @@
+"""The losses and the fits."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from .common import _Call, clusters, feature, fill_disk_cache
+
+DTYPES = ["uint8", "float32", "float64"]
+FITS = {
+    "svm": ("LinearSVMClassifier", {"reg": 1.0}),
+    "svm-sgd": ("LinearSVMClassifier", {"reg": 1.0, "solver": "sgd", "max_iter": 5}),
+    "svm-cv": ("LinearSVMClassifierCV", {"regs": 3, "cv": 2}),
+    "softmax": ("SoftmaxClassifier", {"reg": 1.0}),
+    "softmax-sgd": ("SoftmaxClassifier", {"reg": 1.0, "solver": "sgd", "max_iter": 5}),
+    "softmax-cv": ("SoftmaxClassifierCV", {"regs": 3, "cv": 2}),
+    "net": ("TwoLayerNetClassifier", {"max_iter": 5}),
+}
+
+
+def setup_cache() -> None:
+    fill_disk_cache(LinearLoss, NetLoss, Fit)
+
+
+setup_cache.timeout = 600  # a new commit compiles every kernel
+
+
+def _weights(*shape: int) -> np.ndarray:
+    return np.random.default_rng(0).normal(0, 1e-3, shape).astype(np.float32)
+
+
+class LinearLoss(_Call):
+    param_names = ("loss", "dtype", "classes")
+    params = (["hinge_loss", "softmax_loss"], DTYPES, [10, 100])
+
+    def prepare(self, name: str, dtype: str, classes: int) -> Callable:
+        return partial(feature(name), _weights(784, classes), *clusters(20_000, 784, dtype))
+
+
+class NetLoss(_Call):
+    param_names, params = ("dtype",), (DTYPES,)
+
+    def prepare(self, dtype: str) -> Callable:
+        shapes = {"W1": (784, 100), "b1": (100,), "W2": (100, 10), "b2": (10,)}
+        params = {name: _weights(*shape) for name, shape in shapes.items()}
+        return partial(feature("two_layer_loss"), params, *clusters(20_000, 784, dtype))
+
+
+class Fit(_Call):
+    param_names, params = ("model", "dtype"), (list(FITS), DTYPES[:2])
+
+    def prepare(self, key: str, dtype: str) -> Callable:
+        name, options = FITS[key]
+        warnings.simplefilter("ignore", UserWarning)  # five epochs are meant to be too few
+        model = feature(name)(random_state=0, **options)
+        return partial(model.fit, *clusters(10_000, 256, dtype, spread=10))  # the classes overlap
