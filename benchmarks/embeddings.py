@@ -1,0 +1,51 @@
+"""Race the search on real embeddings: DINOv2's, of Fashion-MNIST. Needs torch and transformers."""
+
+import sys
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+import fastcls
+from benchmarks.race import harness, search
+from benchmarks.race.__main__ import FASHION_MNIST
+from fastcls._ops.search.candidates import Candidates
+
+KEPT, QUERIES = Path("build/embeddings.npy"), 4000
+
+
+def embed(images: np.ndarray) -> np.ndarray:
+    """At 56 × 56 pixels, which takes two cores some minutes."""
+    import torch
+    from transformers import AutoModel
+
+    model, parts = AutoModel.from_pretrained("facebook/dinov2-small").eval(), []
+    with torch.inference_mode():
+        for batch in torch.tensor(images).split(128):
+            pixels = torch.nn.functional.interpolate(batch[:, None] / 255, 56, mode="bilinear")
+            parts.append(model(((pixels - 0.45) / 0.226).expand(-1, 3, -1, -1)).pooler_output.clone())
+    return torch.cat(parts).numpy()
+
+
+def survivors(queries: np.ndarray, points: np.ndarray, k: int, metric: str) -> float:
+    """How many points the screen leaves to be evaluated in float64, for the mean query."""
+    with patch.object(Candidates, "settle", autospec=True, side_effect=Candidates.settle) as settle:
+        fastcls.nearest_neighbors(queries, points, k, metric)
+    batches = {call.args[0] for call in settle.call_args_list}
+    return sum(batch.evaluated for batch in batches) / len(queries)
+
+
+def main() -> None:
+    data = fastcls.datasets.load(sys.argv[1] if sys.argv[1:] else FASHION_MNIST)
+    if not KEPT.exists():
+        KEPT.parent.mkdir(exist_ok=True)
+        np.save(KEPT, embed(np.concatenate([data.X_train, data.X_test[:QUERIES]])))
+    points, queries = np.split(np.load(KEPT), [-QUERIES])
+    harness.set_up()
+    for metric, k in ("euclidean", 5), ("cosine", 20):
+        harness.run(metric, search.knn(points, data.y_train, queries, metric, 0, k), 3)
+        print(f"  {survivors(queries, points, k, metric):.1f} survivors for each query")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""Each kernel's share of the CPU's peak: its tile's speed on data in the first-level cache.
+
+One op is a multiply, a subtraction or an add of the plain formula: two for each pair of values.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from timeit import repeat
+
+import numpy as np
+
+import fastcls
+from benchmarks.suite.common import clusters
+from fastcls._ops.arrays import aligned_zeros
+from fastcls._runtime.jit import jit
+from fastcls._runtime.pool import parallel_map, thread_count
+from fastcls._simd.cpu import STEPS
+from fastcls._simd.tile import tile
+
+N, D, QUERIES, THREADS = 60_000, 784, 2000, thread_count(None)
+
+
+def speed(call: Callable[[], object], pairs: int) -> float:
+    """In Gop/s."""
+    return 2 * pairs / min(repeat(call, number=1, repeat=8)) / 1e9
+
+
+def peak(name: str) -> float:
+    step, n_steps, times = STEPS[name], 96, 100_000
+
+    @jit
+    def spin(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
+        for _ in range(times):
+            tile(name, a, b, out, True, b.ctypes.data)
+
+    def task(_: int) -> None:
+        a = aligned_zeros((step.rows, n_steps * step.group), step.a_dtype)
+        b = aligned_zeros((n_steps, step.columns * step.group), step.b_dtype)
+        spin(a, b, aligned_zeros((step.rows, step.columns), step.total_dtype))
+
+    pairs = THREADS * times * step.rows * step.columns * n_steps * step.group
+    return speed(lambda: parallel_map(task, range(THREADS), THREADS), pairs)
+
+
+def main() -> None:
+    (bytes_, y), rng = clusters(N, D, "uint8"), np.random.default_rng(0)
+    floats = clusters(N, D, "float32")[0]
+
+    def weights(*shape: int) -> np.ndarray:
+        return rng.normal(0, 1e-3, shape).astype(np.float32)
+
+    def search(X: np.ndarray, metric: str) -> tuple:
+        return partial(fastcls.nearest_neighbors, X[:QUERIES], X, 5, metric), QUERIES * N * D
+
+    def matrix(X: np.ndarray) -> tuple:
+        return partial(fastcls.pairwise_distances, X[-2000:], X[:10_000]), 2000 * 10_000 * D
+
+    def gradient(X: np.ndarray, classes: int) -> tuple:
+        return partial(fastcls.softmax_loss, weights(D, classes), X, y), 2 * N * D * classes
+
+    net = {"W1": weights(D, 100), "b1": weights(100), "W2": weights(100, 10), "b2": weights(10)}
+    net_pairs = N * 100 * (2 * D + 30)
+    jobs = {
+        "uint8 L2 search": ("byte_dot", *search(bytes_, "l2")),
+        "uint8 L1 search": ("byte_l1", *search(bytes_, "l1")),
+        "float32 L2 search": ("byte_dot", *search(floats, "l2")),
+        "float32 L1 search": ("float32_l1", *search(floats, "l1")),
+        "uint8 matrix": ("byte_dot", *matrix(bytes_)),
+        "float32 matrix": ("float32_dot", *matrix(floats)),
+        "uint8 gradient, 10 classes": ("float32_dot", *gradient(bytes_, 10)),
+        "float32 gradient, 10 classes": ("float32_dot", *gradient(floats, 10)),
+        "float32 gradient, 100 classes": ("float32_dot", *gradient(floats, 100)),
+        "net gradient": ("float32_dot", partial(fastcls.two_layer_loss, net, bytes_, y), net_pairs),
+    }
+    fastcls.show_config()
+    for title, (name, call, pairs) in jobs.items():
+        ours, most = speed(call, pairs), peak(name)
+        print(f"{title:30}{ours:6.0f} of {most:5.0f} Gop/s {ours / most:5.0%}  {name}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

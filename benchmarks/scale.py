@@ -1,0 +1,97 @@
+"""Measure a memory map of 1.9 GB, and a cluster of single-threaded workers on this machine."""
+
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import psutil
+from distributed import Client, wait
+
+import fastcls
+from fastcls import distributed
+
+ROWS, WIDTH, CHUNK, QUERIES, K = 620_000, 768, 62_000, 4000, 20
+
+
+def chunk(seed: int, length: int = CHUNK) -> np.ndarray:
+    """Overlapping clusters. A row's class is its number modulo 10."""
+    centres = np.random.default_rng(0).normal(0, 0.1, (10, WIDTH)).astype(np.float32)
+    rows = np.random.default_rng([1, seed]).standard_normal((length, WIDTH), np.float32)
+    return rows + np.tile(centres, (length // 10, 1))
+
+
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    start, result = time.perf_counter(), call()
+    return time.perf_counter() - start, result
+
+
+def allocated(call: Callable[[], Any]) -> str:
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{peak / 1e6:.0f} MB allocated"
+
+
+def sent(call: Callable[[], Any]) -> int:
+    """Bytes through the network interfaces, loopback included. Keep the machine quiet."""
+    before = psutil.net_io_counters().bytes_sent
+    call()
+    return psutil.net_io_counters().bytes_sent - before
+
+
+def on_a_map(path: Path, y: np.ndarray, queries: np.ndarray) -> None:
+    np.save(path, np.concatenate([chunk(seed) for seed in range(ROWS // CHUNK)]))
+    mapped, held = np.load(path, mmap_mode="r"), np.load(path)
+    jobs = {
+        "kNN": lambda X: fastcls.KNeighborsClassifier(K).fit(X, y).kneighbors(queries)[1],
+        "kNN, 10 queries": lambda X: fastcls.nearest_neighbors(queries[:10], X, K)[1],
+        "softmax": lambda X: fastcls.SoftmaxClassifier().fit(X, y).coef_,
+    }
+    for name, job in jobs.items():
+        runs = [timed(lambda job=job, X=X: job(X)) for X in (held, mapped) * 3]
+        memory, on_disk = (min(seconds for seconds, _ in runs[i::2]) for i in (0, 1))
+        print(
+            f"{name}: {on_disk:.2f} s mapped, {memory:.2f} s in memory;",
+            allocated(lambda job=job: job(mapped)) + "; the same answer:",
+            np.array_equal(runs[0][1], runs[1][1]),
+        )
+
+
+def on_workers(count: int, y: np.ndarray, queries: np.ndarray) -> None:
+    with Client(n_workers=count, threads_per_worker=1, dashboard_address=None, memory_limit=0):
+        chunks = (CHUNK,) * (ROWS // CHUNK), (WIDTH,)
+        X = da.map_blocks(
+            lambda block_id: chunk(block_id[0]), chunks=chunks, meta=np.empty((0, 0), np.float32)
+        ).persist()
+        wait(X)
+        knn, softmax = distributed.KNeighborsClassifier(K), distributed.SoftmaxClassifier()
+        print(f"{count} workers; kNN on the client:", allocated(lambda: knn.fit(X, y).predict(queries)))
+        seconds = min(timed(lambda: knn.predict(queries))[0] for _ in range(3))
+        per_query = sent(lambda: knn.predict(queries)) / QUERIES
+        print(f"  search: {seconds:.2f} s, {per_query:,.0f} bytes for each query")
+        print("  softmax on the client:", allocated(lambda: softmax.fit(X, y)))
+        seconds, whole = timed(lambda: sent(lambda: softmax.fit(X, y)))
+        print(f"  fit: {seconds:.1f} s, {softmax.n_iter_} iterations, {whole:,} bytes")
+        short, long = (
+            sent(lambda n=n: softmax.set_params(max_iter=n).fit(X, y)) for n in (2, 7)
+        )  # which both end before the curvature is summed again
+        print(f"  {(long - short) / 5:,.0f} bytes for each iteration")
+
+
+def main() -> None:
+    fastcls.show_config()
+    y, queries = np.arange(ROWS) % 10, chunk(ROWS, QUERIES)
+    with tempfile.TemporaryDirectory() as folder:
+        on_a_map(Path(folder, "X.npy"), y, queries)
+    for count in 1, 2:
+        on_workers(count, y, queries)
+
+
+if __name__ == "__main__":
+    main()
