@@ -23,7 +23,9 @@ def embed(images: np.ndarray) -> np.ndarray:
     with torch.inference_mode():
         for batch in torch.tensor(images).split(128):
             pixels = torch.nn.functional.interpolate(batch[:, None] / 255, 56, mode="bilinear")
-            parts.append(model(((pixels - 0.45) / 0.226).expand(-1, 3, -1, -1)).pooler_output.clone())
+            parts.append(
+                model(((pixels - 0.45) / 0.226).expand(-1, 3, -1, -1)).pooler_output.clone()
+            )
     return torch.cat(parts).numpy()
 
 

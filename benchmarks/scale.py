@@ -71,7 +71,10 @@ def on_workers(count: int, y: np.ndarray, queries: np.ndarray) -> None:
         ).persist()
         wait(X)
         knn, softmax = distributed.KNeighborsClassifier(K), distributed.SoftmaxClassifier()
-        print(f"{count} workers; kNN on the client:", allocated(lambda: knn.fit(X, y).predict(queries)))
+        print(
+            f"{count} workers; kNN on the client:",
+            allocated(lambda: knn.fit(X, y).predict(queries)),
+        )
         seconds = min(timed(lambda: knn.predict(queries))[0] for _ in range(3))
         per_query = sent(lambda: knn.predict(queries)) / QUERIES
         print(f"  search: {seconds:.2f} s, {per_query:,.0f} bytes for each query")

@@ -36,7 +36,9 @@ class FirstCall:
     def setup(self, name: str, cache: str) -> None:
         feature(name)
         self.folder = tempfile.TemporaryDirectory()
-        self.variables = os.environ | {"NUMBA_CACHE_DIR": self.folder.name} if cache == "empty" else None
+        self.variables = (
+            os.environ | {"NUMBA_CACHE_DIR": self.folder.name} if cache == "empty" else None
+        )
         if cache == "warm":
             self.time_process(name)
 
