@@ -123,6 +123,18 @@ def test_threads_change_no_bit_and_x_is_not_widened(rng, kind):
     assert peak < 3 * X.nbytes
 
 
+def test_many_classes_need_no_table_of_all_scores(rng):
+    y = np.arange(30_000) % 300
+    X = rng.normal(size=(300, 4))[y] + rng.normal(size=(len(y), 4))
+    model = SoftmaxClassifier(tol=0.1, n_jobs=2).fit(X[:600], y[:600])  # to compile
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert model.n_iter_ > 8  # which is when the classes' Hessians are first summed
+    assert peak < 8 * len(y) * 300
+
+
 @pytest.mark.parametrize("kind", MODELS)
 def test_running_out_of_iterations_names_the_remedy(kind):
     with pytest.warns(ConvergenceWarning, match="max_iter"):

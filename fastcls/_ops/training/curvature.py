@@ -50,21 +50,29 @@ def class_hessians(
     shape, dtype = (*weights.shape, weights.shape[1]), frame.scale.dtype
     narrow, budget = weights.astype(dtype), max(2, 20 * weights.size / shard.census.n_rows)
     precisions = np.append(1 / (variances + 1e-12 * variances.max() + 1e-30), 1).astype(dtype)
+    temporaries = 16 * len(weights)  # the values that `roots` makes for each row
 
-    def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
-        sums = np.empty(shape, dtype)
+    def roots(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
+        """The root of each row's curvature for each class, or 0 where the row is left out."""
         left, right = _couplings(loss, narrow @ rows.T, labels, row_weights, 0.5)
         curvatures = left * (right.sum(axis=0) - right) + right * (left.sum(axis=0) - left)
         # Where rows are plentiful, the unimportant are thinned out and those kept count for them.
-        importance = curvatures * (np.square(rows) @ precisions)
+        importance = curvatures * (np.square(rows, out=rows) @ precisions)
         chances = np.minimum(importance * (budget * len(rows) / (importance.sum() + 1e-30)), 1)
-        for out, curvature, chance in zip(sums, curvatures, chances):
-            kept = np.flatnonzero(np.diff(np.cumsum(chance).astype(int), prepend=0))
-            roots = rows[kept] * np.sqrt(curvature[kept] / chance[kept], dtype=dtype)[:, None]
-            np.matmul(roots.T, roots, out=out)
+        kept = np.diff(np.cumsum(chances, axis=1).astype(int), prepend=0) > 0
+        return np.sqrt(kept * curvatures / np.where(kept, chances, 1), dtype=dtype)
+
+    def run(numbers: ndarray) -> ndarray:
+        sums, staged = np.zeros(shape, dtype), shard.staged(numbers, frame, temporaries)
+        for out, root in zip(sums, np.hstack([roots(*block) for block in staged])):
+            factors = root[root > 0, None]
+            for rows, _, _ in shard.staged(numbers[root > 0], frame):
+                rows *= factors[: len(rows)]
+                out += rows.T @ rows
+                factors = factors[len(rows) :]
         return sums
 
-    return shard.sum_staged(add, frame, shape[1] ** 2 // 4, narrow.nbytes * shape[1])
+    return shard.sum(run, shape[1] ** 2 // 4 + temporaries, narrow.nbytes * shape[1])
 
 
 def _couplings(

@@ -1,6 +1,7 @@
 """Labelled rows on this machine, and the sums over them that a fit needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import starmap
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -44,25 +45,27 @@ class Shard:
         """Σ task(numbers) over runs of rows, which are cut alike for any number of threads."""
         n, work = len(self.numbers), len(self.numbers) * row_work
         # Long runs spread the cost of their results, but eight are needed to share the work out.
-        length = min(max(n // 8 + 1, 2**22 // row_work), max(2048, 2**24 // row_work))
+        length = min(max(n // 8 + 1, 2**22 // row_work), max(2048, 2**24 // row_work, size >> 11))
         length = min(length, max(2**31 // row_work, 2 * PANEL))  # Ctrl-C gets in between runs
         runs = [self.numbers[span] for span in blocks(n, round_up(length, PANEL))]
         return parallel_sum(task, runs, threads_for(work, self.threads), size)
 
+    def staged(self, numbers: ndarray, frame: Frame, more: int = 0) -> Iterator[Examples]:
+        """The numbered rows as the model sees them, a block at a time, in one buffer.
+
+        A block takes a few megabytes, with room for the caller's `more` values beside each row.
+        """
+        height = min(len(numbers), 1 + 2**21 // (len(frame.scale) + more))
+        buffer = np.empty((height, len(frame.scale)), frame.scale.dtype)
+        for span in blocks(len(numbers), height):
+            some = numbers[span]
+            stage(self.data.rows, some, frame, buffer)
+            rows = buffer[: len(some), : self.width + 1]
+            yield Examples(rows, self.data.labels[some], self.data.weights[some])
+
     def sum_staged(self, task: Callable[..., Any], frame: Frame, row_work: int, size: int) -> Any:
-        """Σ task(rows as the model sees them, labels, weights), a few megabytes at a time."""
-
-        def run(numbers: ndarray) -> Any:
-            result, height = 0, min(len(numbers), 1 + 2**20 // self.width)
-            staged = np.empty((height, len(frame.scale)), frame.scale.dtype)
-            for span in blocks(len(numbers), height):
-                some = numbers[span]
-                stage(self.data.rows, some, frame, staged)
-                rows = staged[: len(some), : self.width + 1]
-                result += task(rows, self.data.labels[some], self.data.weights[some])
-            return result
-
-        return self.sum(run, row_work, size)
+        """Σ task(rows, labels, weights) over the staged blocks."""
+        return self.sum(lambda run: sum(starmap(task, self.staged(run, frame))), row_work, size)
 
     def moments(self, origin: ndarray) -> ndarray:
         """Σ weight × (row − origin), and below it the same of the squares."""
