@@ -10,7 +10,7 @@ from sklearn.preprocessing import scale
 
 import fastcls
 from benchmarks.race.harness import THREADS, Race
-from benchmarks.race.search import PEERS, knn
+from benchmarks.race.search import PEERS, SLOW, knn
 from fastcls.datasets import Dataset
 
 Maker = Callable[[np.random.Generator, tuple[int, int]], ndarray]
@@ -76,8 +76,8 @@ def _hard(make: Maker) -> Callable[[Dataset], Race]:
 
 RACES: dict[str, Callable[[Dataset], Race]] = {
     "floats-l2": lambda data: knn(*standardised(data, 4000), "euclidean", 3),
-    "floats-l1": lambda data: knn(*standardised(data, 1000), "manhattan", 1.5, slow=PEERS),
-    "cosine": lambda _: knn(*synthetic(noise, 512, 4000), "cosine", 2.5, 20, ["scikit-learn"]),
+    "floats-l1": lambda data: knn(*standardised(data, 1000), "manhattan", 1.5, slow=SLOW),
+    "cosine": lambda _: knn(*synthetic(noise, 512, 4000), "cosine", 2.5, 20, SLOW),
     "large-k": lambda data: knn(*standardised(data, 1000), "euclidean", 0, 2000),
     "one-query": one_query,
     "few-features": few_features,

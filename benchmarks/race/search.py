@@ -44,7 +44,7 @@ PEERS = {
     "scikit-learn-intelex": partial(_brute, "sklearnex.neighbors"),
     "faiss": Faiss,
 }
-SLOW_AT_L1 = {"scikit-learn", "faiss"}
+SLOW = {"scikit-learn"}  # at manhattan and cosine, where it takes up to a minute
 
 
 def knn(
@@ -90,6 +90,6 @@ def knn(
 RACES: dict[str, Callable[[Dataset], Race]] = {
     "bytes-l2": lambda data: knn(data.X_train, data.y_train, data.X_test[:4000], "euclidean", 4),
     "bytes-l1": lambda data: knn(
-        data.X_train, data.y_train, data.X_test[:2000], "manhattan", 6, slow=SLOW_AT_L1
+        data.X_train, data.y_train, data.X_test[:2000], "manhattan", 6, slow=SLOW
     ),
 }
