@@ -4,7 +4,9 @@ from distributed import Client, LocalCluster
 
 @pytest.fixture(scope="session")
 def _cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    # Even without a dashboard the scheduler serves HTTP, by default on a port that may be taken.
+    http = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    options = {"host": "127.0.0.1", "scheduler_kwargs": http, "silence_logs": 50}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
