@@ -59,7 +59,7 @@ def class_hessians(
         # Where rows are plentiful, the unimportant are thinned out and those kept count for them.
         importance = curvatures * (np.square(rows, out=rows) @ precisions)
         chances = np.minimum(importance * (budget * len(rows) / (importance.sum() + 1e-30)), 1)
-        kept = np.diff(np.cumsum(chances, axis=1).astype(int), prepend=0) > 0
+        kept = np.diff(np.cumsum(chances).astype(int), prepend=0).reshape(chances.shape) > 0
         return np.sqrt(kept * curvatures / np.where(kept, chances, 1), dtype=dtype)
 
     def run(numbers: ndarray) -> ndarray:
