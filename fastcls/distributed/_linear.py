@@ -13,7 +13,7 @@ from fastcls._ops.training.shard import Census, Shard
 from fastcls._runtime import blas
 from fastcls.distributed._base import Distributed, Part, checked_rows
 from fastcls.distributed._chunks import chunks, joined
-from fastcls.distributed._tasks import combined, compute, task_threads
+from fastcls.distributed._tasks import at_home, combined, compute, persist, task_threads
 from fastcls.estimators import _linear
 
 
@@ -42,11 +42,11 @@ class _Sum:
 
 class _Shards:
     def __init__(self, parts: list[Delayed], census: Census, n_jobs: int | None) -> None:
-        self.parts, self.census, self.n_jobs = dask.persist(*parts), census, n_jobs
+        self.parts, self.census, self.n_jobs = persist(parts), census, n_jobs
 
     def total(self, function: Callable[..., Any], *args: Any) -> Any:
         wanted = delayed(_Sum(function, args, self.n_jobs))
-        (result,) = compute(combined(sum, [wanted.term(part) for part in self.parts]))
+        (result,) = compute(combined(sum, at_home(self.parts, wanted.term)))
         return np.require(result, requirements="W")
 
 

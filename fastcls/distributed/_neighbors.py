@@ -19,7 +19,7 @@ from fastcls._ops.search.index import Index
 from fastcls._runtime.pool import blocks
 from fastcls.distributed._base import Distributed, Part, checked_rows
 from fastcls.distributed._chunks import chunks, joined
-from fastcls.distributed._tasks import combined, compute, task_threads
+from fastcls.distributed._tasks import at_home, combined, compute, persist, task_threads
 from fastcls.estimators import _neighbors
 
 
@@ -62,7 +62,7 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
         self.effective_metric_, self.n_samples_fit_ = self._metric(), len(self._X)
         self._vote_scale = self._class_weights(tally.weights)
         options = self.classes_, self.effective_metric_, self.algorithm, self.leaf_size
-        self._points = dask.persist(*(delayed(_Points)(part, *options) for part in parts))
+        self._points = persist(delayed(_Points)(part, *options) for part in parts)
         return self
 
     def kneighbors(
@@ -93,7 +93,7 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
 
         def task(queries: Delayed, own: Any = None) -> Any:
             wanted = k + (X is None)
-            each = [points.search(queries, wanted, self.n_jobs) for points in self._points]
+            each = at_home(self._points, lambda points: points.search(queries, wanted, self.n_jobs))
             found = combined(partial(merge, k=wanted), each)
             return delayed(finish)(*delayed(_untag, nout=3)(found, len(self.classes_), own))
 

@@ -1,28 +1,53 @@
 """How tasks are combined and run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from typing import Any
 
 import dask
 from dask.delayed import Delayed, delayed
-from distributed import get_worker
+from distributed import futures_of, get_worker
 
 from fastcls._runtime.pool import blocks, thread_count
 
 _FAN_IN = 8
 
 
+@contextmanager
+def _explaining_a_loss() -> Iterator[None]:
+    try:
+        yield
+    except CancelledError as error:
+        raise RuntimeError(
+            "Dask cancelled the work: a chunk of the rows is lost and cannot be made again, or "
+            "the cluster is gone. Fit again, on an array that Dask can reread from storage."
+        ) from error
+
+
+@_explaining_a_loss()
 def compute(*tasks: Any) -> tuple:
     # Queries and weights travel in the graph on purpose: scattered, they would die with a worker.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        try:
-            return dask.compute(*tasks)
-        except CancelledError as error:
-            raise RuntimeError(
-                "Dask cancelled the work: a chunk of the rows is lost and cannot be made again, or "
-                "the cluster is gone. Fit again, on an array that Dask can reread from storage."
-            ) from error
+        return dask.compute(*tasks)
+
+
+def persist(tasks: Iterable[Delayed]) -> tuple[Delayed, ...]:
+    """Keep the results on the workers, and wait until each has its home."""
+    parts = dask.persist(*tasks)
+    compute(*(delayed(id)(part) for part in parts))
+    return parts
+
+
+@_explaining_a_loss()
+def at_home(parts: Sequence[Delayed], task: Callable[[Delayed], Delayed]) -> list[Delayed]:
+    """task(part) on each part's worker, while that lives. Dask might move rows to the arguments."""
+    futures, tasks = futures_of(parts), []
+    homes = futures[0].client.who_has(futures) if futures else {}
+    for part in parts:
+        with dask.annotate(workers=list(homes.get(part.key, ())), allow_other_workers=True):
+            tasks.append(task(part))
+    return tasks
 
 
 def combined(combine: Callable[[list[Any]], Any], tasks: list[Delayed]) -> Delayed:

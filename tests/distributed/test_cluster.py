@@ -6,6 +6,7 @@ import tracemalloc
 import dask.array as da
 import numpy as np
 import pytest
+from distributed import get_task_stream
 from numpy.testing import assert_array_equal
 
 import fastcls
@@ -85,6 +86,16 @@ def test_the_rows_never_reach_the_client(client):
     finally:
         tracemalloc.stop()
     assert peak < X.blocks[0].nbytes / 4
+
+
+def test_the_queries_go_to_the_rows(client, rng):
+    X, (home, other) = rng.normal(size=(600, 4)), client.scheduler_info()["workers"]
+    futures = client.scatter(X, workers=[home]), client.scatter(X.repeat(50, 0), workers=[other])
+    rows, queries = (da.from_delayed(f, (n, 4), float) for f, n in zip(futures, (600, 30_000)))
+    model = distributed.KNeighborsClassifier().fit(rows, X[:, 0] > 0)
+    with get_task_stream(client) as stream:  # the rows are the smaller, and so the cheaper to move
+        model.predict(queries).compute(optimize_graph=False)  # fusion drops annotations
+    assert {task["worker"] for task in stream.data if "search" in str(task["key"])} == {home}
 
 
 def test_a_task_keeps_within_the_threads_of_its_worker(client):
