@@ -3,6 +3,7 @@
 import tempfile
 import time
 import tracemalloc
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,7 @@ def on_a_map(path: Path, y: np.ndarray, queries: np.ndarray) -> None:
         "softmax": lambda X: fastcls.SoftmaxClassifier().fit(X, y).coef_,
     }
     for name, job in jobs.items():
-        runs = [timed(lambda job=job, X=X: job(X)) for X in (held, mapped) * 3]
+        runs = [timed(lambda job=job, X=X: job(X)) for X in (held, mapped) * 2]
         memory, on_disk = (min(seconds for seconds, _ in runs[i::2]) for i in (0, 1))
         print(
             f"{name}: {on_disk:.2f} s mapped, {memory:.2f} s in memory;",
@@ -63,28 +64,40 @@ def on_a_map(path: Path, y: np.ndarray, queries: np.ndarray) -> None:
         )
 
 
-def on_workers(count: int, y: np.ndarray, queries: np.ndarray) -> None:
-    with Client(n_workers=count, threads_per_worker=1, dashboard_address=None, memory_limit=0):
-        chunks = (CHUNK,) * (ROWS // CHUNK), (WIDTH,)
-        X = da.map_blocks(
-            lambda block_id: chunk(block_id[0]), chunks=chunks, meta=np.empty((0, 0), np.float32)
-        ).persist()
-        wait(X)
-        knn, softmax = distributed.KNeighborsClassifier(K), distributed.SoftmaxClassifier()
-        print(
-            f"{count} workers; kNN on the client:",
-            allocated(lambda: knn.fit(X, y).predict(queries)),
-        )
-        seconds = min(timed(lambda: knn.predict(queries))[0] for _ in range(3))
-        per_query = sent(lambda: knn.predict(queries)) / QUERIES
-        print(f"  search: {seconds:.2f} s, {per_query:,.0f} bytes for each query")
-        print("  softmax on the client:", allocated(lambda: softmax.fit(X, y)))
-        seconds, whole = timed(lambda: sent(lambda: softmax.fit(X, y)))
-        print(f"  fit: {seconds:.1f} s, {softmax.n_iter_} iterations, {whole:,} bytes")
-        short, long = (
-            sent(lambda n=n: softmax.set_params(max_iter=n).fit(X, y)) for n in (2, 7)
-        )  # which both end before the curvature is summed again
-        print(f"  {(long - short) / 5:,.0f} bytes for each iteration")
+def placed(client: Client) -> da.Array:
+    chunks, meta = ((CHUNK,) * (ROWS // CHUNK), (WIDTH,)), np.empty((0, 0), np.float32)
+    X = client.persist(da.map_blocks(lambda block_id: chunk(block_id[0]), chunks=chunks, meta=meta))
+    wait(X)
+    return X
+
+
+def searcher(client: Client, y: np.ndarray, queries: np.ndarray) -> Callable[[], Any]:
+    knn = distributed.KNeighborsClassifier(K)
+    with client.as_current():
+        X = placed(client)
+        print("kNN on the client:", allocated(lambda: knn.fit(X, y).predict(queries)))
+    return client.as_current()(lambda: knn.predict(queries))
+
+
+def on_workers(y: np.ndarray, queries: np.ndarray) -> None:
+    options = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0", "memory_limit": 0}
+    with Client(n_workers=1, **options) as one, Client(n_workers=2, **options) as two:
+        searches = [searcher(client, y, queries) for client in (one, two)]
+        runs = [timed(search)[0] for search in searches * 4]
+        for i, search in enumerate(searches):
+            per_query = sent(search) / QUERIES
+            print(f"search on {i + 1}: {min(runs[i::2]):.2f} s, {per_query:,.0f} bytes a query")
+        one.close()  # its heartbeats would be counted
+        fit_on_workers(placed(two), y)
+
+
+def fit_on_workers(X: da.Array, y: np.ndarray) -> None:
+    model = distributed.SoftmaxClassifier()
+    whole = sent(lambda: print("softmax on the client:", allocated(lambda: model.fit(X, y))))
+    print(f"  {whole:,} bytes for {model.n_iter_} iterations")
+    warnings.simplefilter("ignore", UserWarning)  # these fits end before any Hessian is summed
+    short, long = (sent(lambda n=n: model.set_params(max_iter=n).fit(X, y)) for n in (2, 7))
+    print(f"  {(long - short) / 5:,.0f} bytes for each iteration")
 
 
 def main() -> None:
@@ -92,8 +105,7 @@ def main() -> None:
     y, queries = np.arange(ROWS) % 10, chunk(ROWS, QUERIES)
     with tempfile.TemporaryDirectory() as folder:
         on_a_map(Path(folder, "X.npy"), y, queries)
-    for count in 1, 2:
-        on_workers(count, y, queries)
+    on_workers(y, queries)
 
 
 if __name__ == "__main__":
