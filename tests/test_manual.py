@@ -13,6 +13,7 @@ import fastcls
 from fastcls.cli import main
 
 DOCS = Path(__file__).parents[1] / "docs"
+README = DOCS.parent / "README.md"
 REFERENCE = (DOCS / "reference.md").read_text("utf-8")
 
 # On data this easy every reg scores alike, so the first of them wins.
@@ -92,3 +93,20 @@ def test_the_reference_has_every_signature(name):
     signature = inspect.signature(getattr(fastcls, name))
     bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
     assert f"`{name}{inspect.Signature(bare)}`".replace("'", '"') in REFERENCE
+
+
+def test_the_readme_example(capsys):
+    (code,) = re.findall(r"```python\n(.*?)```", README.read_text("utf-8"), re.S)
+    exec(code, {})
+    assert float(capsys.readouterr().out) > 0.9
+
+
+@pytest.mark.parametrize("page", [README, *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (name or page.name)
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+        assert anchor in [
+            "",
+            *(re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings),
+        ]
