@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import deque
 from pathlib import Path
 from unicodedata import normalize
 
@@ -14,6 +15,7 @@ from fastcls.datasets._dataset import NO_LABELS, Dataset
 from fastcls.datasets._layout import Layout, find_layout
 from fastcls.datasets._numbers import read_numbers
 from fastcls.datasets._request import Request
+from fastcls.datasets._rows import Row
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
@@ -25,7 +27,8 @@ def read(path: Path, request: Request) -> Dataset:
     features, target, ids = find_roles(layout, request)
     if request.columns is None:
         _check_unnamed(layout)
-    n_rows = sum(1 for _ in layout.body())
+    ((n_rows, last),) = deque(enumerate(layout.body(), 1), maxlen=1)
+    _check_totals(layout, last)
     return Dataset(
         read_numbers(layout, features, n_rows),
         _labels(layout, target) if target is not None and request.needs_labels else NO_LABELS,
@@ -43,14 +46,19 @@ def _check_unnamed(layout: Layout) -> None:
             raise layout.fault(row, at, "has a value, but the column has no name")
 
 
+def _check_totals(layout: Layout, last: Row) -> None:
+    """The word may stand in any column, and the labels' cell may hold their sum."""
+    for at, cell in enumerate(last.cells()):
+        if _TOTAL.fullmatch(cell) and sum(row.cell(at) == cell for row in layout.body()) == 1:
+            raise layout.fault(last, at, f"has {cell!r}. Remove the row of totals")
+
+
 def _labels(layout: Layout, at: int) -> ndarray:
     labels = []
     for row in layout.body():
         labels.append(normalize("NFC", row.cell(at)))  # é is one class, however it is encoded
         if not labels[-1]:
             raise layout.fault(row, at, "is empty. Give it a label or remove the row")
-    if _TOTAL.fullmatch(labels[-1]) and labels.count(labels[-1]) == 1:
-        raise layout.fault(row, at, f"has {labels[-1]!r}. Remove the row of totals")
     _warn_of_twins(layout, at, labels)
     return _strings(layout.path, labels)
 

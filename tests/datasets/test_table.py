@@ -109,6 +109,11 @@ def test_rows_to_predict_need_no_labels_or_ids(table):
     assert table("a\n1\n2\n", needs_labels=False).X_train.tolist() == [[1], [2]]
 
 
+def test_a_row_of_totals_is_not_predicted(table):
+    with pytest.raises(ValueError, match="row 4, column 'name' has 'Total'"):
+        table("name,length,width\np,1,2\nq,3,4\nTotal,4,6\n", **MODEL)
+
+
 def test_quoted_text_does_not_shift_the_columns(table):
     data = table('label,a\n"x,\t""y""\nz",1\nt\tab,2\n')
     assert data.y_train.tolist() == ['x,\t"y"\nz', "t\tab"]
@@ -168,6 +173,7 @@ BAD = {
     "row 3 has 5 cells": CLEAN.replace("4.9", "4,9"),
     "row 6 has 1 cell,": CLEAN + "Source: a survey\n",
     "row 6, column 'label' has 'Total'": CLEAN + ",23.25,1200.25,Total\n",
+    "row 4, column 'id' has 'Sum'": "id,a,label\np,1,1\nq,2,1\nSum,3,2\n",
     "row 2, column 3 has a value.*no name": CLEAN.replace("width", ""),
     "row 2 has 4 cells.*row 1 names 3": CLEAN.replace("id,", ""),
     "row 3 has a stray or unclosed quote": CLEAN.replace("NA", '"NA'),
