@@ -48,12 +48,14 @@ def _weights(model: Any, spread: ndarray | None = None) -> Figure:
         unit = "unit" if spread is None else "standard deviation"
         return _weight_chart(W, names, _feature_names(model), kind, title, unit)
     columns = min(len(W), 5 if len(W) <= 20 else 10)
-    figure, axes = _grid(math.ceil(len(W) / columns), columns, title)
+    is_grey = model._row_shape[2:] in ((), (1,))
+    key = "red is positive, blue negative" if is_grey else "light is positive, dark negative"
+    figure, axes = _grid(math.ceil(len(W) / columns), columns, f"{title}\n{key}")
     for ax, template, name in zip(axes.flat, W, names):
         # The net's weights on a pixel that hardly varies are huge, and would grey out the rest.
         limit = np.quantile(abs(template), 0.9 if kind != "class" and spread is None else 0.99) or 1
         _draw_image(ax, 0.5 + template.reshape(model._row_shape) / (2 * limit), "RdBu_r")
-        ax.set_title(_short(name), fontsize=9, **_PLAIN)
+        ax.set_title(_short(name, 14), fontsize=8, **_PLAIN)
     return figure
 
 
@@ -85,7 +87,7 @@ def neighbors(model: Any, X: Any) -> Figure:
         code = model._codes[indices[i, j - 1]] if j else predicted[i]
         above = f"at {distances[i, j - 1]:.4g}" if j else "predicted"
         ax.set_title(
-            f"{above}\n{_short(names[code])}", fontsize=8, fontweight="normal" if j else "bold",
+            f"{above}\n{_short(names[code], 14)}", fontsize=8, fontweight="normal" if j else "bold",
             color="black" if code == predicted[i] else "firebrick", **_PLAIN,
         )  # fmt: skip
     return figure
@@ -130,7 +132,9 @@ def loss_curve(model: Any) -> Figure:
         is_wide = 0 < 20 * min(curve, default=0) < max(curve, default=0)
         ax.set(ylabel=label, yscale="log" if is_wide else "linear")
         ax.locator_params("x", integer=True)
-    axes[0].set_title(type(model).__name__)
+    is_smoothed = hasattr(model, "delta") and model.solver == "auto"
+    note = "\nThe hinge is smoothed, and each sharpening raises the objective" * is_smoothed
+    axes[0].set_title(type(model).__name__ + note, fontsize=11)
     axes[-1].set_xlabel("iteration" if model.solver == "auto" else "epoch")
     return figure
 
@@ -159,7 +163,8 @@ def _feature_names(model: Any) -> list[str]:
 
 
 def _short(name: str, most: int = 16) -> str:
-    return name if len(name) <= most else name[: most - 1] + "…"
+    """Both ends stay, since long names often share their start."""
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 
 def _first(shown: int, total: int) -> str:

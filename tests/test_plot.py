@@ -18,7 +18,9 @@ def test_only_four_names():
 def test_a_template_is_brightest_where_its_class_is(shape):
     images = np.zeros((2, *shape))
     images[0, 0, 2] = images[1, 1, 0] = 1
-    axes = plot.weights(fastcls.SoftmaxClassifier().fit(images, ["a", "b"])).axes
+    figure = plot.weights(fastcls.SoftmaxClassifier().fit(images, ["a", "b"]))
+    assert f"{'light' if shape == (2, 3, 3) else 'red'} is positive" in figure.texts[0].get_text()
+    axes = figure.axes
     templates = {ax.get_title(): np.atleast_3d(ax.images[0].get_array())[..., 0] for ax in axes}
     assert {name: divmod(t.argmax(), 3) for name, t in templates.items()} == {
         "a": (0, 2),
@@ -33,6 +35,25 @@ def test_a_tables_weights_are_named_in_plain_text():
     assert ax.images[0].get_array().tolist() == model.coef_.T.tolist()
     assert [label.get_text() for label in ax.get_yticklabels()] == [r"$\no$", "b"]
     assert figure._repr_png_().startswith(b"\x89PNG")  # as formulas, the names would not parse
+
+
+def test_long_names_that_start_alike_stay_apart():
+    labels = np.repeat(["Corn_(maize)___healthy", "Corn_(maize)___rust"], 6)
+    ax = plot.weights(fastcls.SoftmaxClassifier().fit(X, labels)).axes[0]
+    assert [t.get_text() for t in ax.get_xticklabels()] == ["Corn_(ma…healthy", "Corn_(ma…___rust"]
+
+
+def test_long_names_of_templates_do_not_overlap():
+    labels = ["Corn_(maize)___number0", "Corn_(maize)___number1"]
+    figure = plot.weights(fastcls.SoftmaxClassifier().fit(np.eye(2, 6).reshape(2, 2, 3), labels))
+    left, right = (ax.title.get_window_extent() for ax in figure.axes)
+    assert left.x1 < right.x0
+
+
+def test_an_svms_rising_curve_is_explained():
+    models = fastcls.LinearSVMClassifier(), fastcls.SoftmaxClassifier()
+    titles = [plot.loss_curve(model.fit(X, y)).axes[0].get_title() for model in models]
+    assert ["smoothed" in title for title in titles] == [True, False]
 
 
 def test_five_neighbours_are_shown_even_if_one_votes():
