@@ -11,7 +11,7 @@ from numpy import ndarray
 
 from fastcls._ops.maps import take
 from fastcls.cli import _splits
-from fastcls.datasets import Dataset
+from fastcls.datasets import Dataset, _images
 from fastcls.datasets._read import read
 from fastcls.datasets._request import Request
 
@@ -59,6 +59,8 @@ def with_test_part(data: Dataset, args: Namespace) -> tuple[Dataset, str]:
         target = args.target if both_npz else data.target if data.feature_names else None
         request = Request(target=target, id=args.id, columns=data.feature_names)
         test, note = for_model(args.test, request, data.X_train.shape[1:]), f"from {args.test}"
+        if test.X_test is test.X_train and _images.parts(Path(args.test).expanduser())[1]:
+            raise ValueError(f"{args.test}: test/ has no labels. Give it one subfolder per class.")
     elif data.X_test is not None:
         test, note = data, "the data set's own"
     else:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls.cli import _data, _models, _options, _output, _report, _training
-from fastcls.datasets import Dataset
+from fastcls.datasets import Dataset, _images
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -39,9 +39,7 @@ def run(args: Namespace) -> None:
         from fastcls.cli import _plots  # a missing matplotlib shows now, not after training
     data, note = _data.with_test_part(_data.for_training(args), args)
     if args.plots:
-        if args.plots.is_file():
-            raise ValueError(f"--plots {args.plots} is not a folder.")
-        args.plots.mkdir(parents=True, exist_ok=True)
+        _make_folder(args.plots, args.data, data)
         _output.check(args.plots / f"{plans[0].name}-confusion.png")
     assert data.y_test is not None
     labels, counts = np.unique(data.y_train, return_counts=True)
@@ -66,6 +64,19 @@ def run(args: Namespace) -> None:
     print(report.as_json() if args.json else report.as_text(), flush=True)
     for plan, (_, pairs) in zip(plans, scored if args.plots else []):
         _plots.write(args.plots, plan, data, classes, pairs)
+
+
+def _make_folder(plots: Path, source: str, data: Dataset) -> None:
+    if plots.is_file():
+        raise ValueError(f"--plots {plots} is not a folder.")
+    if data.ids_train is not None and not data.feature_names:  # a folder of images
+        for part in filter(None, _images.parts(Path(source).expanduser())):
+            if plots.resolve().is_relative_to(part.resolve()):
+                raise ValueError(
+                    f"--plots {plots} is within {part}, so the next run would read the pictures "
+                    "as data. Choose a folder outside it."
+                )
+    plots.mkdir(parents=True, exist_ok=True)
 
 
 def _unseen(truth: ndarray, known: ndarray) -> list[str]:

@@ -22,9 +22,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    _output.check(args.output, args.data, args.target)
+    beside = args.target and str(Path(args.data).parent / args.target)  # an npy's labels may be
+    _output.check(args.output, args.data, args.target, beside)
     (plan,) = _models.plan([args.model], dict(args.set))
     data, model = _data.for_training(args), plan.estimator
+    if isinstance(k := plan.given.get("n_neighbors"), int) and k > (rows := len(data.y_train)):
+        raise ValueError(f"--set n_neighbors={k}: {args.data} has only {rows:,} training rows.")
     params, notes = _training.train(plan, data)
     model._notes |= {"id": args.id}
     fastcls.save(model.set_params(verbose=False), args.output)

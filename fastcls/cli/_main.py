@@ -1,5 +1,6 @@
 """Parses the arguments, runs a subcommand, and turns its outcome into an exit status."""
 
+import io
 import logging
 import os
 import sys
@@ -14,6 +15,8 @@ from fastcls.cli import _evaluate, _fit, _predict
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Returns 0, 2 after a user's mistake, or 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page cannot spell every label
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         args = _parser().parse_args(argv)
         with _notices():

@@ -27,7 +27,7 @@ _ORIENTATION = 0x0112  # EXIF values from 5 up swap the width and the height
 
 
 def read(path: Path, request: Request) -> Dataset:
-    train, test = _parts(path)
+    train, test = parts(path)
     files, tests = list(_files(train)), list(_files(test)) if test else []
     if not files:
         raise ValueError(f"{train} is not a known data set: it has no images, CIFAR or IDX files.")
@@ -54,7 +54,7 @@ def read(path: Path, request: Request) -> Dataset:
     )
 
 
-def _parts(path: Path) -> tuple[Path, Path | None]:
+def parts(path: Path) -> tuple[Path, Path | None]:
     """The folders of training and of test images."""
     folders = {p.name.lower(): p for p in _entries(path) if p.is_dir()} if path.is_dir() else {}
     # Without subfolders, train/ is a class, like bus/.

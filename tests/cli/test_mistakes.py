@@ -1,4 +1,6 @@
+import io
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -43,6 +45,7 @@ def files(cli, table, photos):
         ("fit t.csv --model knn -o m --target kind", ["t.csv", "'kind'"]),
         ("fit t.csv --model knn -o m --id name", ["t.csv", "'name'"]),
         ("fit one.csv --model knn -o m", ["one.csv", "two classes"]),
+        ("fit t.csv --model knn -o m --set n_neighbors=41", ["t.csv", "41", "only 40"]),
         ("fit photos --model knn -o m", ["0.png"]),
         ("evaluate t.csv --plots t.csv", ["t.csv", "not a folder"]),
         ("evaluate t.csv --id key --test other.csv", ["'cat'", "training labels"]),
@@ -56,6 +59,37 @@ def test_one_message_and_no_file_harmed(cli, files, line, causes):
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert [cause for cause in causes if cause not in err] == []
     assert {path: path.read_bytes() for path in Path().iterdir() if path.is_file()} == before
+
+
+def test_labels_beside_an_npy_are_not_overwritten(cli):
+    Path("d").mkdir()
+    np.save("d/X.npy", np.eye(2))
+    np.save("d/y.npy", [0, 1])
+    assert cli("fit d/X.npy --target y.npy --model knn --set n_neighbors=1 -o d/y.npy")[0] == 2
+    assert np.load("d/y.npy").tolist() == [0, 1]
+
+
+def test_training_images_do_not_stand_in_for_an_unlabelled_test_part(cli, photos):
+    shutil.copytree("photos", "set/train")
+    shutil.copytree("photos/dark", "set/test")
+    status, out, err = cli("evaluate photos --test set --model knn")
+    assert (status, out) == (2, "")
+    assert "set: test/ has no labels" in err
+
+
+def test_plots_do_not_become_a_class(cli, photos):
+    status, _, err = cli("evaluate photos --model knn --plots photos/p")
+    assert (status, Path("photos/p").exists()) == (2, False)
+    assert "within photos" in err
+
+
+def test_output_is_utf8_whatever_the_locale(cli, monkeypatch):
+    Path("t.csv").write_text("x,label\n1,猫\n2,é\n", "utf-8")
+    cli("fit t.csv --model knn -o m --set n_neighbors=1")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+        assert cli("predict m t.csv")[0] == 0
+    assert out.buffer.getvalue().decode().split() == ["prediction", "猫", "é"]
 
 
 def test_an_svm_has_no_probabilities(cli, table):
