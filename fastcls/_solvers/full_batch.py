@@ -106,6 +106,8 @@ class Solver:
                     precondition.aim(reg, smoothing)
             elif _recent_gain(values) <= tol * size:
                 return point, True
+            elif tol > self.tol and promise <= 1e-4 * tol * size:  # an early stage needs no proof
+                return point, True
             after = line_search(evaluate, point, direction)
             if after is point:
                 return point, promise <= tol * size

@@ -114,13 +114,20 @@ def test_sgd_needs_no_rate_and_names_a_bad_one(kind):
 def test_threads_change_no_bit_and_x_is_not_widened(rng, kind):
     X = rng.integers(0, 256, (150_000, 100), np.uint8)
     y = (X[:, :9] + rng.normal(size=(len(X), 9)) * 100).argmax(axis=1)
-    one = kind(n_jobs=1).fit(X, y)
+    one = kind(10.0, tol=0.02, n_jobs=1).fit(X, y)
     tracemalloc.start()
-    two = kind(n_jobs=2).fit(X, y)
+    two = kind(10.0, tol=0.02, n_jobs=2).fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert_array_equal(one.coef_, two.coef_)
+    assert two.n_iter_ > 8  # which is when the classes' Hessians are first summed
     assert peak < 3 * X.nbytes
+
+
+def test_easy_stages_towards_a_tiny_reg_take_few_steps(rng):
+    X = rng.integers(0, 256, (8000, 100), np.uint8)
+    y = (X[:, :9] + rng.normal(size=(len(X), 9)) * 100).argmax(axis=1)
+    assert SoftmaxClassifier(1e-6).fit(X, y).n_iter_ < 30
 
 
 def test_many_classes_need_no_table_of_all_scores(rng):
