@@ -128,11 +128,11 @@ def as_codes(labels: Any, n_classes: int, name: str) -> ndarray:
     return frozen(codes, np.int64)
 
 
-def as_weights(values: Any, shape: tuple[int, ...], name: str) -> ndarray:
+def as_weights(values: Any, shape: tuple[int, ...], name: str, first_row: int = 0) -> ndarray:
     weights = frozen(as_numbers(values, name), np.float64)
     if weights.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, got {weights.shape}.")
-    check_finite(weights, name)
+    check_finite(weights, name, first_row=first_row)
     if weights.min() < 0:
         raise ValueError(f"{name} must not be negative, got {weights.min():g}.")
     return weights
@@ -143,9 +143,13 @@ def as_sample_weights(values: Any, length: int) -> ndarray:
         return np.ones(length)
     values = np.full(length, values) if isinstance(values, Real) else values
     weights = as_weights(values, (length,), "sample_weight")
+    check_some_weight(weights)
+    return weights
+
+
+def check_some_weight(weights: ndarray) -> None:
     if not weights.any():
         raise ValueError("The sample weights sum to zero: give some row a weight above zero.")
-    return weights
 
 
 def as_parameter(values: Any, name: str, shape: tuple[int | None, ...], reason: str) -> ndarray:

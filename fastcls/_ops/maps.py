@@ -1,4 +1,4 @@
-"""Memory maps, which may be larger than memory: nothing that is allocated grows with one."""
+"""Memory maps, which may be larger than memory: their rows are never copied into it."""
 
 import mmap
 import tempfile

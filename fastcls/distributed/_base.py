@@ -9,10 +9,10 @@ from dask.delayed import Delayed, delayed
 from numpy import ndarray
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcls._ops.checks import as_rows, as_weights, check_finite
+from fastcls._ops.checks import as_weights, check_some_weight
 from fastcls._runtime.pool import thread_count
-from fastcls.distributed._chunks import as_chunked_rows, chunks, chunks_beside
-from fastcls.distributed._tasks import compute
+from fastcls.distributed._chunks import Place, as_chunked_rows, chunks, chunks_beside
+from fastcls.distributed._tasks import at_home, compute
 from fastcls.estimators._base import Classifier, as_labels
 
 
@@ -26,11 +26,12 @@ class Tally(NamedTuple):
 class Part:
     """A checked chunk of the training set, on its worker."""
 
-    def __init__(self, start: int, rows: Any, labels: Any, weights: Any) -> None:
-        self.start, self.rows, self.labels = start, checked_rows(start, rows), as_labels(labels)
-        self.weights = as_weights(weights, (len(self.rows),), "sample_weight")
-        if len(self.labels) != len(self.rows):
+    def __init__(self, rows: Any, place: Place, labels: Any, weights: Any) -> None:
+        self.start, self.rows, self.labels = place.start, place.checked(rows), np.asarray(labels)
+        if len(labels) != len(self.rows):
             raise ValueError(f"A chunk of X has {len(self.rows)} rows, but y's has {len(labels)}.")
+        as_labels(np.tile(labels, 2))  # twice, or a short chunk of many classes draws a warning
+        self.weights = as_weights(weights, (len(self.rows),), "sample_weight", place.start)
 
     def __sizeof__(self) -> int:  # which tells Dask to bring tasks to the rows
         return self.rows.nbytes
@@ -39,12 +40,6 @@ class Part:
         classes, codes = np.unique(self.labels, return_inverse=True)
         weights, counts = np.bincount(codes, self.weights), np.bincount(codes, self.weights > 0)
         return Tally(classes, weights, counts, self.rows.dtype)
-
-
-def checked_rows(start: int, values: Any) -> ndarray:
-    rows = as_rows(values, "X")
-    check_finite(rows, "X", first_row=start)
-    return rows
 
 
 class Distributed(Classifier):
@@ -59,13 +54,14 @@ class Distributed(Classifier):
             weight = 1.0 if sample_weight is None else sample_weight
             sample_weight = da.full(len(rows), weight, chunks=rows.chunks[:1])
         others = chunks_beside(rows, y, "y"), chunks_beside(rows, sample_weight, "sample_weight")
-        found = zip(chunks(rows), *others)
-        parts = dask.persist(*(delayed(Part)(x.start, x.value, *rest) for x, *rest in found))
+        places, values = zip(*chunks(rows))
+        parts = dask.persist(*at_home(values, delayed(Part), places, *others))
         labels, *sums, dtypes = zip(*compute(*(part.tally() for part in parts)))
         self._check_features(X, rows, reset=True)
         self.classes_, codes = np.unique(np.concatenate(labels), return_inverse=True)
         self._row_shape, self._notes = tuple(map(int, rows.shape[1:])), {}
         weights, counts = (np.bincount(codes, np.concatenate(each)) for each in sums)
+        check_some_weight(weights)
         return rows, list(parts), Tally(self.classes_, weights, counts, np.result_type(*{*dtypes}))
 
     def _chunked_queries(self, X: Any) -> da.Array:

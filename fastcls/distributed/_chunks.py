@@ -5,20 +5,42 @@ from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
-from dask.delayed import Delayed
+from dask import is_dask_collection
+from dask.delayed import Delayed, delayed
 
-from fastcls._ops.checks import as_rows
+from fastcls._ops.checks import as_numbers, as_rows, check_finite
+
+
+class Place(NamedTuple):
+    """Where a chunk lies in its array, and the shape that the array declares for it."""
+
+    start: int
+    shape: tuple[int, ...]
+
+    def checked(self, values: Any) -> np.ndarray:
+        """On the worker. Dask trusts the declared shape, and so would the kernels."""
+        array = as_numbers(values, "X")
+        if array.shape != self.shape:
+            raise ValueError(
+                f"The chunk of X at row {self.start} has shape {array.shape}, but X declares "
+                f"{self.shape}. If map_blocks changes the shape, give it chunks=."
+            )
+        rows = as_rows(array, "X")
+        check_finite(rows, "X", first_row=self.start)
+        return rows
 
 
 class Chunk(NamedTuple):
-    start: int
-    length: int
+    place: Place
     value: Delayed
+
+    def rows(self) -> Delayed:
+        return delayed(Place.checked)(self.place, self.value)
 
 
 def as_chunked_rows(values: Any) -> da.Array:
     """X as a Dask array that is cut along its rows alone."""
-    X = _with_known_chunks(values)
+    X = _with_known_chunks(values if is_dask_collection(values) else as_numbers(values, "X"))
     if X.ndim < 2 or not X.size:
         as_rows(np.broadcast_to(0, X.shape), "X")  # raises the usual error for this shape
     return (
@@ -28,9 +50,11 @@ def as_chunked_rows(values: Any) -> da.Array:
 
 def chunks(X: da.Array) -> list[Chunk]:
     """The chunks that have rows."""
-    lengths = X.chunks[0]
-    found = zip(np.cumsum([0, *lengths]).tolist(), lengths, X.to_delayed().ravel())
-    return [Chunk(start, int(length), value) for start, length, value in found if length]
+    values = X.to_delayed(optimize_graph=False).ravel()  # which keeps hold of persisted chunks
+    found = zip(np.cumsum([0, *X.chunks[0]]).tolist(), X.chunks[0], values)
+    return [
+        Chunk(Place(start, tuple(map(int, (n, *X.shape[1:])))), x) for start, n, x in found if n
+    ]
 
 
 def chunks_beside(X: da.Array, values: Any, name: str) -> list[Delayed]:
@@ -45,13 +69,13 @@ def chunks_beside(X: da.Array, values: Any, name: str) -> list[Delayed]:
 def joined(pieces: Iterable[tuple[Chunk, Delayed]], like: np.ndarray) -> da.Array:
     """A lazy array from a result for each chunk. `like` gives the type and the shape of a row."""
     return da.concatenate(
-        [da.from_delayed(piece, (c.length, *like.shape[1:]), like.dtype) for c, piece in pieces]
+        [da.from_delayed(x, c.place.shape[:1] + like.shape[1:], like.dtype) for c, x in pieces]
     )
 
 
 def _with_known_chunks(values: Any) -> da.Array:
-    if hasattr(values, "to_dask_array"):
-        return values.to_dask_array(lengths=True)
+    if hasattr(values, "map_partitions"):  # to_dask_array would make objects of nullable integers
+        values = values.map_partitions(np.asarray)
     if not isinstance(values, da.Array):
         values = np.asarray(values)
         return da.from_array(values, -1 if values.dtype == object else "auto", name=False)

@@ -11,7 +11,7 @@ from numpy import ndarray
 
 from fastcls._ops.training.shard import Census, Shard
 from fastcls._runtime import blas
-from fastcls.distributed._base import Distributed, Part, checked_rows
+from fastcls.distributed._base import Distributed, Part
 from fastcls.distributed._chunks import chunks, joined
 from fastcls.distributed._tasks import at_home, combined, compute, persist, task_threads
 from fastcls.estimators import _linear
@@ -61,7 +61,7 @@ class _Linear(Distributed, _linear.FixedReg):
         self._check_classes(class_weights * tally.weights)
         weight, n_rows = class_weights @ tally.weights, int(tally.counts[class_weights > 0].sum())
         class_weights = class_weights * (n_rows / weight)  # so that the rows' weights have mean 1
-        parts = [delayed(_Examples)(part, self.classes_, class_weights) for part in parts]
+        parts = at_home(parts, lambda part: delayed(_Examples)(part, self.classes_, class_weights))
         census = Census(n_rows, self.n_features_in_, float(n_rows), tally.dtype)
         return self._fit_shards(_Shards(parts, census, self.n_jobs), self._reg(weight))
 
@@ -70,13 +70,13 @@ class _Linear(Distributed, _linear.FixedReg):
             return super()._from_scores(X, finish)
         rows, model = self._chunked_queries(X), delayed(deepcopy(self))  # a later fit changes self
         task = delayed(_finish_chunk)
-        pieces = ((x, task(model, finish, x.start, x.value)) for x in chunks(rows))
+        pieces = ((x, task(model, finish, x.rows())) for x in chunks(rows))
         return joined(pieces, finish(np.zeros((1, len(self.classes_)))))
 
 
-def _finish_chunk(model: _Linear, finish: Callable[..., ndarray], start: int, X: Any) -> ndarray:
+def _finish_chunk(model: _Linear, finish: Callable[..., ndarray], rows: ndarray) -> ndarray:
     with blas.single_threaded():
-        return model._finish_rows(checked_rows(start, X), finish)
+        return model._finish_rows(rows, finish)
 
 
 class LinearSVMClassifier(_Linear, _linear.LinearSVMClassifier):

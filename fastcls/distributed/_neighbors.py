@@ -11,13 +11,14 @@ from typing import Any, Self
 import dask
 import numpy as np
 from dask.delayed import Delayed, delayed
+from distributed import futures_of
 from numpy import ndarray
 
 from fastcls._ops.arrays import frozen
 from fastcls._ops.search.driver import Neighbors, merge, others_than_self
 from fastcls._ops.search.index import Index
 from fastcls._runtime.pool import blocks
-from fastcls.distributed._base import Distributed, Part, checked_rows
+from fastcls.distributed._base import Distributed, Part
 from fastcls.distributed._chunks import chunks, joined
 from fastcls.distributed._tasks import at_home, combined, compute, persist, task_threads
 from fastcls.estimators import _neighbors
@@ -57,12 +58,14 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Keep each chunk of the rows on a worker, with its labels."""
         if self.standardize:
-            raise ValueError("On Dask, standardize first: X = (X - X.mean(0)) / X.std(0).")
+            raise ValueError(
+                "On Dask, standardize first: s = X.std(0); X = (X - X.mean(0)) / (s + (s == 0))."
+            )
         self._X, parts, tally = self._training_parts(X, y)
         self.effective_metric_, self.n_samples_fit_ = self._metric(), len(self._X)
         self._vote_scale = self._class_weights(tally.weights)
         options = self.classes_, self.effective_metric_, self.algorithm, self.leaf_size
-        self._points = persist(delayed(_Points)(part, *options) for part in parts)
+        self._points = persist(at_home(parts, lambda part: delayed(_Points)(part, *options)))
         return self
 
     def kneighbors(
@@ -100,8 +103,8 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
         if X is None or dask.is_dask_collection(X):
             spans, tasks = chunks(self._X if X is None else self._chunked_queries(X)), []
             for x in spans:
-                own = delayed(np.arange)(x.start, x.start + x.length) if X is None else None
-                tasks.append(task(delayed(checked_rows)(x.start, x.value), own))
+                own = delayed(np.arange)(x.place.shape[0]) + x.place.start if X is None else None
+                tasks.append(task(x.rows(), own))
             columns = ([each[i] for each in tasks] for i in range(len(likes)))
             return tuple(joined(zip(spans, pieces), like) for pieces, like in zip(columns, likes))
         rows, answers = self._rows_to_predict(X), list[Any]()
@@ -111,5 +114,13 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
                 progress.advance(span.stop - span.start)
         return tuple(np.concatenate(arrays) for arrays in zip(*answers))
 
+    @property
+    def _rows(self) -> ndarray:
+        raise TypeError("A distributed kNN model's rows are on its workers: index X by kneighbors.")
+
     def _state(self) -> dict[str, Any]:
         raise TypeError("A distributed kNN model cannot be saved: keep its X and y, and fit again.")
+
+    def __getstate__(self) -> Any:
+        is_on_workers = futures_of(getattr(self, "_points", ()))  # a copy could not reach them
+        return self._state() if is_on_workers else super().__getstate__()

@@ -40,21 +40,26 @@ def persist(tasks: Iterable[Delayed]) -> tuple[Delayed, ...]:
 
 
 @_explaining_a_loss()
-def at_home(parts: Sequence[Delayed], task: Callable[[Delayed], Delayed]) -> list[Delayed]:
-    """task(part) on each part's worker, while that lives. Dask might move rows to the arguments."""
+def at_home(parts: Sequence[Delayed], task: Callable[..., Delayed], *more: Any) -> list[Delayed]:
+    """`map`, with each task on its part's worker. Dask might move the rows to the arguments."""
     futures, tasks = futures_of(parts), []
     homes = futures[0].client.who_has(futures) if futures else {}
-    for part in parts:
+    for part, *others in zip(parts, *more):
         with dask.annotate(workers=list(homes.get(part.key, ())), allow_other_workers=True):
-            tasks.append(task(part))
+            tasks.append(task(part, *others))
     return tasks
 
 
 def combined(combine: Callable[[list[Any]], Any], tasks: list[Delayed]) -> Delayed:
     """A tree of `combine` over neighbouring results, whose order no schedule can change."""
     while len(tasks) > 1:
-        tasks = [delayed(combine)(tasks[group]) for group in blocks(len(tasks), _FAN_IN)]
+        tasks = [_combine(combine, *tasks[group]) for group in blocks(len(tasks), _FAN_IN)]
     return tasks[0]
+
+
+@delayed
+def _combine(combine: Callable[[list[Any]], Any], *results: Any) -> Any:
+    return combine(list(results))  # a task that is given a list loses its hold on persisted data
 
 
 def task_threads(n_jobs: int | None) -> int:

@@ -1,6 +1,8 @@
 """Real worker processes on loopback."""
 
+import gc
 import os
+import pickle
 import tracemalloc
 
 import dask.array as da
@@ -13,11 +15,13 @@ import fastcls
 from fastcls import distributed
 from fastcls.distributed._tasks import task_threads
 
+pytestmark = pytest.mark.xdist_group("cluster")  # so that only one is started
+
 
 @pytest.fixture
 def data():
     """Rows that the workers make, and can make again."""
-    X = da.random.default_rng(0).normal(size=(4000, 8), chunks=(500, 8))
+    X = da.random.default_rng(0).normal(size=(2000, 8), chunks=(500, 8))
     return X, X[:, :3].argmax(axis=1)
 
 
@@ -71,8 +75,8 @@ def test_a_chunk_that_is_lost_for_good_is_an_error(client, rng, kill_at):
 
 def test_nan_on_a_worker_is_the_ordinary_error(client, data):
     X, y = data
-    X[2345, 1] = np.nan
-    with pytest.raises(ValueError, match=r"X contains NaN \(the first bad row is 2345\)"):
+    X[1345, 1] = np.nan
+    with pytest.raises(ValueError, match=r"X contains NaN \(the first bad row is 1345\)"):
         distributed.LinearSVMClassifier().fit(X, y)
 
 
@@ -96,6 +100,20 @@ def test_the_queries_go_to_the_rows(client, rng):
     with get_task_stream(client) as stream:  # the rows are the smaller, and so the cheaper to move
         model.predict(queries).compute(optimize_graph=False)  # fusion drops annotations
     assert {task["worker"] for task in stream.data if "search" in str(task["key"])} == {home}
+
+
+def test_a_lazy_answer_outlives_its_model_and_its_queries(client, data):
+    X, y = data
+    lazy = distributed.KNeighborsClassifier(1).fit(X, y).predict(X[:600].persist())
+    gc.collect()
+    client.submit(int, pure=False).result()  # by now the scheduler has heard what was released
+    assert_array_equal(lazy.compute(), y[:600].compute())
+
+
+def test_a_search_on_workers_refuses_to_be_pickled(client, data):
+    model = pickle.loads(pickle.dumps(distributed.KNeighborsClassifier())).fit(*data)
+    with pytest.raises(TypeError, match="cannot be saved"):
+        pickle.dumps(model)
 
 
 def test_a_task_keeps_within_the_threads_of_its_worker(client):

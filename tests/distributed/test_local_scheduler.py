@@ -97,14 +97,40 @@ def test_awkward_chunks_are_put_right(ties):
         assert_array_equal(distributed.KNeighborsClassifier().fit(*form).predict(X[:40]), expected)
 
 
+def test_short_chunks_of_many_classes_draw_no_warning(rng):
+    X, y = rng.normal(size=(120, 3)), np.arange(120) % 20
+    model = distributed.KNeighborsClassifier(1).fit(da.from_array(X, 30), y)
+    assert_array_equal(model.predict(X), y)
+
+
+@pytest.mark.parametrize("kind", ["Int64", "string"])
+def test_a_dask_table(blobs, kind):
+    pytest.importorskip("pyarrow")
+    import dask.dataframe as dd
+
+    table = pd.DataFrame(blobs[0][:, :2], columns=["a", "b"]).assign(y=blobs[1]).astype({"y": kind})
+    lazy, columns = dd.from_pandas(table, npartitions=3), ["a", "b"]
+    ours = distributed.KNeighborsClassifier().fit(lazy[columns], lazy.y)
+    local = fastcls.KNeighborsClassifier().fit(table[columns], table.y)
+    assert_array_equal(ours.predict(lazy[columns]).compute(), local.predict(table[columns]))
+    assert list(ours.feature_names_in_) == columns
+
+
 def test_bad_input_is_named(blobs, tmp_path):
     X, y = blobs
     knn = distributed.KNeighborsClassifier().fit(uneven(X), y)
+    weights = np.where(np.arange(len(X)) == 777, np.nan, 1)
+    narrowed = uneven(X).map_blocks(lambda rows: rows[:, :4])
     refused = {
         "1200 rows, but y has shape": lambda: distributed.SoftmaxClassifier().fit(uneven(X), y[1:]),
         "must be a 2D array": lambda: distributed.SoftmaxClassifier().fit(uneven(X[:, 0]), y),
         "two classes": lambda: distributed.SoftmaxClassifier().fit(uneven(X), 0 * y),
         'use "auto"': lambda: distributed.SoftmaxClassifier(solver="sgd").fit(X, y),
+        "sum to zero": lambda: distributed.SoftmaxClassifier().fit(X, y, 0),
+        "row is 777": lambda: distributed.SoftmaxClassifier().fit(uneven(X), y, weights),
+        "masked": lambda: distributed.SoftmaxClassifier().fit(np.ma.masked_greater(X, 101), y),
+        r"shape \(\d+, 4\), but X declares": lambda: knn.predict(narrowed).compute(),
+        "give it chunks=": lambda: distributed.KNeighborsClassifier().fit(narrowed, y),
         "standardize first": lambda: distributed.KNeighborsClassifier(standardize=True).fit(X, y),
         "n_jobs": lambda: distributed.KNeighborsClassifier(n_jobs=0).fit(X, y),
         "expecting 6 features": lambda: knn.predict(uneven(X[:, :5])),
@@ -115,3 +141,5 @@ def test_bad_input_is_named(blobs, tmp_path):
             call()
     with pytest.raises(TypeError, match="cannot be saved"):
         fastcls.save(knn, tmp_path / "model")
+    with pytest.raises(TypeError, match="on its workers"):
+        fastcls.plot.neighbors(knn, X[:2])
