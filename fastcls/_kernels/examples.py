@@ -5,9 +5,8 @@ from typing import NamedTuple
 from numpy import float64, int64, ndarray
 
 from fastcls._runtime.jit import inline, jit
+from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, load_padded, prefetch, store
-
-LANES = 16
 
 
 class Examples(NamedTuple):

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from numpy import ndarray
 
-from fastcls._kernels.examples import LANES, Examples
+from fastcls._kernels.examples import Examples
 from fastcls._runtime.jit import inline, part
+from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, stack_array, store
 from fastcls._simd.vector import lane, where, zeros
 

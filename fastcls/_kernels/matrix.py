@@ -9,11 +9,9 @@ from numpy import float64, ndarray
 
 from fastcls._kernels.panels import panel_sums
 from fastcls._runtime.jit import jit
-from fastcls._simd.cpu import STEPS
+from fastcls._simd.cpu import LANES, STEPS
 from fastcls._simd.memory import load, load_padded, store_clipped
 from fastcls._simd.vector import total, where, zeros
-
-LANES = 16
 
 
 class Formula(NamedTuple):

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from numpy import ndarray
 
-from fastcls._kernels.examples import LANES, Examples, Frame, addresses, stage
+from fastcls._kernels.examples import Examples, Frame, addresses, stage
 from fastcls._kernels.losses import Loss, differentiate
 from fastcls._kernels.optimizer import Layer, Rule, descend
 from fastcls._kernels.products import products
 from fastcls._runtime.jit import inline, jit, part
 from fastcls._simd.atomic import peek, replace
+from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, store
 from fastcls._simd.vector import where
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from numpy import ndarray
 
-from fastcls._kernels.examples import LANES
 from fastcls._runtime.jit import inline, part
+from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, store
 from fastcls._simd.vector import where
 

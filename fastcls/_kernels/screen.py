@@ -12,11 +12,10 @@ from numpy import float64, ndarray
 from fastcls._kernels.panels import panel_sums
 from fastcls._kernels.shortlist import Shortlists, admit
 from fastcls._runtime.jit import jit
-from fastcls._simd.cpu import STEPS
+from fastcls._simd.cpu import LANES, STEPS
 from fastcls._simd.memory import load, load_padded, store_clipped
 from fastcls._simd.vector import greatest, lane, pop_lane, total, true_lanes, zeros
 
-LANES = 16
 _ROWS, _COLUMNS = STEPS["byte_dot"].rows, STEPS["byte_dot"].columns
 _POINT_BIAS = STEPS["byte_dot"].biases[1]  # queries have none on any path
 _fill = panel_sums("byte_dot")

@@ -15,6 +15,8 @@ from fastcls._runtime import cache
 from fastcls._simd import steps
 from fastcls._simd.steps import Step
 
+LANES = 16  # of the vectors outside a tile, on every path
+PANEL = 64  # a multiple of every tile's columns
 _AT_HWCAP, _HWCAP_ASIMDDP = 16, 1 << 20
 
 

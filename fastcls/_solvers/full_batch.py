@@ -99,14 +99,13 @@ class Solver:
                 history = History(point.weights.size) if precondition.is_exact else history
             direction = history.direction(point.gradient, precondition)
             promise, size = -np.vdot(point.gradient, direction), point.value + _NEGLIGIBLE
+            is_easy = tol > self.tol and promise <= 1e-4 * tol * size  # only the end needs proof
             if precondition.is_exact:  # Newton's estimate of what is left, trusted only when fresh
                 if promise <= max(1e-4 * tol, 10 * self.objective.rounding) * size:
                     if precondition.age == 0:
                         return point, True
                     precondition.aim(reg, smoothing)
-            elif _recent_gain(values) <= tol * size:
-                return point, True
-            elif tol > self.tol and promise <= 1e-4 * tol * size:  # an early stage needs no proof
+            elif is_easy or _recent_gain(values) <= tol * size:
                 return point, True
             after = line_search(evaluate, point, direction)
             if after is point:

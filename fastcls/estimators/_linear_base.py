@@ -12,8 +12,8 @@ from sklearn.utils._param_validation import StrOptions
 
 from fastcls._kernels.losses import Loss
 from fastcls._ops.checks import as_parameter
-from fastcls._ops.training.frames import make_frame, to_frame, to_raw
-from fastcls._ops.training.linear import LinearLearner
+from fastcls._ops.training.frames import to_frame, to_raw
+from fastcls._ops.training.linear_descent import LinearLearner, choose_steps
 from fastcls._ops.training.objective import LinearObjective
 from fastcls._ops.training.shard import Shard, Shards
 from fastcls._runtime import blas
@@ -115,17 +115,7 @@ class Linear(Scoring):
         start: ndarray,
         progress: Progress,
     ) -> Fit:
-        """A given rate gets plain SGD on the raw features; "auto" standardises, with momentum."""
-        centre, scale = np.zeros(shard.width), np.ones(shard.width)
-        rate, momentum = self.learning_rate, 0.0
-        if rate == "auto":
-            spread = objective.variances + 2 * reg
-            centre = objective.mean * self.fit_intercept
-            scale = np.where(spread > 0, spread, 1) ** -0.5
-            rate, momentum = (objective.margin or 1) * min(0.2, 4 / objective.shape[1]), 0.9
-            rate = min(rate, 1.0) / (len(start) - 1 if objective.margin else 1)
-        dtype = objective.frame.scale.dtype
-        frame = make_frame(shard.census, centre, scale, self.fit_intercept, dtype)
+        frame, rate, momentum = choose_steps(objective, reg, self.learning_rate)
         learner = LinearLearner(shard, frame, self._loss, to_frame(start, frame), reg, momentum)
         useless = objective.margin * (len(start) - 1) or math.log(len(start))
         schedule = Schedule(float(rate), int(self.batch_size), self.max_iter, self.tol, useless)

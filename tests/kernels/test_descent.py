@@ -6,7 +6,7 @@ from fastcls import reference
 from fastcls._kernels.losses import SOFTMAX
 from fastcls._kernels.optimizer import Rule
 from fastcls._ops.training.frames import make_frame, mean_and_variance
-from fastcls._ops.training.linear import LinearLearner
+from fastcls._ops.training.linear_descent import LinearLearner
 from fastcls._ops.training.net import NetLearner
 from fastcls._ops.training.shard import Shard
 

@@ -6,8 +6,9 @@ from numpy import ndarray
 from fastcls._kernels.shortlist import Shortlists, make_room, settle_kernel
 from fastcls._ops.arrays import round_up
 from fastcls._ops.rows import Rows, widened
-from fastcls._ops.search.driver import WHOLE_PANELS, Neighbors
+from fastcls._ops.search.driver import Neighbors
 from fastcls._runtime.pool import checkpoint
+from fastcls._simd.cpu import PANEL
 
 ROOM = 256  # the most points that a kernel may list for a query between two calls of make_room
 
@@ -19,7 +20,7 @@ class Candidates:
         self.queries, self.points, self.heaps = widened(queries, points.metric), points, heaps
         n, k = heaps[0].shape
         self.capacity, self.evaluated = 4 * k + 2 * ROOM, 0
-        limits = np.full(round_up(n, WHOLE_PANELS), np.nan)  # padding admits nothing
+        limits = np.full(round_up(n, PANEL), np.nan)  # padding admits nothing
         limits[:n] = np.inf
         lowers, uppers = np.empty((2, n, self.capacity))
         (counts, prune_at), listed = np.zeros((2, n), np.int64), np.empty(lowers.shape, np.int64)

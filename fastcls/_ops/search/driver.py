@@ -10,10 +10,10 @@ from fastcls._kernels.heap import sort_heaps
 from fastcls._ops.arrays import round_up
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
 from fastcls._runtime.progress import Progress
+from fastcls._simd.cpu import PANEL
 
 Neighbors = tuple[ndarray, ndarray]  # distances and indices, each (queries, k)
 
-WHOLE_PANELS = 64  # a multiple of every tile's columns
 _HEAP_ENTRIES = 2**19  # over all threads
 
 
@@ -34,7 +34,7 @@ def empty_heaps(length: int, k: int) -> Neighbors:
 
 def segments(shard: slice, queries: ndarray, work: int = 2**29) -> Iterator[slice]:
     """Parts of a shard that take a kernel some milliseconds, with a chance to stop between them."""
-    size = round_up(1 + work // (len(queries) * max(queries.shape[1], 512)), WHOLE_PANELS)
+    size = round_up(1 + work // (len(queries) * max(queries.shape[1], 512)), PANEL)
     for start in range(shard.start, shard.stop, size):
         checkpoint()
         yield slice(start, min(start + size, shard.stop))
@@ -67,7 +67,7 @@ def run(
     n_shards = threads if scanner.takes_shards and len(queries) <= min(size, 32 * threads) else 1
     n_batches = round_up(-(-len(queries) // size), threads // n_shards)
     batches = blocks(len(queries), -(-len(queries) // n_batches))
-    shards = blocks(n_points, round_up(-(-n_points // n_shards), WHOLE_PANELS))
+    shards = blocks(n_points, round_up(-(-n_points // n_shards), PANEL))
     results = [empty_heaps(len(queries), k) for _ in shards]
 
     def job(place: tuple[slice, slice, Neighbors]) -> None:

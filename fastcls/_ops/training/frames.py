@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.examples import LANES, Frame
+from fastcls._kernels.examples import Frame
 from fastcls._ops.arrays import round_up
 from fastcls._ops.training.shard import Census, Shard, Shards
+from fastcls._simd.cpu import LANES
 
 
 def mean_and_variance(shards: Shards) -> tuple[ndarray, ndarray]:

@@ -5,11 +5,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.examples import LANES
 from fastcls._kernels.optimizer import Layer
 from fastcls._ops.arrays import aligned_zeros, round_up
-
-PANEL = 64  # a multiple of every float tile's columns
+from fastcls._simd.cpu import LANES, PANEL
 
 
 def padded(matrix: ndarray, multiple: int, dtype: Any) -> ndarray:

@@ -5,13 +5,13 @@ from threading import get_ident
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.examples import LANES, Frame
-from fastcls._kernels.linear import Scratch, descent_kernel, gradient_kernel
+from fastcls._kernels.examples import Frame
+from fastcls._kernels.linear import Scratch, gradient_kernel
 from fastcls._kernels.losses import Loss
-from fastcls._kernels.optimizer import Rule
 from fastcls._ops.arrays import aligned_zeros, round_up
-from fastcls._ops.training.layout import PANEL, make_layer, padded, staging_area
+from fastcls._ops.training.layout import padded, staging_area
 from fastcls._ops.training.shard import Shard
+from fastcls._simd.cpu import LANES, PANEL
 
 
 def make_scratch(n_classes: int, frame: Frame, width: int) -> Scratch:
@@ -36,27 +36,3 @@ def loss_and_gradient(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) 
         return sums
 
     return shard.sum(run, weights.size, 8 * weights.size)
-
-
-class LinearLearner:
-    """A linear model under minibatch descent."""
-
-    def __init__(
-        self, shard: Shard, frame: Frame, loss: Loss, weights: ndarray, reg: float, momentum: float
-    ) -> None:
-        self.shard, self.frame, self.loss, self.momentum = shard, frame, loss, momentum
-        self.numbers, self.row_work = shard.numbers, weights.size
-        penalties = reg * frame.scale[: shard.width].astype(np.float64) ** 2  # on the raw weights
-        self.layer = make_layer(weights, penalties, frame.scale.dtype)
-        self.scratch = make_scratch(len(weights), frame, shard.width)
-
-    def run(self, numbers: ndarray, batch_size: int, rate: float, steps_before: int) -> float:
-        kernel, rule = descent_kernel(self.frame.scale.dtype.name), Rule(False, rate, self.momentum)
-        problem = self.loss, self.layer, self.shard.data, numbers, self.frame, self.scratch
-        return kernel(*problem, rule, steps_before, batch_size)
-
-    def penalty(self) -> float:
-        return float(np.sum(np.square(self.layer.weights, dtype=float) * self.layer.penalty) / 2)
-
-    def weights(self) -> list[ndarray]:
-        return [self.layer.weights[:, : self.shard.width + 1].astype(np.float64)]

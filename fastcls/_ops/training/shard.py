@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.examples import LANES, Examples, Frame, add_moments, stage
+from fastcls._kernels.examples import Examples, Frame, add_moments, stage
 from fastcls._ops.arrays import aligned_zeros, frozen, readable, round_up
-from fastcls._ops.training.layout import PANEL
 from fastcls._runtime.pool import blocks, parallel_sum, threads_for
+from fastcls._simd.cpu import LANES, PANEL
 
 
 class Census(NamedTuple):
