@@ -5,8 +5,16 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 
+def _sum(terms: ndarray) -> ndarray:
+    """Each row's pairwise sum. Older NumPy leaves that order after 8,192 terms, so halve first."""
+    if terms.shape[-1] <= 8192:
+        return terms.sum(axis=-1)
+    half = terms.shape[-1] // 16 * 8
+    return _sum(terms[..., :half]) + _sum(terms[..., half:])
+
+
 def _sqeuclidean(x: ndarray, Y: ndarray) -> ndarray:
-    return np.sum((x - Y) ** 2, axis=1)
+    return _sum((x - Y) ** 2)
 
 
 def _euclidean(x: ndarray, Y: ndarray) -> ndarray:
@@ -14,12 +22,12 @@ def _euclidean(x: ndarray, Y: ndarray) -> ndarray:
 
 
 def _manhattan(x: ndarray, Y: ndarray) -> ndarray:
-    return np.sum(np.abs(x - Y), axis=1)
+    return _sum(np.abs(x - Y))
 
 
 def _cosine(x: ndarray, Y: ndarray) -> ndarray:
-    norms = np.sqrt(np.sum(x * x) * np.sum(Y * Y, axis=1))
-    similarity = np.sum(x * Y, axis=1) / np.where(norms > 0, norms, np.inf)
+    norms = np.sqrt(_sum(x * x) * _sum(Y * Y))
+    similarity = _sum(x * Y) / np.where(norms > 0, norms, np.inf)
     return np.clip(1 - similarity, 0, 2)
 
 

@@ -17,7 +17,10 @@ import fastcls
     ]
 )
 @pytest.mark.filterwarnings(
-    "ignore:The best reg", "ignore:The fit learned", "ignore:The loss still"
+    "ignore:The best reg",
+    "ignore:The fit learned",
+    "ignore:The loss still",
+    "ignore:The least populated",
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
