@@ -48,7 +48,9 @@ def sum_each(builder: Builder, vectors: list[Value]) -> Value:
     count = len(vectors)
     while len(vectors) > 1:
         both, pairs = range(2 * vectors[0].type.count), zip(vectors[::2], vectors[1::2])
-        vectors = [add_pairs(builder, pick(builder, a, both, b)) for a, b in pairs]
+        vectors = [pick(builder, a, both, b) for a, b in pairs]
+        if len(both) * len(vectors) > count:  # or else each lane is already a whole sum
+            vectors = [add_pairs(builder, vector) for vector in vectors]
     (sums,) = vectors
     while sums.type.count > count:
         sums = add_pairs(builder, sums)
