@@ -11,16 +11,19 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 def main() -> None:
     table = (DOCS / "performance.md").read_text("utf-8")
-    names, texts = zip(*re.findall(r"^\| `([\w-]+)` \|.*\| \*\*([\d.]+)×\*\* \|", table, re.M))
-    ratios = [float(text) for text in texts]
-    figure = Figure((7, 0.9 + 0.22 * len(names)), layout="constrained", facecolor="white")
+    races = re.findall(r"^\| `([\w-]+)` \|[^|]*\|(.*×\*\*.*)", table, re.M)
+    figure = Figure((7, 0.9 + 0.24 * len(races)), layout="constrained", facecolor="white")
     axes = figure.subplots()
-    colours = ["tab:blue" if ratio >= 1 else "tab:red" for ratio in ratios]
-    bars = axes.barh(names, [ratio - 1 for ratio in ratios], left=1, color=colours)
-    for bar, text in zip(bars, texts):
-        axes.annotate(f" {text}×", (1 + max(bar.get_width(), 0), bar.get_center()[1]), va="center")
-    axes.set(xscale="log", xlabel="the fastest peer's time over ours", ylim=(len(names), -1))
-    axes.set_xlim(min(ratios) / 1.5, max(ratios) * 2)
+    for column, (processor, marker) in enumerate({"Zen 5": "o", "Skylake": "x"}.items()):
+        found = (re.search(r"([\d.]+)×", cells.split("|")[column]) for _, cells in races)
+        ratios = [float(match[1] if match else "nan") for match in found]
+        axes.plot(ratios, [name for name, _ in races], marker, label=processor)
+    axes.axvline(1, color="black", linewidth=1)
+    axes.set(xscale="log", xlabel="the fastest peer's time over ours", ylim=(len(races), -1))
+    axes.set_xticks([0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 32])
+    axes.minorticks_off()
+    axes.grid(alpha=0.3)
+    axes.legend(loc="upper left")
     axes.xaxis.set_major_formatter("{x:g}×")
     axes.spines[["top", "right"]].set_visible(False)
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fastcls"}):  # for small diffs
