@@ -11,6 +11,7 @@ def _cluster():
     with (
         # Or a worker that is killed again 15 s after its first death is never started again.
         dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        dask.config.set({"distributed.scheduler.work-stealing": False}),  # placement is tested
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

@@ -8,7 +8,7 @@ import tracemalloc
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import get_task_stream
+from distributed import get_task_stream, wait
 from numpy.testing import assert_array_equal
 
 import fastcls
@@ -66,6 +66,8 @@ def test_a_chunk_that_is_lost_for_good_is_an_error(client, rng, kill_at):
     halves = zip(np.split(X, 2), client.scheduler_info()["workers"])
     scattered = [client.scatter(half, workers=[worker]) for half, worker in halves]
     rows = da.concatenate([da.from_delayed(half, (100, 4), float) for half in scattered])
+    rows = client.persist(rows)
+    wait(rows)  # the fit then keeps each half where it is, so no copy survives elsewhere
     model = distributed.KNeighborsClassifier().fit(rows, X[:, 0] > 0)
     kill_at("search")
     for _ in range(2):
