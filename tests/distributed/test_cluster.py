@@ -48,33 +48,6 @@ def kill_at(client, tmp_path):
     assert (tmp_path / "killed").exists()
 
 
-def test_a_search_outlives_a_worker(data, kill_at):
-    X = data[0].compute()
-    model = distributed.KNeighborsClassifier().fit(*data)
-    kill_at("search", after=1)
-    assert_array_equal(model.kneighbors(X[:100]), fastcls.nearest_neighbors(X[:100], X, 5))
-
-
-def test_a_fit_outlives_a_worker(data, kill_at):
-    expected = distributed.SoftmaxClassifier().fit(*data).coef_
-    kill_at("term", after=20)
-    assert_array_equal(distributed.SoftmaxClassifier().fit(*data).coef_, expected)
-
-
-def test_a_chunk_that_is_lost_for_good_is_an_error(client, rng, kill_at):
-    X = rng.normal(size=(200, 4))
-    halves = zip(np.split(X, 2), client.scheduler_info()["workers"])
-    scattered = [client.scatter(half, workers=[worker]) for half, worker in halves]
-    rows = da.concatenate([da.from_delayed(half, (100, 4), float) for half in scattered])
-    rows = client.persist(rows)
-    wait(rows)  # the fit then keeps each half where it is, so no copy survives elsewhere
-    model = distributed.KNeighborsClassifier().fit(rows, X[:, 0] > 0)
-    kill_at("search")
-    for _ in range(2):
-        with pytest.raises(RuntimeError, match="is lost"):
-            model.predict(X)
-
-
 def test_nan_on_a_worker_is_the_ordinary_error(client, data):
     X, y = data
     X[1345, 1] = np.nan
@@ -121,3 +94,31 @@ def test_a_search_on_workers_refuses_to_be_pickled(client, data):
 def test_a_task_keeps_within_the_threads_of_its_worker(client):
     assert client.gather(client.map(task_threads, [None, 8, -1])) == [1, 1, 1]
     assert [task_threads(None), task_threads(3)] == [1, 3]
+
+
+# These come last, because a cluster that has lost data for good has stalled the next test.
+def test_a_search_outlives_a_worker(data, kill_at):
+    X = data[0].compute()
+    model = distributed.KNeighborsClassifier().fit(*data)
+    kill_at("search", after=1)
+    assert_array_equal(model.kneighbors(X[:100]), fastcls.nearest_neighbors(X[:100], X, 5))
+
+
+def test_a_fit_outlives_a_worker(data, kill_at):
+    expected = distributed.SoftmaxClassifier().fit(*data).coef_
+    kill_at("term", after=20)
+    assert_array_equal(distributed.SoftmaxClassifier().fit(*data).coef_, expected)
+
+
+def test_a_chunk_that_is_lost_for_good_is_an_error(client, rng, kill_at):
+    X = rng.normal(size=(200, 4))
+    halves = zip(np.split(X, 2), client.scheduler_info()["workers"])
+    scattered = [client.scatter(half, workers=[worker]) for half, worker in halves]
+    rows = da.concatenate([da.from_delayed(half, (100, 4), float) for half in scattered])
+    rows = client.persist(rows)
+    wait(rows)  # the fit then keeps each half where it is, so no copy survives elsewhere
+    model = distributed.KNeighborsClassifier().fit(rows, X[:, 0] > 0)
+    kill_at("search")
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="is lost"):
+            model.predict(X)
