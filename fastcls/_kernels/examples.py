@@ -1,8 +1,8 @@
 """Training rows: read as they are stored, and turned into floats a block at a time."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from numpy import float64, int64, ndarray
+from numpy import int64, ndarray
 
 from fastcls._runtime.jit import inline, jit
 from fastcls._simd.cpu import LANES
@@ -21,19 +21,35 @@ class Frame(NamedTuple):
     centre: ndarray  # padded to whole vectors, like the scale
     scale: ndarray
 
+    @property
+    def type_name(self) -> str:
+        """Of the floats that the model works in. `dtype.name` takes several microseconds."""
+        return self.scale.dtype.type.__name__
+
+
+@inline
+def load_cells(rows: ndarray, number: int, start: int, dtype: Any) -> Any:
+    """A vector of a row's cells. Past the row's end it reads on into the next, which is quick."""
+    return load_padded(rows, number * rows.shape[1] + start, LANES, dtype)
+
+
+@inline
+def stage_row(rows: ndarray, number: int, frame: Frame, out: ndarray, later: int) -> None:
+    """Write a row as the model sees it, and prefetch a later one. The scale's padding is 0."""
+    (centre, scale), width = frame, rows.shape[1]
+    ahead = rows[later].ctypes.data
+    for j in range(0, width, LANES):
+        prefetch(ahead + j * rows.itemsize)
+        x = load_cells(rows, number, j, centre.dtype) - load(centre, j, LANES, centre.dtype)
+        store(out, j, x * load(scale, j, LANES, centre.dtype))
+    out[width] = -centre[width]
+
 
 @jit
 def stage(rows: ndarray, numbers: ndarray, frame: Frame, staged: ndarray) -> None:
     """Write the numbered rows as the model sees them."""
-    (centre, scale), width = frame, rows.shape[1]
     for i in range(len(numbers)):
-        row, out = rows[numbers[i]], staged[i]
-        later = rows[numbers[min(i + 2, len(numbers) - 1)]].ctypes.data
-        for j in range(0, width, LANES):
-            prefetch(later + j * rows.itemsize)
-            x = load_padded(row, j, LANES, centre.dtype) - load(centre, j, LANES, centre.dtype)
-            store(out, j, x * load(scale, j, LANES, centre.dtype))
-        out[width] = -centre[width]
+        stage_row(rows, numbers[i], frame, staged[i], numbers[min(i + 2, len(numbers) - 1)])
 
 
 @inline
@@ -43,14 +59,3 @@ def addresses(rows: ndarray, numbers: ndarray) -> tuple:
     if len(numbers) and 0 <= numbers[-1] - numbers[0] < 2 * len(numbers):
         start, end = start + numbers[0] * rows.strides[0], end + numbers[-1] * rows.strides[0]
     return start, end
-
-
-@jit
-def add_moments(data: Examples, numbers: ndarray, origin: ndarray, sums: ndarray) -> None:
-    """sums += Σ weight × (row − origin), and below it the same of the squares."""
-    for number in numbers:
-        row, weight = data.rows[number], data.weights[number]
-        for j in range(0, len(row), LANES):
-            x = load_padded(row, j, LANES, float64) - load(origin, j, LANES, float64)
-            store(sums[0], j, load(sums[0], j, LANES, float64) + weight * x)
-            store(sums[1], j, load(sums[1], j, LANES, float64) + weight * x * x)

@@ -9,8 +9,9 @@ from numpy import ndarray
 from fastcls._kernels.examples import Examples, Frame, addresses, stage
 from fastcls._kernels.losses import Loss, differentiate
 from fastcls._kernels.optimizer import Layer, Rule, descend
-from fastcls._kernels.products import products
-from fastcls._runtime.jit import jit
+from fastcls._kernels.products import Addresses, products
+from fastcls._kernels.vectors import add_scaled, dot
+from fastcls._runtime.jit import inline, jit
 
 
 class Scratch(NamedTuple):
@@ -19,23 +20,57 @@ class Scratch(NamedTuple):
 
 
 @cache
-def gradient_kernel(dtype: str) -> Callable[..., float]:
+def passes(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., None]]:
+    """Two classes may share one row of weights: the first class's score is then 0.
+
+    One row is too few for a tile, and takes plain dot products.
+    """
     multiply, multiply_rows = products(dtype)
+
+    @inline
+    def forward(weights: ndarray, rows: ndarray, scores: ndarray, ahead: Addresses) -> Addresses:
+        """scores = weights @ rows.T."""
+        if len(weights) > 1:
+            return multiply_rows(weights, rows, scores, False, ahead)
+        for i in range(len(rows)):
+            scores[0, i], scores[1, i] = 0, dot(weights[0], rows[i])
+        return ahead
+
+    @inline
+    def backward(
+        slopes: ndarray, rows: ndarray, gradient: ndarray, add: bool, ahead: Addresses
+    ) -> None:
+        """gradient = slopes @ rows, or `+=` if `add`."""
+        if len(gradient) > 1:
+            multiply(slopes, rows, gradient, add, ahead)
+            return
+        if not add:
+            gradient[0] = 0
+        for i in range(len(rows)):
+            if slopes[1, i] != 0:
+                add_scaled(gradient[0], slopes[1, i], rows[i])
+
+    return forward, backward
+
+
+@cache
+def gradient_kernel(dtype: str) -> Callable[..., float]:
+    forward, backward = passes(dtype)
 
     @jit
     def loss_and_gradient(
         loss: Loss, weights: ndarray, data: Examples, numbers: ndarray,
         frame: Frame, scratch: Scratch, gradient: ndarray,
     ) -> float:  # fmt: skip
-        """The summed loss of the numbered rows. Its gradient, (classes, features), is written."""
+        """The summed loss of the numbered rows. Its gradient, shaped as the weights, is written."""
         (staged, scores), size, result = scratch, len(scratch.staged), 0.0
         for start in range(0, len(numbers), size):
             block = numbers[start : start + size]
             ahead = addresses(data.rows, numbers[start + size : start + 2 * size])
             stage(data.rows, block, frame, staged)
-            ahead = multiply_rows(weights, staged[: len(block)], scores, False, ahead)
+            ahead = forward(weights, staged[: len(block)], scores, ahead)
             result += differentiate(loss, scores, data, block)
-            multiply(scores, staged[: len(block)], gradient, start > 0, ahead)
+            backward(scores, staged[: len(block)], gradient, start > 0, ahead)
         return result
 
     return loss_and_gradient

@@ -10,8 +10,12 @@ from fastcls._simd.memory import CACHE_LINE, HALF
 from fastcls._simd.steps import Step
 
 
+def ceil_div(number: int, divisor: int) -> int:
+    return (number + divisor - 1) // divisor
+
+
 def round_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple
+    return ceil_div(number, multiple) * multiple
 
 
 def frozen(array: ndarray, dtype: Any = None) -> ndarray:

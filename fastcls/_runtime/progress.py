@@ -27,6 +27,10 @@ class Progress:
                 if time.monotonic() - self._drawn > (0.1 if sys.stderr.isatty() else 2):
                     self._draw("\r" if sys.stderr.isatty() else "\n")
 
+    def reach(self, done: float, note: str = "") -> None:
+        """Advance to so much work, and never go back."""
+        self.advance(max(done - self.done, 0), note)
+
     def __exit__(self, failure: type | None, *_: object) -> None:
         if self.show and failure is None:
             self.done = self.total

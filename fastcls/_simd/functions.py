@@ -51,9 +51,26 @@ def exp(builder: Builder, x: Value) -> Value:
 
 
 def log1p(builder: Builder, x: Value) -> Value:
-    """The C library's, lane by lane: a loss needs it only once for each row."""
-    name = "log1pf" if _is_single(x) else "log1p"
-    for lane in map(I32, range(x.type.count)):
-        value = ir.call(builder, name, x.type.element, builder.extract_element(x, lane))
-        x = builder.insert_element(x, value, lane)
-    return x
+    """For x ≥ 0. With 1 + x = 2ⁿ(1 + f) and a small f, log(1 + f) = 2·atanh(f / (2 + f))."""
+    word, fraction_bits, n_terms = (I32, 23, 5) if _is_single(x) else (I64, 52, 11)
+    words = llvm.VectorType(word, x.type.count)
+
+    def bits(value: Value) -> Value:
+        return builder.bitcast(value, words)
+
+    whole, shift = builder.fadd(x, _filled(x, 1)), words([fraction_bits] * words.count)
+    exponent = builder.lshr(builder.sub(bits(whole), bits(_filled(x, math.sqrt(0.5)))), shift)
+    n = builder.fsub(builder.bitcast(builder.add(bits(_rounder(x)), exponent), x.type), _rounder(x))
+    mantissa = builder.bitcast(builder.sub(bits(whole), builder.shl(exponent, shift)), x.type)
+    is_small = builder.fcmp_unordered("<", x, _filled(x, 0.4))  # then n is 0, and x is exact
+    f = builder.select(is_small, x, builder.fsub(mantissa, _filled(x, 1)))
+    ratio = builder.fdiv(f, builder.fadd(f, _filled(x, 2)))
+    # The nudge is below the rounding of the series, and keeps the square from being subnormal.
+    nudged = builder.fadd(ratio, _filled(x, 1e-18))
+    square, series = builder.fmul(nudged, nudged), _filled(x, 0)
+    for term in reversed(range(n_terms)):
+        series = ir.call_lanewise(
+            builder, "fmuladd", series, square, _filled(x, 2 / (2 * term + 1))
+        )
+    logarithm = builder.fmul(ratio, series)
+    return ir.call_lanewise(builder, "fmuladd", n, _filled(x, math.log(2)), logarithm)

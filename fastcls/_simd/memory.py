@@ -54,7 +54,7 @@ def load(_: Any, row: Any, start: Any, lanes: Any, dtype: Any) -> Any:
 
 @emitter
 def load_padded(_: Any, row: Any, start: Any, lanes: Any, dtype: Any) -> Any:
-    """Like `load`, but the lanes past the end of the row are 0."""
+    """Like `load`, but the lanes past the end are 0. A matrix in C order counts as one row."""
     vector = Vector(dtype.dtype, lanes.literal_value)
 
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> Value:

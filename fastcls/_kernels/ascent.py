@@ -1,0 +1,202 @@
+"""Dual coordinate ascent for the SVM: the best slopes for one row at a time.
+
+The staged rows z are scaled so that raising a pair's slope by d moves the wrong class's weights by
+−d × weight × z, and the right class's by as much the other way. `_solvers/coordinate_ascent.py`
+has the formulas.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._kernels.duals import Duals, is_settled
+from fastcls._kernels.examples import Examples, Frame, stage_row
+from fastcls._kernels.vectors import add_scaled, dot
+from fastcls._runtime.jit import inline, jit
+from fastcls._simd.cpu import LANES
+from fastcls._simd.memory import load, prefetch, store
+
+MOST_EPOCHS = 100  # in a round: by then the settled pairs may no longer be so
+ROW_PRODUCTS = 4  # what staging a row and taking its norm cost, in products with a class
+_ROOM = 1.3  # a pair is settled with this many times the mean margin of those that still move
+_WILD_VISITS = 3  # after each epoch; wild rows barely disturb each other
+_MOST_ROOT_STEPS = 50
+
+# Where a round has got to. A call of the kernel is short, and the next goes on from here.
+CURSOR = np.dtype(
+    [
+        ("position", np.int64),  # in this epoch's order
+        ("n_rows", np.int64),  # in this epoch
+        ("n_kept", np.int64),  # for the next epoch
+        ("epochs", np.int64),
+        ("products", np.int64),  # the work so far
+        ("random", np.int64),
+        ("room", np.float64),
+        ("moved_margins", np.float64),  # Σ |margin| of the pairs that moved in this epoch
+        ("n_moved", np.int64),
+    ],
+    align=True,
+)
+
+
+class Iterate(NamedTuple):
+    """Arrays of (outputs, features + 1), padded to whole vectors."""
+
+    weights: ndarray
+    pull: ndarray  # the part of the weights that comes from the anchor, not from the slopes
+    average: ndarray  # over the round's epochs, with more weight on the later
+    retention: ndarray  # for each feature, the pull for each unit of the anchor
+
+
+class Problem(NamedTuple):
+    data: Examples
+    frame: Frame
+    delta: float
+    duals: Duals
+    staged: ndarray  # room for one row
+    steps: ndarray  # and for a number for each class
+
+
+@jit
+def ascend(
+    problem: Problem, iterate: Iterate, order: ndarray, wild: ndarray,
+    cursors: ndarray, budget: int, pause: int,
+) -> bool:  # fmt: skip
+    """Visit the rows in `order` by epochs, until their products exceed the budget.
+
+    Returns True at the round's end, or False if the products reach `pause` first.
+    """
+    cursor, duals = cursors[0], problem.duals
+    while True:
+        if cursor.position == 0:
+            _move_anchor(iterate)
+            _shuffle(order[: cursor.n_rows], cursor)
+            cursor.n_kept, cursor.n_moved, cursor.moved_margins = 0, 0, 0.0
+        while cursor.position < cursor.n_rows:
+            at, later = cursor.position, order[min(cursor.position + 2, cursor.n_rows - 1)]
+            prefetch(duals.slopes[later].ctypes.data)
+            prefetch(duals.active[later].ctypes.data)
+            _visit(problem, iterate.weights, order[at], later, cursor.room, cursor)
+            if duals.n_active[order[at]] > 0:
+                order[cursor.n_kept] = order[at]
+                cursor.n_kept += 1
+            cursor.position += 1
+            if cursor.products >= pause:
+                return False
+        cursor.room = _ROOM * cursor.moved_margins / max(cursor.n_moved, 1)
+        # The least error in a wild row's margin is a large loss, so these have the last word.
+        for turn in range(_WILD_VISITS * len(wild)):
+            at = turn % len(wild)
+            _visit(problem, iterate.weights, wild[at], wild[at], math.inf, cursor)
+        cursor.position, cursor.n_rows = 0, cursor.n_kept
+        cursor.epochs += 1
+        cursor.products += 3 * len(iterate.weights)
+        _update_average(iterate, 2 / (cursor.epochs + 1))
+        if cursor.products >= budget or cursor.n_rows == 0 or cursor.epochs == MOST_EPOCHS:
+            return True
+
+
+@inline
+def _visit(
+    problem: Problem, weights: ndarray, row: int, later: int, room: float, cursor: Any
+) -> None:
+    """Drop the settled pairs of a row, and give the others their best slopes."""
+    data, frame, delta, duals, z, steps = problem
+    label, weight = data.labels[row], data.weights[row]
+    slopes, active = duals.slopes[row], duals.active[row]
+    first = len(slopes) - len(weights)  # 1 if class 0 has no weights of its own
+    stage_row(data.rows, row, frame, z, later)
+    stiffness = max(weight * dot(z, z), 1e-300)  # how fast a score falls as a slope rises
+    own = dot(weights[label - first], z) if label >= first else 0.0
+    n_active = 0
+    for wrong in active[: duals.n_active[row]]:
+        score = dot(weights[wrong - first], z) if wrong >= first else 0.0
+        margin = score - own + delta
+        if not is_settled(slopes[wrong], margin, room):
+            active[n_active], steps[n_active] = wrong, margin / stiffness
+            n_active += 1
+    cursor.products += ROW_PRODUCTS + duals.n_active[row]
+    duals.n_active[row] = n_active
+
+    if n_active == 0:
+        return
+    shared = 0.0 if first else _shared_step(slopes, active[:n_active], steps)
+    total = 0.0
+    for k, wrong in enumerate(active[:n_active]):
+        slope = _clipped(slopes[wrong] + steps[k] - shared)
+        change = slope - slopes[wrong]
+        if change != 0:
+            slopes[wrong] = slope
+            total += change
+            if wrong >= first:
+                add_scaled(weights[wrong - first], -weight * change, z)
+            cursor.moved_margins += abs(steps[k]) * stiffness
+            cursor.n_moved += 1
+            cursor.products += 1
+    if total != 0 and label >= first:
+        add_scaled(weights[label - first], weight * total, z)
+
+
+@inline
+def _shared_step(slopes: ndarray, active: ndarray, steps: ndarray) -> float:
+    """Any slope's rise lifts the right class, and so lowers all of the row's margins.
+
+    This finds the total rise S = Σ clip(slope + step − S) − slope, by Newton's method in a bracket.
+    """
+    if len(active) == 1:
+        return _clipped(slopes[active[0]] + steps[0] / 2) - slopes[active[0]]
+    shared, low, high = 0.0, -1.0 * len(active), 1.0 * len(active)
+    for _ in range(_MOST_ROOT_STEPS):
+        excess, n_free = -shared, 0
+        for k, wrong in enumerate(active):
+            target = slopes[wrong] + steps[k] - shared
+            excess += _clipped(target) - slopes[wrong]
+            n_free += (target > 0) & (target < 1)
+        if abs(excess) <= 1e-9 * abs(shared):
+            break
+        if excess > 0:
+            low = shared
+        else:
+            high = shared
+        shared += excess / (1 + n_free)
+        if not low < shared < high:
+            shared = (low + high) / 2
+    return shared
+
+
+@inline
+def _clipped(slope: float) -> float:
+    return min(max(slope, 0.0), 1.0)
+
+
+@inline
+def _move_anchor(iterate: Iterate) -> None:
+    """Anchor the weights where they now are."""
+    dtype = iterate.weights.dtype
+    for weights, pull in zip(iterate.weights, iterate.pull):
+        for j in range(0, len(weights), LANES):
+            now = load(weights, j, LANES, dtype)
+            new_pull = now * load(iterate.retention, j, LANES, dtype)
+            store(weights, j, now + (new_pull - load(pull, j, LANES, dtype)))
+            store(pull, j, new_pull)
+
+
+@inline
+def _update_average(iterate: Iterate, share: float) -> None:
+    dtype = iterate.weights.dtype
+    for weights, average in zip(iterate.weights, iterate.average):
+        for j in range(0, len(weights), LANES):
+            mean = load(average, j, LANES, dtype)
+            store(average, j, mean + share * (load(weights, j, LANES, dtype) - mean))
+
+
+@inline
+def _shuffle(order: ndarray, cursor: Any) -> None:
+    """Fisher and Yates's shuffle, by the top 31 bits of Knuth's linear congruential generator."""
+    for i in range(len(order)):
+        cursor.random = cursor.random * 6364136223846793005 + 1442695040888963407
+        fraction = (cursor.random >> 33) & 0x7FFFFFFF
+        other = i + (fraction * (len(order) - i) >> 31)
+        order[i], order[other] = order[other], order[i]

@@ -1,0 +1,69 @@
+"""The SVM's dual variables: a slope from 0 to 1 for each pair of a row and a wrong class.
+
+At the optimum a pair's slope is 1 if its margin is positive and 0 if it is negative. A pair that
+keeps that rule with room to spare is settled. The others are active, and only they need work.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from numpy import ndarray
+
+from fastcls._kernels.examples import Examples, Frame, addresses, stage
+from fastcls._kernels.linear import Scratch, passes
+from fastcls._runtime.jit import inline, jit
+
+
+class Duals(NamedTuple):
+    slopes: ndarray  # (rows, classes); 0 for a row's own class
+    active: ndarray  # (rows, classes): each row's active classes come first
+    n_active: ndarray  # for each row
+
+
+@inline
+def is_settled(slope: float, margin: float, room: float) -> bool:
+    return ((slope == 0) & (margin < -room)) | ((slope == 1) & (margin > room))
+
+
+@cache
+def review_kernel(dtype: str) -> Callable[..., tuple[float, float]]:
+    forward, backward = passes(dtype)
+
+    @jit
+    def review(
+        duals: Duals, delta: float, room: float, weights: ndarray, data: Examples,
+        numbers: ndarray, frame: Frame, scratch: Scratch, gradient: ndarray,
+    ) -> tuple[float, float]:  # fmt: skip
+        """Find the active pairs of the numbered rows, and write the gradient that the slopes give.
+
+        Returns the weighted sums of the hinge losses and of the slopes.
+        """
+        staged, scores = scratch
+        size, losses, slopes = len(staged), 0.0, 0.0
+        for start in range(0, len(numbers), size):
+            block = numbers[start : start + size]
+            ahead = addresses(data.rows, numbers[start + size : start + 2 * size])
+            stage(data.rows, block, frame, staged)
+            ahead = forward(weights, staged[: len(block)], scores, ahead)
+            for i, row in enumerate(block):
+                label, weight = data.labels[row], data.weights[row]
+                own, n_active, row_loss, row_slope = scores[label, i], 0, 0.0, 0.0
+                for wrong in range(len(scores)):
+                    if wrong != label:
+                        margin = scores[wrong, i] - own + delta
+                        slope = duals.slopes[row, wrong]
+                        row_loss += max(margin, 0.0)
+                        row_slope += slope
+                        scores[wrong, i] = weight * slope
+                        # Written always and kept if active: a branch here is hard to predict.
+                        duals.active[row, n_active] = wrong
+                        n_active += not is_settled(slope, margin, room)
+                scores[label, i] = -weight * row_slope
+                duals.n_active[row] = n_active
+                losses += weight * row_loss
+                slopes += weight * row_slope
+            backward(scores, staged[: len(block)], gradient, start > 0, ahead)
+        return losses, slopes
+
+    return review
