@@ -100,6 +100,7 @@ def validation_curve(cv_model: Any) -> Figure:
     values = np.array([params[name] for params in results["params"]])
     order = np.argsort(values)
     folds = np.array([results[f"split{i}_test_score"] for i in range(cv_model.n_splits_)])
+    folds = folds[~np.isnan(folds).all(axis=1)]  # one that lacks a class may have no score
     values, folds = values[order], folds[:, order]
     mean, std = folds.mean(axis=0), folds.std(axis=0)
     figure = _Figure(layout="constrained")

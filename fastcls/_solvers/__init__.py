@@ -1,1 +1,1 @@
-"""Minimisers. They are handed an objective, and know nothing of its storage or its kernels."""
+"""Minimisers, one to a file. `linear.py` is the way in; docs/solvers.md says which runs when."""

@@ -1,69 +1,76 @@
-"""L-BFGS: a preconditioner, corrected by the last few changes of the gradient."""
+"""L-BFGS: a preconditioner P, corrected by the last few steps s and changes of the gradient y.
+
+    direction = −H·gradient,   H ← (I − s yᵀ/sᵀy) H (I − y sᵀ/sᵀy) + s sᵀ/sᵀy,   from H = P
+
+It starts with the cheapest preconditioner, and buys a better one once the work so far is as much as
+that would cost. One that depends on the weights is renewed by the same rule.
+"""
 
 from collections import deque
-from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
+from fastcls._ops.training.objective import LinearObjective
+from fastcls._solvers import costs, preconditioners
+from fastcls._solvers.smooth import Descent
 
-class Point(NamedTuple):
-    weights: ndarray
-    value: float
-    gradient: ndarray
+_MOST_PAIRS, _FEWEST_PAIRS = 20, 4
+_HISTORY_ENTRIES = 2**22  # in the steps, and as many in the changes: 64 MB
+_FLAT = 1e-300
 
 
-class History:
-    def __init__(self, size: int) -> None:
-        """Keeps up to 20 pairs of arrays with `size` entries, within 128 MB if it can."""
-        self.pairs: deque[tuple[ndarray, ndarray, float]] = deque(maxlen=min(20, 4 + 2**22 // size))
+class LBFGS(Descent):
+    def __init__(self, objective: LinearObjective) -> None:
+        super().__init__(objective)
+        n_weights = objective.shape[0] * objective.shape[1]
+        length = min(_MOST_PAIRS, _FEWEST_PAIRS + _HISTORY_ENTRIES // n_weights)
+        self.history: deque[tuple[ndarray, ndarray, float]] = deque(maxlen=length)
+        self.precondition, *self.upgrades = preconditioners.ladder(objective)
+        self.renewed_at = 0.0  # the work when the preconditioner was last built
+        self.is_stale = True
 
-    def add(self, step: ndarray, change: ndarray) -> bool:
-        """Remember a step and the gradient's change over it, unless the loss was flat there."""
-        curvature = float(np.vdot(step, change))
-        if curvature > 1e-300:
-            self.pairs.append((step, change, curvature))
-        return curvature > 1e-300
+    def begin(self, starts: list[ndarray], reg: float, tol: float, smoothing: float = 0.0) -> None:
+        super().begin(starts, reg, tol, smoothing)
+        self.history.clear()
+        self.is_stale = True
 
-    def direction(self, gradient: ndarray, precondition: Callable[[ndarray], ndarray]) -> ndarray:
-        result, shares = -gradient, []
-        for step, change, curvature in reversed(self.pairs):
+    def direction(self) -> ndarray:
+        self._review_preconditioner()
+        result, shares = -self.point.gradient, []
+        for step, change, curvature in reversed(self.history):
             shares.append(np.vdot(step, result) / curvature)
             result -= shares[-1] * change
-        result = precondition(result)
-        for step, change, curvature in self.pairs:
+        result = self.precondition(result)
+        for step, change, curvature in self.history:
             result += (shares.pop() - np.vdot(change, result) / curvature) * step
+        self.work += self.precondition.use_cost + costs.history(result.size, len(self.history))
         return result
 
+    def learn(self, step: ndarray, change: ndarray) -> None:
+        curvature = float(np.vdot(step, change))
+        if curvature > _FLAT:
+            self.history.append((step, change, curvature))
+            self.precondition.learn(change, curvature)
 
-def line_search(evaluate: Callable[[ndarray], Point], start: Point, direction: ndarray) -> Point:
-    """A point that meets the Wolfe conditions, or else the best found, which may be `start`."""
-    first_slope = float(np.vdot(start.gradient, direction))
-    best, low, low_slope, high, length = start, 0.0, first_slope, np.inf, 1.0
-    for _ in range(30 if first_slope < 0 else 0):
-        point = evaluate(start.weights + length * direction)
-        slope = float(np.vdot(point.gradient, direction))
-        # On a convex function a falling slope proves descent, even where rounding hides it.
-        if slope <= 0 or point.value <= start.value + 1e-4 * length * first_slope:
-            if slope >= 0.9 * first_slope:
-                return point
-            best, low, low_slope = point, length, slope
-        else:
-            high, high_value, high_slope = length, point.value, slope
-        if high == np.inf:
-            length *= 4
-        else:
-            width = high - low
-            guess = _least(width, high_value - best.value, low_slope, high_slope)
-            length = low + min(max(0.01 * width, guess), 0.9 * width)
-    return best
-
-
-def _least(width: float, rise: float, first_slope: float, last_slope: float) -> float:
-    """Where a function is least if it is a line and then a parabola, as a smoothed hinge is."""
-    bend, excess = max(last_slope - first_slope, 1e-300), max(rise - first_slope * width, 1e-300)
-    curved = 2 * excess / bend
-    if curved < width:
-        return width - curved * last_slope / bend
-    return -first_slope * width * width / (2 * excess)
+    def _review_preconditioner(self) -> None:
+        # Near the end, nothing is worth more than the steps that it could save.
+        savings = self.steps_left() * self.pass_cost
+        while self.upgrades and self.upgrades[0].cost <= min(self.work, savings) + costs.PYTHON:
+            self.precondition, self.is_stale = self.upgrades.pop(0), True
+            self.knows_correlations = True
+        precondition = self.precondition
+        budget = min(self.work - self.renewed_at, savings) + costs.PYTHON
+        is_due = precondition.follows_weights and precondition.cost <= budget
+        self.is_newton = False
+        if not (self.is_stale or is_due):
+            return
+        was_exact = self.objective.is_exact
+        precondition.renew(self.point, self.reg, self.smoothing)
+        if self.objective.is_exact and not was_exact:
+            self.use_float64()
+        self.work += precondition.cost if precondition.follows_weights else 0
+        self.renewed_at, self.is_stale = self.work, False
+        if isinstance(precondition, preconditioners.Hessian):
+            self.is_newton = True
+            self.history.clear()

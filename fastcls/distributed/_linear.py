@@ -1,7 +1,7 @@
 """The linear models on Dask arrays: the same solver, on an objective that sums over the chunks."""
 
 from collections.abc import Callable
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any, Self
 
 import dask
@@ -11,6 +11,7 @@ from numpy import ndarray
 
 from fastcls._ops.training.shard import Census, Shard
 from fastcls._runtime import blas
+from fastcls._runtime.pool import thread_count
 from fastcls.distributed._base import Distributed, Part
 from fastcls.distributed._chunks import chunks, joined
 from fastcls.distributed._tasks import at_home, combined, compute, persist, task_threads
@@ -31,11 +32,15 @@ class _Examples:
 class _Sum:
     """A sum that the solver has asked for. Each worker gets one copy of its arguments."""
 
-    def __init__(self, function: Callable[..., Any], args: tuple, n_jobs: int | None) -> None:
-        self.function, self.args, self.n_jobs = function, args, n_jobs
+    def __init__(
+        self, function: Callable[..., Any], args: tuple, n_jobs: int | None, codes: ndarray | None
+    ) -> None:
+        self.function, self.args, self.n_jobs, self.codes = function, args, n_jobs, codes
 
     def term(self, part: _Examples) -> Any:
         shard = Shard(part.rows, part.codes, part.weights, task_threads(self.n_jobs))
+        if self.codes is not None:
+            shard = shard.recoded(self.codes)
         with blas.single_threaded():
             return self.function(shard, *self.args) if shard.census.n_rows else 0
 
@@ -43,9 +48,16 @@ class _Sum:
 class _Shards:
     def __init__(self, parts: list[Delayed], census: Census, n_jobs: int | None) -> None:
         self.parts, self.census, self.n_jobs = persist(parts), census, n_jobs
+        self.threads = thread_count(n_jobs)
+        self.codes: ndarray | None = None
+
+    def recoded(self, codes: ndarray) -> "_Shards":
+        shards = copy(self)
+        shards.codes = codes
+        return shards
 
     def total(self, function: Callable[..., Any], *args: Any) -> Any:
-        wanted = delayed(_Sum(function, args, self.n_jobs))
+        wanted = delayed(_Sum(function, args, self.n_jobs, self.codes))
         (result,) = compute(combined(sum, at_home(self.parts, wanted.term)))
         return np.require(result, requirements="W")
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -33,6 +33,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
     }
 
     _notes: dict[str, Any]  # what the command needs to read new data as it read the old
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn would inspect the signature again at every fit."""
+        return super()._get_param_names()
 
     @property
     def _threads(self) -> int:
@@ -70,9 +76,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _class_weights(self, totals: ndarray) -> ndarray:
         """The weight of each class, given the total sample weight that each has."""
+        if self.class_weight is None:
+            return np.ones(len(totals))
         if self.class_weight == "balanced":
             return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
-        as_numbers(list((self.class_weight or {}).values()), "class_weight")
+        as_numbers(list(self.class_weight.values()), "class_weight")
         weights = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
         if not as_weights(weights, totals.shape, "class_weight").any():
             raise ValueError("class_weight must give some class a weight above zero.")
@@ -150,6 +158,10 @@ def unit_mean(weights: ndarray) -> ndarray:
 
 
 def as_labels(y: Any) -> ndarray:
+    # scikit-learn's checks take as long as a small fit, and can find no fault with these.
+    is_integers = type(y) is ndarray and y.ndim == 1 and y.dtype.kind in "biu"
+    if is_integers and len(y) and int(y.max()) - int(y.min()) < len(y) // 2:
+        return y
     labels = column_or_1d(y, warn=True)
     assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)

@@ -2,8 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy import ndarray
@@ -12,22 +11,14 @@ from sklearn.utils._param_validation import StrOptions
 
 from fastcls._kernels.losses import Loss
 from fastcls._ops.checks import as_parameter
-from fastcls._ops.training.frames import to_frame, to_raw
-from fastcls._ops.training.linear_descent import LinearLearner, choose_steps
-from fastcls._ops.training.objective import LinearObjective
 from fastcls._ops.training.shard import Shard, Shards
 from fastcls._runtime import blas
-from fastcls._runtime.progress import Progress
-from fastcls._solvers.full_batch import Solver
-from fastcls._solvers.minibatch import Schedule, descend
-from fastcls._solvers.whitening import Whitening
+from fastcls._solvers.linear import Fit, FullBatchPath
+from fastcls._solvers.sgd import MinibatchPath
+from fastcls._solvers.stopping import Goal
 from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, Scoring, unit_mean
 
-
-class Fit(NamedTuple):
-    weights: ndarray  # (classes, features + 1), on the raw features
-    curve: list[float]
-    complaint: str
+_NAMED_COLUMNS = 5
 
 
 class Linear(Scoring):
@@ -54,7 +45,7 @@ class Linear(Scoring):
         return rows @ self.coef_.T + self.intercept_
 
     def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
+        super()._restore({"optimality_gap_": math.inf} | state)  # an older fit proved nothing
         as_parameter(self.coef_, "coef_", (len(self.classes_), self.n_features_in_), "the model")
         as_parameter(self.intercept_, "intercept_", self.classes_.shape, "the classes")
 
@@ -73,51 +64,35 @@ class Linear(Scoring):
         return np.column_stack([self.coef_, self.intercept_])
 
     def _fit_shards(self, shards: Shards, reg: float) -> Self:
-        with blas.single_threaded(), self._progress("Fitting", self.max_iter) as progress:
-            (fit,) = self._path(shards, [reg], self.tol, progress)
+        total = self.max_iter if self.solver == "sgd" else 1
+        with blas.single_threaded(), self._progress("Fitting", total) as progress:
+            path = self._path(shards, self._start())
+            fit = path.fit(Goal(float(reg), self.tol, self.max_iter), progress)
         self._keep(fit)
         if fit.complaint:
-            warnings.warn(fit.complaint, ConvergenceWarning, stacklevel=3)
+            warnings.warn(self._complaint(fit), ConvergenceWarning, stacklevel=3)
         return self
+
+    def _path(self, shards: Any, start: ndarray) -> FullBatchPath | MinibatchPath:
+        problem = shards, self._loss, bool(self.fit_intercept), start
+        if self.solver == "sgd":
+            return MinibatchPath(
+                *problem, self.learning_rate, int(self.batch_size), self._generator()
+            )
+        return FullBatchPath(*problem)
+
+    def _complaint(self, fit: Fit) -> str:
+        if not fit.wild_columns:
+            return fit.complaint
+        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        shown = ", ".join(repr(names[column]) for column in fit.wild_columns[:_NAMED_COLUMNS])
+        return (
+            f"{fit.complaint} A likely cause is a wild value, far from all the others, in column "
+            f"{shown}: correct it or clip it."
+        )
 
     def _keep(self, fit: Fit) -> Self:
-        weights = fit.weights - fit.weights.mean(axis=0)  # a shift of all classes changes nothing
-        self.coef_, self.intercept_ = weights[:, :-1].copy(), weights[:, -1].copy()
+        self.coef_, self.intercept_ = fit.weights[:, :-1].copy(), fit.weights[:, -1].copy()
         self.loss_curve_, self.n_iter_ = fit.curve, len(fit.curve)
+        self.optimality_gap_ = fit.gap
         return self
-
-    def _path(
-        self, shards: Any, regs: Iterable[float], tol: float, progress: Progress
-    ) -> Iterator[Fit]:
-        """A fit for each reg, started from the one before."""
-        objective = LinearObjective(shards, len(self.classes_), self._loss, self.fit_intercept)
-        regs, weights = [float(reg) for reg in regs], self._start()
-        whitening = Whitening(objective, min(regs)) if self.solver == "auto" else None
-        for reg in regs:
-            if whitening:
-                solver = Solver(objective, whitening, reg, tol, self.max_iter, progress)
-                found, curve, converged = solver.minimize(to_frame(weights, objective.frame))
-                complaint = (
-                    f"The fit at reg = {reg:.3g} stopped after {len(curve)} iterations, short of "
-                    f"tol = {tol:g}. Raise max_iter or tol; a larger reg also converges sooner."
-                )
-                fit = Fit(to_raw(found, objective.frame), curve, "" if converged else complaint)
-            else:
-                fit = self._descend(shards, objective, reg, weights, progress)
-            weights = fit.weights
-            yield fit
-
-    def _descend(
-        self,
-        shard: Shard,
-        objective: LinearObjective,
-        reg: float,
-        start: ndarray,
-        progress: Progress,
-    ) -> Fit:
-        frame, rate, momentum = choose_steps(objective, reg, self.learning_rate)
-        learner = LinearLearner(shard, frame, self._loss, to_frame(start, frame), reg, momentum)
-        useless = objective.margin * (len(start) - 1) or math.log(len(start))
-        schedule = Schedule(float(rate), int(self.batch_size), self.max_iter, self.tol, useless)
-        outcome = descend(learner, schedule, self._generator(), progress)
-        return Fit(to_raw(outcome.weights[0], frame), outcome.curve, outcome.complaint)

@@ -1,7 +1,8 @@
-"""Chooses reg along a path: each fit starts from the last, and a fold is whitened only once."""
+"""Chooses reg along a path, on which each of a fold's fits starts from the last."""
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -9,15 +10,25 @@ import numpy as np
 from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
-from fastcls._ops.checks import as_non_negative
-from fastcls._ops.training.frames import mean_and_variance
+from fastcls._kernels.examples import Examples
+from fastcls._ops.checks import as_non_negative, as_sample_weights
+from fastcls._ops.maps import is_large_map
+from fastcls._ops.training.features import describe
 from fastcls._ops.training.shard import Shard
 from fastcls._runtime import blas
-from fastcls._runtime.progress import QUIET
-from fastcls.estimators._base import COUNT
+from fastcls._runtime.pool import parallel_map
+from fastcls._runtime.progress import QUIET, Progress
+from fastcls._solvers import reg_range
+from fastcls._solvers.linear import Fit
+from fastcls._solvers.stopping import Goal
+from fastcls.estimators._base import COUNT, Classifier
 from fastcls.estimators._linear import Hinge, LinearSVMClassifier, Softmax, SoftmaxClassifier
 from fastcls.estimators._linear_base import Linear
-from fastcls.estimators._validation import CrossValidated
+from fastcls.estimators._validation import CrossValidated, Fold, mean_scores
+
+# On large data a rougher fit ranks the values as well, and saves much time.
+_LARGE = 2**19  # values of X, times classes
+_ROUGHNESS = 10  # of a fold's tol
 
 
 class _ChosenReg(Linear, CrossValidated):
@@ -25,50 +36,112 @@ class _ChosenReg(Linear, CrossValidated):
         **CrossValidated._parameter_constraints,
         "regs": [COUNT, "array-like"],
     }
-    _single: ClassVar[type]
+    _single: ClassVar[type[Classifier]]
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Score every reg on every fold, then fit all of the rows with the best."""
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Score every reg on every fold, then fit all of the rows with the best.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows, which are read in place.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        groups : array-like of shape (n_samples,), optional
+            For a splitter that keeps groups together.
+        sample_weight : array-like of shape (n_samples,), optional
+            Weighs the rows in the fits and in the scores.
+
+        Returns
+        -------
+        self
+        """
         rows, codes = self._training_data(X, y)
-        shard = self._shard(rows, codes, self._row_weights(codes, None))
-        regs, folds, complaints = self._candidates(shard), self._folds(rows, codes, groups), []
-        order = np.argsort(regs, kind="stable")[::-1]
-        # On large data a rougher fit ranks the values as well, and saves much time.
-        tol = self.tol * (10 if rows.size * len(self.classes_) > 2**19 else 1)
-
-        def models(train: ndarray, _: ndarray) -> Iterator[tuple[int, Any]]:
-            weights = self._row_weights(codes, np.bincount(train, minlength=len(rows)))
-            fits = self._path(self._shard(rows, codes, weights), np.take(regs, order), tol, QUIET)
-            for position, fit in zip(order, fits):
-                model = self._plain(self._single, reg=regs[position])
-                model.classes_, model.n_features_in_ = self.classes_, self.n_features_in_
-                complaints.append(fit.complaint)
-                yield position, model._keep(fit)
-
+        data = Examples(rows, codes, as_sample_weights(sample_weight, len(rows)))
+        shard = self._shard(rows, codes, self._row_weights(codes, data.weights))
+        regs, folds = self._first_regs(shard, data.weights), self._folds(rows, codes, groups)
         with blas.single_threaded():
-            best = self._choose("reg", regs, models, (rows, codes), folds)
-        if self.solver == "auto" and (unfinished := list(filter(None, complaints))):
-            message = f"{len(unfinished)} of the folds' fits did not converge. {unfinished[0]}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        if min(regs) < max(regs) and best in (min(regs), max(regs)) and best > 0:
-            side = "smaller" if best == min(regs) else "larger"
-            message = f"The best reg, {best:.3g}, is at the end of the range: try {side} regs too."
-            warnings.warn(message, stacklevel=2)
+            search = _Search(self, data, folds)
+            search.try_regs(regs, "Choosing reg")
+            while isinstance(self.regs, Integral) and (runs := search.extensions(int(self.regs))):
+                for run in runs:
+                    search.try_regs(run, "Widening the range")
+        best = self._record("reg", search.regs, search.scores)
+        search.warn(best)
         return self._fit_shards(shard, best)
 
-    def _candidates(self, shard: Shard) -> list[float]:
+    def _first_regs(self, shard: Shard, sample_weight: ndarray) -> list[float]:
         if not isinstance(self.regs, Integral):
             if not (regs := [as_non_negative(r, "Each of regs") for r in np.ravel(self.regs)]):
                 raise ValueError("regs is empty: give some values, or a count of them.")
             return regs
-        # The best reg is usually near the rows' total variance over their number. The median
-        # feature sets the low end, so that a few large ones cannot hide the rest.
-        variances = mean_and_variance(shard)[1]
-        variances = variances[variances > 0] if variances.any() else np.ones(1)
-        unit = len(variances) / shard.census.n_rows / getattr(self, "delta", 1)
-        ends = 100 * unit * variances.mean(), 3e-3 * unit * np.median(variances)
-        count = int(self.regs)
-        return np.geomspace(*ends, count).tolist() if count > 1 else [float(np.sqrt(np.prod(ends)))]
+        are_copies = not (sample_weight % 1).any()  # whole weights count as copies of the rows
+        n_rows = sample_weight.sum() if are_copies else np.count_nonzero(sample_weight)
+        features = describe(shard, len(self.classes_))
+        return reg_range.first_range(features, n_rows, self._loss.delta, int(self.regs))
+
+
+class _Search:
+    """The regs that have been tried, with each fold's fits and scores."""
+
+    def __init__(self, model: _ChosenReg, data: Examples, folds: list[Fold]) -> None:
+        self.model, self.data, self.folds = model, data, folds
+        self.regs: list[float] = []
+        self.fits: list[dict[float, Fit]] = [{} for _ in folds]
+        self.scores = np.empty((len(folds), 0))
+        is_large = data.rows.size * len(model.classes_) > _LARGE
+        self.tol = model.tol * (_ROUGHNESS if is_large else 1)
+        # The SVM's coordinate ascent is serial, so its folds are what the threads can share.
+        is_serial = model._loss.is_hinge and model.solver == "auto" and not is_large_map(data.rows)
+        self.threads = model._threads if is_serial else 1
+
+    def try_regs(self, regs: list[float], label: str) -> None:
+        def models(fold: int, _: ndarray) -> Iterator[Any]:
+            for reg in regs:
+                model = self.model._plain(self.model._single, reg=reg)
+                model.classes_, model.n_features_in_ = self.model.classes_, self.data.rows.shape[1]
+                yield model._keep(self.fits[fold][reg])
+
+        with self.model._progress(label, len(self.folds) * len(regs)) as progress:
+            fit_fold = partial(self._fit_fold, regs, progress)
+            parallel_map(fit_fold, range(len(self.folds)), self.threads)
+        scores = self.model._score_folds(len(regs), models, self.data, self.folds)
+        self.regs, self.scores = self.regs + regs, np.hstack([self.scores, scores])
+
+    def _fit_fold(self, regs: list[float], progress: Progress, fold: int) -> None:
+        """From the largest reg down, starting at the nearest fit that there is."""
+        model, (rows, codes, weights), fits = self.model, self.data, self.fits[fold]
+        counts = np.bincount(self.folds[fold][0], minlength=len(rows))
+        shard = model._shard(rows, codes, model._row_weights(codes, counts * weights))
+        larger = [reg for reg in fits if reg > max(regs)]
+        path = model._path(shard, fits[min(larger)].weights if larger else model._start())
+        for reg in sorted(set(regs), reverse=True):
+            fits[reg] = path.fit(Goal(reg, self.tol, model.max_iter), QUIET)
+            progress.advance()
+
+    @property
+    def is_perfect(self) -> bool:
+        """Whether a count of regs has found one that no other could beat."""
+        is_accuracy = self.model.scoring in (None, "accuracy")
+        is_count = isinstance(self.model.regs, Integral)
+        return is_count and is_accuracy and mean_scores("reg", self.scores).max() == 1
+
+    def extensions(self, count: int) -> list[list[float]]:
+        if self.is_perfect:
+            return []
+        return reg_range.extensions(self.regs, mean_scores("reg", self.scores), count)
+
+    def warn(self, best: float) -> None:
+        unfinished = [fit for fits in self.fits for fit in fits.values() if fit.complaint]
+        if unfinished and self.model.solver == "auto":
+            complaint = self.model._complaint(unfinished[0])
+            message = f"{len(unfinished)} of the folds' fits did not converge. {complaint}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        least, most = min(self.regs), max(self.regs)
+        if least < most and best in (least, most) and best > 0 and not self.is_perfect:
+            side = "smaller" if best == least else "larger"
+            message = f"The best reg, {best:.3g}, is at the end of the range: try {side} regs too."
+            warnings.warn(message, stacklevel=3)
 
 
 class LinearSVMClassifierCV(Hinge, _ChosenReg):
@@ -78,6 +151,8 @@ class LinearSVMClassifierCV(Hinge, _ChosenReg):
     ----------
     regs : int or sequence of float
         The values to try, or a count of them, which are then chosen from the data's scale.
+        While the best score is at an end of that range, or all scores tie, the range grows, by up
+        to that count again at each end.
     cv : int, splitter or iterable of (train, validation) indices
     scoring : str, callable or None
         Any scikit-learn scorer. None is accuracy, weighted by `class_weight`.

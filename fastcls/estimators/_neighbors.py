@@ -24,7 +24,7 @@ from fastcls._ops.checks import (
 from fastcls._ops.maps import derive
 from fastcls._ops.search.driver import Neighbors, others_than_self
 from fastcls._ops.search.index import Index
-from fastcls._ops.training.frames import mean_and_variance
+from fastcls._ops.training.features import mean_and_variance
 from fastcls._ops.training.shard import Shard
 from fastcls._ops.vote import Vote
 from fastcls.estimators._base import COUNT, POSITIVE, Classifier

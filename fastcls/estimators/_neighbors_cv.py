@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy import ndarray
 
+from fastcls._kernels.examples import Examples
 from fastcls._ops.checks import as_count
 from fastcls._ops.maps import take
 from fastcls.estimators._neighbors import KNeighborsClassifier
@@ -67,13 +68,17 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         folds = self._folds(rows, codes, groups)
         ks = self._candidates(min(len(train) for train, _ in folds))
 
-        def models(train: ndarray, held_out: ndarray) -> Iterator[tuple[int, Any]]:
-            model = self._plain(_Searched, n_neighbors=max(ks))
+        def models(fold: int, held_out: ndarray) -> Iterator[Any]:
+            train, model = folds[fold][0], self._plain(_Searched, n_neighbors=max(ks))
             model.fit(take(rows, train), self.classes_[codes[train]])
             model.found, model.asked = model.kneighbors(held_out), held_out
-            return enumerate(model.set_params(n_neighbors=k) for k in ks)
+            progress.advance(len(ks))
+            return (model.set_params(n_neighbors=k) for k in ks)
 
-        self._choose("n_neighbors", ks, models, (rows, codes), folds)
+        data = Examples(rows, codes, np.ones(len(rows)))
+        with self._progress("Choosing n_neighbors", len(folds) * len(ks)) as progress:
+            scores = self._score_folds(len(ks), models, data, folds)
+        self._record("n_neighbors", ks, scores)
         return self._remember(rows, codes)
 
     def _candidates(self, fold_size: int) -> list[int]:

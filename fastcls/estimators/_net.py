@@ -12,7 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from fastcls._kernels.optimizer import Rule
-from fastcls._ops.training.frames import make_frame, mean_and_variance, precision, to_raw
+from fastcls._ops.training.features import mean_and_variance
+from fastcls._ops.training.frames import make_frame, precision, to_raw
 from fastcls._ops.training.losses import as_net
 from fastcls._ops.training.net import NetLearner, error_and_loss
 from fastcls._ops.training.shard import Shard

@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy import ndarray
 from scipy.stats import rankdata
-from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 
+from fastcls._kernels.examples import Examples
 from fastcls._ops.arrays import frozen
 from fastcls._ops.maps import take
 from fastcls.estimators._base import Classifier
+from fastcls.estimators._scoring import FoldScorer
 
 Fold = tuple[ndarray, ndarray]  # the numbers of the training and of the validation rows
 
@@ -33,48 +34,60 @@ class CrossValidated(Classifier):
             raise ValueError("cv must give folds that have both training and validation rows.")
         return folds
 
-    def _choose(
+    def _score_folds(
         self,
-        name: str,
-        values: Sequence[Any],
-        models: Callable[[ndarray, ndarray], Iterable[tuple[int, Classifier]]],
-        data: tuple[ndarray, ndarray],
+        n_values: int,
+        models: Callable[[int, ndarray], Iterable[Classifier]],
+        data: Examples,
         folds: list[Fold],
-    ) -> Any:
-        """Score every value on every fold, record the results, and return the best value.
+    ) -> ndarray:
+        """The scores of (folds, values), for validation rows weighted by the data's weights.
 
-        `models(train, held_out_rows)` yields each value's position and its fitted model.
+        `models(fold, held_out_rows)` yields a fitted model for each value.
         """
-        (rows, codes), scorer = data, check_scoring(self, self.scoring)
-        scores = np.empty((len(folds), len(values)))
-        # Plain accuracy would choose whichever value best undoes the class weights.
-        is_weighted = self.scoring is None and self.class_weight is not None
-        weights = self._class_weights(np.bincount(codes))[codes]
-        with self._progress(f"Choosing {name}", scores.size) as progress:
-            for fold_scores, (train, held_out) in zip(scores, folds):
-                X, y = frozen(take(rows, held_out)), self.classes_[codes[held_out]]
-                weighting = {"sample_weight": weights[held_out]} if is_weighted else {}
-                for position, model in models(train, X):
-                    fold_scores[position] = scorer(model, X, y, **weighting)
-                    progress.advance()
-        means = scores.mean(axis=0)
-        if np.isnan(means).all():
-            raise ValueError(f"Every value of {name} scored NaN: check scoring and the folds.")
+        rows, codes, weights = data
+        scorer = FoldScorer(self, is_weighted=bool((weights != 1).any()))
+        if self.scoring is None:  # plain accuracy would choose whatever undoes the class weights
+            weights = weights * self._class_weights(np.bincount(codes, weights))[codes]
+        scores = np.full((len(folds), n_values), np.nan)
+        for fold, (_, held_out) in enumerate(folds):
+            held_out = held_out[weights[held_out] > 0]
+            if len(held_out):
+                X = frozen(take(rows, held_out))
+                truth = codes[held_out], weights[held_out]
+                scores[fold] = [scorer(model, X, *truth) for model in models(fold, X)]
+        return scores
+
+    def _record(self, name: str, values: Sequence[Any], scores: ndarray) -> Any:
+        """Keep the results, and return the best value."""
+        means = mean_scores(name, scores)
         ranks = rankdata(-np.nan_to_num(means, nan=-np.inf), "min").astype(np.int32)
         self.cv_results_ = {
             "params": [{name: value} for value in values],
             f"param_{name}": np.array(values),
             **{f"split{i}_test_score": fold_scores for i, fold_scores in enumerate(scores)},
             "mean_test_score": means,
-            "std_test_score": scores.std(axis=0),
+            "std_test_score": _scored_folds(scores).std(axis=0),
             "rank_test_score": ranks,
         }
-        self.n_splits_, self.best_index_ = len(folds), int(ranks.argmin())
+        self.n_splits_, self.best_index_ = len(scores), int(ranks.argmin())
         self.best_params_ = {name: values[self.best_index_]}
         self.best_score_ = float(means[self.best_index_])
         return values[self.best_index_]
 
-    def _plain(self, kind: type, **changes: Any) -> Any:
+    def _plain(self, kind: type[Classifier], **changes: Any) -> Any:
         """An estimator without cross-validation that has our other parameters."""
         ours = self.get_params(deep=False) | {"verbose": False} | changes
-        return kind(**{name: ours[name] for name in kind().get_params() if name in ours})
+        return kind(**{name: ours[name] for name in kind._get_param_names() if name in ours})
+
+
+def mean_scores(name: str, scores: ndarray) -> ndarray:
+    """For each value, the mean over the folds that could be scored at all."""
+    scored = _scored_folds(scores)
+    if np.isnan(scored).any(axis=0).all() or not len(scored):
+        raise ValueError(f"Every value of {name} scored NaN: check scoring and the folds.")
+    return scored.mean(axis=0)
+
+
+def _scored_folds(scores: ndarray) -> ndarray:
+    return scores[~np.isnan(scores).all(axis=1)]

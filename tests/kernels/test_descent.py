@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose
 from fastcls import reference
 from fastcls._kernels.losses import SOFTMAX
 from fastcls._kernels.optimizer import Rule
-from fastcls._ops.training.frames import make_frame, mean_and_variance
+from fastcls._ops.training.features import mean_and_variance
+from fastcls._ops.training.frames import make_frame
 from fastcls._ops.training.linear_descent import LinearLearner
 from fastcls._ops.training.net import NetLearner
 from fastcls._ops.training.shard import Shard

@@ -1,11 +1,27 @@
-"""Second-order sums over a shard, for the solver. They are matrix products, so BLAS does them."""
+"""Second-order sums over a shard, for the solvers.
+
+Both losses ignore a shift of all scores, so a full Hessian is singular. Here it leaves out the
+first class, as if its weights were held at 0.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.examples import Frame
 from fastcls._kernels.losses import Loss
+from fastcls._kernels.outer import couple_classes, outer_kernel
+from fastcls._ops.arrays import frozen
+from fastcls._ops.training.layout import staging_area
+from fastcls._ops.training.linear import class_scores, gradient_area
 from fastcls._ops.training.shard import Shard
+from fastcls._runtime.pool import blocks, checkpoint
+
+_DEPTH = 128  # rows that are added to a block at once; with 784 features they fit the L2 cache
+_MOST_WORK = 2**31  # multiply-adds between two chances for Ctrl-C
+ROWS_PER_WEIGHT = 20  # enough to estimate a class's block; beyond that, rows are thinned out
+_TEMPORARIES = 16  # arrays of the scores' size that NumPy makes on the way to a curvature
 
 
 def scatter(shard: Shard, frame: Frame, probes: ndarray | None) -> ndarray:
@@ -22,68 +38,161 @@ def scatter(shard: Shard, frame: Frame, probes: ndarray | None) -> ndarray:
     return shard.sum_staged(add, frame, shard.width * columns, 8 * shard.width * columns)
 
 
-def hessian(shard: Shard, frame: Frame, loss: Loss, weights: ndarray, basis: ndarray) -> ndarray:
-    """The summed loss's Hessian along the basis: (classes, directions, classes, directions)."""
-    shape = (len(weights), basis.shape[1]) * 2
+def hessian(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
+    """The summed loss's Hessian: (classes − 1, features + 1) twice over."""
+    n_classes, size = max(len(weights), 2), weights.shape[1]
+    n_weights = (n_classes - 1) * size
 
-    def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
-        sums, z = np.zeros(shape), rows @ basis
-        left, right = _couplings(loss, weights @ rows.T, labels, row_weights, 0)
-        for a in range(len(weights)):
-            for b, coupling in enumerate(left[a] * right[:a] + right[a] * left[:a]):
-                coupled = np.flatnonzero(coupling > 1e-8 * coupling.max())
-                roots = z[coupled]
-                roots *= np.sqrt(coupling[coupled, None])
-                sums[a, :, b] = sums[b, :, a] = -(roots.T @ roots)
-        for a in range(len(weights)):
-            sums[a, :, a] = -sums[a].sum(axis=1)
-        return sums
+    def add_softmax(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
+        # Classes a and b are coupled by p_a × p_b. A class's own block is the sum of its couplings,
+        # which, unlike p − p², cancels nothing.
+        shares = _probabilities(class_scores(weights, rows)) * np.sqrt(row_weights)
+        if n_classes == 2:
+            rows *= np.sqrt(shares[0] * shares[1])[:, None]
+            return (rows.T @ rows).astype(np.float64).reshape(1, size, 1, size)
+        spread = (shares.T[:, :, None].astype(rows.dtype) * rows[:, None]).reshape(len(rows), -1)
+        sums = -(spread.T @ spread).astype(np.float64).reshape(n_classes, size, n_classes, size)
+        own = np.arange(n_classes)
+        sums[own, :, own] = 0
+        sums[own, :, own] = -sums.sum(axis=2)
+        return sums[1:, :, 1:]
 
-    size = (shape[0] * shape[1]) ** 2
-    return shard.sum_staged(add, frame, 1 + size // 64, 8 * size)
+    def run(numbers: ndarray) -> ndarray:
+        if not loss.is_hinge:
+            staged = shard.staged(numbers, frame, weights.size)
+            return sum(add_softmax(*block) for block in staged)
+        staged = shard.staged(numbers, frame, _TEMPORARIES * n_classes)
+        in_zone = [_zone(loss, class_scores(weights, rows), labels).T for rows, labels, _ in staged]
+        positions, wrong = np.nonzero(np.vstack(in_zone))
+        coupled = numbers[positions]
+        curvatures = shard.data.weights[coupled] / loss.smoothing
+        return pair_hessian(shard, frame, n_classes, coupled, wrong, curvatures)
+
+    row_work = size * n_classes if loss.is_hinge else n_weights**2 // 4
+    return shard.sum(run, row_work + _TEMPORARIES * n_classes, 8 * n_weights**2)
+
+
+def pair_hessian(
+    shard: Shard, frame: Frame, n_classes: int,
+    numbers: ndarray, wrong: ndarray, curvatures: ndarray,
+) -> ndarray:  # fmt: skip
+    """The Hessian of Σ curvature × margin² / 2, over pairs of a numbered row and a wrong class."""
+    labels, size = shard.data.labels[numbers], shard.width + 1
+    high, low = np.maximum(labels, wrong), np.minimum(labels, wrong)
+    groups = high * (high - 1) // 2 + low
+    order = np.argsort(groups, kind="stable")
+    n_groups = n_classes * (n_classes - 1) // 2
+    sums = _outer_sums(shard, frame, n_groups, numbers[order], groups[order], curvatures[order])
+    result = np.zeros((n_classes - 1, size) * 2)
+    couple_classes(sums.astype(np.float64, copy=False), result)
+    return result
 
 
 def class_hessians(
     shard: Shard, frame: Frame, loss: Loss, weights: ndarray, variances: ndarray
 ) -> ndarray:
-    """Estimates each class's own block of the Hessian: (classes, features + 1, features + 1)."""
-    shape, dtype = (*weights.shape, weights.shape[1]), frame.scale.dtype
-    narrow, budget = weights.astype(dtype), max(2, 20 * weights.size / shard.census.n_rows)
+    """Estimates the lower triangle of each output's own block of the Hessian."""
+    dtype, size = frame.scale.dtype, weights.shape[1]
+    narrow = weights.astype(dtype)
+    budget = max(2, ROWS_PER_WEIGHT * weights.size / shard.census.n_rows)  # entries for each row
     precisions = np.append(1 / (variances + 1e-12 * variances.max() + 1e-30), 1).astype(dtype)
-    temporaries = 16 * len(weights)  # the values that `roots` makes for each row
+    wider = loss._replace(smoothing=2 * loss.smoothing, delta=loss.delta + loss.smoothing / 2)
 
-    def roots(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
-        """The root of each row's curvature for each class, or 0 where the row is left out."""
-        left, right = _couplings(loss, narrow @ rows.T, labels, row_weights, 0.5)
-        curvatures = left * (right.sum(axis=0) - right) + right * (left.sum(axis=0) - left)
-        # Where rows are plentiful, the unimportant are thinned out and those kept count for them.
+    def thinned(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
+        """Where rows are plentiful, the unimportant are left out and those kept count for them."""
+        curvatures = _own_curvatures(wider, narrow, rows, labels) * row_weights
         importance = curvatures * (np.square(rows, out=rows) @ precisions)
         chances = np.minimum(importance * (budget * len(rows) / (importance.sum() + 1e-30)), 1)
-        kept = np.diff(np.cumsum(chances).astype(int), prepend=0).reshape(chances.shape) > 0
-        return np.sqrt(kept * curvatures / np.where(kept, chances, 1), dtype=dtype)
+        is_kept = np.diff(np.cumsum(chances).astype(int), prepend=0).reshape(chances.shape) > 0
+        return np.divide(curvatures, chances, out=np.zeros(chances.shape, dtype), where=is_kept)
 
     def run(numbers: ndarray) -> ndarray:
-        sums, staged = np.zeros(shape, dtype), shard.staged(numbers, frame, temporaries)
-        for out, root in zip(sums, np.hstack([roots(*block) for block in staged])):
-            factors = root[root > 0, None]
-            for rows, _, _ in shard.staged(numbers[root > 0], frame):
-                rows *= factors[: len(rows)]
-                out += rows.T @ rows
-                factors = factors[len(rows) :]
-        return sums
+        staged = shard.staged(numbers, frame, _TEMPORARIES * len(weights))
+        curvatures = np.hstack([thinned(*block) for block in staged])
+        outputs, positions = np.nonzero(curvatures)
+        kept = curvatures[outputs, positions]
+        return _outer_sums(shard, frame, len(weights), numbers[positions], outputs, kept)
 
-    return shard.sum(run, shape[1] ** 2 // 4 + temporaries, narrow.nbytes * shape[1])
+    row_work = size**2 // 4 + _TEMPORARIES * len(weights)
+    return shard.sum(run, row_work, narrow.nbytes * size)[:, :, :size]
 
 
-def _couplings(
-    loss: Loss, scores: ndarray, labels: ndarray, weights: ndarray, widening: float
-) -> tuple[ndarray, ndarray]:
-    """A row's Hessian by its scores is Σ left_a × right_b × (e_a − e_b)(e_a − e_b)ᵀ over a, b."""
-    if loss.is_hinge:  # a margin within the smoothed zone couples its class with the right one
-        margins = scores - scores[labels, np.arange(len(labels))] + loss.delta
-        zone = loss.smoothing * (1 + 2 * widening)
-        is_right = labels == np.arange(len(scores))[:, None]
-        return is_right * (weights / zone), 1.0 * (abs(margins - loss.smoothing / 2) < zone / 2)
+def hessian_diagonal(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
+    def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
+        curvatures = _own_curvatures(loss, weights, rows, labels) * row_weights
+        return curvatures @ np.square(rows, out=rows)
+
+    return _sum_by_scores(shard, frame, add, weights)
+
+
+def hessian_product(
+    shard: Shard, frame: Frame, loss: Loss, weights: ndarray, direction: ndarray
+) -> ndarray:
+    """The Hessian times a direction, which has the shape of the weights."""
+
+    def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
+        own = labels, np.arange(len(rows))
+        scores, moves = class_scores(weights, rows), class_scores(direction, rows)
+        moves -= moves[own]
+        if loss.is_hinge:
+            changes = _zone(loss, scores, labels) * moves / loss.smoothing
+        else:
+            probabilities = _probabilities(scores)
+            changes = probabilities * (moves - np.sum(probabilities * moves, axis=0))
+        changes[own] = 0
+        changes[own] = -changes.sum(axis=0)
+        return (changes[-len(weights) :] * row_weights) @ rows
+
+    return _sum_by_scores(shard, frame, add, weights)
+
+
+def _sum_by_scores(
+    shard: Shard, frame: Frame, add: Callable[..., ndarray], weights: ndarray
+) -> ndarray:
+    more = _TEMPORARIES * len(weights)
+
+    def run(numbers: ndarray) -> ndarray:
+        return sum(add(*block) for block in shard.staged(numbers, frame, more))
+
+    return shard.sum(run, weights.size + more, weights.nbytes)
+
+
+def _outer_sums(
+    shard: Shard, frame: Frame, n_groups: int, numbers: ndarray, groups: ndarray, factors: ndarray
+) -> ndarray:
+    """For each group, Σ factor × x xᵀ over its numbered rows. The blocks' rows are padded."""
+    dtype, size = frame.scale.dtype, shard.width + 1
+    sums = gradient_area(n_groups * size, shard.width, dtype).reshape(n_groups, size, -1)
+    staged, kernel = staging_area(_DEPTH, shard.width, dtype), outer_kernel(dtype.name)
+    groups, roots = frozen(groups), np.sqrt(factors, dtype=np.float64)
+    for span in blocks(len(numbers), _MOST_WORK // size**2):
+        checkpoint()
+        kernel(shard.data.rows, numbers[span], groups[span], roots[span], frame, staged, sums)
+    return sums
+
+
+def _probabilities(scores: ndarray) -> ndarray:
     odds = np.exp(scores - scores.max(axis=0))
-    probabilities = odds / odds.sum(axis=0)
-    return probabilities * (weights / 2), probabilities
+    odds[odds < 1e-18] = 0  # their squares would be subnormal in float32, and slow
+    return odds / odds.sum(axis=0)
+
+
+def _zone(loss: Loss, scores: ndarray, labels: ndarray) -> ndarray:
+    """Which margins lie where the smoothed hinge is curved."""
+    own = labels, np.arange(len(labels))
+    margins = scores - scores[own] + loss.delta
+    in_zone = (margins > 0) & (margins < loss.smoothing)
+    in_zone[own] = False
+    return in_zone
+
+
+def _own_curvatures(loss: Loss, weights: ndarray, rows: ndarray, labels: ndarray) -> ndarray:
+    """The second derivative of each row's loss by each output's score."""
+    scores = class_scores(weights, rows)
+    if loss.is_hinge:
+        curvatures = _zone(loss, scores, labels) / loss.smoothing
+        curvatures[labels, np.arange(len(labels))] = curvatures.sum(axis=0)
+    else:
+        probabilities = _probabilities(scores)
+        curvatures = probabilities * (1 - probabilities)
+    return curvatures[-len(weights) :]

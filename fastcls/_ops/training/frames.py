@@ -7,17 +7,8 @@ from numpy import ndarray
 
 from fastcls._kernels.examples import Frame
 from fastcls._ops.arrays import round_up
-from fastcls._ops.training.shard import Census, Shard, Shards
+from fastcls._ops.training.shard import Census
 from fastcls._simd.cpu import LANES
-
-
-def mean_and_variance(shards: Shards) -> tuple[ndarray, ndarray]:
-    """In two passes, so that an offset cancels nothing."""
-    census = shards.census
-    rough = shards.total(Shard.moments, np.zeros(census.width))[0] / census.weight
-    shift, square = shards.total(Shard.moments, rough) / census.weight
-    variance = square - shift**2
-    return rough + shift, np.where(variance > (1e-15 * rough) ** 2 + 1e-9 * square, variance, 0)
 
 
 def precision(census: Census, n_outputs: int, variances: ndarray) -> Any:

@@ -1,5 +1,6 @@
-"""The mean loss of a linear model, as a solver sees it: a sum over shards, wherever they are."""
+"""The mean loss of a linear model, as a solver sees it: sums over shards, wherever they are."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,43 +8,80 @@ from numpy import ndarray
 
 from fastcls._kernels.losses import Loss
 from fastcls._ops.training import curvature, linear
-from fastcls._ops.training.frames import make_frame, mean_and_variance, precision
+from fastcls._ops.training.features import Features
+from fastcls._ops.training.frames import make_frame, precision
 from fastcls._ops.training.shard import Shards
 
 
 class LinearObjective:
-    """Weights are (classes, features + 1), bias last. With a bias, the features are centred."""
+    """Weights are (outputs, features + 1), bias last. With a bias, the features are centred.
 
-    def __init__(self, shards: Shards, n_classes: int, loss: Loss, has_bias: bool) -> None:
-        self.total, self.census = shards.total, shards.census
+    Two classes have one output, v = w₁ − w₀. The best w₀ and w₁ for it are ∓v/2, so their penalty
+    is reg × Σv² / 2.
+    """
+
+    def __init__(self, shards: Shards, features: Features, loss: Loss, has_bias: bool) -> None:
+        self.shards, self.features = shards, features
         self.loss, self.has_bias = loss, has_bias
-        self.shape, self.n_rows = (n_classes, self.census.width + 1), self.census.n_rows
+        census = shards.census
+        self.n_rows, self.width = census.n_rows, census.width
+        self.n_classes = len(features.class_shares)
+        self.shape = (1 if self.n_classes == 2 else self.n_classes, self.width + 1)
         self.margin = loss.delta if loss.is_hinge else 0.0
-        self.mean, variances = mean_and_variance(shards)
-        self.variances = variances if has_bias else variances + self.mean**2
-        self._use(precision(self.census, n_classes, self.variances))
+        self._covariance: ndarray | None = None
+        self.threads = shards.threads
+        self.wild_columns = features.wild_columns
+        if has_bias:
+            # Rounded to the rows' own type, it is the same centre in either precision.
+            exact_type = np.result_type(census.dtype, np.float32)
+            self.centre = features.centre.astype(exact_type).astype(np.float64)
+            self.variances = features.variances
+        else:
+            self.centre = np.zeros(self.width)
+            self.variances = features.variances + features.centre**2
+        self.exact_frame = self.frame = make_frame(census, self.centre, 1, has_bias, np.float64)
+        is_single = precision(census, self.shape[0], self.variances) == np.float32
+        if is_single and not len(self.wild_columns):
+            self.frame = make_frame(census, self.centre, 1, has_bias, np.float32)
 
-    def _use(self, dtype: Any) -> None:
-        centre = self.mean * self.has_bias
-        self.frame = make_frame(self.census, centre, 1, self.has_bias, dtype)
-        self.rounding = float(np.finfo(dtype).eps)
+    @property
+    def is_exact(self) -> bool:
+        """Whether it works in float64. Only then does a sum prove anything."""
+        return self.frame is self.exact_frame
+
+    @property
+    def rounding(self) -> float:
+        return float(np.finfo(self.frame.scale.dtype).eps)
 
     def use_float64(self) -> None:
-        self._use(np.float64)
+        if not self.is_exact:
+            self.frame, self._covariance = self.exact_frame, None
 
-    def evaluate(self, weights: ndarray, smoothing: float) -> tuple[float, ndarray]:
+    def covariance(self) -> ndarray:
+        if self._covariance is None:
+            self._covariance = self.mean(curvature.scatter, None)
+        return self._covariance
+
+    def ridge(self, reg: float) -> float:
+        """The penalty's second derivative: it is ridge × Σ weights² / 2."""
+        return reg if self.n_classes == 2 else 2 * reg
+
+    def penalty(self, weights: ndarray, reg: float) -> float:
+        coef = weights[:, :-1]
+        return self.ridge(reg) / 2 * float(np.vdot(coef, coef))
+
+    def mean(self, function: Callable[..., ndarray], *args: Any) -> ndarray:
+        """The weighted mean over the rows, of which function(shard, frame, *args) gives sums."""
+        sums = self.shards.total(function, self.frame, *args)
+        sums /= float(self.shards.census.weight)
+        return sums
+
+    def evaluate(
+        self, weights: ndarray, smoothing: float = 0.0, is_exact: bool = False
+    ) -> tuple[float, ndarray]:
+        """The loss and its gradient, with a hinge's kink rounded off over so wide a zone."""
+        frame = self.exact_frame if is_exact else self.frame
         loss = self.loss._replace(smoothing=smoothing)
-        means = self.total(linear.loss_and_gradient, self.frame, loss, weights) / self.census.weight
+        means = self.shards.total(linear.loss_and_gradient, frame, loss, weights)
+        means /= self.shards.census.weight
         return float(means[0]), means[1:].reshape(self.shape)
-
-    def covariance(self, probes: ndarray | None = None) -> ndarray:
-        return self.total(curvature.scatter, self.frame, probes) / self.census.weight
-
-    def hessian(self, weights: ndarray, smoothing: float, basis: ndarray) -> ndarray:
-        loss = self.loss._replace(smoothing=smoothing)
-        return self.total(curvature.hessian, self.frame, loss, weights, basis) / self.census.weight
-
-    def class_hessians(self, weights: ndarray, smoothing: float) -> ndarray:
-        loss = self.loss._replace(smoothing=smoothing)
-        sums = self.total(curvature.class_hessians, self.frame, loss, weights, self.variances)
-        return np.divide(sums, float(self.census.weight), out=sums)

@@ -1,0 +1,142 @@
+"""Where each feature lies and how far it spreads, and which of its cells are wild.
+
+A wild cell, such as a typing error or 99999999 for "unknown", owns its column's mean and variance.
+The solvers need those of the other cells, the bulk. All of it comes from sums, so it works on Dask.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._kernels.moments import add_class_sums, add_moments
+from fastcls._ops.arrays import aligned_zeros, round_up
+from fastcls._ops.training.shard import Shard, Shards
+from fastcls._simd.cpu import LANES
+
+# (mean |x|)² / variance is 0.64 for normal cells, and 4f if a share f of them owns the variance.
+_SUSPECT_EVENNESS = 0.25
+_TRIM_DEVIATIONS = 3  # cells within so many standard deviations of the mean stay in the bulk
+_MOST_TRIMS = 8  # each removes the wild cells of one order of magnitude, or more
+_COLLAPSE = 4  # a trim that divides the variance by this much has removed something
+_WILD_DEVIATIONS = 300  # of the bulk's; heavy tails and sparse counts stay well within it
+
+
+class Moments(NamedTuple):
+    mean: ndarray
+    variance: ndarray
+    deviation: ndarray  # the mean distance from the origin of the sums
+    share: ndarray  # of the cells' weight that was within reach
+
+
+class Features(NamedTuple):
+    centre: ndarray  # the bulk's mean
+    variances: ndarray  # the bulk's
+    reach: ndarray  # a cell further than this from the centre is wild; infinite if none is
+    class_shares: ndarray  # of all the weight, that of each class's rows without a wild cell
+    class_means: ndarray  # of those rows
+    has_rows: ndarray  # for each class, whether it has any rows at all
+
+    def of_classes(self, is_kept: ndarray) -> "Features":
+        return self._replace(
+            class_shares=self.class_shares[is_kept],
+            class_means=self.class_means[is_kept],
+            has_rows=self.has_rows[is_kept],
+        )
+
+    @property
+    def wild_columns(self) -> ndarray:
+        return np.flatnonzero(self.reach < np.inf)
+
+
+def mean_and_variance(shards: Shards) -> tuple[ndarray, ndarray]:
+    """Of all the cells. In two passes, so that an offset cancels nothing."""
+    rough = _moments(shards, np.zeros(shards.census.width))
+    exact = _moments(shards, rough.mean)
+    return exact.mean, exact.variance
+
+
+def describe(shards: Shards, n_classes: int) -> Features:
+    weight, width = shards.census.weight, shards.census.width
+    no_limit = np.full(width, np.inf)
+    sums = shards.total(_class_sums, n_classes, np.zeros(width), no_limit)
+    has_rows = sums[:, -1] > 0
+    whole = _moments(shards, sums[:, :-1].sum(axis=0) / weight)
+    centre, variances, reach = whole.mean, whole.variance, no_limit
+    if (whole.deviation**2 < _SUSPECT_EVENNESS * whole.variance).any():
+        centre, variances, reach = _bulk(shards, whole)
+    if (reach < np.inf).any():
+        sums = shards.total(_class_sums, n_classes, centre, reach)
+    class_weights = sums[:, -1:]
+    class_means = sums[:, :-1] / np.where(class_weights > 0, class_weights, 1)
+    class_shares = class_weights.ravel() / weight
+    return Features(centre, variances, reach, class_shares, class_means, has_rows)
+
+
+def is_wild(rows: ndarray, numbers: ndarray, centre: ndarray, reach: ndarray) -> ndarray:
+    """For each of the numbered rows, whether it has a wild cell."""
+    found = np.zeros(len(numbers), bool)
+    for column in np.flatnonzero(reach < np.inf):
+        found |= abs(rows[numbers, column] - centre[column]) > reach[column]
+    return found
+
+
+def _bulk(shards: Shards, whole: Moments) -> tuple[ndarray, ndarray, ndarray]:
+    """Each column's centre, variance and reach: trim it for as long as its variance collapses."""
+    centre, variances = whole.mean.copy(), whole.variance.copy()
+    reach = np.full(len(centre), np.inf)
+    last, is_open = whole, whole.variance > 0
+    for _ in range(_MOST_TRIMS):
+        limit = _TRIM_DEVIATIONS * np.sqrt(last.variance)
+        trimmed = _moments(shards, last.mean, limit)
+        is_open &= trimmed.variance < last.variance / _COLLAPSE
+        if not is_open.any():
+            break
+        # The old mean may be so far from the bulk that the bulk's variance cancelled.
+        trimmed = _moments(shards, trimmed.mean, limit)
+        is_open &= trimmed.variance > 0  # or the column only marks a few rows
+        removed = np.maximum(last.share - trimmed.share, np.finfo(float).eps)
+        is_far = last.variance > removed * _WILD_DEVIATIONS**2 * trimmed.variance
+        found = is_open & is_far
+        centre[found], variances[found] = trimmed.mean[found], trimmed.variance[found]
+        reach[found] = limit[found]
+        if not found.any():
+            break
+        last, is_open = trimmed, found
+    return centre, variances, reach
+
+
+def _moments(shards: Shards, origin: ndarray, reach: ndarray | float = np.inf) -> Moments:
+    weight, *sums = shards.total(_moment_sums, origin, reach)
+    shift, deviation, square = np.array(sums) / np.where(weight > 0, weight, 1)
+    variance = square - shift**2
+    rounding = (1e-15 * origin) ** 2 + 1e-9 * square
+    variance[variance <= rounding] = 0
+    return Moments(origin + shift, variance, deviation, weight / shards.census.weight)
+
+
+def _moment_sums(shard: Shard, origin: ndarray, reach: ndarray | float) -> ndarray:
+    width, length = shard.width, round_up(shard.width, LANES)
+    padded_origin, padded_reach = np.zeros((2, length))
+    padded_origin[:width], padded_reach[:width] = origin, reach
+
+    def run(numbers: ndarray) -> ndarray:
+        sums = aligned_zeros((4, length), np.float64)
+        add_moments(shard.data, numbers, padded_origin, padded_reach, sums)
+        return sums[:, :width]
+
+    return shard.sum(run, 8 * width, 4 * padded_origin.nbytes)
+
+
+def _class_sums(shard: Shard, n_classes: int, centre: ndarray, reach: ndarray) -> ndarray:
+    """For each class, Σ weight × row and then Σ weight, over the rows without a wild cell."""
+    width, data = shard.width, shard.data
+
+    def run(numbers: ndarray) -> ndarray:
+        numbers = numbers[~is_wild(shard.rows, numbers, centre, reach)]
+        sums = aligned_zeros((n_classes, round_up(width + 1, LANES)), np.float64)
+        add_class_sums(data, numbers, sums)
+        sums[:, width] = np.bincount(data.labels[numbers], data.weights[numbers], n_classes)
+        return sums[:, : width + 1]
+
+    return shard.sum(run, 4 * width, 8 * n_classes * (width + LANES))

@@ -1,0 +1,182 @@
+"""The SVM by dual coordinate ascent, around an anchor that follows the weights.
+
+Each pair of a row x and a wrong class j has a slope a from 0 to 1. With G = mean of a·(e_j − e_y) xᵀ,
+
+    weights = (pull·anchor − G) / (ridge + pull)
+
+minimise Σ a·margin + the penalty + pull × |weights − anchor|² / 2. Each slope in turn rises until
+its margin is 0, or it is 1. After every epoch the anchor moves to the weights, so the pull is gone
+at the end. It is what leaves the bias free, and it tames large features: each has just the pull that
+keeps its effect on a step within one limit, the `step_size`.
+
+A round is some epochs over the active pairs, and then a pass over all rows. That pass gives the true
+objective, the lower bound of the slopes, and the next active pairs.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._kernels.ascent import CURSOR, ROW_PRODUCTS, Iterate, Problem, ascend
+from fastcls._kernels.duals import Duals, review_kernel
+from fastcls._kernels.examples import Frame
+from fastcls._ops.arrays import aligned_zeros
+from fastcls._ops.training import linear
+from fastcls._ops.training.features import is_wild
+from fastcls._ops.training.frames import make_frame
+from fastcls._ops.training.layout import padded
+from fastcls._ops.training.linear import Plane
+from fastcls._ops.training.objective import LinearObjective
+from fastcls._ops.training.shard import Shard
+from fastcls._runtime.pool import checkpoint
+from fastcls._simd.cpu import LANES
+from fastcls._solvers import costs
+from fastcls._solvers.bound import lower_bound
+from fastcls._solvers.stopping import GapRule
+
+# These were tuned together on random workloads. Half or twice of any one changes little.
+_FIRST_STEP = 2.0  # by how many margins a whole slope moves its own row's score, at first
+_TALL = 10  # rows for each feature beyond which shorter steps are better
+_MOST_STEP_CHANGE = 2  # in a round
+_FINISHING_GROWTH = 4  # of the step, once only the pull keeps the gap open
+_PASSES_PER_ROUND = 3  # the epochs' work, in passes over all rows
+_EXTRA_ROOM = 1.4  # for a pair to stay out of a whole round
+_DRIFT_ROOM = 0.5  # the same, as a share of how far the margins moved in the last round
+_BIAS_FEATURES = 16  # the bias moves as fast as the fastest feature, or as 1/16 of them all
+
+_PAUSE = 2e9  # work between two chances for Ctrl-C
+_SAMPLED_PAIRS = 2**15  # that show how far the slopes moved
+
+
+class CoordinateAscent:
+    """Its slopes carry over from one reg to the next."""
+
+    def __init__(self, objective: LinearObjective, shard: Shard, start: ndarray) -> None:
+        self.objective, self.shard = objective, shard
+        shape = len(shard.rows), objective.n_classes
+        self.duals = Duals(np.zeros(shape), np.zeros(shape, np.int16), np.zeros(shape[0], np.int16))
+        features = objective.features
+        has_wild_cell = is_wild(shard.rows, shard.numbers, features.centre, features.reach)
+        self.wild = shard.numbers[has_wild_cell]
+        self.variances = np.append(objective.variances, 1)
+        n_varying = max(np.count_nonzero(objective.variances), 1)
+        shortening = math.sqrt(min(1, _TALL * n_varying / objective.n_rows))
+        self.step_size = _FIRST_STEP * objective.margin * shortening / n_varying
+        self.weights = self.average = start
+        self.n_rounds, self.work = 0, 0.0
+
+    def begin(self, rule: GapRule) -> None:
+        self.room, self.work = math.inf, 0.0
+        self._review(rule)
+
+    def run_round(self, rule: GapRule) -> None:
+        last_weights, last_average = self.weights, self.average
+        order = self._active_rows()
+        stride = 1 + len(order) * self.objective.n_classes // _SAMPLED_PAIRS
+        sample = order[::stride].copy()
+        last_slopes = self.duals.slopes[sample]
+        scale = self._ascend(order, rule.reg)
+
+        # In a problem with no errors, the least violation outweighs the penalty. A stretch clears it.
+        self.average = self.average * (1 + rule.tol / 4)
+        drift = math.sqrt(2 * np.mean((self.average - last_average) ** 2 @ self.variances))
+        self.room = max(_EXTRA_ROOM * self.room, _DRIFT_ROOM * drift)
+        self._review(rule)
+
+        weights_moved = float(np.sum(((self.weights - last_weights) / scale) ** 2))
+        slopes_moved = stride * float(np.sum((self.duals.slopes[sample] - last_slopes) ** 2))
+        self._adapt_step(weights_moved, slopes_moved * float(self.variances @ scale**2))
+
+    def confirm(self, rule: GapRule) -> None:
+        """Take the best weights' objective and the slopes' bound again, in float64."""
+        loss, plane = self._pass(rule.weights, self.objective.exact_frame)
+        rule.replace(rule.weights, loss + self.objective.penalty(rule.weights, rule.reg), True)
+        rule.prove(lower_bound(self.objective, plane, rule.reg))
+
+    def _review(self, rule: GapRule) -> None:
+        objective, weights = self.objective, self.average
+        loss, self.plane = self._pass(weights, objective.frame)
+        value = loss + objective.penalty(weights, rule.reg)
+        bound = lower_bound(objective, self.plane, rule.reg)
+        rule.offer(weights, value, objective.is_exact)
+        rule.prove(bound)
+        # The gap has two parts: slopes that disagree with their margins, and the pull.
+        slack = loss - self.plane.offset - float(np.vdot(self.plane.slopes, weights))
+        self.is_finishing = slack < rule.tol / 2 * value and value - bound > 2 * slack
+
+    def _pass(self, weights: ndarray, frame: Frame) -> tuple[float, Plane]:
+        objective = self.objective
+        review = review_kernel(frame.type_name)
+        kernel = partial(review, self.duals, objective.margin, self.room)
+        sums = linear.sum_blocks(self.shard, frame, weights, objective.n_classes, kernel)
+        means = sums / self.shard.census.weight
+        self.work += costs.review(objective)
+        return means[0], Plane(objective.margin * means[1], means[2:].reshape(objective.shape))
+
+    def _active_rows(self) -> ndarray:
+        """Less the wild ones, which are visited apart and with all of their pairs."""
+        is_active = self.duals.n_active > 0
+        if len(self.wild):
+            n_classes, labels = self.objective.n_classes, self.shard.data.labels[self.wild]
+            self.duals.active[self.wild] = (labels[:, None] + 1 + np.arange(n_classes)) % n_classes
+            self.duals.n_active[self.wild] = n_classes - 1
+            is_active[self.wild] = False
+        return np.flatnonzero(is_active)
+
+    def _ascend(self, order: ndarray, reg: float) -> ndarray:
+        """Run a round's epochs. Returns the factors by which the features were scaled for them."""
+        objective, total_weight = self.objective, self.shard.census.weight
+        frame, scale, retention = self._scaled_frame(objective.ridge(reg))
+        dtype = frame.scale.dtype
+        weights = self.weights / scale
+        pull = weights + self.plane.slopes * (total_weight * scale)
+        iterate = Iterate(
+            padded(weights, LANES, dtype),
+            padded(pull, LANES, dtype),
+            padded(np.zeros_like(weights), LANES, dtype),
+            padded(retention[None], LANES, dtype)[0],
+        )
+        staged, steps = aligned_zeros(frame.scale.shape, dtype), np.empty(objective.n_classes)
+        problem = Problem(self.shard.data, frame, objective.margin, self.duals, staged, steps)
+        cursors = np.zeros(1, CURSOR)
+        cursors["n_rows"], cursors["random"], cursors["room"] = len(order), self.n_rounds, self.room
+        product = costs.coordinate(objective)
+        budget = int((_PASSES_PER_ROUND * costs.gradient(objective) + 2 * costs.PYTHON) / product)
+        stint = max(int(_PAUSE / product), ROW_PRODUCTS)
+        pause = stint
+        while not ascend(problem, iterate, order, self.wild, cursors, budget, pause):
+            checkpoint()
+            pause += stint
+        self.n_rounds += 1
+        self.work += product * int(cursors["products"][0])
+        self.room = float(cursors["room"][0])
+        self.weights = iterate.weights[:, : len(scale)] * scale
+        self.average = iterate.average[:, : len(scale)] * scale
+        return scale
+
+    def _scaled_frame(self, ridge: float) -> tuple[Frame, ndarray, ndarray]:
+        """The frame z = x × scale, the scale, and the pull's share of each weight's stiffness."""
+        objective, total_weight = self.objective, self.shard.census.weight
+        variances = objective.variances
+        # Beyond this size no feature has any pull, and there is nothing more to gain.
+        self.step_size = min(self.step_size, max(variances.max(), 1e-300) / (total_weight * ridge))
+        stiffness = np.maximum(ridge, variances / (total_weight * self.step_size))
+        effects = variances / (total_weight * stiffness)
+        bias_effect = max(effects.max(), effects.sum() / _BIAS_FEATURES) or objective.margin
+        scale = np.append(1 / np.sqrt(total_weight * stiffness), math.sqrt(bias_effect))
+        dtype = objective.frame.scale.dtype
+        scale = scale.astype(dtype).astype(np.float64)
+        frame = make_frame(self.shard.census, objective.centre, scale[:-1], False, dtype)
+        if objective.has_bias:
+            frame.centre[objective.width] = -scale[-1]  # which is staged as the bias's feature
+        return frame, scale, np.append(1 - ridge / stiffness, 1)
+
+    def _adapt_step(self, weights_moved: float, slopes_moved: float) -> None:
+        """Long steps move the weights fast and short ones the slopes: help whichever lags."""
+        if self.is_finishing:
+            self.step_size *= _FINISHING_GROWTH
+        else:
+            change = (weights_moved / (slopes_moved + 1e-300)) ** 0.25
+            self.step_size *= min(max(change, 1 / _MOST_STEP_CHANGE), _MOST_STEP_CHANGE)

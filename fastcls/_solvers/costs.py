@@ -1,0 +1,83 @@
+"""What each step costs, so that a solver pays for a dear one only once the cheap ones cost as much.
+
+Work is counted and never timed, so a fit is the same on any number of threads. The unit is one
+multiply-add in a matrix product, of which a core does about 16 in a nanosecond.
+"""
+
+from fastcls._ops.training.curvature import ROWS_PER_WEIGHT
+from fastcls._ops.training.objective import LinearObjective
+
+PYTHON = 1_500_000  # the interpreter's part in one step of a solver
+_READ = 6  # one value of X, read, centred and stored
+_LOSS = 60  # one score, in a kernel
+_NUMPY_SCORE = 400  # one score, in NumPy's several passes
+_PAIR = 1500  # one pair, in the vector arithmetic of an interior-point step
+_COORDINATE_FEATURE = 3  # one feature of a lone dot product, which has no tile to help it
+_COORDINATE_CALL = 120  # the rest of that product: its horizontal sum and its branches
+
+
+def gradient(objective: LinearObjective) -> float:
+    outputs, size = objective.shape
+    return PYTHON + objective.n_rows * (size * (2 * outputs + _READ) + _LOSS * objective.n_classes)
+
+
+def hessian_product(objective: LinearObjective) -> float:
+    return 1.5 * gradient(objective) + objective.n_rows * objective.n_classes * _NUMPY_SCORE
+
+
+def cholesky(size: int) -> float:
+    """size³ / 6 multiply-adds, at a lower rate than a product's, and some passes over the matrix."""
+    return size**3 / 4 + 60 * size**2
+
+
+def covariance(objective: LinearObjective) -> float:
+    size = objective.width
+    return 3 * PYTHON + objective.n_rows * size * (size / 2 + 2 * _READ) + 3 * cholesky(size)
+
+
+def sketch(objective: LinearObjective, rank: int) -> float:
+    """Three products with the covariance, and two orthogonalisations."""
+    return 10 * PYTHON + objective.width * rank * (6 * objective.n_rows + 12 * rank)
+
+
+def class_hessians(objective: LinearObjective) -> float:
+    outputs, size = objective.shape
+    entries = min(
+        outputs * objective.n_rows, max(2 * objective.n_rows, ROWS_PER_WEIGHT * outputs * size)
+    )
+    summing = 2 * hessian_product(objective) + entries * size * (size / 2 + 2 * _READ)
+    return summing + outputs * cholesky(size)
+
+
+def hessian(objective: LinearObjective) -> float:
+    n_weights = (objective.n_classes - 1) * objective.shape[1]
+    row = n_weights * (n_weights / 2 + 4 * _READ) + objective.n_classes * _NUMPY_SCORE
+    if objective.loss.is_hinge:  # only the few pairs near a kink have curvature
+        row = objective.shape[1] ** 2 / 4 + objective.n_classes * _NUMPY_SCORE
+    return PYTHON / 2 + objective.n_rows * row + 2 * cholesky(n_weights)
+
+
+def coordinate(objective: LinearObjective) -> float:
+    """One row's product with, or addition to, the weights of one class."""
+    return _COORDINATE_CALL + _COORDINATE_FEATURE * objective.shape[1]
+
+
+def interior_step(objective: LinearObjective, n_pairs: int) -> float:
+    size = objective.shape[1]
+    pair = _PAIR + size * (size / 2 + 4 * _READ)
+    return 4 * PYTHON + n_pairs * pair + cholesky((objective.n_classes - 1) * size)
+
+
+def history(n_weights: int, n_pairs: int) -> float:
+    """L-BFGS's two loops: four calls of NumPy for each pair."""
+    return n_pairs * (PYTHON / 16 + 30 * n_weights)
+
+
+def triangles(size: int, n_sides: int) -> float:
+    """Solving with a Cholesky factor, twice: reading it takes longer than a few sides do."""
+    return 2 * size**2 * (8 + 2 * n_sides)
+
+
+def review(objective: LinearObjective) -> float:
+    """A pass that also sorts the SVM's pairs, with the bound and the rest of a round's work."""
+    return gradient(objective) + 3 * PYTHON

@@ -1,0 +1,85 @@
+"""Fits a linear model for one reg after another. Weights here are on the raw features."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._kernels.losses import Loss
+from fastcls._ops.training.features import describe
+from fastcls._ops.training.frames import to_frame, to_raw
+from fastcls._ops.training.objective import LinearObjective
+from fastcls._ops.training.shard import Shards
+from fastcls._runtime.progress import Progress
+from fastcls._solvers.lbfgs import LBFGS
+from fastcls._solvers.newton_cg import NewtonCG
+from fastcls._solvers.softmax import fit_softmax
+from fastcls._solvers.stopping import GapRule, Goal
+from fastcls._solvers.svm import SVMSolver
+
+_ABSENT_SCORE = -100  # of a class with no rows, in margins. Its best bias would be −∞
+
+
+class Fit(NamedTuple):
+    weights: ndarray  # (classes, features + 1), bias last, summing to 0 over the classes
+    curve: list[float]
+    gap: float
+    complaint: str  # why the weights may be poor
+    wild_columns: tuple[int, ...] = ()
+
+
+class FullBatchPath:
+    """Each fit starts from the one before, and keeps what that learned about the features."""
+
+    def __init__(self, shards: Shards, loss: Loss, has_bias: bool, start: ndarray) -> None:
+        features = describe(shards, len(start))
+        # Without a bias a class with no rows still has a best place, and needs no special care.
+        self.is_present = features.has_rows if has_bias else np.ones(len(start), bool)
+        if not self.is_present.all():
+            shards = shards.recoded(np.maximum(np.cumsum(self.is_present) - 1, 0))
+            features = features.of_classes(self.is_present)
+        self.objective = objective = LinearObjective(shards, features, loss, has_bias)
+        self.descent = NewtonCG(objective) if len(objective.wild_columns) else LBFGS(objective)
+        self.svm = SVMSolver(objective, self.descent)
+        self.weights = self._to_outputs(start)
+
+    def fit(self, goal: Goal, progress: Progress) -> Fit:
+        rule = GapRule(goal, self.weights, progress)
+        with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
+            if self.objective.loss.is_hinge:
+                has_converged = self.svm.fit(self.weights, rule)
+            else:
+                has_converged = fit_softmax(self.descent, self.weights, rule)
+        self.weights = rule.weights
+        complaint = "" if has_converged else self._complaint(rule)
+        curve = [max(value, rule.value) for value in rule.curve[: goal.max_iter][:-1]] + [
+            rule.value
+        ]
+        wild_columns = tuple(self.objective.wild_columns.tolist())
+        return Fit(self._to_classes(rule.weights), curve, rule.gap, complaint, wild_columns)
+
+    def _to_outputs(self, weights: ndarray) -> ndarray:
+        present = to_frame(weights[self.is_present], self.objective.exact_frame)
+        return present[1:] - present[:1] if len(present) == 2 else present - present.mean(axis=0)
+
+    def _to_classes(self, outputs: ndarray) -> ndarray:
+        objective = self.objective
+        present = to_raw(outputs, objective.exact_frame)
+        if len(present) == 1:
+            present = np.vstack([np.zeros_like(present), present])
+        weights = np.zeros((len(self.is_present), objective.width + 1))
+        weights[:, -1] = _ABSENT_SCORE * (objective.margin or 1)
+        weights[self.is_present] = present - present.mean(axis=0)
+        return weights
+
+    def _complaint(self, rule: GapRule) -> str:
+        reached = f"with an optimality gap of {rule.gap:.2g}" if rule.reg else "unsettled"
+        complaint = (
+            f"The fit at reg = {rule.reg:.3g} stopped after {len(rule.curve)} iterations {reached}, "
+            f"short of tol = {rule.tol:g}."
+        )
+        if len(rule.curve) >= rule.max_iter:
+            complaint += " Raise max_iter or tol; a larger reg also converges sooner."
+        else:
+            complaint += " Rounding allows no more: raise tol or reg, or scale the features."
+        return complaint

@@ -1,0 +1,50 @@
+"""Solves (the loss's Hessian + the penalty's)·step = side.
+
+The loss's Hessian is by v_c = w_c − w₀. The weights of least penalty with those differences sum to
+0 over the classes, and their penalty is reg·(Σ|v_c|² − |Σ v_c|² / C).
+"""
+
+import numpy as np
+from numpy import ndarray
+from scipy.linalg import lapack
+
+MOST_WEIGHTS = 3000  # the matrix then takes 72 MB, and Ctrl-C waits half a second for its factor
+_ROUNDING = 2e-15  # of the Hessian's diagonal, relatively
+_NUDGE_GROWTH = 100
+
+
+class NewtonSystem:
+    def __init__(self, hessian: ndarray, reg: float, damping: ndarray | None = None) -> None:
+        """`damping` is added to each class's own block. The Hessian is overwritten."""
+        n_free, size = hessian.shape[:2]
+        coupling = np.eye(n_free) - 1 / (n_free + 1)
+        features = np.arange(size - 1)
+        hessian[:, features, :, features] += 2 * reg * coupling
+        if damping is not None:
+            hessian += coupling[:, None, :, None] * damping[:, None]
+        self.factor = cholesky(hessian.reshape(n_free * size, -1), _ROUNDING)
+
+    def solve(self, side: ndarray) -> ndarray:
+        """Both have the shape of the weights."""
+        if len(side) == 1:
+            return solve_factored(self.factor, side[0])[None]
+        step = np.zeros(side.shape)
+        step[1:] = solve_factored(self.factor, side[1:].ravel()).reshape(len(side) - 1, -1)
+        return step - step.sum(axis=0) / len(step)
+
+
+def cholesky(matrix: ndarray, rounding: float) -> ndarray:
+    """The factor, with the diagonal raised by what rounding may have taken from it."""
+    diagonal = matrix.diagonal().copy()
+    diagonal[~(diagonal > 0)] = 1  # a weight that nothing depends on
+    while rounding < _NUDGE_GROWTH:
+        np.fill_diagonal(matrix, diagonal * (1 + rounding))
+        factor, failure = lapack.dpotrf(matrix.T, lower=True, clean=False)
+        if not failure:
+            return factor
+        rounding *= _NUDGE_GROWTH
+    return np.diag(np.sqrt(diagonal))
+
+
+def solve_factored(factor: ndarray, sides: ndarray) -> ndarray:
+    return lapack.dpotrs(factor, sides, lower=True)[0]

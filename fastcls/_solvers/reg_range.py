@@ -1,0 +1,58 @@
+"""The values of reg that cross-validation tries, when it is given only their number."""
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._ops.training.features import Features
+
+# The best reg is usually near the features' total variance over the number of rows.
+_ABOVE, _BELOW = 100, 3e-3  # the range around that
+_SIGNAL_SHARE = 0.1  # the range reaches down to the smallest features that hold this much signal
+_STRIDE = 2  # values that are added at an end at once
+
+
+def first_range(features: Features, n_rows: float, margin: float, count: int) -> list[float]:
+    """From the largest to the smallest, evenly in the logarithm."""
+    is_varying = features.variances > 0
+    variances = features.variances[is_varying] if is_varying.any() else np.ones(1)
+    smallest = float(np.median(variances))
+    signal = _signal(features, n_rows)[is_varying]
+    if signal.any():
+        order = np.argsort(variances)
+        position = np.searchsorted(np.cumsum(signal[order]), _SIGNAL_SHARE * signal.sum())
+        smallest = min(smallest, variances[order[position]])
+    unit = len(variances) / n_rows / margin
+    high, low = _ABOVE * unit * variances.mean(), _BELOW * unit * smallest
+    if count == 1:
+        return [float(np.sqrt(high * low))]
+    return np.geomspace(high, low, count).tolist()
+
+
+def extensions(regs: list[float], scores: ndarray, count: int) -> list[list[float]]:
+    """The next values beyond each end where the peak may lie. The first `count` are the first range.
+
+    That is an end with the best score, or both if all tie. Each end gains at most `count` values.
+    """
+    if count == 1:
+        return []
+    ratio, best = regs[0] / regs[1], regs[int(np.nanargmax(scores))]
+    all_tie = np.nanmin(scores) == np.nanmax(scores)
+    n_above = sum(reg > regs[0] for reg in regs)
+    n_below = len(regs) - count - n_above
+    runs = []
+    for end, factor, n_added in (max(regs), ratio, n_above), (min(regs), 1 / ratio, n_below):
+        if (all_tie or best == end) and n_added < count:
+            runs.append([end * factor ** (1 + i) for i in range(min(_STRIDE, count - n_added))])
+    return runs
+
+
+def _signal(features: Features, n_rows: float) -> ndarray:
+    """The share of each feature's variance that lies between the classes, beyond chance."""
+    shares, means = features.class_shares, features.class_means
+    between = shares @ (means - features.centre) ** 2
+    explained = between / np.where(features.variances > 0, features.variances, np.inf)
+    freedom = np.count_nonzero(shares) - 1
+    by_chance = (
+        freedom + 3 * np.sqrt(2 * max(freedom, 0))
+    ) / n_rows  # 3 deviations above χ²'s mean
+    return np.maximum(explained - by_chance, 0)

@@ -1,0 +1,60 @@
+"""Fits a linear model by minibatch descent, for one reg after another."""
+
+import math
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._kernels.losses import Loss
+from fastcls._ops.training.features import mean_and_variance
+from fastcls._ops.training.frames import make_frame, precision, to_frame, to_raw
+from fastcls._ops.training.linear_descent import LinearLearner
+from fastcls._ops.training.shard import Shard
+from fastcls._runtime.progress import Progress
+from fastcls._solvers.linear import Fit
+from fastcls._solvers.minibatch import Schedule, descend
+from fastcls._solvers.stopping import Goal
+
+_MOMENTUM = 0.9
+
+
+class MinibatchPath:
+    """The rate "auto" gets momentum and standardised features. A number gets neither."""
+
+    def __init__(
+        self, shard: Shard, loss: Loss, has_bias: bool, start: ndarray,
+        rate: float | str, batch_size: int, rng: np.random.Generator,
+    ) -> None:  # fmt: skip
+        self.shard, self.loss, self.has_bias, self.weights = shard, loss, has_bias, start
+        self.rate, self.batch_size, self.rng = rate, batch_size, rng
+        self.centre, self.variances = mean_and_variance(shard)
+        if not has_bias:
+            self.centre, self.variances = np.zeros(shard.width), self.variances + self.centre**2
+
+    def fit(self, goal: Goal, progress: Progress) -> Fit:
+        census, n_classes = self.shard.census, len(self.weights)
+        dtype = precision(census, n_classes, self.variances)
+        if self.rate == "auto":
+            spread = self.variances + 2 * goal.reg
+            scale = np.where(spread > 0, spread, 1) ** -0.5
+            frame = make_frame(census, self.centre, scale, self.has_bias, dtype)
+            rate, momentum = self._automatic_rate(), _MOMENTUM
+        else:
+            frame = make_frame(census, 0, 1, self.has_bias, dtype)
+            rate, momentum = float(self.rate), 0.0
+        start = to_frame(self.weights, frame)
+        learner = LinearLearner(self.shard, frame, self.loss, start, goal.reg, momentum)
+        guessing = self.loss.delta * (n_classes - 1) if self.loss.is_hinge else math.log(n_classes)
+        schedule = Schedule(rate, self.batch_size, goal.max_iter, goal.tol, guessing)
+        outcome = descend(learner, schedule, self.rng, progress)
+        self.weights = to_raw(outcome.weights[0], frame)
+        return Fit(
+            self.weights - self.weights.mean(axis=0), outcome.curve, math.inf, outcome.complaint
+        )
+
+    def _automatic_rate(self) -> float:
+        n_classes, n_weights = self.weights.shape
+        rate = min(0.2, 4 / n_weights)
+        if self.loss.is_hinge:  # a row's gradient has a term for each wrong class
+            return min(self.loss.delta * rate, 1.0) / (n_classes - 1)
+        return rate

@@ -1,0 +1,48 @@
+"""The leading directions of a wide covariance Σ, from random vectors multiplied by it twice.
+
+(c·Σ + ridge)⁻¹ ≈ Σ over the directions u of u uᵀ / (c·λ_u + ridge), and the last λ for the rest
+"""
+
+import numpy as np
+from numpy import ndarray
+from scipy import linalg
+
+from fastcls._ops.training import curvature
+from fastcls._ops.training.objective import LinearObjective
+
+_RANK = 256
+_FEW_ROWS = 512  # up to so many, there is a direction for each row, and the sketch is exact
+_MOST_ENTRIES, _LEAST_RANK = 2**22, 16  # 32 MB
+_TALL = 4  # rows for each feature
+
+
+def rank(objective: LinearObjective) -> int:
+    wanted = objective.n_rows if objective.n_rows <= _FEW_ROWS else _RANK
+    return min(wanted, max(_MOST_ENTRIES // objective.width, _LEAST_RANK), objective.width)
+
+
+class LeadingDirections:
+    def __init__(self, objective: LinearObjective, ridge: float) -> None:
+        # Scaling would lead the weights of wide data away from the span of its rows.
+        is_tall = objective.n_rows > _TALL * objective.width
+        diagonal = objective.variances + ridge if is_tall else np.ones(objective.width)
+        self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
+        scale = self.scale[:, None]
+
+        def multiply(vectors: ndarray) -> ndarray:
+            return scale * objective.mean(curvature.scatter, scale * vectors)
+
+        vectors = np.random.default_rng(0).standard_normal((objective.width, rank(objective)))
+        for _ in range(2):
+            vectors = linalg.qr(multiply(vectors), mode="economic")[0]
+        variances, rotation = linalg.eigh(vectors.T @ multiply(vectors))
+        self.basis = scale * (vectors @ rotation)
+        self.variances = np.maximum(variances, objective.rounding * variances[-1] + 1e-300)
+        self.penalties = np.sum(self.basis**2, axis=0)
+
+    def solve(self, slopes: ndarray, curvature: float, ridge: float) -> ndarray:
+        """slopes @ (curvature × Σ + ridge)⁻¹."""
+        leading = 1 / (curvature * self.variances + ridge * self.penalties)
+        rest = 1 / (curvature * self.variances[0] + ridge * np.mean(self.scale**2))
+        along = (slopes @ self.basis * (leading - rest)) @ self.basis.T
+        return along + slopes * (rest * self.scale**2)
