@@ -10,7 +10,7 @@ from fastcls._kernels.examples import Examples, Frame, addresses, stage
 from fastcls._kernels.losses import Loss, differentiate
 from fastcls._kernels.optimizer import Layer, Rule, descend
 from fastcls._kernels.products import Addresses, products
-from fastcls._kernels.vectors import add_scaled, dot
+from fastcls._kernels.vectors import add_scaled_rows, dot_rows
 from fastcls._runtime.jit import inline, jit
 
 
@@ -32,8 +32,8 @@ def passes(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., None]]:
         """scores = weights @ rows.T."""
         if len(weights) > 1:
             return multiply_rows(weights, rows, scores, False, ahead)
-        for i in range(len(rows)):
-            scores[0, i], scores[1, i] = 0, dot(weights[0], rows[i])
+        scores[0] = 0
+        dot_rows(weights[0], rows, scores[1])
         return ahead
 
     @inline
@@ -46,9 +46,7 @@ def passes(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., None]]:
             return
         if not add:
             gradient[0] = 0
-        for i in range(len(rows)):
-            if slopes[1, i] != 0:
-                add_scaled(gradient[0], slopes[1, i], rows[i])
+        add_scaled_rows(gradient[0], slopes[1], rows)
 
     return forward, backward
 

@@ -1,4 +1,4 @@
-"""Sums along one row of floats. The rows are padded to whole vectors, and the first is the shorter."""
+"""Sums along rows of floats, which are padded to whole vectors. The first sets the length."""
 
 from numpy import ndarray
 
@@ -21,3 +21,37 @@ def add_scaled(out: ndarray, factor: float, x: ndarray) -> None:
     """out += factor × x."""
     for j in range(0, len(out), LANES):
         store(out, j, load(out, j, LANES, out.dtype) + factor * load(x, j, LANES, out.dtype))
+
+
+@inline
+def dot_rows(x: ndarray, rows: ndarray, out: ndarray) -> None:
+    """out = rows @ x. Four rows at once share the loads of x, and hide each other's latency."""
+    n_grouped = len(rows) - len(rows) % 4
+    for i in range(0, n_grouped, 4):
+        a = b = c = d = zeros(LANES, x.dtype)
+        for j in range(0, len(x), LANES):
+            part = load(x, j, LANES, x.dtype)
+            a += part * load(rows[i], j, LANES, x.dtype)
+            b += part * load(rows[i + 1], j, LANES, x.dtype)
+            c += part * load(rows[i + 2], j, LANES, x.dtype)
+            d += part * load(rows[i + 3], j, LANES, x.dtype)
+        out[i], out[i + 1], out[i + 2], out[i + 3] = total(a), total(b), total(c), total(d)
+    for i in range(n_grouped, len(rows)):
+        out[i] = dot(x, rows[i])
+
+
+@inline
+def add_scaled_rows(out: ndarray, factors: ndarray, rows: ndarray) -> None:
+    """out += factors @ rows. Four rows at once share the loads and stores of `out`."""
+    n_grouped = len(rows) - len(rows) % 4
+    for i in range(0, n_grouped, 4):
+        a, b, c, d = factors[i], factors[i + 1], factors[i + 2], factors[i + 3]
+        for j in range(0, len(out), LANES):
+            sums = load(out, j, LANES, out.dtype)
+            sums += a * load(rows[i], j, LANES, out.dtype)
+            sums += b * load(rows[i + 1], j, LANES, out.dtype)
+            sums += c * load(rows[i + 2], j, LANES, out.dtype)
+            sums += d * load(rows[i + 3], j, LANES, out.dtype)
+            store(out, j, sums)
+    for i in range(n_grouped, len(rows)):
+        add_scaled(out, factors[i], rows[i])

@@ -26,7 +26,7 @@ def hessian_product(objective: LinearObjective) -> float:
 
 
 def cholesky(size: int) -> float:
-    """size³ / 6 multiply-adds, at a lower rate than a product's, and some passes over the matrix."""
+    """size³ / 6 multiply-adds, at less than a product's rate, and passes over the matrix."""
     return size**3 / 4 + 60 * size**2
 
 
@@ -69,8 +69,8 @@ def interior_step(objective: LinearObjective, n_pairs: int) -> float:
 
 
 def history(n_weights: int, n_pairs: int) -> float:
-    """L-BFGS's two loops: four calls of NumPy for each pair."""
-    return n_pairs * (PYTHON / 16 + 30 * n_weights)
+    """L-BFGS reads each pair's two vectors five times in all, at the speed of the cache."""
+    return PYTHON / 4 + 20 * n_pairs * n_weights
 
 
 def triangles(size: int, n_sides: int) -> float:

@@ -96,7 +96,9 @@ def solve(
 def _follow_path(objective: LinearObjective, pairs: PairSet, rule: GapRule) -> _Variables:
     """Solve for these pairs. Every step's slopes give a lower bound for the whole problem."""
     margins = pairs.margins(rule.weights)
-    point = _central_point(rule.weights, margins, objective.margin)
+    # At an ordinary slope, a wild row's gradient would swamp the rest. So it starts far smaller.
+    lowered = margins - objective.margin * pairs.wildness()
+    point = _central_point(rule.weights, lowered, objective.margin)
     for _ in range(_MOST_STEPS):
         plane = pairs.plane(point.multipliers[0])
         value = pairs.loss(point.weights, margins) + objective.penalty(point.weights, rule.reg)

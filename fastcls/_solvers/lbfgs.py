@@ -6,7 +6,7 @@ It starts with the cheapest preconditioner, and buys a better one once the work 
 that would cost. One that depends on the weights is renewed by the same rule.
 """
 
-from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 from numpy import ndarray
@@ -18,6 +18,47 @@ from fastcls._solvers.smooth import Descent
 _MOST_PAIRS, _FEWEST_PAIRS = 20, 4
 _HISTORY_ENTRIES = 2**22  # in the steps, and as many in the changes: 64 MB
 _FLAT = 1e-300
+_STEPS_AFTER_BUYING = 3  # that even the best preconditioner needs
+
+
+class History:
+    """The last steps and changes, as the rows of S and Y. A new pair overwrites the oldest.
+
+    With R[i, j] = sᵢᵀyⱼ where pair i is no newer than j, and 0 elsewhere, the recursion unrolls to
+
+        a = R⁻¹S·g          z = P·(g − Yᵀa)          H·g = z + SᵀR⁻ᵀ(diag(R)·a − Y·z)
+    """
+
+    def __init__(self, length: int, n_weights: int) -> None:
+        self.steps, self.changes = np.empty((2, length, n_weights))
+        self.curvatures = np.empty(length)  # R's diagonal
+        self.inverse = np.zeros((length, length))  # of R
+        self.n_added = 0
+
+    def __len__(self) -> int:
+        return min(self.n_added, len(self.steps))
+
+    def clear(self) -> None:
+        self.n_added = 0
+
+    def add(self, step: ndarray, change: ndarray, curvature: float) -> None:
+        slot = self.n_added % len(self.steps)
+        self.n_added += 1
+        self.steps[slot], self.changes[slot] = step.ravel(), change.ravel()
+        self.curvatures[slot] = curvature
+        inverse = self.inverse[: len(self), : len(self)]
+        inverse[slot] = inverse[:, slot] = 0
+        inverse[:, slot] = inverse @ (self.steps[: len(self)] @ self.changes[slot]) / -curvature
+        inverse[slot, slot] = 1 / curvature
+
+    def times(self, gradient: ndarray, precondition: Callable[[ndarray], ndarray]) -> ndarray:
+        """H·gradient."""
+        n, shape = len(self), gradient.shape
+        steps, changes, inverse = self.steps[:n], self.changes[:n], self.inverse[:n, :n]
+        shares = inverse @ (steps @ gradient.ravel())
+        result = precondition(gradient - (shares @ changes).reshape(shape))
+        corrections = (self.curvatures[:n] * shares - changes @ result.ravel()) @ inverse
+        return result + (corrections @ steps).reshape(shape)
 
 
 class LBFGS(Descent):
@@ -25,7 +66,7 @@ class LBFGS(Descent):
         super().__init__(objective)
         n_weights = objective.shape[0] * objective.shape[1]
         length = min(_MOST_PAIRS, _FEWEST_PAIRS + _HISTORY_ENTRIES // n_weights)
-        self.history: deque[tuple[ndarray, ndarray, float]] = deque(maxlen=length)
+        self.history = History(length, n_weights)
         self.precondition, *self.upgrades = preconditioners.ladder(objective)
         self.renewed_at = 0.0  # the work when the preconditioner was last built
         self.is_stale = True
@@ -37,25 +78,19 @@ class LBFGS(Descent):
 
     def direction(self) -> ndarray:
         self._review_preconditioner()
-        result, shares = -self.point.gradient, []
-        for step, change, curvature in reversed(self.history):
-            shares.append(np.vdot(step, result) / curvature)
-            result -= shares[-1] * change
-        result = self.precondition(result)
-        for step, change, curvature in self.history:
-            result += (shares.pop() - np.vdot(change, result) / curvature) * step
+        result = self.history.times(-self.point.gradient, self.precondition)
         self.work += self.precondition.use_cost + costs.history(result.size, len(self.history))
         return result
 
     def learn(self, step: ndarray, change: ndarray) -> None:
         curvature = float(np.vdot(step, change))
         if curvature > _FLAT:
-            self.history.append((step, change, curvature))
+            self.history.add(step, change, curvature)
             self.precondition.learn(change, curvature)
 
     def _review_preconditioner(self) -> None:
         # Near the end, nothing is worth more than the steps that it could save.
-        savings = self.steps_left() * self.pass_cost
+        savings = (self.steps_left() - _STEPS_AFTER_BUYING) * self.pass_cost
         while self.upgrades and self.upgrades[0].cost <= min(self.work, savings) + costs.PYTHON:
             self.precondition, self.is_stale = self.upgrades.pop(0), True
             self.knows_correlations = True

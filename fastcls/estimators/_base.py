@@ -62,7 +62,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"X has {len(rows)} rows, but y has {len(labels)} labels.")
         check_finite(rows, "X", self._threads)
         validate_data(self, X if hasattr(X, "columns") else rows, skip_check_array=True)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
+        self.classes_, codes = _encoded(labels)
         self._row_shape, self._notes = values.shape[1:], {}
         return rows, codes
 
@@ -157,10 +157,23 @@ def unit_mean(weights: ndarray) -> ndarray:
     return weights / weights[weights > 0].mean()
 
 
+def _are_small_integers(y: Any) -> bool:
+    """The commonest labels, for which the general routines would take as long as a small fit."""
+    if type(y) is not ndarray or y.ndim != 1 or y.dtype.kind != "i" or not len(y):
+        return False
+    return bool(y.min() >= 0 and y.max() < len(y) // 2)
+
+
+def _encoded(labels: ndarray) -> tuple[ndarray, ndarray]:
+    """The sorted classes, and each label's place among them."""
+    if not _are_small_integers(labels):
+        return np.unique(labels, return_inverse=True)
+    is_class = np.bincount(labels) > 0
+    return np.flatnonzero(is_class).astype(labels.dtype), (np.cumsum(is_class) - 1)[labels]
+
+
 def as_labels(y: Any) -> ndarray:
-    # scikit-learn's checks take as long as a small fit, and can find no fault with these.
-    is_integers = type(y) is ndarray and y.ndim == 1 and y.dtype.kind in "biu"
-    if is_integers and len(y) and int(y.max()) - int(y.min()) < len(y) // 2:
+    if _are_small_integers(y):
         return y
     labels = column_or_1d(y, warn=True)
     assert_all_finite(labels, input_name="y")

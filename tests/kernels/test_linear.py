@@ -4,6 +4,10 @@ from numpy.testing import assert_allclose
 
 import fastcls
 from fastcls import reference
+from fastcls._kernels.losses import SOFTMAX, Loss
+from fastcls._ops.training.frames import make_frame
+from fastcls._ops.training.linear import loss_and_gradient
+from fastcls._ops.training.shard import Shard
 
 SIZES = [
     (1, 1, 2),
@@ -42,3 +46,16 @@ def test_softmax_is_accurate_for_any_gap_between_scores(dtype, tolerance):
         )
         expected = np.logaddexp(0, -gap), np.exp(-np.logaddexp(0, gap))
         assert_allclose((loss, gradient[0, 1]), expected, tolerance)
+
+
+@pytest.mark.parametrize("name", ["hinge_loss", "softmax_loss"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 2e-5), ("f8", 1e-13)])
+def test_one_output_equals_two_of_which_the_first_is_zero(rng, name, dtype, tolerance):
+    loss = Loss(True, 1.0) if name == "hinge_loss" else SOFTMAX
+    for n, d, _ in SIZES:
+        X, y = rng.normal(size=(n, d)).astype(dtype), rng.integers(0, 2, n)
+        shard, weights = Shard(X, y, np.ones(n), 1), rng.normal(size=(1, d + 1)) / d**0.5
+        sums = loss_and_gradient(shard, make_frame(shard.census, 0, 1, True, dtype), loss, weights)
+        W = np.vstack([0 * weights, weights]).T
+        expected_loss, expected = getattr(reference, name)(W, X, y, intercept=True)
+        assert_allclose(sums / n, [expected_loss, *expected[:, 1]], tolerance, tolerance)

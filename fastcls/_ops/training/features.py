@@ -19,7 +19,7 @@ _SUSPECT_EVENNESS = 0.25
 _TRIM_DEVIATIONS = 3  # cells within so many standard deviations of the mean stay in the bulk
 _MOST_TRIMS = 8  # each removes the wild cells of one order of magnitude, or more
 _COLLAPSE = 4  # a trim that divides the variance by this much has removed something
-_WILD_DEVIATIONS = 300  # of the bulk's; heavy tails and sparse counts stay well within it
+_WILD_DISTANCE = 300  # times the bulk's typical distance; heavy tails and bytes stay within it
 
 
 class Moments(NamedTuple):
@@ -96,7 +96,9 @@ def _bulk(shards: Shards, whole: Moments) -> tuple[ndarray, ndarray, ndarray]:
         trimmed = _moments(shards, trimmed.mean, limit)
         is_open &= trimmed.variance > 0  # or the column only marks a few rows
         removed = np.maximum(last.share - trimmed.share, np.finfo(float).eps)
-        is_far = last.variance > removed * _WILD_DEVIATIONS**2 * trimmed.variance
+        # In a column that is mostly 0, this is about half the size of the other cells.
+        typical = trimmed.variance / np.where(is_open, trimmed.deviation, 1)
+        is_far = last.variance > removed * (_WILD_DISTANCE * typical) ** 2
         found = is_open & is_far
         centre[found], variances[found] = trimmed.mean[found], trimmed.variance[found]
         reach[found] = limit[found]

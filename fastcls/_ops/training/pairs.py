@@ -73,6 +73,13 @@ class PairSet:
         fixed_loss = self.fixed.offset + float(np.vdot(self.fixed.slopes, weights))
         return fixed_loss + float(self.shares @ np.maximum(margins, 0))
 
+    def wildness(self) -> ndarray:
+        """How far out each pair's wildest cell lies, in standard deviations; 0 if it has none."""
+        features, columns = self.objective.features, self.objective.wild_columns
+        distances = abs(self.shard.rows[self.numbers[:, None], columns] - features.centre[columns])
+        distances[distances <= features.reach[columns]] = 0
+        return (distances / np.sqrt(features.variances[columns])).max(axis=1, initial=0)
+
     def mean(self, values: ndarray) -> float:
         """The weighted mean of an array of (2, pairs)."""
         return float((values @ self.shares).sum()) / (2 * self.weight)

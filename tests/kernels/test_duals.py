@@ -1,0 +1,97 @@
+"""The SVM's two kernels, each beside its twin in NumPy."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import brentq
+
+from fastcls._kernels.ascent import CURSOR, Iterate, Problem, ascend
+from fastcls._kernels.duals import Duals, review_kernel
+from fastcls._ops.training.frames import make_frame
+from fastcls._ops.training.layout import padded
+from fastcls._ops.training.linear import sum_blocks
+from fastcls._ops.training.shard import Shard
+from fastcls._simd.cpu import LANES
+
+SIZES = [(1, 1, 2), (67, 15, 2), (65, 16, 3), (130, 49, 7)]
+TYPES = [("u1", "f4", 1e-4), ("f8", "f8", 1e-8)]
+DELTA, ROOM = 0.7, 0.3
+
+
+class Case:
+    def __init__(self, rng, size, stored, dtype):
+        n, d, c = size
+        X, self.y = rng.uniform(0, 255, (n, d)).astype(stored), rng.integers(c, size=n)
+        self.shard = Shard(X, self.y, rng.uniform(0.5, 2, n), 1)
+        self.frame = make_frame(self.shard.census, 128, 2**-8, True, dtype)
+        self.Z = np.column_stack([(X - 128.0) / 256, np.ones(n)])
+        self.is_wrong = self.y[:, None] != np.arange(c)
+        self.weights = rng.normal(size=(1 if c == 2 else c, d + 1))
+        slopes = np.clip(rng.normal(0.5, 1, (n, c)), 0, 1) * self.is_wrong
+        active = ((self.y[:, None] + 1 + np.arange(c)) % c).astype(np.int16)
+        self.duals = Duals(slopes, active, np.full(n, c - 1, np.int16))
+
+    def margins(self, weights):
+        scores = self.Z @ (np.vstack([0 * weights, weights]) if len(weights) == 1 else weights).T
+        return (scores - scores[~self.is_wrong][:, None] + DELTA) * self.is_wrong
+
+    def gradient(self, slopes):
+        table = slopes - ~self.is_wrong * slopes.sum(axis=1, keepdims=True)
+        return (table.T * self.shard.data.weights)[-len(self.weights) :] @ self.Z
+
+
+@pytest.mark.parametrize(("stored", "dtype", "tolerance"), TYPES)
+@pytest.mark.parametrize("size", SIZES)
+def test_a_review_sums_and_sorts_the_pairs(rng, size, stored, dtype, tolerance):
+    case = Case(rng, size, stored, dtype)
+    kernel = partial(review_kernel(case.frame.type_name), case.duals, DELTA, ROOM)
+    loss, slope, *gradient = sum_blocks(case.shard, case.frame, case.weights, size[2], kernel)
+    slopes, margins = case.duals.slopes, case.margins(case.weights)
+    assert_allclose(loss, case.shard.data.weights @ np.maximum(margins, 0).sum(axis=1), tolerance)
+    assert_allclose(slope, case.shard.data.weights @ slopes.sum(axis=1), tolerance)
+    assert_allclose(gradient, case.gradient(slopes).ravel(), 0, tolerance)
+    is_settled = ((slopes == 0) & (margins < -ROOM)) | ((slopes == 1) & (margins > ROOM))
+    for row, is_active in enumerate(case.is_wrong & ~is_settled):
+        listed = case.duals.active[row, : case.duals.n_active[row]]
+        assert_array_equal(listed, np.flatnonzero(is_active))
+
+
+def epoch(case, weights, slopes, order):
+    """Give each row in turn the slopes at which each margin is 0, or pushes against a limit."""
+    for row in order:
+        stiffness = case.shard.data.weights[row] * case.Z[row] @ case.Z[row]
+        targets = slopes[row] + case.margins(weights)[row] / stiffness
+        changes = np.zeros(slopes.shape)
+
+        def change(shared, row=row, targets=targets):
+            return (np.clip(targets - shared, 0, 1) - slopes[row]) * case.is_wrong[row]
+
+        shared = 0 if len(weights) == 1 else brentq(lambda s: change(s).sum() - s, -99, 99)
+        changes[row] = change(shared)
+        weights, slopes = weights - case.gradient(changes), slopes + changes
+    return weights, slopes
+
+
+@pytest.mark.parametrize(("stored", "dtype", "tolerance"), TYPES)
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("stint", [50, 10**9])
+def test_an_epoch_of_ascent_however_often_it_pauses(rng, size, stored, dtype, tolerance, stint):
+    case = Case(rng, size, stored, dtype)
+    pull, retention = rng.normal(size=case.weights.shape), rng.random((1, size[1] + 1))
+    arrays = [padded(each, LANES, dtype) for each in (case.weights, pull, 0 * pull, retention)]
+    iterate, slopes = Iterate(*arrays[:3], arrays[3][0]), case.duals.slopes.copy()
+    staged, steps = np.zeros_like(case.frame.scale), np.zeros(size[2])
+    problem = Problem(case.shard.data, case.frame, DELTA, case.duals, staged, steps)
+    order, cursors = np.arange(size[0]), np.zeros(1, CURSOR)
+    cursors["n_rows"], cursors["room"], pause = len(order), np.inf, stint
+    while not ascend(problem, iterate, order, np.arange(0), cursors, 1, pause):
+        pause += stint
+
+    assert_array_equal(np.sort(order), np.arange(size[0]))
+    anchored = case.weights + retention * case.weights - pull
+    weights, slopes = epoch(case, anchored, slopes, order)
+    assert_allclose(case.duals.slopes, slopes, 0, tolerance)
+    assert_allclose(iterate.weights[:, : size[1] + 1], weights, 0, tolerance)
+    assert_allclose(iterate.average, iterate.weights)
