@@ -37,7 +37,9 @@ def softmax_objective(model: Any, workload: Workload) -> float:
     W = np.vstack([model.coef_.T, model.intercept_])
     if W.shape[1] == 1:
         W = np.hstack([-W, W]) / 2
-    loss, _ = fastcls.reference.softmax_loss(W, workload.X, workload.y, workload.reg, intercept=True)
+    loss, _ = fastcls.reference.softmax_loss(
+        W, workload.X, workload.y, workload.reg, intercept=True
+    )
     return loss
 
 

@@ -1,4 +1,4 @@
-"""A proven lower bound on the least objective. docs/gradients.md has the derivation.
+"""A proven lower bound on the least objective. docs/solvers.md has the derivation.
 
 Take any plane under the mean loss: loss(W, b) ≥ offset + G·W + g·b. If g = 0, then
 

@@ -1,16 +1,16 @@
 """The SVM by dual coordinate ascent, around an anchor that follows the weights.
 
-Each pair of a row x and a wrong class j has a slope a from 0 to 1. With G = mean of a·(e_j − e_y) xᵀ,
+Each pair of a row x and a wrong class j has a slope a, from 0 to 1. With
 
-    weights = (pull·anchor − G) / (ridge + pull)
+    G = mean of a·(e_j − e_y) xᵀ          weights = (pull·anchor − G) / (ridge + pull)
 
-minimise Σ a·margin + the penalty + pull × |weights − anchor|² / 2. Each slope in turn rises until
-its margin is 0, or it is 1. After every epoch the anchor moves to the weights, so the pull is gone
-at the end. It is what leaves the bias free, and it tames large features: each has just the pull that
-keeps its effect on a step within one limit, the `step_size`.
+the weights minimise Σ a·margin + the penalty + pull × |weights − anchor|² / 2. Each slope in turn
+rises until its margin is 0, or it is 1. After every epoch the anchor moves to the weights, so the
+pull is gone at the end. It is what leaves the bias free, and it tames large features: each has just
+the pull that keeps its effect on a step within one limit, the `step_size`.
 
-A round is some epochs over the active pairs, and then a pass over all rows. That pass gives the true
-objective, the lower bound of the slopes, and the next active pairs.
+A round is some epochs over the active pairs, and then a pass over all rows. That pass gives the
+true objective, the lower bound of the slopes, and the next active pairs.
 """
 
 import math
@@ -61,7 +61,7 @@ class CoordinateAscent:
         has_wild_cell = is_wild(shard.rows, shard.numbers, features.centre, features.reach)
         self.wild = shard.numbers[has_wild_cell]
         self.variances = np.append(objective.variances, 1)
-        n_varying = max(np.count_nonzero(objective.variances), 1)
+        n_varying = max(int(np.count_nonzero(objective.variances)), 1)
         shortening = math.sqrt(min(1, _TALL * n_varying / objective.n_rows))
         self.step_size = _FIRST_STEP * objective.margin * shortening / n_varying
         self.weights = self.average = start
@@ -79,7 +79,7 @@ class CoordinateAscent:
         last_slopes = self.duals.slopes[sample]
         scale = self._ascend(order, rule.reg)
 
-        # In a problem with no errors, the least violation outweighs the penalty. A stretch clears it.
+        # If no row is wrong, the least violation outweighs the penalty. A stretch clears it.
         self.average = self.average * (1 + rule.tol / 4)
         drift = math.sqrt(2 * np.mean((self.average - last_average) ** 2 @ self.variances))
         self.room = max(_EXTRA_ROOM * self.room, _DRIFT_ROOM * drift)

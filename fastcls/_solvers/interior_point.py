@@ -66,10 +66,10 @@ def solve(
     is_pair = margins > -np.inf
     is_chosen = (slopes > 0) & (slopes < 1)
     is_chosen[wild] = is_pair[wild]
-    size = _set_size(objective, np.count_nonzero(is_chosen))
+    size = _set_size(objective, int(is_chosen.sum()))
     distances = np.where(is_pair, abs(margins), np.inf)
     while not rule.is_over:
-        size = min(size, np.count_nonzero(is_pair))
+        size = min(size, int(is_pair.sum()))
         is_chosen |= distances <= np.partition(distances, size - 1, axis=None)[size - 1]
         n_chosen, n_rows = np.count_nonzero(is_chosen), np.count_nonzero(is_chosen.any(axis=1))
         if n_chosen > _MOST_PAIRS or n_rows * objective.shape[1] > _MOST_VALUES:

@@ -52,11 +52,10 @@ class FullBatchPath:
                 has_converged = fit_softmax(self.descent, self.weights, rule)
         self.weights = rule.weights
         complaint = "" if has_converged else self._complaint(rule)
-        curve = [max(value, rule.value) for value in rule.curve[: goal.max_iter][:-1]] + [
-            rule.value
-        ]
         wild_columns = tuple(self.objective.wild_columns.tolist())
-        return Fit(self._to_classes(rule.weights), curve, rule.gap, complaint, wild_columns)
+        return Fit(
+            self._to_classes(rule.weights), rule.final_curve(), rule.gap, complaint, wild_columns
+        )
 
     def _to_outputs(self, weights: ndarray) -> ndarray:
         present = to_frame(weights[self.is_present], self.objective.exact_frame)
@@ -75,10 +74,10 @@ class FullBatchPath:
     def _complaint(self, rule: GapRule) -> str:
         reached = f"with an optimality gap of {rule.gap:.2g}" if rule.reg else "unsettled"
         complaint = (
-            f"The fit at reg = {rule.reg:.3g} stopped after {len(rule.curve)} iterations {reached}, "
-            f"short of tol = {rule.tol:g}."
+            f"The fit at reg = {rule.reg:.3g} stopped after {len(rule.curve)} iterations "
+            f"{reached}, short of tol = {rule.tol:g}."
         )
-        if len(rule.curve) >= rule.max_iter:
+        if len(rule.curve) == rule.max_iter:
             complaint += " Raise max_iter or tol; a larger reg also converges sooner."
         else:
             complaint += " Rounding allows no more: raise tol or reg, or scale the features."

@@ -225,9 +225,9 @@ def fresh_ladder(objective: LinearObjective) -> list[Preconditioner]:
 
 
 def damping(objective: LinearObjective, point: Point) -> float:
-    """A curvature for each row, that bounds a step where a hinge is flat. It fades with the gradient.
+    """A curvature for each row, that bounds a step where a hinge is flat.
 
-    A wild column's gradient says nothing of how near the end is.
+    It fades with the gradient, less a wild column's, which says nothing of how near the end is.
     """
     if not objective.loss.is_hinge:
         return 0.0

@@ -29,9 +29,9 @@ def first_range(features: Features, n_rows: float, margin: float, count: int) ->
 
 
 def extensions(regs: list[float], scores: ndarray, count: int) -> list[list[float]]:
-    """The next values beyond each end where the peak may lie. The first `count` are the first range.
+    """The next values beyond an end that has the best score, or beyond both if all tie.
 
-    That is an end with the best score, or both if all tie. Each end gains at most `count` values.
+    The first `count` regs are the first range. Each end gains at most as many again.
     """
     if count == 1:
         return []
@@ -52,7 +52,5 @@ def _signal(features: Features, n_rows: float) -> ndarray:
     between = shares @ (means - features.centre) ** 2
     explained = between / np.where(features.variances > 0, features.variances, np.inf)
     freedom = np.count_nonzero(shares) - 1
-    by_chance = (
-        freedom + 3 * np.sqrt(2 * max(freedom, 0))
-    ) / n_rows  # 3 deviations above χ²'s mean
-    return np.maximum(explained - by_chance, 0)
+    by_chance = freedom + 3 * np.sqrt(2 * max(freedom, 0))  # 3 deviations above χ²'s mean
+    return np.maximum(explained - by_chance / n_rows, 0)

@@ -89,12 +89,12 @@ class Descent:
         wanted = 2 * self.ridge * self.tol * self.point.value + NEGLIGIBLE**2
         return 1 + max(math.log(self._steepness[-1] / wanted), 0) / rate
 
-    def bound(self, point: Point) -> float:
-        """The lower bound on the optimum that the tangent at a point gives."""
+    def bound(self, point: Point, lift: float = 0.0) -> float:
+        """The lower bound on the optimum that the tangent at a point gives, raised by `lift`."""
         slopes = point.gradient.copy()
         slopes[:, :-1] -= self.ridge * point.weights[:, :-1]
         loss = point.value - self.objective.penalty(point.weights, self.reg)
-        return lower_bound(self.objective, tangent(point.weights, loss, slopes), self.reg)
+        return lower_bound(self.objective, tangent(point.weights, loss + lift, slopes), self.reg)
 
     def seems_solved(self, tol: float) -> bool:
         """Whether little is left to gain, by an estimate. A wild cell can fool it."""

@@ -4,8 +4,10 @@ Over a zone of width h, the hinge's slope rises from 0 to 1 in a line:
 
     loss(m) = 0 below 0,    m² / (2h) up to h,    m − h/2 above
 
-That is nowhere above the hinge, so its tangents bound the SVM's optimum too. The zone shrinks until
-it costs less than tol, and the last problem is solved until the gap is proven.
+That is convex in the weights and h together, so a tangent in both, followed to h = 0, lies under
+the hinge and bounds the SVM's optimum. The gap then has two parts: what the zone costs, and what is
+left of the smooth problem. Each stage solves that problem until it is the smaller, and then shrinks
+the zone.
 """
 
 import math
@@ -18,7 +20,10 @@ from fastcls._solvers.stopping import GapRule
 _SHRINK, _WIDE_SHRINK = 4, 16  # of the zone: the second while it is wider than the margin
 _MOST_WIDE_STAGES = 8
 _NARROWEST = 1e-9  # of the margin
-_STAGE_ACCURACY = 0.02  # a stage is solved to this share of what its zone costs
+_STAGE_ACCURACY = 0.1  # a stage is proven to this share of what the last zone cost
+_STALL_ACCURACY = 0.02  # or else it has stalled, by this share of that again
+_MOST_ZONE_COST = 0.75  # of tol, for the last stage
+_WIDENING = 0.01  # of the zone, to find the loss's slope in h
 
 
 def fit_smoothed(descent: Descent, start: ndarray, rule: GapRule) -> bool:
@@ -28,29 +33,22 @@ def fit_smoothed(descent: Descent, start: ndarray, rule: GapRule) -> bool:
     _offer(descent, start, rule)
     smoothing = objective.margin * _WIDE_SHRINK ** _wide_stages(descent, start, rule.reg)
     starts, last, zone_cost = [start], None, 1.0
-    while not rule.is_over:
-        tol = max(_STAGE_ACCURACY * zone_cost, rule.tol / 4)
+    while not rule.is_over and smoothing >= _NARROWEST * objective.margin:
+        tol = max(_STAGE_ACCURACY * zone_cost, rule.tol / 2)
         descent.begin(starts, rule.reg, tol, smoothing)
         _solve_stage(descent, rule, tol)
-        point = descent.point
-        _offer(descent, point.weights * (1 + rule.tol / 4), rule)
-        shrink = _WIDE_SHRINK if smoothing > objective.margin else _SHRINK
-        starts = [point.weights]
-        if last is not None:
-            # The optimum moves nearly in a line as the zone shrinks: follow that line.
-            last_weights, last_smoothing = last
-            velocity = (point.weights - last_weights) / (last_smoothing - smoothing)
-            _offer(descent, (point.weights + smoothing * velocity) * (1 + rule.tol / 4), rule)
-            starts.append(point.weights + (smoothing - smoothing / shrink) * velocity)
-        rule.count_iteration()
-        zone_cost = (rule.value - point.value) / (rule.value + NEGLIGIBLE)
-        if rule.reg == 0 and zone_cost <= rule.tol:
-            return len(rule.curve) < rule.max_iter
-        if zone_cost <= rule.tol / 2 and not _prove(descent, rule):
-            break
-        if smoothing < _NARROWEST * objective.margin:
-            break
-        last, smoothing = (point.weights, smoothing), smoothing / shrink
+        weights = descent.point.weights
+        # The optimum moves nearly in a line as the zone shrinks: follow that line.
+        velocity = 0.0 if last is None else (weights - last[0]) / (last[1] - smoothing)
+        _offer(descent, (weights + smoothing * velocity) * (1 + rule.tol / 4), rule)
+        zone_cost = _judge(descent, rule)
+        if zone_cost <= rule.tol / 2:
+            if rule.reg == 0:
+                return not rule.is_over
+            zone_cost = _finish(descent, rule, zone_cost)
+        last = weights, smoothing
+        smoothing /= _WIDE_SHRINK if smoothing > objective.margin else _SHRINK
+        starts = [descent.point.weights, weights + (last[1] - smoothing) * velocity]
     return rule.is_met
 
 
@@ -65,22 +63,39 @@ def _wide_stages(descent: Descent, start: ndarray, reg: float) -> int:
 
 def _solve_stage(descent: Descent, rule: GapRule, tol: float) -> None:
     while not rule.is_over and _step(descent, rule):
-        is_proven = descent.point.value - rule.bound <= tol * descent.point.value
-        if is_proven or descent.seems_solved(tol):
+        if _left(descent) <= tol * descent.point.value:
+            return
+        if descent.seems_solved(_STALL_ACCURACY * tol):
             return
 
 
-def _prove(descent: Descent, rule: GapRule) -> bool:
-    """Go on at this width. Returns True if it turns out too wide, and False if the fit is over."""
-    while not rule.is_over and _step(descent, rule):
-        if rule.value - descent.point.value > 0.75 * rule.tol * rule.value:
-            return True
-    return False
+def _finish(descent: Descent, rule: GapRule, zone_cost: float) -> float:
+    """Go on at this width until the gap is proven, or the zone turns out to cost too much."""
+    while zone_cost <= _MOST_ZONE_COST * rule.tol and not rule.is_over and _step(descent, rule):
+        if _left(descent) <= (rule.tol - zone_cost) * rule.value:
+            zone_cost = _judge(descent, rule)
+    return zone_cost
+
+
+def _judge(descent: Descent, rule: GapRule) -> float:
+    """Give the rule this point and its bound. Returns the share of the gap that the zone costs."""
+    objective, point = descent.objective, descent.point
+    _offer(descent, point.weights * (1 + rule.tol / 4), rule)
+    wider_loss, _ = objective.evaluate(point.weights, descent.smoothing * (1 + _WIDENING))
+    wider = wider_loss + objective.penalty(point.weights, rule.reg)
+    lift = (point.value - wider) / _WIDENING  # by convexity, no more than the tangent's rise
+    rule.prove(descent.bound(point, lift))
+    rule.count_iteration()
+    return (rule.value - point.value - lift) / (rule.value + NEGLIGIBLE)
+
+
+def _left(descent: Descent) -> float:
+    """The most that the smooth objective can still fall."""
+    return descent.point.value - descent.bound(descent.point)
 
 
 def _step(descent: Descent, rule: GapRule) -> bool:
     has_moved = descent.step()
-    rule.prove(descent.bound(descent.point))
     rule.count_iteration()
     return has_moved
 

@@ -12,7 +12,8 @@ _STALL_SHARE = 0.25  # of tol: what the last steps may have gained, since later 
 
 def fit_softmax(descent: Descent, start: ndarray, rule: GapRule) -> bool:
     """Returns whether the fit is within tol, by proof or by the test for a stall."""
-    objective, work_before = descent.objective, descent.work
+    work_before = descent.work
+    needs_proof = rule.reg > 0 and len(descent.objective.wild_columns) > 0  # they can fake a stall
     descent.begin([start], rule.reg, rule.tol)
     _record(descent, rule)
     has_stalled = False
@@ -27,16 +28,13 @@ def fit_softmax(descent: Descent, start: ndarray, rule: GapRule) -> bool:
         if has_stalled and rule.value < NEGLIGIBLE and rule.reg == 0:
             break
         is_proof_cheap = rule.reg > 0 and descent.work - work_before < _PROOF_BUDGET
-        if has_stalled and not is_proof_cheap and not descent.is_flattening():
-            if rule.reg == 0 or not len(objective.wild_columns):
-                break
+        if has_stalled and not (needs_proof or is_proof_cheap or descent.is_flattening()):
+            break
     if not rule.is_exact:
         _confirm(descent, rule)
     elif not rule.is_met:
         rule.prove(descent.bound(descent.point))
-    if rule.reg > 0 and len(objective.wild_columns):
-        return rule.is_met
-    return rule.is_met or has_stalled
+    return rule.is_met or (has_stalled and not needs_proof)
 
 
 def _record(descent: Descent, rule: GapRule) -> None:

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
 from numpy import ndarray
 
 from fastcls._runtime.pool import checkpoint
@@ -62,8 +63,14 @@ class GapRule:
     def count_iteration(self, estimated_gap: float = math.inf) -> None:
         """The bar shows how many of the digits between a gap of 1 and tol are won."""
         checkpoint()
-        self.curve.append(self.value)
+        if len(self.curve) < self.max_iter:
+            self.curve.append(self.value)
         if self._progress.show:
             gap = min(max(min(self.gap, estimated_gap), _ROUNDING), 1.0)
             share = math.log(gap) / math.log(min(max(self.tol, _ROUNDING), 0.5))
             self._progress.reach(share, note=f"objective {self.value:.5g}, gap {gap:.1e}")
+
+    def final_curve(self) -> list[float]:
+        """It ends at the final objective. Where rounding put an earlier one lower, it is raised."""
+        earlier = np.minimum.accumulate(self.curve[:-1])
+        return [*np.maximum(earlier, self.value).tolist(), self.value]

@@ -16,6 +16,8 @@ _MOST_VALUES = 2**29  # of X. More may be a map beyond the page cache, which mus
 _MOST_CLASSES = 2**15 - 1  # the lists of active classes are int16
 _TINY_STEP = 5.5 * costs.PYTHON  # an interior-point step this cheap is nearly all interpreter
 _FLOAT32_NOISE = 1e-6  # the most that a float32 gradient's error may add to the gap
+_SMOOTHING_PASSES = 500  # about what a hard fit by smoothing costs
+_HOPELESS_GAP = 0.5  # after so much work, ascent would need many times more
 
 
 class SVMSolver:
@@ -24,35 +26,42 @@ class SVMSolver:
     def __init__(self, objective: LinearObjective, descent: Descent) -> None:
         self.objective, self.descent = objective, descent
         self.ascent: CoordinateAscent | None = None
+        self.has_given_up_duals = False
 
     def fit(self, start: ndarray, rule: GapRule) -> bool:
         """Returns whether the fit is within tol."""
         shard = self.objective.shards
-        if rule.reg > 0 and isinstance(shard, Shard) and self._has_room(shard):
-            if self._fit_duals(shard, start, rule):
+        if rule.reg > 0 and isinstance(shard, Shard) and self._suits_duals(shard):
+            self._fit_duals(shard, start, rule)
+            if rule.is_over:
                 return rule.is_met
-            start = rule.weights
+            self.has_given_up_duals = True
         return fit_smoothed(self.descent, start, rule)
 
-    def _has_room(self, shard: Shard) -> bool:
+    def _suits_duals(self, shard: Shard) -> bool:
         """Whether to keep a slope for each pair, and to visit the rows in any order."""
         n_classes = self.objective.n_classes
         is_small = len(shard.rows) * n_classes <= _MOST_PAIRS and shard.rows.size <= _MOST_VALUES
-        return is_small and n_classes <= _MOST_CLASSES
+        return is_small and n_classes <= _MOST_CLASSES and not self.has_given_up_duals
 
-    def _fit_duals(self, shard: Shard, start: ndarray, rule: GapRule) -> bool:
-        """Returns False if smoothing should take over."""
+    def _fit_duals(self, shard: Shard, start: ndarray, rule: GapRule) -> None:
+        """Returns once the fit is over, or if smoothing should take it over."""
         objective = self.objective
-        n_wrong = objective.n_classes - 1
-        if costs.interior_step(objective, n_wrong * objective.n_rows) <= _TINY_STEP:
-            rule.weights = np.zeros_like(start)
-            slopes = np.full((len(shard.rows), objective.n_classes), 0.0)
-            return interior_point.solve(objective, shard, rule, slopes, shard.numbers)
+        n_pairs = (objective.n_classes - 1) * objective.n_rows
+        if costs.interior_step(objective, n_pairs) <= _TINY_STEP:
+            rule.weights = np.zeros_like(start)  # the method gains nothing from a warm start
+            slopes = np.zeros((len(shard.rows), objective.n_classes))
+            interior_point.solve(objective, shard, rule, slopes, shard.numbers)
+            return
         spread = objective.n_classes * objective.variances.sum()
         if objective.rounding**2 * spread > _FLOAT32_NOISE * 4 * rule.reg:
             objective.use_float64()
-        self.ascent = ascent = self.ascent or CoordinateAscent(objective, shard, start)
-        can_factor = n_wrong * objective.shape[1] <= newton_system.MOST_WEIGHTS
+        self.ascent = self.ascent or CoordinateAscent(objective, shard, start)
+        self._ascend(self.ascent, rule)
+
+    def _ascend(self, ascent: CoordinateAscent, rule: GapRule) -> None:
+        objective = self.objective
+        can_factor = (objective.n_classes - 1) * objective.shape[1] <= newton_system.MOST_WEIGHTS
         ascent.begin(rule)
         while not rule.is_over:
             ascent.run_round(rule)
@@ -61,15 +70,28 @@ class SVMSolver:
                 ascent.confirm(rule)
                 if not rule.is_met:
                     objective.use_float64()
-            if rule.is_over or not can_factor:
-                continue
-            if ascent.work >= interior_point.cost(objective, int(ascent.duals.n_active.sum()) // 2):
-                if not rule.is_exact:
-                    ascent.confirm(rule)
-                if interior_point.solve(objective, shard, rule, ascent.duals.slopes, ascent.wild):
-                    ascent.weights = ascent.average = rule.weights
-                    return True
-                can_factor = False
+            if can_factor and not rule.is_over and ascent.work >= _finishing_cost(ascent):
+                can_factor = _finish(ascent, rule)
+                if can_factor:
+                    return
+            is_overdue = ascent.work >= _SMOOTHING_PASSES * costs.gradient(objective)
+            if not can_factor and is_overdue and rule.gap > _HOPELESS_GAP:
+                break
         if not rule.is_exact:
             ascent.confirm(rule)
-        return True
+
+
+def _finishing_cost(ascent: CoordinateAscent) -> float:
+    n_active = int(ascent.duals.n_active.sum())
+    return interior_point.cost(ascent.objective, n_unsettled=n_active // 2)
+
+
+def _finish(ascent: CoordinateAscent, rule: GapRule) -> bool:
+    """By the interior-point method. Returns False if it has no room for the pairs that matter."""
+    if not rule.is_exact:
+        ascent.confirm(rule)
+    slopes = ascent.duals.slopes
+    if not interior_point.solve(ascent.objective, ascent.shard, rule, slopes, ascent.wild):
+        return False
+    ascent.weights = ascent.average = rule.weights
+    return True

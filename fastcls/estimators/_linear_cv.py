@@ -78,7 +78,7 @@ class _ChosenReg(Linear, CrossValidated):
         are_copies = not (sample_weight % 1).any()  # whole weights count as copies of the rows
         n_rows = sample_weight.sum() if are_copies else np.count_nonzero(sample_weight)
         features = describe(shard, len(self.classes_))
-        return reg_range.first_range(features, n_rows, self._loss.delta, int(self.regs))
+        return reg_range.first_range(features, float(n_rows), self._loss.delta, int(self.regs))
 
 
 class _Search:

@@ -1,6 +1,6 @@
 """Scores a model on a fold's validation rows, with their weights, even if a class is missing.
 
-A scorer keeps its metric and that metric's options in private attributes. Only this file reads them.
+A scorer's metric and its options are private attributes. Only this file reads them.
 """
 
 import warnings
