@@ -86,9 +86,9 @@ def run(name: str, race: Race, repeats: int) -> bool:
         if isinstance(contender, Sampled):
             remark += f"; SCALED from 1/{contender.scale:g} of the queries"
         runs = "one run" if who in hopeless else f"best of {repeats}"
-        print(f"  {who:22}{min(times[who]):8.3f} s  {runs:11}{remark}")
+        print(f"  {who:32}{min(times[who]):8.3f} s  {runs:11}{remark}")
     for peer in sorted(race.peers.keys() - peers):
-        print(f"  {peer:22}skipped: not installed")
+        print(f"  {peer:32}skipped: not installed")
     fastest = min(peers, key=lambda peer: min(times[peer]))
     ratio = min(times[fastest]) / min(times["fastcls"])
     verdict = f"; target {race.target:g}×: {'met' if ratio >= race.target else 'MISSED'}"

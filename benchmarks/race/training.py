@@ -7,12 +7,17 @@ from typing import Any
 
 import numpy as np
 from numpy import ndarray
+from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, SGDClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
 
 import fastcls
 from benchmarks.race.harness import THREADS, Race
+from benchmarks.survey.workloads import KINDS
 from fastcls import reference
 from fastcls.datasets import Dataset
 
@@ -68,7 +73,7 @@ def fit(name: str, data: Dataset) -> Race:
         ours, reg, goal, target = fastcls.SoftmaxClassifier(C=1), 0.5 / len(X), 0.3504, 6
         peer = LogisticRegression(solver="newton-cg")
     else:
-        ours, reg, goal, target = fastcls.LinearSVMClassifier(1e-4), 1e-4, 0.4660, 3
+        ours, reg, goal, target = fastcls.LinearSVMClassifier(1e-4), 1e-4, 0.4660, 6
         peer = SGDClassifier(n_jobs=THREADS, random_state=0)
 
     def objective(model: Any) -> float:
@@ -82,6 +87,50 @@ def fit(name: str, data: Dataset) -> Race:
         {type(peer).__name__: lambda: peer.fit(X, y)},
         lambda ours, theirs: f"objective {objective(theirs):.5f}; ours {objective(ours):.5f}",
         lambda model: objective(model) <= goal,
+    )
+
+
+def _on_either_threads(name: str, call: Callable[[], Any]) -> dict[str, Callable[[], Any]]:
+    """On small data a peer is often faster with its BLAS on one thread."""
+    return {name: call, f"{name}, 1 thread": threadpool_limits.wrap(1)(call)}
+
+
+def choose_reg(name: str, _: Dataset) -> Race:
+    X, y = load_digits(return_X_y=True)
+    if name == "softmax":
+        ours, target = fastcls.SoftmaxClassifierCV(n_jobs=THREADS), 10
+        peer = LogisticRegressionCV(scoring="accuracy")
+    else:
+        ours, target = fastcls.LinearSVMClassifierCV(n_jobs=THREADS), 2
+        peer = GridSearchCV(LinearSVC(), {"C": np.logspace(-4, 0, 10)})
+
+    def fit_peer() -> Any:
+        with warnings.catch_warnings(action="ignore"):  # of defaults that will change
+            return peer.fit(X, y)
+
+    return Race(
+        f"ten values of reg for {name}, five folds, the digits",
+        target,
+        lambda: ours.fit(X, y),
+        _on_either_threads(type(peer).__name__, fit_peer),
+        lambda ours, theirs: (
+            f"training accuracy {theirs.score(X, y):.1%}; ours {ours.score(X, y):.1%}"
+        ),
+        lambda model: model.best_score_ > 0.92,
+    )
+
+
+def probe(_: Dataset) -> Race:
+    rng, y = np.random.default_rng(0), np.arange(1500) % 2
+    X = KINDS["embedding"](rng, rng.normal(size=(1500, 384)) + rng.normal(0, 0.1, (2, 384))[y])
+    ours, peer = fastcls.SoftmaxClassifier(C=0.5, n_jobs=THREADS), LogisticRegression(C=1)
+    return Race(
+        "a two-class probe on 1,500 × 384 made-up embeddings of unit length",
+        1,
+        lambda: ours.fit(X, y),
+        _on_either_threads("LogisticRegression", lambda: peer.fit(X, y)),
+        lambda ours, theirs: f"agrees on {np.mean(ours.predict(X) == theirs.predict(X)):.1%}",
+        lambda model: model.optimality_gap_ <= model.tol,
     )
 
 
@@ -135,5 +184,8 @@ RACES: dict[str, Callable[[Dataset], Race]] = {
     },
     "softmax-fit": partial(fit, "softmax"),
     "hinge-fit": partial(fit, "hinge"),
+    "softmax-reg": partial(choose_reg, "softmax"),
+    "hinge-reg": partial(choose_reg, "hinge"),
+    "probe": probe,
     "net": net,
 }

@@ -21,7 +21,7 @@ FITS = {
 
 
 def setup_cache() -> None:
-    fill_disk_cache(LinearLoss, NetLoss, Fit)
+    fill_disk_cache(LinearLoss, NetLoss, Fit, SmallFit)
 
 
 setup_cache.timeout = 600  # a new commit compiles every kernel
@@ -56,3 +56,14 @@ class Fit(_Call):
         warnings.simplefilter("ignore", UserWarning)  # five epochs are meant to be too few
         model = feature(name)(random_state=0, **options)
         return partial(model.fit, *clusters(10_000, 256, dtype, spread=10))  # the classes overlap
+
+
+class SmallFit(_Call):
+    """Here the time is the interpreter's, and that of any factorisation that was not needed."""
+
+    param_names = ("model", "features", "classes")
+    params = (["LinearSVMClassifier", "SoftmaxClassifier"], [10, 384], [2, 10])
+
+    def prepare(self, name: str, width: int, classes: int) -> Callable:
+        X, y = clusters(1500, width, "float32", spread=10)
+        return partial(feature(name)(1.0).fit, X, y % classes)

@@ -72,7 +72,7 @@ class CoordinateAscent:
         self._review(rule)
 
     def run_round(self, rule: GapRule) -> None:
-        last_weights, last_average = self.weights, self.average
+        last_weights, last_average, last_gap = self.weights, self.average, rule.gap
         order = self._active_rows()
         stride = 1 + len(order) * self.objective.n_classes // _SAMPLED_PAIRS
         sample = order[::stride].copy()
@@ -85,6 +85,9 @@ class CoordinateAscent:
         self.room = max(_EXTRA_ROOM * self.room, _DRIFT_ROOM * drift)
         self._review(rule)
 
+        if rule.gap >= last_gap:  # too strong a pull makes the weights circle the optimum
+            self.step_size *= _MOST_STEP_CHANGE
+            return
         weights_moved = float(np.sum(((self.weights - last_weights) / scale) ** 2))
         slopes_moved = stride * float(np.sum((self.duals.slopes[sample] - last_slopes) ** 2))
         self._adapt_step(weights_moved, slopes_moved * float(self.variances @ scale**2))

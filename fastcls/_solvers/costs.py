@@ -14,15 +14,22 @@ _NUMPY_SCORE = 400  # one score, in NumPy's several passes
 _PAIR = 1500  # one pair, in the vector arithmetic of an interior-point step
 _COORDINATE_FEATURE = 3  # one feature of a lone dot product, which has no tile to help it
 _COORDINATE_CALL = 120  # the rest of that product: its horizontal sum and its branches
+_SMALL = 2**13  # rows × weights whose pass takes a fraction of the interpreter's time
+
+
+def _rows(objective: LinearObjective) -> int:
+    """All small problems cost the same, so a weight and so many copies take the same steps."""
+    outputs, size = objective.shape
+    return max(objective.n_rows, _SMALL // (outputs * size))
 
 
 def gradient(objective: LinearObjective) -> float:
     outputs, size = objective.shape
-    return PYTHON + objective.n_rows * (size * (2 * outputs + _READ) + _LOSS * objective.n_classes)
+    return PYTHON + _rows(objective) * (size * (2 * outputs + _READ) + _LOSS * objective.n_classes)
 
 
 def hessian_product(objective: LinearObjective) -> float:
-    return 1.5 * gradient(objective) + objective.n_rows * objective.n_classes * _NUMPY_SCORE
+    return 1.5 * gradient(objective) + _rows(objective) * objective.n_classes * _NUMPY_SCORE
 
 
 def cholesky(size: int) -> float:
@@ -32,18 +39,18 @@ def cholesky(size: int) -> float:
 
 def covariance(objective: LinearObjective) -> float:
     size = objective.width
-    return 3 * PYTHON + objective.n_rows * size * (size / 2 + 2 * _READ) + 3 * cholesky(size)
+    return 3 * PYTHON + _rows(objective) * size * (size / 2 + 2 * _READ) + 3 * cholesky(size)
 
 
 def sketch(objective: LinearObjective, rank: int) -> float:
     """Three products with the covariance, and two orthogonalisations."""
-    return 10 * PYTHON + objective.width * rank * (6 * objective.n_rows + 12 * rank)
+    return 10 * PYTHON + objective.width * rank * (6 * _rows(objective) + 12 * rank)
 
 
 def class_hessians(objective: LinearObjective) -> float:
     outputs, size = objective.shape
     entries = min(
-        outputs * objective.n_rows, max(2 * objective.n_rows, ROWS_PER_WEIGHT * outputs * size)
+        outputs * _rows(objective), max(2 * _rows(objective), ROWS_PER_WEIGHT * outputs * size)
     )
     summing = 2 * hessian_product(objective) + entries * size * (size / 2 + 2 * _READ)
     return summing + outputs * cholesky(size)
@@ -54,7 +61,7 @@ def hessian(objective: LinearObjective) -> float:
     row = n_weights * (n_weights / 2 + 4 * _READ) + objective.n_classes * _NUMPY_SCORE
     if objective.loss.is_hinge:  # only the few pairs near a kink have curvature
         row = objective.shape[1] ** 2 / 4 + objective.n_classes * _NUMPY_SCORE
-    return PYTHON / 2 + objective.n_rows * row + 2 * cholesky(n_weights)
+    return PYTHON / 2 + _rows(objective) * row + 2 * cholesky(n_weights)
 
 
 def coordinate(objective: LinearObjective) -> float:

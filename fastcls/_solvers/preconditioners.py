@@ -145,7 +145,8 @@ class ClassBlocks(Preconditioner):
         self.floor, self.excess = self._FLOORS[0], 1.0
 
     def renew(self, point: Point, reg: float, smoothing: float) -> None:
-        objective, self.factors = self.objective, np.empty(0)
+        objective = self.objective
+        self.factors: ndarray = np.empty(0)  # the old ones make room for the sums
         # More of a floor, if the last blocks asked for steps over four times too long.
         self.floor = min(max(self.floor * self.excess / 4, self._FLOORS[0]), self._FLOORS[1])
         self.excess = 1.0

@@ -51,6 +51,6 @@ def _signal(features: Features, n_rows: float) -> ndarray:
     shares, means = features.class_shares, features.class_means
     between = shares @ (means - features.centre) ** 2
     explained = between / np.where(features.variances > 0, features.variances, np.inf)
-    freedom = np.count_nonzero(shares) - 1
-    by_chance = freedom + 3 * np.sqrt(2 * max(freedom, 0))  # 3 deviations above χ²'s mean
+    freedom = max(int(np.count_nonzero(shares)) - 1, 0)
+    by_chance = freedom + 3 * np.sqrt(2 * freedom)  # 3 deviations above χ²'s mean
     return np.maximum(explained - by_chance / n_rows, 0)

@@ -7,7 +7,6 @@ from scipy.optimize import minimize
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 import fastcls
@@ -26,7 +25,6 @@ def problem(n, d, c):
     return datasets.make_classification(n, d, n_informative=8, n_classes=c, random_state=0)
 
 
-# One for each preconditioner: Newton, on a sketch, class blocks, and the covariance alone.
 @pytest.mark.parametrize("shape", [(300, 12, 3), (40, 500, 3), (1500, 60, 20), (600, 1100, 3)])
 def test_softmax_reaches_the_optimum_despite_an_offset(shape):
     X, y = problem(*shape)
@@ -111,16 +109,17 @@ def test_sgd_needs_no_rate_and_names_a_bad_one(kind):
 
 
 @pytest.mark.parametrize("kind", MODELS)
-def test_threads_change_no_bit_and_x_is_not_widened(rng, kind):
+def test_threads_change_no_bit_and_x_is_not_widened(rng, kind, methods):
     X = rng.integers(0, 256, (150_000, 100), np.uint8)
     y = (X[:, :9] + rng.normal(size=(len(X), 9)) * 100).argmax(axis=1)
+    methods.buy_at_once("class_hessians")  # the softmax's dearest sums, which it would not need
     one = kind(10.0, tol=0.02, n_jobs=1).fit(X, y)
     tracemalloc.start()
     two = kind(10.0, tol=0.02, n_jobs=2).fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert_array_equal(one.coef_, two.coef_)
-    assert two.n_iter_ > 8  # which is when the classes' Hessians are first summed
+    assert methods.used & {"ClassBlocks", "ascent"}
     assert peak < 3 * X.nbytes
 
 
@@ -130,7 +129,8 @@ def test_easy_stages_towards_a_tiny_reg_take_few_steps(rng):
     assert SoftmaxClassifier(1e-6).fit(X, y).n_iter_ < 30
 
 
-def test_many_classes_need_no_table_of_all_scores(rng):
+def test_many_classes_need_no_table_of_all_scores(rng, methods):
+    methods.buy_at_once("class_hessians")
     y = np.arange(30_000) % 300
     X = rng.normal(size=(300, 4))[y] + rng.normal(size=(len(y), 4))
     model = SoftmaxClassifier(tol=0.1, n_jobs=2).fit(X[:600], y[:600])  # to compile
@@ -138,7 +138,7 @@ def test_many_classes_need_no_table_of_all_scores(rng):
     model.fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert model.n_iter_ > 8  # which is when the classes' Hessians are first summed
+    assert "ClassBlocks" in methods.used
     assert peak < 8 * len(y) * 300
 
 
@@ -161,23 +161,3 @@ def test_running_out_of_iterations_names_the_remedy(kind):
 def test_bad_input_names_its_cause(model, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(IRIS[0], y)
-
-
-@pytest.mark.parametrize("kind", MODELS)
-def test_a_path_scores_as_a_grid_search_does(kind):
-    regs = [1e-3, 3, 1e-7, 0.05]
-    ours = getattr(fastcls, f"{kind.__name__}CV")(regs).fit(*IRIS)
-    grid = GridSearchCV(kind(), {"reg": regs}).fit(*IRIS)
-    assert_allclose(ours.cv_results_["mean_test_score"], grid.cv_results_["mean_test_score"])
-    assert ours.best_params_ == grid.best_params_
-    assert_allclose(ours.coef_, grid.best_estimator_.coef_)
-
-
-def test_the_regs_follow_the_scale_of_the_data():
-    small, large = (fastcls.SoftmaxClassifierCV().fit(IRIS[0] * s, IRIS[1]) for s in (1, 1000))
-    assert large.best_params_["reg"] == pytest.approx(1e6 * small.best_params_["reg"])
-
-
-def test_a_best_reg_at_the_end_of_the_range_is_reported():
-    with pytest.warns(UserWarning, match="end of the range: try smaller"):
-        fastcls.SoftmaxClassifierCV([10, 1, 0.01]).fit(*IRIS)

@@ -58,18 +58,20 @@ def test_a_review_sums_and_sorts_the_pairs(rng, size, stored, dtype, tolerance):
         assert_array_equal(listed, np.flatnonzero(is_active))
 
 
+def best_changes(slopes, targets, shares_own_class):
+    def changes(shared):
+        return np.clip(targets - shared, 0, 1) - slopes
+
+    return changes(brentq(lambda s: changes(s).sum() - s, -99, 99) if shares_own_class else 0)
+
+
 def epoch(case, weights, slopes, order):
     """Give each row in turn the slopes at which each margin is 0, or pushes against a limit."""
     for row in order:
         stiffness = case.shard.data.weights[row] * case.Z[row] @ case.Z[row]
         targets = slopes[row] + case.margins(weights)[row] / stiffness
-        changes = np.zeros(slopes.shape)
-
-        def change(shared, row=row, targets=targets):
-            return (np.clip(targets - shared, 0, 1) - slopes[row]) * case.is_wrong[row]
-
-        shared = 0 if len(weights) == 1 else brentq(lambda s: change(s).sum() - s, -99, 99)
-        changes[row] = change(shared)
+        changes, wrong = np.zeros(slopes.shape), case.is_wrong[row]
+        changes[row, wrong] = best_changes(slopes[row, wrong], targets[wrong], len(weights) > 1)
         weights, slopes = weights - case.gradient(changes), slopes + changes
     return weights, slopes
 

@@ -26,3 +26,27 @@ def test_ctrl_c_stops_a_long_search_and_the_next_call_works(python, dtype):
             assert np.array_equal(nearest_neighbors(X[:200], X[:5000], 3, n_jobs=2), expected)
     """
     assert python(program).split() == ["stopped", "stopped"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="os.kill cannot send Ctrl-C")
+@pytest.mark.parametrize("kind", ["LinearSVMClassifier", "LinearSVMClassifierCV"])
+def test_ctrl_c_stops_a_fit_that_would_never_end(python, kind):
+    program = f"""
+        import faulthandler, os, signal, threading, warnings
+        import numpy as np
+        import fastcls
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        warnings.simplefilter("ignore")
+        X, y = np.random.default_rng(0).random((20_000, 400)), np.arange(20_000) % 10
+        model = fastcls.{kind}(tol=0, max_iter=1, n_jobs=2)
+        model.fit(X[:1500], y[:1500]).set_params(max_iter=10**9)
+
+        faulthandler.dump_traceback_later(60, exit=True)
+        threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            model.fit(X, y)
+        except KeyboardInterrupt:
+            print("stopped")
+    """
+    assert python(program) == "stopped"

@@ -5,6 +5,8 @@ first class, as if its weights were held at 0.
 """
 
 from collections.abc import Callable
+from functools import reduce
+from itertools import starmap
 
 import numpy as np
 from numpy import ndarray
@@ -59,8 +61,7 @@ def hessian(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray
 
     def run(numbers: ndarray) -> ndarray:
         if not loss.is_hinge:
-            staged = shard.staged(numbers, frame, weights.size)
-            return sum(add_softmax(*block) for block in staged)
+            return reduce(np.add, starmap(add_softmax, shard.staged(numbers, frame, weights.size)))
         staged = shard.staged(numbers, frame, _TEMPORARIES * n_classes)
         in_zone = [_zone(loss, class_scores(weights, rows), labels).T for rows, labels, _ in staged]
         positions, wrong = np.nonzero(np.vstack(in_zone))
@@ -152,7 +153,7 @@ def _sum_by_scores(
     more = _TEMPORARIES * len(weights)
 
     def run(numbers: ndarray) -> ndarray:
-        return sum(add(*block) for block in shard.staged(numbers, frame, more))
+        return reduce(np.add, starmap(add, shard.staged(numbers, frame, more)))
 
     return shard.sum(run, weights.size + more, weights.nbytes)
 

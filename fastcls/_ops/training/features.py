@@ -19,7 +19,7 @@ _SUSPECT_EVENNESS = 0.25
 _TRIM_DEVIATIONS = 3  # cells within so many standard deviations of the mean stay in the bulk
 _MOST_TRIMS = 8  # each removes the wild cells of one order of magnitude, or more
 _COLLAPSE = 4  # a trim that divides the variance by this much has removed something
-_WILD_DISTANCE = 300  # times the bulk's typical distance; heavy tails and bytes stay within it
+_WILD_DISTANCE = 600  # times the bulk's typical distance; heavy tails and bytes stay within it
 
 
 class Moments(NamedTuple):
