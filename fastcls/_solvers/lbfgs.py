@@ -69,11 +69,13 @@ class LBFGS(Descent):
         self.history = History(length, n_weights)
         self.precondition, *self.upgrades = preconditioners.ladder(objective)
         self.renewed_at = 0.0  # the work when the preconditioner was last built
+        self.begun_at = 0.0  # and when this problem began
         self.is_stale = True
 
     def begin(self, starts: list[ndarray], reg: float, tol: float, smoothing: float = 0.0) -> None:
         super().begin(starts, reg, tol, smoothing)
         self.history.clear()
+        self.last_begun_at, self.begun_at = self.begun_at, self.work
         self.is_stale = True
 
     def direction(self) -> ndarray:
@@ -88,10 +90,15 @@ class LBFGS(Descent):
             self.history.add(step, change, curvature)
             self.precondition.learn(change, curvature)
 
+    def _can_afford(self, upgrade: preconditioners.Preconditioner, savings: float) -> bool:
+        """One that follows the weights is built for each problem: the last two must pay for it."""
+        spent = self.work - self.last_begun_at if upgrade.follows_weights else self.work
+        return upgrade.cost <= min(spent, savings) + costs.PYTHON
+
     def _review_preconditioner(self) -> None:
         # Near the end, nothing is worth more than the steps that it could save.
         savings = (self.steps_left() - _STEPS_AFTER_BUYING) * self.pass_cost
-        while self.upgrades and self.upgrades[0].cost <= min(self.work, savings) + costs.PYTHON:
+        while self.upgrades and self._can_afford(self.upgrades[0], savings):
             self.precondition, self.is_stale = self.upgrades.pop(0), True
             self.knows_correlations = True
         precondition = self.precondition

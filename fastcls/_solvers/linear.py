@@ -1,5 +1,7 @@
 """Fits a linear model for one reg after another. Weights here are on the raw features."""
 
+import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +44,7 @@ class FullBatchPath:
         self.descent = NewtonCG(objective) if len(objective.wild_columns) else LBFGS(objective)
         self.svm = SVMSolver(objective, self.descent)
         self.weights = self._to_outputs(start)
+        self.last_fits: deque[tuple[float, ndarray]] = deque(maxlen=2)  # reg and weights
 
     def fit(self, goal: Goal, progress: Progress) -> Fit:
         rule = GapRule(goal, self.weights, progress)
@@ -49,13 +52,23 @@ class FullBatchPath:
             if self.objective.loss.is_hinge:
                 has_converged = self.svm.fit(self.weights, rule)
             else:
-                has_converged = fit_softmax(self.descent, self.weights, rule)
+                has_converged = fit_softmax(self.descent, self._starts(goal.reg), rule)
         self.weights = rule.weights
+        self.last_fits.append((goal.reg, rule.weights))
         complaint = "" if has_converged else self._complaint(rule)
         wild_columns = tuple(self.objective.wild_columns.tolist())
         return Fit(
             self._to_classes(rule.weights), rule.final_curve(), rule.gap, complaint, wild_columns
         )
+
+    def _starts(self, reg: float) -> list[ndarray]:
+        """The last weights and, since they move nearly in a line with log(reg), a guess ahead."""
+        if len(self.last_fits) == 2:
+            (older_reg, older), (last_reg, last) = self.last_fits
+            if older_reg > last_reg > reg > 0:
+                stride = math.log(last_reg / reg) / math.log(older_reg / last_reg)
+                return [last, last + stride * (last - older)]
+        return [self.weights]
 
     def _to_outputs(self, weights: ndarray) -> ndarray:
         present = to_frame(weights[self.is_present], self.objective.exact_frame)

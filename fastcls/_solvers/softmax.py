@@ -10,11 +10,11 @@ _NEAR = 1.5  # the deficit is about the gap, and far cheaper to find
 _STALL_SHARE = 0.25  # of tol: what the last steps may have gained, since later ones gain some more
 
 
-def fit_softmax(descent: Descent, start: ndarray, rule: GapRule) -> bool:
+def fit_softmax(descent: Descent, starts: list[ndarray], rule: GapRule) -> bool:
     """Returns whether the fit is within tol, by proof or by the test for a stall."""
     work_before = descent.work
     needs_proof = rule.reg > 0 and len(descent.objective.wild_columns) > 0  # they can fake a stall
-    descent.begin([start], rule.reg, rule.tol)
+    descent.begin(starts, rule.reg, rule.tol)
     _record(descent, rule)
     has_stalled = False
     while not rule.is_over:

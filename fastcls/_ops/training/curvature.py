@@ -41,7 +41,7 @@ def scatter(shard: Shard, frame: Frame, probes: ndarray | None) -> ndarray:
 
 
 def hessian(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
-    """The summed loss's Hessian: (classes − 1, features + 1) twice over."""
+    """The summed loss's Hessian: (classes − 1, features + 1) twice over. The frame is float64."""
     n_classes, size = max(len(weights), 2), weights.shape[1]
     n_weights = (n_classes - 1) * size
 
@@ -51,9 +51,10 @@ def hessian(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray
         shares = _probabilities(class_scores(weights, rows)) * np.sqrt(row_weights)
         if n_classes == 2:
             rows *= np.sqrt(shares[0] * shares[1])[:, None]
-            return (rows.T @ rows).astype(np.float64).reshape(1, size, 1, size)
-        spread = (shares.T[:, :, None].astype(rows.dtype) * rows[:, None]).reshape(len(rows), -1)
-        sums = -(spread.T @ spread).astype(np.float64).reshape(n_classes, size, n_classes, size)
+            return (rows.T @ rows).reshape(1, size, 1, size)
+        spread = np.einsum("cn,nj->ncj", shares, rows, order="C").reshape(len(rows), -1)
+        sums = (spread.T @ spread).reshape(n_classes, size, n_classes, size)
+        np.negative(sums, out=sums)
         own = np.arange(n_classes)
         sums[own, :, own] = 0
         sums[own, :, own] = -sums.sum(axis=2)
