@@ -51,12 +51,12 @@ class LinearSVMClassifier(Hinge, FixedReg):
         The margin.
     fit_intercept : bool
     solver : "auto" or "sgd"
-        "auto" is a preconditioned full-batch method, which needs no scaling of the features.
+        "auto" chooses among full-batch methods, which need no scaling of the features.
     max_iter : int
         Iterations or, for "sgd", epochs.
     tol : float
-        "auto" stops within about this share of the least objective. "sgd" stops once the objective
-        no longer falls by it.
+        "auto" stops once the optimality gap is within it. "sgd" stops once the objective no longer
+        falls by this share.
     class_weight : dict, "balanced" or None
     warm_start : bool
         Start from the last fit.
@@ -69,6 +69,16 @@ class LinearSVMClassifier(Hinge, FixedReg):
         Threads. None uses every core that the process may use.
     verbose : bool
         Show a progress bar.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_classes, n_features)
+    intercept_ : ndarray of shape (n_classes,)
+    optimality_gap_ : float
+        A proven upper bound on (objective − optimum) / objective. `inf` with reg = 0 or "sgd".
+    n_iter_ : int
+    loss_curve_ : list of float
+        After each iteration, the objective of the best weights so far.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -120,7 +130,8 @@ class SoftmaxClassifier(Softmax, FixedReg):
     reg, C : float or None
         Give one or the other: reg = 1 / (2 × C × the sum of the weights). Neither means C = 1.
 
-    The other parameters are those of `LinearSVMClassifier`.
+    The other parameters, and the attributes, are those of `LinearSVMClassifier`. A large fit may
+    stop once it has stalled, with an `optimality_gap_` that is true but above `tol`.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
