@@ -70,7 +70,8 @@ def _arm_dot(builder: Builder, name: str, total: Value, a: Value, b: Value) -> V
     """In assembly, because LLVM refuses the intrinsic on the CPUs whose feature it fails to see."""
     binding.initialize_native_asmparser()
     kind = llvm.FunctionType(total.type, [total.type, a.type, b.type])
-    text = f".arch_extension dotprod\n{name} $0.4s, $2.16b, $3.16b"
+    # LLVM 15, which Numba 0.61 has, does not know `.arch_extension dotprod`.
+    text = f".arch armv8.4-a+crc\n{name} $0.4s, $2.16b, $3.16b"
     return builder.asm(kind, text, "=w,0,w,w", [total, a, b], side_effect=False)
 
 
