@@ -55,14 +55,15 @@ def _set_size(objective: LinearObjective, n_unsettled: int) -> int:
 
 
 def solve(
-    objective: LinearObjective, shard: Shard, rule: GapRule, slopes: ndarray, wild: ndarray
-) -> bool:
-    """Go on from the rule's best weights, and from slopes of (rows, classes), which are updated.
+    objective: LinearObjective, shard: Shard, rule: GapRule,
+    start: ndarray, slopes: ndarray, wild: ndarray,
+) -> bool:  # fmt: skip
+    """Go on from these weights, and from slopes of (rows, classes), which are updated.
 
     Returns False if the pairs that matter are too many to hold.
     """
     objective.use_float64()
-    margins = all_margins(objective, shard, rule.weights)
+    margins = all_margins(objective, shard, start)
     is_pair = margins > -np.inf
     is_chosen = (slopes > 0) & (slopes < 1)
     is_chosen[wild] = is_pair[wild]
@@ -75,7 +76,7 @@ def solve(
         if n_chosen > _MOST_PAIRS or n_rows * objective.shape[1] > _MOST_VALUES:
             return False
         pairs = PairSet(objective, shard, is_chosen, is_violated=margins > 0)
-        found = _follow_path(objective, pairs, rule)
+        found = _follow_path(objective, pairs, start, rule)
         slopes[:] = margins > 0
         slopes[is_chosen] = found.multipliers[0]
         if pairs.is_whole:
@@ -84,6 +85,7 @@ def solve(
         loss = shard.data.weights @ np.maximum(new_margins, 0).sum(axis=1) / shard.census.weight
         rule.offer(found.weights, loss + objective.penalty(found.weights, rule.reg))
         rule.count_iteration()
+        start = rule.weights
         has_crossed = ((new_margins > 0) != (margins > 0)) & ~is_chosen
         if np.count_nonzero(has_crossed) <= n_chosen:
             is_chosen |= has_crossed
@@ -93,12 +95,14 @@ def solve(
     return True
 
 
-def _follow_path(objective: LinearObjective, pairs: PairSet, rule: GapRule) -> _Variables:
+def _follow_path(
+    objective: LinearObjective, pairs: PairSet, start: ndarray, rule: GapRule
+) -> _Variables:
     """Solve for these pairs. Every step's slopes give a lower bound for the whole problem."""
-    margins = pairs.margins(rule.weights)
+    margins = pairs.margins(start)
     # At an ordinary slope, a wild row's gradient would swamp the rest. So it starts far smaller.
     lowered = margins - objective.margin * pairs.wildness()
-    point = _central_point(rule.weights, lowered, objective.margin)
+    point = _central_point(start, lowered, objective.margin)
     for _ in range(_MOST_STEPS):
         plane = pairs.plane(point.multipliers[0])
         value = pairs.loss(point.weights, margins) + objective.penalty(point.weights, rule.reg)

@@ -2,13 +2,13 @@
 
 import math
 from collections import deque
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.losses import Loss
-from fastcls._ops.training.features import describe
+from fastcls._ops.training.features import Features, describe
 from fastcls._ops.training.frames import to_frame, to_raw
 from fastcls._ops.training.objective import LinearObjective
 from fastcls._ops.training.shard import Shards
@@ -30,11 +30,34 @@ class Fit(NamedTuple):
     wild_columns: tuple[int, ...] = ()
 
 
+class Path(Protocol):
+    def fit(self, goal: Goal, progress: Progress) -> Fit: ...
+
+
+class OneClassPath:
+    """One class has all of the weight, so a bias alone takes the loss to 0."""
+
+    def __init__(self, is_present: ndarray, width: int, loss: Loss) -> None:
+        self.weights = np.zeros((len(is_present), width + 1))
+        self.weights[~is_present, -1] = _ABSENT_SCORE * loss.delta
+
+    def fit(self, goal: Goal, progress: Progress) -> Fit:
+        return Fit(self.weights, [0.0], 0.0, "")
+
+
+def full_batch_path(shards: Shards, loss: Loss, has_bias: bool, start: ndarray) -> Path:
+    features = describe(shards, len(start))
+    if has_bias and np.count_nonzero(features.has_rows) == 1:
+        return OneClassPath(features.has_rows, shards.census.width, loss)
+    return FullBatchPath(shards, features, loss, has_bias, start)
+
+
 class FullBatchPath:
     """Each fit starts from the one before, and keeps what that learned about the features."""
 
-    def __init__(self, shards: Shards, loss: Loss, has_bias: bool, start: ndarray) -> None:
-        features = describe(shards, len(start))
+    def __init__(
+        self, shards: Shards, features: Features, loss: Loss, has_bias: bool, start: ndarray
+    ) -> None:
         # Without a bias a class with no rows still has a best place, and needs no special care.
         self.is_present = features.has_rows if has_bias else np.ones(len(start), bool)
         if not self.is_present.all():
@@ -47,6 +70,8 @@ class FullBatchPath:
         self.last_fits: deque[tuple[float, ndarray]] = deque(maxlen=2)  # reg and weights
 
     def fit(self, goal: Goal, progress: Progress) -> Fit:
+        if not self.last_fits and self.weights.any():
+            self._drop_a_bad_start(goal.reg)
         rule = GapRule(goal, self.weights, progress)
         with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
             if self.objective.loss.is_hinge:
@@ -60,6 +85,13 @@ class FullBatchPath:
         return Fit(
             self._to_classes(rule.weights), rule.final_curve(), rule.gap, complaint, wild_columns
         )
+
+    def _drop_a_bad_start(self, reg: float) -> None:
+        """Weights from other data may be so far out that the loss is flat around them."""
+        zeros = np.zeros_like(self.weights)
+        with np.errstate(all="ignore"):
+            if not self.objective.value(self.weights, reg) < self.objective.value(zeros, reg):
+                self.weights = zeros
 
     def _starts(self, reg: float) -> list[ndarray]:
         """The last weights and, since they move nearly in a line with log(reg), a guess ahead."""

@@ -82,7 +82,7 @@ def _judge(curve: list[float], schedule: Schedule, has_stopped: bool) -> str:
             f"The fit diverged at {rate}: the loss rose to {curve[-1]:.3g}. Lower the learning "
             "rate, or scale the features."
         )
-    if curve[-1] > 0.995 * useless:
+    if curve[-1] > 0.995 * useless > 0:  # with one class, guessing is all there is to learn
         return (
             f"The fit learned next to nothing at {rate}: its loss is {curve[-1]:.3g}, where "
             f"guessing gets {useless:.3g}. Try another learning rate, or a lower reg."

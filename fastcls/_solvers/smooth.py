@@ -13,6 +13,7 @@ from fastcls._solvers.line_search import Point, line_search
 NEGLIGIBLE = 1e-13  # an objective that tends to 0 has no relative error to stop by
 _WINDOW = 10  # steps over which progress is judged, or a quarter of all if that is more
 _RATE_WINDOW = 5
+_NOISE = 1e-10  # a gain over a window, as a share of the value, that is of no use
 _FAST_FALL = 100  # of the squared gradient over a window; a wild row's tail gives a million
 _NEWTON_SAFETY = 1e-4  # Newton's estimate of what is left must be this far within tol
 
@@ -50,7 +51,7 @@ class Descent:
         """Take note of a step, and of the gradient's change over it."""
 
     def step(self) -> bool:
-        """Returns False if no step gains anything, even in float64."""
+        """Returns False if steps gain nothing more, even in float64."""
         direction, before = self.direction(), self.point
         self.promise = -float(np.vdot(before.gradient, direction))
         has_walls = len(self.objective.wild_columns) > 0
@@ -63,7 +64,15 @@ class Descent:
         self.learn(self.point.weights - before.weights, self.point.gradient - before.gradient)
         self._values.append(self.point.value)
         self._steepness.append(min(self.steepness, self._steepness[-1]))
-        return True
+        return not (self.objective.is_exact and self._is_stuck())
+
+    def _is_stuck(self) -> bool:
+        """Whether the steps are of rounding alone: neither the value nor the gradient falls."""
+        if len(self._values) <= _WINDOW:
+            return False
+        gain = self._values[-1 - _WINDOW] - self._values[-1]
+        is_as_steep = self._steepness[-1] > self._steepness[-1 - _WINDOW] / 2
+        return is_as_steep and gain <= _NOISE * self._values[-1]
 
     def use_float64(self) -> None:
         self.objective.use_float64()

@@ -46,6 +46,8 @@ def fit_smoothed(descent: Descent, start: ndarray, rule: GapRule) -> bool:
             if rule.reg == 0:
                 return not rule.is_over
             zone_cost = _finish(descent, rule, zone_cost)
+            if zone_cost <= _MOST_ZONE_COST * rule.tol:
+                break
         last = weights, smoothing
         smoothing /= _WIDE_SHRINK if smoothing > objective.margin else _SHRINK
         starts = [descent.point.weights, weights + (last[1] - smoothing) * velocity]
@@ -70,7 +72,7 @@ def _solve_stage(descent: Descent, rule: GapRule, tol: float) -> None:
 
 
 def _finish(descent: Descent, rule: GapRule, zone_cost: float) -> float:
-    """Go on at this width until the gap is proven, or the zone turns out to cost too much."""
+    """Go on at this width until the fit is over or stuck, or the zone costs too much after all."""
     while zone_cost <= _MOST_ZONE_COST * rule.tol and not rule.is_over and _step(descent, rule):
         if _left(descent) <= (rule.tol - zone_cost) * rule.value:
             zone_cost = _judge(descent, rule)
@@ -101,5 +103,4 @@ def _step(descent: Descent, rule: GapRule) -> bool:
 
 
 def _offer(descent: Descent, weights: ndarray, rule: GapRule) -> None:
-    objective = descent.objective
-    rule.offer(weights, objective.evaluate(weights)[0] + objective.penalty(weights, rule.reg))
+    rule.offer(weights, descent.objective.value(weights, rule.reg))

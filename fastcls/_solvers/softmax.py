@@ -30,6 +30,7 @@ def fit_softmax(descent: Descent, starts: list[ndarray], rule: GapRule) -> bool:
         is_proof_cheap = rule.reg > 0 and descent.work - work_before < _PROOF_BUDGET
         if has_stalled and not (needs_proof or is_proof_cheap or descent.is_flattening()):
             break
+        has_stalled = False
     if not rule.is_exact:
         _confirm(descent, rule)
     elif not rule.is_met:
@@ -41,7 +42,7 @@ def _record(descent: Descent, rule: GapRule) -> None:
     """Give the rule the latest point and, once it could be of use, its bound."""
     point = descent.point
     rule.replace(point.weights, point.value, descent.objective.is_exact)
-    if descent.deficit <= _NEAR * rule.tol * point.value:
+    if descent.deficit <= _NEAR * rule.reachable_tol * point.value:
         rule.prove(descent.bound(point))
     if rule.is_met and not rule.is_exact:
         _confirm(descent, rule)

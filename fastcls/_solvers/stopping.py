@@ -9,7 +9,7 @@ from numpy import ndarray
 from fastcls._runtime.pool import checkpoint
 from fastcls._runtime.progress import Progress
 
-_ROUNDING = 1e-10  # added to a gap: float64's sums over many rows are good to about this
+_ROUNDING = 1e-13  # added to a gap: float64's sums over many rows are good to about this
 
 
 class Goal(NamedTuple):
@@ -23,6 +23,7 @@ class GapRule:
 
     def __init__(self, goal: Goal, start: ndarray, progress: Progress) -> None:
         self.reg, self.tol, self.max_iter = goal
+        self.reachable_tol = max(self.tol, 2 * _ROUNDING)
         self.weights, self.value, self.bound = start, math.inf, 0.0
         self.is_exact = True  # whether the value and the bound come from float64 alone
         self.curve: list[float] = []
@@ -43,7 +44,7 @@ class GapRule:
 
     @property
     def is_over(self) -> bool:
-        return self.is_met or len(self.curve) >= self.max_iter
+        return self.gap <= self.reachable_tol or len(self.curve) >= self.max_iter
 
     def offer(self, weights: ndarray, value: float, is_exact: bool = True) -> None:
         """Consider weights with this true objective."""

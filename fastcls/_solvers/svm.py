@@ -15,6 +15,7 @@ _MOST_PAIRS = 2**24  # whose slopes and lists take 170 MB
 _MOST_VALUES = 2**29  # of X. More may be a map beyond the page cache, which must be read in order
 _MOST_CLASSES = 2**15 - 1  # the lists of active classes are int16
 _TINY_STEP = 5.5 * costs.PYTHON  # an interior-point step this cheap is nearly all interpreter
+_FEWEST_INTERIOR_STEPS = 30  # its early steps give no useful weights
 _FLOAT32_NOISE = 1e-6  # the most that a float32 gradient's error may add to the gap
 _SMOOTHING_PASSES = 500  # about what a hard fit by smoothing costs
 _HOPELESS_GAP = 0.5  # after so much work, ascent would need many times more
@@ -48,10 +49,13 @@ class SVMSolver:
         """Returns once the fit is over, or if smoothing should take it over."""
         objective = self.objective
         n_pairs = (objective.n_classes - 1) * objective.n_rows
-        if costs.interior_step(objective, n_pairs) <= _TINY_STEP:
-            rule.weights = np.zeros_like(start)  # the method gains nothing from a warm start
+        is_tiny = costs.interior_step(objective, n_pairs) <= _TINY_STEP
+        if is_tiny and rule.max_iter >= _FEWEST_INTERIOR_STEPS:
+            # The method gains nothing from a warm start, but must not end above one.
+            if start.any():
+                rule.offer(start, objective.value(start, rule.reg))
             slopes = np.zeros((len(shard.rows), objective.n_classes))
-            interior_point.solve(objective, shard, rule, slopes, shard.numbers)
+            interior_point.solve(objective, shard, rule, 0 * start, slopes, shard.numbers)
             return
         spread = objective.n_classes * objective.variances.sum()
         if objective.rounding**2 * spread > _FLOAT32_NOISE * 4 * rule.reg:
@@ -91,7 +95,9 @@ def _finish(ascent: CoordinateAscent, rule: GapRule) -> bool:
     if not rule.is_exact:
         ascent.confirm(rule)
     slopes = ascent.duals.slopes
-    if not interior_point.solve(ascent.objective, ascent.shard, rule, slopes, ascent.wild):
+    if not interior_point.solve(
+        ascent.objective, ascent.shard, rule, rule.weights, slopes, ascent.wild
+    ):
         return False
     ascent.weights = ascent.average = rule.weights
     return True

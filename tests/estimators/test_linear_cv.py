@@ -99,3 +99,25 @@ def test_scorers_when_a_fold_lacks_a_class(rng, kind, scoring, n_rare):
     y = np.repeat([0, 1, 2, 3], [30, 30, 30, n_rare])
     model = kind([7], scoring=scoring).fit(rng.normal(size=(len(y), 3)) + y[:, None], y)
     assert np.isfinite([model.cv_results_[f"split{i}_test_score"] for i in range(5)]).all()
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+@pytest.mark.parametrize(
+    ("scoring", "counts"),
+    [
+        ("average_precision", [30, 1, 30]),
+        ("roc_auc", [59, 2]),
+        ("neg_negative_likelihood_ratio", [59, 2]),
+    ],
+)
+def test_scorers_when_a_fold_has_only_one_or_two_classes(rng, scoring, counts):
+    y = np.repeat(range(len(counts)), counts)
+    X = rng.normal(size=(len(y), 2)) + 9 * y[:, None]
+    best = SoftmaxClassifierCV([1e-3], cv=3, scoring=scoring).fit(X, y).best_score_
+    assert best == pytest.approx(0 if "ratio" in scoring else 1, abs=0.2)
+
+
+def test_large_whole_weights_are_not_taken_for_copies():
+    plain, heavy = (SoftmaxClassifierCV().fit(*IRIS, sample_weight=w) for w in (None, 10**6))
+    assert_allclose(heavy.cv_results_["param_reg"], plain.cv_results_["param_reg"])

@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -139,7 +140,7 @@ def test_no_penalty_and_sgd_prove_nothing(rng, name, options):
 def test_a_warning_gives_the_gap_and_names_a_wild_column(rng, name):
     X, y = with_a_wild_cell(rng)
     with pytest.warns(ConvergenceWarning, match="wild value.* column 'c'") as caught:
-        model = MODELS[name](max_iter=2).fit(pd.DataFrame(X, columns=list("abcd")), y)
+        model = MODELS[name](max_iter=2, tol=1e-9).fit(pd.DataFrame(X, columns=list("abcd")), y)
     gap = float(re.search(r"gap of (\S+),", str(caught[0].message))[1])
     assert gap == pytest.approx(model.optimality_gap_, 0.06)
 
@@ -157,3 +158,30 @@ def test_a_class_of_no_weight_changes_no_other(name):
     model, without = MODELS[name](0.01).fit(X, y, y > 0), MODELS[name](0.01).fit(X[50:], y[50:])
     assert_allclose(model.coef_[1:], without.coef_)
     assert 0 not in model.predict(X)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_class_whose_rows_are_all_wild(rng, name):
+    X, y = with_a_wild_cell(rng)
+    y[5] = 2
+    assert_proven(name, X, y, 1e-3)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_warm_start_is_never_lost_and_a_far_one_is_dropped(rng, name):
+    X, y = features(rng, 90, 4, 3)
+    model = MODELS[name](1e-3, warm_start=True).fit(X, y)
+    least = model.loss_curve_[-1]
+    with warnings.catch_warnings(action="ignore"):
+        for steps in 1, 40:
+            assert model.set_params(max_iter=steps).fit(X, y).loss_curve_[-1] <= least + 1e-12
+    model.set_params(reg=0, max_iter=1000).fit(1e-8 * X, y)
+    assert model.fit(X, y).loss_curve_[-1] < 1.001 * least
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_tol_beyond_rounding_ends_soon_with_a_warning(name):
+    with pytest.warns(ConvergenceWarning, match="Rounding"):
+        model = MODELS[name](0.01, tol=0).fit(*IRIS)
+    assert model.optimality_gap_ < 1e-9
+    assert model.n_iter_ < 300

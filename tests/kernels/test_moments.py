@@ -19,7 +19,7 @@ def test_moments_and_class_means_equal_numpys(rng, dtype, width):
     assert_allclose(features.class_means, [np.average(X, 0, weights * (y == c)) for c in range(3)])
 
 
-@pytest.mark.parametrize("cells", [[1e5], [-1e12, 1e12], [1e30, 1e15, 1e5]])
+@pytest.mark.parametrize("cells", [[1e5], [-1e12, 1e12], [1e30, 1e15, 1e5], [6e11, 4e10, 1e5]])
 def test_wild_cells_are_left_out_of_their_column(rng, cells):
     X, y = rng.uniform(3, 5, (400, 19)), np.arange(400) % 2
     X[: len(cells), 17] = cells

@@ -33,7 +33,7 @@ class Features(NamedTuple):
     centre: ndarray  # the bulk's mean
     variances: ndarray  # the bulk's
     reach: ndarray  # a cell further than this from the centre is wild; infinite if none is
-    class_shares: ndarray  # of all the weight, that of each class's rows without a wild cell
+    class_shares: ndarray  # of all weight, that of each class's rows without a wild cell, if any
     class_means: ndarray  # of those rows
     has_rows: ndarray  # for each class, whether it has any rows at all
 
@@ -66,7 +66,8 @@ def describe(shards: Shards, n_classes: int) -> Features:
     if (whole.deviation**2 < _SUSPECT_EVENNESS * whole.variance).any():
         centre, variances, reach = _bulk(shards, whole)
     if (reach < np.inf).any():
-        sums = shards.total(_class_sums, n_classes, centre, reach)
+        tame_sums = shards.total(_class_sums, n_classes, centre, reach)
+        sums = np.where(tame_sums[:, -1:] > 0, tame_sums, sums)
     class_weights = sums[:, -1:]
     class_means = sums[:, :-1] / np.where(class_weights > 0, class_weights, 1)
     class_shares = class_weights.ravel() / weight
@@ -86,6 +87,7 @@ def _bulk(shards: Shards, whole: Moments) -> tuple[ndarray, ndarray, ndarray]:
     centre, variances = whole.mean.copy(), whole.variance.copy()
     reach = np.full(len(centre), np.inf)
     last, is_open = whole, whole.variance > 0
+    farthest = np.zeros(len(centre))  # the root mean square distance of the cells of any one trim
     for _ in range(_MOST_TRIMS):
         limit = _TRIM_DEVIATIONS * np.sqrt(last.variance)
         trimmed = _moments(shards, last.mean, limit)
@@ -98,13 +100,11 @@ def _bulk(shards: Shards, whole: Moments) -> tuple[ndarray, ndarray, ndarray]:
         removed = np.maximum(last.share - trimmed.share, np.finfo(float).eps)
         # In a column that is mostly 0, this is about half the size of the other cells.
         typical = trimmed.variance / np.where(is_open, trimmed.deviation, 1)
-        is_far = last.variance > removed * (_WILD_DISTANCE * typical) ** 2
-        found = is_open & is_far
+        farthest = np.maximum(farthest, np.sqrt(last.variance) / np.sqrt(removed))
+        found = is_open & (farthest > _WILD_DISTANCE * typical)
         centre[found], variances[found] = trimmed.mean[found], trimmed.variance[found]
         reach[found] = limit[found]
-        if not found.any():
-            break
-        last, is_open = trimmed, found
+        last = trimmed
     return centre, variances, reach
 
 

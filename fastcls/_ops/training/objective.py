@@ -70,6 +70,10 @@ class LinearObjective:
         coef = weights[:, :-1]
         return self.ridge(reg) / 2 * float(np.vdot(coef, coef))
 
+    def value(self, weights: ndarray, reg: float) -> float:
+        """The true objective, in float64."""
+        return self.evaluate(weights, is_exact=True)[0] + self.penalty(weights, reg)
+
     def mean(self, function: Callable[..., ndarray], *args: Any) -> ndarray:
         """The weighted mean over the rows, of which function(shard, frame, *args) gives sums."""
         sums = self.shards.total(function, self.frame, *args)
