@@ -10,6 +10,7 @@ from fastcls._ops.pairwise import pairwise_distances
 from fastcls._ops.search.index import nearest_neighbors
 from fastcls._ops.training.losses import hinge_loss, softmax_loss, two_layer_loss
 from fastcls._ops.vote import knn_vote
+from fastcls._runtime import forks as _forks
 
 if TYPE_CHECKING:
     from fastcls import datasets
@@ -59,10 +60,11 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in _LAZY_MODULES:
-        return _import_module(f"fastcls.{name}")
-    if name in _LAZY_NAMES:
-        return getattr(_import_module(f"fastcls.{_LAZY_NAMES[name]}"), name)
+    with _forks.importing:
+        if name in _LAZY_MODULES:
+            return _import_module(f"fastcls.{name}")
+        if name in _LAZY_NAMES:
+            return getattr(_import_module(f"fastcls.{_LAZY_NAMES[name]}"), name)
     raise AttributeError(f"module 'fastcls' has no attribute {name!r}")
 
 

@@ -125,15 +125,19 @@ def listed_search_kernel(metric: str) -> Callable[..., None]:
 
 
 @cache
-def repair_kernel(metric: str) -> Callable[..., None]:
+def repair_kernel(metric: str) -> Callable[..., float]:
     distance = distance_function(metric)
 
     @jit
-    def repair(queries: Any, points: Any, start: int, stop: int, matrix: ndarray) -> None:
-        """Evaluate the negative entries in some columns of a matrix of distances."""
+    def repair(queries: Any, points: Any, start: int, stop: int, matrix: ndarray) -> float:
+        """Evaluate the negative entries in some columns. Returns the least that is not 0."""
+        least = math.inf
         for i in range(len(matrix)):
             for j in range(start, stop):
                 if matrix[i, j] < 0:
-                    matrix[i, j] = distance(queries, i, points, j)
+                    matrix[i, j] = exact = distance(queries, i, points, j)
+                    if exact > 0:
+                        least = min(least, exact)
+        return least
 
     return repair

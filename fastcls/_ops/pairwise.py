@@ -1,7 +1,6 @@
 """Distance matrices: take the fast form, and evaluate again the entries that are in doubt."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,11 @@ from fastcls._ops.checks import as_metric, as_rows, check_finite, check_widths
 from fastcls._ops.packed_bytes import PackedBytes
 from fastcls._ops.packed_floats import PackedFloats
 from fastcls._ops.rows import EXACT_COST, Rows, tile_type, widened
+from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, thread_count, threads_for
 
 _WHOLE_TILES = 192  # a multiple of every tile's columns, and of most tiles' rows
+_LEAST_SINGLE = 1e-40  # float32 holds any larger entry to a relative 1e-5
 
 
 def pairwise_distances(
@@ -30,8 +31,8 @@ def pairwise_distances(
     """The distance from each row of X to each row of Y, or of X itself: (len(X), len(Y)).
 
     8-bit integers give exact float64 distances. Otherwise every entry is within a relative 1e-4
-    (float32, if both inputs fit it) or 1e-10 (float64), plus 1e-6 or 1e-14 for cosine. Equal rows
-    give 0. `metric` is euclidean, sqeuclidean, manhattan or cosine.
+    (float32, if the inputs and the entries fit it) or 1e-10 (float64), plus 1e-6 or 1e-14 for
+    cosine. Equal rows give 0. `metric` is euclidean, sqeuclidean, manhattan or cosine.
     """
     threads, metric = thread_count(n_jobs), as_metric(metric)
     xs = Rows(as_rows(X, "X"), metric, threads)
@@ -40,13 +41,25 @@ def pairwise_distances(
     for rows, name in {ys: "Y", xs: "X"}.items():
         largest = check_finite(rows.values, name, threads)
         rows.largest = 1.0 if metric == "cosine" else largest
-    out = _allocate((len(xs), len(ys)), _result_type(xs, ys))
-    threads = threads_for(out.size * max(xs.width, 16), threads)
+    try:
+        return _matrix(xs, ys, _result_type(xs, ys))
+    except _Underflow:
+        pass  # leaving the handler frees the first matrix
+    return _matrix(xs, ys, np.float64)
+
+
+class _Underflow(Exception):
+    """An entry is too small for float32."""
+
+
+def _matrix(xs: Rows, ys: Rows, dtype: Any) -> ndarray:
+    out = _allocate((len(xs), len(ys)), dtype)
+    threads = threads_for(out.size * max(xs.width, 16), xs.threads)
     height = min(_WHOLE_TILES, -(-len(xs) // threads), 1 + 2**22 // xs.width)
     for columns in blocks(len(ys), round_up(1 + 2**23 // max(xs.width, 64), _WHOLE_TILES)):
         strip = _Strip(xs, ys, columns, out)
         parallel_map(strip.fill, blocks(len(xs), height), threads)
-    if Y is None:
+    if xs is ys:
         parallel_map(lambda span: _mirror(out, span), blocks(len(out), 128), threads)
     return out
 
@@ -100,7 +113,7 @@ class _Strip:
             return self._differences
         return PackedFloats(ys, self.columns, self.dtype, expand=True)
 
-    @cached_property
+    @lazy
     def _differences(self) -> PackedFloats:
         return PackedFloats(self.ys, self.columns, self.dtype, expand=False)
 
@@ -123,7 +136,9 @@ class _Strip:
                     break
             if doubts:
                 wide = widened(self.xs.values[rows], metric)
-                repair_kernel(metric)(wide.operand, self.ys.operand, start, stop, block)
+                least = repair_kernel(metric)(wide.operand, self.ys.operand, start, stop, block)
+                if block.dtype == np.float32 and least < _LEAST_SINGLE:
+                    raise _Underflow
 
     def _compute(self, packed: Any, encoded: tuple, start: int, stop: int, block: ndarray) -> float:
         step, metric, first = packed.step, self.xs.metric, start - self.columns.start

@@ -1,6 +1,5 @@
 """A matrix of rows under a metric, and the facts about it that the fast methods need."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy import ndarray
 from fastcls._kernels import exact, matrix
 from fastcls._ops.arrays import frozen, readable, round_up
 from fastcls._ops.checks import check_finite
+from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, parallel_map
 
 EXACT_COST = 12  # of one exact distance, in distances on a float tile
@@ -27,7 +27,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.values)
 
-    @cached_property
+    @lazy
     def operand(self) -> tuple[ndarray, ndarray]:
         """The rows and, for cosine, their squared norms: a side of an exact distance."""
         rows, squares = self.readable, np.empty(len(self) if self.metric == "cosine" else 0)
@@ -46,7 +46,7 @@ class Rows:
         """How far each scaled row may be from what the exact distance takes it for."""
         return np.where(self.factors(part) > 0, _CHORD_SLACK * (self.metric == "cosine"), 2.0)
 
-    @cached_property
+    @lazy
     def centre(self) -> ndarray:
         """The mean of a sample of the scaled rows. Any centre is correct; this one is cheap."""
         sample = slice(None, None, 1 + len(self) // min(512, 1 + 2**20 // self.width))
@@ -64,12 +64,12 @@ class Rows:
         matrix.shift(rows, self.factors(part), centre, out, squares)
         return squares
 
-    @cached_property
+    @lazy
     def largest(self) -> float:
         """A bound on the magnitudes of the scaled rows."""
         return 1.0 if self.metric == "cosine" else check_finite(self.values, "X", self.threads)
 
-    @cached_property
+    @lazy
     def byte_types(self) -> set[type]:
         """Those of uint8 and int8 that hold every value exactly."""
         if self.values.dtype in (np.uint8, np.int8):

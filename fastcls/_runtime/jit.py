@@ -1,13 +1,12 @@
 """The decorators that own every compiler option."""
 
-import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
-from fastcls._runtime import cache
+from fastcls._runtime import cache, forks
 from fastcls._runtime.linking import PartCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -17,19 +16,23 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _PART = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": PartCompiler}
 
-if hasattr(os, "register_at_fork"):  # a child must not inherit a half-finished compilation
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
+forks.guarded_lock(global_compiler_lock)  # a child must not inherit a half-finished compilation
 
 
 def jit(function: F) -> F:
     """Make a kernel: serial, free of the GIL, compiled at its first call and cached on disk."""
+    if numba.config.DISABLE_JIT:
+        return cast(F, _refuse)
     kernel = numba.njit(**_OPTIONS)(_name_variant(function))
     cache.attach(kernel, f"{function.__module__.rpartition('.')[2]}.{function.__qualname__}")
     return kernel
+
+
+def _refuse(*_: Any) -> None:
+    raise ValueError(
+        "NUMBA_DISABLE_JIT is set, but fastcls's kernels use vector instructions that only run "
+        "compiled. Unset it, or use the plain NumPy functions in fastcls.reference."
+    )
 
 
 def part(function: F) -> F:

@@ -12,6 +12,8 @@ from contextlib import suppress
 from numbers import Integral
 from typing import Any, TypeVar
 
+from fastcls._runtime import blas
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -65,11 +67,13 @@ def checkpoint() -> None:
     """Called by a long task between kernels, to stop once its job has failed or was interrupted."""
     if getattr(_job, "errors", None):
         raise CancelledError
+    blas.renew()
 
 
 def parallel_map(task: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
     """`[task(item) for item in items]`, on up to `threads` threads."""
     items = list(items)
+    blas.renew()
     if threads == 1 or len(items) < 2:
         return [task(item) for item in items]
     results: list[Any] = [None] * len(items)
@@ -91,10 +95,15 @@ def parallel_map(task: Callable[[T], R], items: Iterable[T], threads: int) -> li
         finally:
             _job.errors = outer
 
+    def assist(caller: int) -> None:
+        with blas.limit_for_helper(caller):
+            work()
+
     helpers: list[Future[None]] = []
     try:
         with suppress(RuntimeError):  # the pool takes no work once the main thread has exited
-            helpers.extend(_pool.submit(work) for _ in range(min(threads, len(items)) - 1))
+            for _ in range(min(threads, len(items)) - 1):
+                helpers.append(_pool.submit(assist, threading.get_ident()))
         work()
         wait([helper for helper in helpers if not helper.cancel()])
     except BaseException as interrupt:

@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import uuid
 import warnings
 import zipfile
 from pathlib import Path
@@ -13,10 +11,11 @@ import numpy as np
 from numpy import ndarray
 from sklearn.utils.validation import check_is_fitted
 
+from fastcls._runtime.files import replacing
 from fastcls._store.values import decode, encode
 from fastcls.estimators import _linear, _linear_cv, _neighbors, _neighbors_cv, _net
+from fastcls.estimators._state import VERSION, check_version
 
-VERSION = 1
 _MOST_EXPANSION = 1000  # files are written uncompressed, but someone may have zipped one again
 _CLASSES = {
     kind.__name__: kind
@@ -38,7 +37,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     if name is None:
         raise TypeError(f"Only fastcls estimators can be saved, not a {type(model).__name__}.")
     check_is_fitted(model)
-    arrays: dict[str, ndarray] = {}
+    arrays: dict[str, Any] = {}
     names = _CLASSES[name]().get_params()
     header = {
         "format": "fastcls",
@@ -48,7 +47,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "state": {key: encode(value, arrays) for key, value in model._state().items()},
     }
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    _write(Path(path), arrays)
+    with replacing(Path(path)) as file:
+        np.savez(file, **arrays)
 
 
 def _parameter(name: str, value: Any, arrays: dict[str, ndarray]) -> Any:
@@ -59,25 +59,6 @@ def _parameter(name: str, value: Any, arrays: dict[str, ndarray]) -> Any:
             raise TypeError(f"Cannot save {name}: {error}. Use pickle for this model.") from None
         warnings.warn(f"{name} is saved as None, as {error}. It predicts the same.", stacklevel=4)
         return None
-
-
-def _write(path: Path, arrays: dict[str, Any]) -> None:
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise ValueError(f"{path} is not a regular file, so a model cannot replace it.")
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with draft.open("xb") as file:
-            np.savez(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -93,18 +74,17 @@ def load(path: str | os.PathLike[str]) -> Any:
 def _read(file: IO[bytes]) -> Any:
     with zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
-    if size > _MOST_EXPANSION * os.fstat(file.fileno()).st_size:
-        raise ValueError(f"it would expand over {_MOST_EXPANSION} times, to {size:,} bytes")
+        if size > _MOST_EXPANSION * os.fstat(file.fileno()).st_size:
+            raise ValueError(f"it would expand over {_MOST_EXPANSION} times, to {size:,} bytes")
+        # NumPy may stop short of a member's end, which is where its CRC is checked.
+        if damaged := archive.testzip():
+            raise ValueError(f"its member {damaged} is damaged")
     file.seek(0)
     with np.load(file) as arrays:
         header = json.loads(arrays["header"].tobytes()) if "header" in arrays else {}
         if header.get("format") != "fastcls":
             raise ValueError("it has no fastcls header")
-        if header["version"] != VERSION:
-            raise ValueError(
-                f"its format version is {header['version']}, and this release reads up to "
-                f"{VERSION}. Upgrade fastcls to read a newer file."
-            )
+        check_version(header["version"])
         params, state = (
             {key: decode(value, arrays) for key, value in header[part].items()}
             for part in ("params", "state")

@@ -79,4 +79,4 @@ def names(labels: ndarray, class_names: Sequence[str] | None) -> ndarray:
     distinct, codes = np.unique(labels, return_inverse=True)
     values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in distinct.tolist()]
     named = dict(enumerate(class_names or ()))
-    return np.array([named.get(value, str(value)) for value in values])[codes]
+    return np.array([named.get(value, str(value)) for value in values], object)[codes]

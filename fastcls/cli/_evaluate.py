@@ -81,7 +81,8 @@ def _make_folder(plots: Path, source: str, data: Dataset) -> None:
 
 def _unseen(truth: ndarray, known: ndarray) -> list[str]:
     """The test labels that no training row has."""
-    is_new = ~np.isin(truth, known)
+    trained = set(known)
+    is_new = np.array([label not in trained for label in truth])
     unseen = np.unique(truth[is_new]).tolist()
     if is_new.all():
         raise ValueError(

@@ -1,9 +1,10 @@
 """Checks a path before the work whose result goes there."""
 
 import os
-import tempfile
 import zipfile
 from pathlib import Path
+
+from fastcls._runtime.files import draft_beside
 
 
 def check(path: Path, *inputs: str | None) -> None:
@@ -19,7 +20,9 @@ def check(path: Path, *inputs: str | None) -> None:
                 raise ValueError(
                     f"{path} is an input, and would be overwritten. Choose another -o."
                 )
+    draft = draft_beside(path)
     try:
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        draft.touch(exist_ok=False)  # on Windows, tempfile would try 2³¹ names before giving up
+        draft.unlink()
     except OSError as error:
         raise ValueError(f"Cannot write {path}: {error.strerror}.") from None

@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls import plot
+from fastcls._runtime.files import replacing
 from fastcls.cli._models import Plan
 from fastcls.datasets import Dataset
 
@@ -29,7 +30,8 @@ def write(folder: Path, plan: Plan, data: Dataset, classes: list[str], pairs: nd
         figures["validation"] = plot.validation_curve(model)
     with warnings.catch_warnings(record=True) as caught:  # one for each letter that the font lacks
         for kind, figure in figures.items():
-            figure.savefig(folder / f"{plan.name}-{kind}.png")
+            with replacing(folder / f"{plan.name}-{kind}.png") as file:
+                figure.savefig(file, format="png")
     if caught:
         warnings.warn(f"In the pictures of {plan.name}: {caught[0].message}", stacklevel=1)
 

@@ -1,19 +1,14 @@
 """`fastcls predict`: classify rows with a saved model, and write CSV."""
 
-import csv
-import re
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import fastcls
-from fastcls.cli import _data, _options, _output
+from fastcls._runtime.files import replacing
+from fastcls.cli import _csv, _data, _options, _output
 from fastcls.datasets._request import Request
-
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -38,11 +33,11 @@ def run(args: Namespace) -> None:
             f"{args.model} is an SVM, which has no probabilities. Drop --proba, or fit softmax."
         )
     columns = _columns(model, args)
-    path = args.output
-    with open(path, "w", encoding="utf-8", newline="") if path else nullcontext(sys.stdout) as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(_as_text(name) for name, _ in columns)
-        writer.writerows(zip(*(cells for _, cells in columns)))
+    if args.output is None:
+        _csv.write(sys.stdout, columns)
+        return
+    with replacing(args.output, encoding="utf-8", newline="") as file:
+        _csv.write(file, columns)
 
 
 def _columns(model: Any, args: Namespace) -> list[tuple[str, Any]]:
@@ -56,20 +51,15 @@ def _columns(model: Any, args: Namespace) -> list[tuple[str, Any]]:
     model.verbose, names, columns = True, notes.get("class_names"), list[tuple[str, Any]]()
     if data.ids_test is not None:
         heading = notes.get("id") or ("id" if data.feature_names else "path")
-        columns.append((heading, map(_as_text, data.ids_test)))
+        columns.append((heading, map(_csv.text_cell, data.ids_test)))
     if args.proba:  # in one pass, since a search is most of kNN's time
         shares = model.predict_proba(data.X_test)
         labels = model.classes_[shares.argmax(axis=1)]
     else:
         labels = model.predict(data.X_test)
-    columns.append(("prediction", map(_as_text, _data.names(labels, names))))
+    columns.append(("prediction", map(_csv.text_cell, _data.names(labels, names))))
     if args.proba:
         classes = _data.names(model.classes_, names)
-        columns += [(f"proba_{name}", map(float, p)) for name, p in zip(classes, shares.T)]
+        for name, column in zip(classes, shares.T):
+            columns.append((f"proba_{name}", (str(float(share)) for share in column)))
     return columns
-
-
-def _as_text(cell: object) -> str:
-    """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
-    text = str(cell)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

@@ -47,6 +47,7 @@ def read_npz(path: Path, request: Request) -> Dataset:
     with _reading(path):
         archive = zipfile.ZipFile(path)
     with archive:
+        _check_members(path, archive)
         members = {name.lower().removesuffix(".npy"): name for name in archive.namelist()}
         if len(members) < len(archive.namelist()):
             raise ValueError(f"{path} has arrays whose names differ only in case. Rename one.")
@@ -79,6 +80,15 @@ def read_npz(path: Path, request: Request) -> Dataset:
     if y is not None and y_test is not None and (y.dtype.kind == "U") != (y_test.dtype.kind == "U"):
         raise ValueError(f"{path}: one of y_train and y_test is text, and the other is numbers.")
     return Dataset(X, y, X_test, y_test)
+
+
+def _check_members(path: Path, archive: zipfile.ZipFile) -> None:
+    """NumPy may stop short of a member's end, which is where its CRC is checked."""
+    for member in archive.infolist():
+        check_size(path, member.file_size)
+    with _reading(path):
+        if damaged := archive.testzip():
+            raise zipfile.BadZipFile(f"{damaged} fails its checksum.")
 
 
 def _refuse_id(path: Path, request: Request) -> None:

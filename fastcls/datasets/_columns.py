@@ -74,7 +74,8 @@ def find_roles(layout: Layout, request: Request) -> Roles:
 
 
 def _key(name: str) -> str:
-    return " ".join(normalize("NFC", name).casefold().split())
+    key = " ".join(normalize("NFC", name).casefold().split())
+    return key.removeprefix("# ")  # np.savetxt starts its header so
 
 
 def _index(layout: Layout) -> int | None:

@@ -2,28 +2,24 @@
 
 import math
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls.datasets._checks import check_size, require
+from fastcls.datasets import _pixels
+from fastcls.datasets._checks import as_strings, check_size
 from fastcls.datasets._dataset import NO_LABELS, Dataset
 from fastcls.datasets._request import Request
 
 # Pillow cannot read HEIC unaided, but a photo should get a message and not be skipped.
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
 SUFFIXES |= {".pbm", ".pgm", ".ppm", ".heic", ".heif"}
-_MODES = {(): "L", (1,): "L", (3,): "RGB", (4,): "RGBA"}
 _PARTS = [r"(\b|_)train(ing)?(\b|_)", r"(\b|_)(test(ing)?|val(id|idation)?)(\b|_)"]
 _LONGEST = 512  # pixels a side; at full size, one photo would be 36 million features
-_ORIENTATION = 0x0112  # EXIF values from 5 up swap the width and the height
 
 
 def read(path: Path, request: Request) -> Dataset:
@@ -39,15 +35,15 @@ def read(path: Path, request: Request) -> Dataset:
         else:  # without classes it cannot be scored
             tests = []
     shape = tuple(request.image_shape or _usual_shape(files))
-    if len(shape) < 2 or shape[2:] not in _MODES:
+    if len(shape) < 2 or shape[2:] not in _pixels.MODES:
         raise ValueError(f"{path} holds images, which cannot be converted to shape {shape}.")
     check_size(path, math.prod(shape) * (len(files) + len(tests)))
     root = path if path.is_dir() else path.parent
-    ids = np.array([file.relative_to(root).as_posix() for file in files + tests])
+    ids = as_strings([file.relative_to(root).as_posix() for file in files + tests])
     return Dataset(
-        _stack(files, shape),
+        _stack(path, files, shape),
         y,
-        _stack(tests, shape) if tests else None,
+        _stack(path, tests, shape) if tests else None,
         y_test,
         ids_train=ids[: len(files)],
         ids_test=ids[len(files) :] if tests else None,
@@ -91,53 +87,25 @@ def _labels(folder: Path, files: list[Path]) -> ndarray:
             f"{folder}: {' and '.join(classes)} look like parts of a data set, not classes. "
             "Name them train and test, and give each one subfolder per class."
         )
-    return np.array(labels)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    pillow = require(path, "PIL.Image", "Pillow", "images")
-    formats = ["PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]  # others may start programs
-    formats += ["AVIF"] * (".avif" in pillow.registered_extensions())
-    try:
-        # Pillow warns of odd metadata and of large photos; past 179 megapixels it refuses.
-        with warnings.catch_warnings(action="ignore"), pillow.open(path, formats=formats) as image:
-            yield image
-    except (OSError, ValueError, SyntaxError, EOFError, pillow.DecompressionBombError) as error:
-        raise ValueError(f"{path} is not a readable image: {error}") from None
+    return as_strings(labels)
 
 
 def _usual_shape(files: list[Path]) -> tuple[int, ...]:
     """The commonest size, within _LONGEST, and in colour if any image is."""
-    sizes, colour = Counter[tuple[int, int]](), False
-    for file in files:
-        with _opened(file) as image:
-            # Pillow reports a TIFF's size as already turned.
-            turned = image.format != "TIFF" and image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
-            sizes[image.size if turned else image.size[::-1]] += 1
-            colour |= image.getbands()[0] not in ("1", "L", "I", "F")
-    size = sizes.most_common(1)[0][0]
+    shapes = [_pixels.shape_of(file) for file in files]
+    size = Counter(shape[:2] for shape in shapes).most_common(1)[0][0]
     scale = min(1, _LONGEST / max(size))
-    return tuple(max(1, round(side * scale)) for side in size) + (3,) * colour
+    size = tuple(max(1, round(side * scale)) for side in size)
+    return (*size, 3) if any(len(shape) == 3 for shape in shapes) else size
 
 
-def _stack(files: list[Path], shape: tuple[int, ...]) -> ndarray:
-    stack = np.empty((len(files), *shape), np.uint8)
-    for out, file in zip(stack, files):
-        with _opened(file) as image:
-            out[:] = _pixels(image, shape).reshape(shape)
+def _stack(folder: Path, files: list[Path], shape: tuple[int, ...]) -> ndarray:
+    """Of bytes, until an image needs more."""
+    stack = np.zeros((len(files), *shape), np.uint8)
+    for number, file in enumerate(files):
+        pixels = _pixels.read(file, shape)
+        if pixels.itemsize > stack.itemsize:
+            check_size(folder, stack.size * pixels.itemsize)
+            stack = stack.astype(pixels.dtype)
+        stack[number] = pixels
     return stack
-
-
-def _pixels(image: Any, shape: tuple[int, ...]) -> ndarray:
-    from PIL import Image, ImageOps
-
-    image, mode = ImageOps.exif_transpose(image), _MODES[shape[2:]]
-    if image.mode[0] in "IF":  # convert() would clip these at 255
-        deep = np.asarray(image)
-        if image.mode == "F" or deep.min() < 0 or deep.max() > 65535:
-            raise ValueError("its pixels have 32 bits. Save it with 8 or 16.")
-        image = Image.fromarray((deep >> 8).astype(np.uint8))
-    if image.has_transparency_data and mode != "RGBA":  # a drawing may lie in the alpha alone
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image.convert(mode).resize((shape[1], shape[0]), Image.Resampling.BICUBIC))

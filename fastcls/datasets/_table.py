@@ -6,10 +6,9 @@ from collections import deque
 from pathlib import Path
 from unicodedata import normalize
 
-import numpy as np
 from numpy import ndarray
 
-from fastcls.datasets._checks import check_size, require
+from fastcls.datasets._checks import as_strings, check_size, require
 from fastcls.datasets._columns import find_roles
 from fastcls.datasets._dataset import NO_LABELS, Dataset
 from fastcls.datasets._layout import Layout, find_layout
@@ -34,7 +33,7 @@ def read(path: Path, request: Request) -> Dataset:
         _labels(layout, target) if target is not None and request.needs_labels else NO_LABELS,
         feature_names=[layout.names[at] for at in features],
         target=None if target is None else layout.names[target],
-        ids_train=None if ids is None else _strings(path, [r.cell(ids) for r in layout.body()]),
+        ids_train=None if ids is None else as_strings([r.cell(ids) for r in layout.body()]),
     )
 
 
@@ -60,7 +59,7 @@ def _labels(layout: Layout, at: int) -> ndarray:
         if not labels[-1]:
             raise layout.fault(row, at, "is empty. Give it a label or remove the row")
     _warn_of_twins(layout, at, labels)
-    return _strings(layout.path, labels)
+    return as_strings(labels)
 
 
 def _warn_of_twins(layout: Layout, at: int, labels: list[str]) -> None:
@@ -76,8 +75,3 @@ def _warn_of_twins(layout: Layout, at: int, labels: list[str]) -> None:
                 stacklevel=6,  # the caller of load
             )
             return
-
-
-def _strings(path: Path, texts: list[str]) -> ndarray:
-    check_size(path, 4 * len(texts) * max(map(len, texts)))  # NumPy pads each to the longest
-    return np.array(texts)

@@ -6,13 +6,15 @@ import dask
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed, delayed
+from distributed import futures_of
 from numpy import ndarray
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcls._ops.checks import as_weights, check_some_weight
 from fastcls._runtime.pool import thread_count
 from fastcls.distributed._chunks import Place, as_chunked_rows, chunks, chunks_beside
-from fastcls.distributed._tasks import at_home, compute
+from fastcls.distributed._pairing import paired
+from fastcls.distributed._tasks import at_home, compute, persist
 from fastcls.estimators._base import Classifier, as_labels
 
 
@@ -26,15 +28,20 @@ class Tally(NamedTuple):
 class Part:
     """A checked chunk of the training set, on its worker."""
 
-    def __init__(self, rows: Any, place: Place, labels: Any, weights: Any) -> None:
+    def __init__(self, rows: Any, place: Place, labels: Any, weights: Any, is_kept: bool) -> None:
+        """`is_kept` says that the user has persisted the rows, so that Dask counts them already."""
         self.start, self.rows, self.labels = place.start, place.checked(rows), np.asarray(labels)
         if len(labels) != len(self.rows):
             raise ValueError(f"A chunk of X has {len(self.rows)} rows, but y's has {len(labels)}.")
         as_labels(np.tile(labels, 2))  # twice, or a short chunk of many classes draws a warning
         self.weights = as_weights(weights, (len(self.rows),), "sample_weight", place.start)
+        is_borrowed = is_kept and isinstance(rows, ndarray) and np.may_share_memory(rows, self.rows)
+        self.own_bytes = self.weights.nbytes + self.labels.nbytes
+        if not is_borrowed:
+            self.own_bytes += self.rows.nbytes
 
-    def __sizeof__(self) -> int:  # which tells Dask to bring tasks to the rows
-        return self.rows.nbytes
+    def __sizeof__(self) -> int:  # by which Dask decides when to spill, and what to move
+        return self.own_bytes
 
     def tally(self) -> Tally:
         classes, codes = np.unique(self.labels, return_inverse=True)
@@ -42,27 +49,47 @@ class Part:
         return Tally(classes, weights, counts, self.rows.dtype)
 
 
+class Parts(NamedTuple):
+    """Only these hold the chunks. Whatever is made from them must take their place."""
+
+    values: list[Delayed]
+    places: tuple[Place, ...]
+    lenders: list[Delayed | None]  # the user's persisted chunks, which must stay counted
+
+    def converted(self, kind: type, *args: Any) -> "Parts":
+        """With kind(part, *args) on each part's worker."""
+        tasks = at_home(self.values, lambda part: delayed(kind)(part, *args))
+        return self._replace(values=list(persist(tasks)))
+
+
 class Distributed(Classifier):
-    def _training_parts(
-        self, X: Any, y: Any, sample_weight: Any = None
-    ) -> tuple[da.Array, list[Delayed], Tally]:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The weighted share of the rows whose class is predicted."""
+        return super().score(*paired(X, y, sample_weight))
+
+    def _training_parts(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Parts, Tally]:
         """Check the data on the workers and keep it there; note the features and classes."""
         self._check_call(y)
         thread_count(self.n_jobs)
+        kept = {future.key for future in futures_of(X)} if isinstance(X, da.Array) else set()
+        X, y, sample_weight = paired(X, y, sample_weight)
         rows = as_chunked_rows(X)
         if sample_weight is None or np.isscalar(sample_weight):
             weight = 1.0 if sample_weight is None else sample_weight
             sample_weight = da.full(len(rows), weight, chunks=rows.chunks[:1])
         others = chunks_beside(rows, y, "y"), chunks_beside(rows, sample_weight, "sample_weight")
         places, values = zip(*chunks(rows))
-        parts = dask.persist(*at_home(values, delayed(Part), places, *others))
+        lenders = [value if value.key in kept else None for value in values]
+        are_kept = [lender is not None for lender in lenders]
+        parts = dask.persist(*at_home(values, delayed(Part), places, *others, are_kept))
         labels, *sums, dtypes = zip(*compute(*(part.tally() for part in parts)))
         self._check_features(X, rows, reset=True)
         self.classes_, codes = np.unique(np.concatenate(labels), return_inverse=True)
         self._row_shape, self._notes = tuple(map(int, rows.shape[1:])), {}
         weights, counts = (np.bincount(codes, np.concatenate(each)) for each in sums)
         check_some_weight(weights)
-        return rows, list(parts), Tally(self.classes_, weights, counts, np.result_type(*{*dtypes}))
+        tally = Tally(self.classes_, weights, counts, np.result_type(*{*dtypes}))
+        return Parts(list(parts), places, lenders), tally
 
     def _chunked_queries(self, X: Any) -> da.Array:
         check_is_fitted(self)

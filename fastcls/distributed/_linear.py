@@ -6,16 +6,17 @@ from typing import Any, Self
 
 import dask
 import numpy as np
-from dask.delayed import Delayed, delayed
+from dask.delayed import delayed
 from numpy import ndarray
 
 from fastcls._ops.training.shard import Census, Shard
 from fastcls._runtime import blas
 from fastcls._runtime.pool import thread_count
-from fastcls.distributed._base import Distributed, Part
+from fastcls.distributed._base import Distributed, Part, Parts
 from fastcls.distributed._chunks import chunks, joined
-from fastcls.distributed._tasks import at_home, combined, compute, persist, task_threads
+from fastcls.distributed._tasks import at_home, combined, compute, task_threads
 from fastcls.estimators import _linear
+from fastcls.estimators._state import all_or_nothing
 
 
 class _Examples:
@@ -24,9 +25,10 @@ class _Examples:
     def __init__(self, part: Part, classes: ndarray, class_weights: ndarray) -> None:
         self.rows, self.codes = part.rows, np.searchsorted(classes, part.labels)
         self.weights = part.weights * class_weights[self.codes]
+        self.own_bytes = part.own_bytes
 
     def __sizeof__(self) -> int:
-        return self.rows.nbytes
+        return self.own_bytes
 
 
 class _Sum:
@@ -46,8 +48,8 @@ class _Sum:
 
 
 class _Shards:
-    def __init__(self, parts: list[Delayed], census: Census, n_jobs: int | None) -> None:
-        self.parts, self.census, self.n_jobs = persist(parts), census, n_jobs
+    def __init__(self, parts: Parts, census: Census, n_jobs: int | None) -> None:
+        self.parts, self.census, self.n_jobs = parts, census, n_jobs
         self.threads = thread_count(n_jobs)
         self.codes: ndarray | None = None
 
@@ -58,22 +60,22 @@ class _Shards:
 
     def total(self, function: Callable[..., Any], *args: Any) -> Any:
         wanted = delayed(_Sum(function, args, self.n_jobs, self.codes))
-        (result,) = compute(combined(sum, at_home(self.parts, wanted.term)))
+        (result,) = compute(combined(sum, at_home(self.parts.values, wanted.term)))
         return np.require(result, requirements="W")
 
 
 class _Linear(Distributed, _linear.FixedReg):
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Minimise the weighted mean loss plus reg × ΣW². The rows stay on their workers."""
         if self.solver == "sgd":
             raise ValueError('solver="sgd" takes one step after another: on Dask, use "auto".')
-        _, parts, tally = self._training_parts(X, y, sample_weight)
-        self._check_classes(tally.weights)
+        parts, tally = self._training_parts(X, y, sample_weight)
         class_weights = self._class_weights(tally.weights)
         self._check_classes(class_weights * tally.weights)
         weight, n_rows = class_weights @ tally.weights, int(tally.counts[class_weights > 0].sum())
         class_weights = class_weights * (n_rows / weight)  # so that the rows' weights have mean 1
-        parts = at_home(parts, lambda part: delayed(_Examples)(part, self.classes_, class_weights))
+        parts = parts.converted(_Examples, self.classes_, class_weights)
         census = Census(n_rows, self.n_features_in_, float(n_rows), tally.dtype)
         return self._fit_shards(_Shards(parts, census, self.n_jobs), self._reg(weight))
 

@@ -4,7 +4,7 @@ A neighbour travels as its distance and a tag: its row's number × the number of
 code. Tags sort as row numbers do, and spare the client from holding the labels.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -18,10 +18,12 @@ from fastcls._ops.arrays import frozen
 from fastcls._ops.search.driver import Neighbors, merge, others_than_self
 from fastcls._ops.search.index import Index
 from fastcls._runtime.pool import blocks
-from fastcls.distributed._base import Distributed, Part
-from fastcls.distributed._chunks import chunks, joined
-from fastcls.distributed._tasks import at_home, combined, compute, persist, task_threads
+from fastcls.distributed._base import Distributed, Part, Parts
+from fastcls.distributed._chunks import Chunk, Place, chunks, joined
+from fastcls.distributed._tasks import at_home, combined, compute, task_threads
 from fastcls.estimators import _neighbors
+from fastcls.estimators._base import Classifier
+from fastcls.estimators._state import all_or_nothing
 
 
 class _Points:
@@ -31,11 +33,13 @@ class _Points:
         numbers = part.start + np.arange(len(part.rows))
         self.tags = numbers * len(classes) + np.searchsorted(classes, part.labels)
         self.index = Index(part.rows, *options)
+        self.own_bytes = part.own_bytes
 
     def __sizeof__(self) -> int:
-        return self.index.points.nbytes
+        return self.own_bytes
 
-    def search(self, queries: ndarray, k: int, n_jobs: int | None) -> Neighbors:
+    def search(self, queries: ndarray, k: int, n_jobs: int | None, lender: Any) -> Neighbors:
+        """As an argument, the chunk that lent the rows shows Dask where their bytes lie."""
         k, threads = min(k, len(self.tags)), task_threads(n_jobs)
         distances, indices = self.index.search(frozen(queries), k, threads)
         return distances, self.tags[indices]
@@ -55,17 +59,20 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
     `n_jobs` is the threads of one task: 1 by default, and at most those of its worker.
     """
 
+    _IN_STATE = _neighbors.KNeighborsClassifier._IN_STATE | {"_parts", "_points", "_X"}
+
+    @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Keep each chunk of the rows on a worker, with its labels."""
         if self.standardize:
             raise ValueError(
                 "On Dask, standardize first: s = X.std(0); X = (X - X.mean(0)) / (s + (s == 0))."
             )
-        self._X, parts, tally = self._training_parts(X, y)
-        self.effective_metric_, self.n_samples_fit_ = self._metric(), len(self._X)
+        parts, tally = self._training_parts(X, y)
+        self.effective_metric_, self.n_samples_fit_ = self._metric(), int(tally.counts.sum())
         self._vote_scale = self._class_weights(tally.weights)
         options = self.classes_, self.effective_metric_, self.algorithm, self.leaf_size
-        self._points = persist(at_home(parts, lambda part: delayed(_Points)(part, *options)))
+        self._parts = parts.converted(_Points, *options)
         return self
 
     def kneighbors(
@@ -96,12 +103,16 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
 
         def task(queries: Delayed, own: Any = None) -> Any:
             wanted = k + (X is None)
-            each = at_home(self._points, lambda points: points.search(queries, wanted, self.n_jobs))
+
+            def search(points: Delayed, lender: Delayed | None) -> Delayed:
+                return points.search(queries, wanted, self.n_jobs, lender)
+
+            each = at_home(self._parts.values, search, self._parts.lenders)
             found = combined(partial(merge, k=wanted), each)
             return delayed(finish)(*delayed(_untag, nout=3)(found, len(self.classes_), own))
 
         if X is None or dask.is_dask_collection(X):
-            spans, tasks = chunks(self._X if X is None else self._chunked_queries(X)), []
+            spans, tasks = self._own_chunks() if X is None else chunks(self._chunked_queries(X)), []
             for x in spans:
                 own = delayed(np.arange)(x.place.shape[0]) + x.place.start if X is None else None
                 tasks.append(task(x.rows(), own))
@@ -114,6 +125,11 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
                 progress.advance(span.stop - span.start)
         return tuple(np.concatenate(arrays) for arrays in zip(*answers))
 
+    def _own_chunks(self) -> list[Chunk]:
+        places = (Place(start, (n, self.n_features_in_)) for start, (n, *_) in self._parts.places)
+        rows = (points.index.points for points in self._parts.values)
+        return list(map(Chunk, places, rows))
+
     @property
     def _rows(self) -> ndarray:
         raise TypeError("A distributed kNN model's rows are on its workers: index X by kneighbors.")
@@ -121,6 +137,28 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
     def _state(self) -> dict[str, Any]:
         raise TypeError("A distributed kNN model cannot be saved: keep its X and y, and fit again.")
 
-    def __getstate__(self) -> Any:
-        is_on_workers = futures_of(getattr(self, "_points", ()))  # a copy could not reach them
-        return self._state() if is_on_workers else super().__getstate__()
+    def _pickled_state(self) -> dict[str, Any]:
+        """Without a cluster the chunks are at hand, and are pickled as one matrix."""
+        if futures_of(self._parts.values):  # a copy could not reach them
+            return self._state()
+        gathered = self._gathered(self._parts.values, len(self.classes_))
+        return Classifier._state(self) | gathered | {"vote_scale": self._vote_scale}
+
+    def _unversioned_state(self, attributes: dict[str, Any]) -> dict[str, Any]:
+        gathered = self._gathered(attributes["_points"], len(attributes["classes_"]))
+        return gathered | {"vote_scale": attributes["_vote_scale"]}
+
+    @staticmethod
+    def _gathered(parts: Sequence[Delayed], n_classes: int) -> dict[str, Any]:
+        points = dask.compute(*parts, scheduler="synchronous")
+        rows = np.vstack([each.index.points for each in points])
+        codes = np.concatenate([each.tags for each in points]) % n_classes
+        return {"rows": rows, "codes": codes, "standard": None}
+
+    def _index_rows(self, rows: ndarray, codes: ndarray) -> Self:
+        """Of a pickle: as one chunk."""
+        place = Place(0, rows.shape)
+        part = Part(rows, place, self.classes_[codes], np.ones(len(rows)), is_kept=False)
+        options = self.classes_, self.effective_metric_, self.algorithm, self.leaf_size
+        self._parts = Parts([delayed(_Points(part, *options))], (place,), [None])
+        return self

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import dask
 from dask.delayed import Delayed, delayed
 from distributed import futures_of, get_worker
 
+from fastcls._runtime import forks
 from fastcls._runtime.pool import blocks, thread_count
 
 _FAN_IN = 8
+_NO_GRAPH_IS_LARGE = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
+
+_lock, _settings, _n_computing = forks.guarded_lock(), ExitStack(), 0
 
 
 @contextmanager
@@ -25,10 +29,28 @@ def _explaining_a_loss() -> Iterator[None]:
         ) from error
 
 
-@_explaining_a_loss()
+@contextmanager
+def _allowing_large_graphs() -> Iterator[None]:
+    """Queries and weights travel in the graph on purpose: scattered, they would die with a worker.
+
+    Dask's settings are global, so the first thread in changes this one, and the last restores it.
+    """
+    global _n_computing
+    with _lock:
+        _n_computing += 1
+        if _n_computing == 1:
+            _settings.enter_context(dask.config.set(_NO_GRAPH_IS_LARGE))
+    try:
+        yield
+    finally:
+        with _lock:
+            _n_computing -= 1
+            if _n_computing == 0:
+                _settings.close()
+
+
 def compute(*tasks: Any) -> tuple:
-    # Queries and weights travel in the graph on purpose: scattered, they would die with a worker.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+    with _explaining_a_loss(), _allowing_large_graphs():
         return dask.compute(*tasks)
 
 

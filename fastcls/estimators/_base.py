@@ -1,6 +1,5 @@
 """What every estimator does with its input."""
 
-import math
 from collections.abc import Callable
 from functools import cache, partial
 from numbers import Integral, Real
@@ -12,27 +11,28 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import assert_all_finite, check_random_state, column_or_1d
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcls._ops.checks import as_numbers, as_rows, as_sample_weights, as_weights, check_finite
+from fastcls._ops.labels import weights_by_class
+from fastcls._runtime import forks
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import Progress
+from fastcls.estimators._state import Stateful
 
 POSITIVE = Interval(Real, 0, None, closed="neither")
 NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 COUNT = Interval(Integral, 1, None, closed="left")
+_drawing = forks.guarded_lock()  # NumPy's global generator holds a lock of its own
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
+class Classifier(Stateful, ClassifierMixin, BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "class_weight": [dict, StrOptions({"balanced"}), None],
         "n_jobs": [Integral, None],
         "verbose": ["verbose"],
     }
-
-    _notes: dict[str, Any]  # what the command needs to read new data as it read the old
 
     @classmethod
     @cache
@@ -81,7 +81,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if self.class_weight == "balanced":
             return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
         as_numbers(list(self.class_weight.values()), "class_weight")
-        weights = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
+        weights = weights_by_class(self.class_weight, self.classes_)
         if not as_weights(weights, totals.shape, "class_weight").any():
             raise ValueError("class_weight must give some class a weight above zero.")
         return weights
@@ -94,27 +94,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return weights
 
     def _check_classes(self, totals: ndarray) -> None:
-        if (count := np.count_nonzero(totals)) < 2:
-            raise ValueError(
-                f"{type(self).__name__} needs at least two classes, but y has {count} class "
-                "with a weight above zero."
-            )
-
-    def _state(self) -> dict[str, Any]:
-        """What a model file holds besides the parameters. Its keys are part of the format."""
-        fitted = {name: value for name, value in vars(self).items() if _is_fitted(name)}
-        return fitted | {"row_shape": self._row_shape, "notes": self._notes}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        """Take on a state from a file, and refuse one whose parts disagree."""
-        for name in filter(_is_fitted, state):
-            setattr(self, name, state[name])
-        self._row_shape, self._notes = state["row_shape"], dict(state["notes"])
-        if self.classes_.ndim != 1 or math.prod(self._row_shape) != self.n_features_in_:
-            raise ValueError("its classes or its number of features are malformed")
+        """One class may have all of the weight, as it can in a bag of an ensemble."""
+        if len(totals) < 2:
+            name = type(self).__name__
+            raise ValueError(f"{name} needs at least two classes, but y has 1 class.")
+        if not totals.any():
+            raise ValueError("No class has both a class weight and a sample weight above zero.")
 
     def _generator(self) -> np.random.Generator:
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        with _drawing:
+            seed = check_random_state(self.random_state).randint(2**31)
+        return np.random.default_rng(seed)
 
 
 class Scoring(Classifier):
@@ -146,10 +136,6 @@ class Probabilistic(Scoring):
     def predict_log_proba(self, X: Any) -> ndarray:
         """The logarithms of the probabilities, which are finite even where those round to 0."""
         return self._from_scores(X, partial(log_softmax, axis=1))
-
-
-def _is_fitted(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("_")
 
 
 def unit_mean(weights: ndarray) -> ndarray:

@@ -8,6 +8,7 @@ from sklearn.utils._param_validation import Interval
 from fastcls._kernels.losses import SOFTMAX, Loss
 from fastcls.estimators._base import NOT_NEGATIVE, POSITIVE, Probabilistic
 from fastcls.estimators._linear_base import Linear
+from fastcls.estimators._state import all_or_nothing
 
 
 class Hinge(Linear):
@@ -28,6 +29,7 @@ class Softmax(Linear, Probabilistic):
 
 
 class FixedReg(Linear):
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Minimise the weighted mean loss plus reg × ΣW². X is read in place."""
         rows, codes = self._training_data(X, y)

@@ -13,7 +13,7 @@ from fastcls._kernels.losses import Loss
 from fastcls._ops.checks import as_parameter
 from fastcls._ops.training.shard import Shard, Shards
 from fastcls._runtime import blas
-from fastcls._solvers.linear import Fit, FullBatchPath
+from fastcls._solvers.linear import Fit, Path, full_batch_path
 from fastcls._solvers.sgd import MinibatchPath
 from fastcls._solvers.stopping import Goal
 from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, Scoring, unit_mean
@@ -70,16 +70,16 @@ class Linear(Scoring):
             fit = path.fit(Goal(float(reg), self.tol, self.max_iter), progress)
         self._keep(fit)
         if fit.complaint:
-            warnings.warn(self._complaint(fit), ConvergenceWarning, stacklevel=3)
+            warnings.warn(self._complaint(fit), ConvergenceWarning, stacklevel=4)
         return self
 
-    def _path(self, shards: Any, start: ndarray) -> FullBatchPath | MinibatchPath:
+    def _path(self, shards: Any, start: ndarray) -> Path:
         problem = shards, self._loss, bool(self.fit_intercept), start
         if self.solver == "sgd":
             return MinibatchPath(
                 *problem, self.learning_rate, int(self.batch_size), self._generator()
             )
-        return FullBatchPath(*problem)
+        return full_batch_path(*problem)
 
     def _complaint(self, fit: Fit) -> str:
         if not fit.wild_columns:

@@ -24,11 +24,13 @@ from fastcls._solvers.stopping import Goal
 from fastcls.estimators._base import COUNT, Classifier
 from fastcls.estimators._linear import Hinge, LinearSVMClassifier, Softmax, SoftmaxClassifier
 from fastcls.estimators._linear_base import Linear
+from fastcls.estimators._state import all_or_nothing
 from fastcls.estimators._validation import CrossValidated, Fold, mean_scores
 
 # On large data a rougher fit ranks the values as well, and saves much time.
 _LARGE = 2**19  # values of X, times classes
 _ROUGHNESS = 10  # of a fold's tol
+_MOST_COPIES = 10  # whole weights up to this mean count rows; larger ones are money or populations
 
 
 class _ChosenReg(Linear, CrossValidated):
@@ -38,6 +40,7 @@ class _ChosenReg(Linear, CrossValidated):
     }
     _single: ClassVar[type[Classifier]]
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Score every reg on every fold, then fit all of the rows with the best.
 
@@ -75,8 +78,9 @@ class _ChosenReg(Linear, CrossValidated):
             if not (regs := [as_non_negative(r, "Each of regs") for r in np.ravel(self.regs)]):
                 raise ValueError("regs is empty: give some values, or a count of them.")
             return regs
-        are_copies = not (sample_weight % 1).any()  # whole weights count as copies of the rows
-        n_rows = sample_weight.sum() if are_copies else np.count_nonzero(sample_weight)
+        used = sample_weight[sample_weight > 0]
+        are_copies = not (used % 1).any() and used.mean() <= _MOST_COPIES
+        n_rows = used.sum() if are_copies else len(used)
         features = describe(shard, len(self.classes_))
         return reg_range.first_range(features, float(n_rows), self._loss.delta, int(self.regs))
 
@@ -136,12 +140,12 @@ class _Search:
         if unfinished and self.model.solver == "auto":
             complaint = self.model._complaint(unfinished[0])
             message = f"{len(unfinished)} of the folds' fits did not converge. {complaint}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         least, most = min(self.regs), max(self.regs)
         if least < most and best in (least, most) and best > 0 and not self.is_perfect:
             side = "smaller" if best == least else "larger"
             message = f"The best reg, {best:.3g}, is at the end of the range: try {side} regs too."
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)
 
 
 class LinearSVMClassifierCV(Hinge, _ChosenReg):

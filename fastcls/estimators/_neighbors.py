@@ -28,6 +28,7 @@ from fastcls._ops.training.features import mean_and_variance
 from fastcls._ops.training.shard import Shard
 from fastcls._ops.vote import Vote
 from fastcls.estimators._base import COUNT, POSITIVE, Classifier
+from fastcls.estimators._state import all_or_nothing
 
 
 class KNeighborsClassifier(Classifier):
@@ -70,6 +71,7 @@ class KNeighborsClassifier(Classifier):
         "algorithm": [StrOptions({"auto", "brute", "kd_tree", "ball_tree"})],
         "leaf_size": [COUNT],
     }
+    _IN_STATE = Classifier._IN_STATE | {"_index", "_raw", "_codes", "_vote_scale", "_standard"}
 
     def __init__(
         self,
@@ -98,6 +100,7 @@ class KNeighborsClassifier(Classifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Remember the rows, which are not copied if they are in C order, and their labels."""
         return self._remember(*self._training_data(X, y))
@@ -152,6 +155,11 @@ class KNeighborsClassifier(Classifier):
         if self._standard is not None:
             as_parameter(self._standard, "standard", (2, width), "the rows")
         self._index_rows(rows, codes)
+
+    def _unversioned_state(self, attributes: dict[str, Any]) -> dict[str, Any]:
+        state = {name: attributes[f"_{name}"] for name in ("codes", "vote_scale", "standard")}
+        is_scaled = attributes["_raw"] is not None
+        return state | {"rows": attributes["_raw"] if is_scaled else attributes["_index"].points}
 
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True

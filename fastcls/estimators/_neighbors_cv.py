@@ -11,6 +11,7 @@ from fastcls._kernels.examples import Examples
 from fastcls._ops.checks import as_count
 from fastcls._ops.maps import take
 from fastcls.estimators._neighbors import KNeighborsClassifier
+from fastcls.estimators._state import all_or_nothing
 from fastcls.estimators._validation import CrossValidated
 
 _DEFAULT_KS = (1, 3, 5, 8, 10, 12, 15, 20, 50, 100)
@@ -62,6 +63,7 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         self.cv = cv
         self.scoring = scoring
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Score every k on every fold, then remember all of the rows and use the best k."""
         rows, codes = self._training_data(X, y)

@@ -20,6 +20,7 @@ from fastcls._ops.training.shard import Shard
 from fastcls._runtime import blas
 from fastcls._solvers.minibatch import Schedule, descend
 from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, Probabilistic, unit_mean
+from fastcls.estimators._state import all_or_nothing
 
 _ROWS_TO_SPARE = 2000
 
@@ -120,6 +121,7 @@ class TwoLayerNetClassifier(Probabilistic):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from new random weights. X is read in place."""
         (rows, codes), rng = self._training_data(X, y), self._generator()
@@ -159,7 +161,7 @@ class TwoLayerNetClassifier(Probabilistic):
         self.loss_curve_, self.n_iter_ = outcome.curve, len(outcome.curve)
         self.validation_scores_ = accuracies or None
         if outcome.complaint:
-            warnings.warn(outcome.complaint, ConvergenceWarning, stacklevel=2)
+            warnings.warn(outcome.complaint, ConvergenceWarning, stacklevel=3)
         return self
 
     def _hold_out(self, codes: ndarray, is_used: ndarray, rng: np.random.Generator) -> ndarray:

@@ -14,7 +14,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import average_precision_score, check_scoring, roc_auc_score
 from sklearn.utils.metaestimators import available_if
 
+from fastcls._ops.labels import ClassFinder, as_number
+
 _RANKINGS = roc_auc_score, average_precision_score  # which have no value for a class with no rows
+_NEED_TWO_CLASSES = "roc_auc", "average_precision", "likelihood_ratio", "d2_"  # in metrics' names
 
 
 class FoldScorer:
@@ -23,27 +26,51 @@ class FoldScorer:
         self.scorer = check_scoring(estimator, estimator.scoring)
         self.metric = getattr(self.scorer, "_score_func", self.scorer)
         self.is_weighted = is_weighted
+        # A named scorer takes text labels for the numbers that they spell, as a table's often do.
+        self.numbers = _whole_numbers(self.classes) if isinstance(estimator.scoring, str) else None
+        if self.numbers is not None:
+            self.classes = np.sort(self.numbers)
+        self.given_classes = estimator.classes_
+        self._name_the_positive_class()
         if is_weighted and not self.is_accuracy and not _takes(self.metric, "sample_weight"):
             message = "scoring takes no sample_weight, so the weights reach only the fits."
             warnings.warn(message, stacklevel=2)
             self.is_weighted = False
 
+    def _name_the_positive_class(self) -> None:
+        """A metric's default is 1. If two classes have no such label, it is the second."""
+        if len(self.classes) != 2 or not hasattr(self.scorer, "_kwargs"):
+            return
+        is_averaged = self.scorer._kwargs.get("average", "binary") != "binary"
+        if is_averaged or not _takes(self.metric, "pos_label"):
+            return
+        place = ClassFinder(self.classes).place(self.scorer._kwargs.get("pos_label", 1))
+        if place is None and "pos_label" in self.scorer._kwargs:
+            return  # the metric will say what is wrong
+        positive = self.classes.tolist()[1 if place is None else place]
+        self.scorer = _with_options(self.scorer, pos_label=positive)
+
     def __call__(self, model: Any, X: ndarray, codes: ndarray, weights: ndarray) -> float:
         """NaN if these rows can give no score."""
-        scorer, labels = self.scorer, self.classes[codes]
+        scorer, labels = self.scorer, self.given_classes[codes]
+        if self.numbers is not None:
+            own_numbers = self.numbers[np.searchsorted(self.given_classes, model.classes_)]
+            model, labels = _Renamed(model, own_numbers), self.numbers[codes]
         if self.is_accuracy:
             return float(np.average(model.predict(X) == labels, weights=weights))
-        present = self.classes[np.unique(codes)]
+        present = np.unique(labels)
         lacks_class = min(len(present), len(model.classes_)) < len(self.classes)
+        name = getattr(self.metric, "__name__", "")
+        if len(present) < 2 and any(word in name for word in _NEED_TWO_CLASSES):
+            return np.nan
         if lacks_class and self.metric in _RANKINGS:
-            if len(present) < 2:
-                return np.nan
             model = _WithClasses(model, present)
+            if len(present) == 2 < len(self.classes) and _takes(self.metric, "pos_label"):
+                scorer = _with_options(scorer, pos_label=present[1])
         elif lacks_class and getattr(scorer, "_response_method", "predict") != "predict":
             model = _WithClasses(model, self.classes)
-            if _takes(self.metric, "labels"):
-                scorer = copy(scorer)
-                scorer._kwargs = {"labels": self.classes} | scorer._kwargs
+            if _takes(self.metric, "labels") and "labels" not in scorer._kwargs:
+                scorer = _with_options(scorer, labels=self.classes)
         if self.is_weighted:
             return scorer(model, X, labels, sample_weight=weights)
         return scorer(model, X, labels)
@@ -75,6 +102,46 @@ class _WithClasses(ClassifierMixin, BaseEstimator):
             return scores
         scores = scores[:, np.isin(self.model.classes_, self.classes)]
         return scores[:, 1] - scores[:, 0] if len(self.classes) == 2 else scores
+
+
+class _Renamed(ClassifierMixin, BaseEstimator):
+    """A fitted model with another name for each class. Its columns follow the sorted names."""
+
+    def __init__(self, model: Any, names: ndarray) -> None:
+        self.model, self.names = model, names
+
+    @property
+    def classes_(self) -> ndarray:
+        return np.sort(self.names)
+
+    def predict(self, X: ndarray) -> ndarray:
+        return self.names[np.searchsorted(self.model.classes_, self.model.predict(X))]
+
+    @available_if(lambda self: hasattr(self.model, "predict_proba"))
+    def predict_proba(self, X: ndarray) -> ndarray:
+        return self.model.predict_proba(X)[:, np.argsort(self.names)]
+
+    @available_if(lambda self: hasattr(self.model, "decision_function"))
+    def decision_function(self, X: ndarray) -> ndarray:
+        scores = self.model.decision_function(X)
+        if scores.ndim == 2:
+            return scores[:, np.argsort(self.names)]
+        return scores if self.names[0] < self.names[1] else -scores
+
+
+def _whole_numbers(classes: ndarray) -> ndarray | None:
+    """If the labels are text, and each spells a different one."""
+    if not isinstance(classes[0], str):
+        return None
+    numbers = [as_number(label) for label in classes]
+    whole = [int(n) for n in numbers if n is not None and n.copy_abs() < 2**63 and n == int(n)]
+    return np.array(whole) if len(set(whole)) == len(classes) else None
+
+
+def _with_options(scorer: Any, **options: Any) -> Any:
+    changed = copy(scorer)
+    changed._kwargs = scorer._kwargs | options
+    return changed
 
 
 def _takes(function: Any, name: str) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray
 from scipy.stats import rankdata
 from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from fastcls._kernels.examples import Examples
 from fastcls._ops.arrays import frozen
@@ -22,6 +23,14 @@ class CrossValidated(Classifier):
         "cv": ["cv_object"],
         "scoring": [str, callable, None],
     }
+
+    def get_metadata_routing(self) -> Any:
+        """As in `GridSearchCV`, `fit` asks for `groups` if its splitter does."""
+        request = super().get_metadata_routing()
+        if request.fit.requests.get("groups") is None:
+            wanted = get_routing_for_object(self.cv).consumes("split", ["groups"])
+            request.fit.add_request(param="groups", alias=bool(wanted))
+        return request
 
     def _folds(self, rows: ndarray, codes: ndarray, groups: Any) -> list[Fold]:
         labels, numbers = self.classes_[codes], np.arange(len(rows))

@@ -26,7 +26,12 @@ def _manhattan(x: ndarray, Y: ndarray) -> ndarray:
 
 
 def _cosine(x: ndarray, Y: ndarray) -> ndarray:
-    norms = np.sqrt(_sum(x * x) * _sum(Y * Y))
+    xx, yy = _sum(x * x), _sum(Y * Y)
+    with np.errstate(over="ignore", under="ignore"):
+        product = xx * yy
+    # One root makes equal rows give exactly 0; two keep extreme rows in range.
+    is_in_range = (product > 1e-300) & (product < 1e300)
+    norms = np.where(is_in_range, np.sqrt(product), np.sqrt(xx) * np.sqrt(yy))
     similarity = _sum(x * Y) / np.where(norms > 0, norms, np.inf)
     return np.clip(1 - similarity, 0, 2)
 

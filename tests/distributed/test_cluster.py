@@ -3,16 +3,21 @@
 import gc
 import os
 import pickle
+import time
 import tracemalloc
+from contextlib import suppress
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import get_task_stream, wait
 from numpy.testing import assert_array_equal
 
 import fastcls
 from fastcls import distributed
+from fastcls.distributed import _linear, _pairing
 from fastcls.distributed._tasks import task_threads
 
 pytestmark = pytest.mark.xdist_group("cluster")  # so that only one is started
@@ -35,9 +40,10 @@ def kill_at(client, tmp_path):
 
             async def deadly(key, **options):
                 seen.extend([key] * str(key).startswith(name))
-                if len(seen) > after and not (tmp_path / "killed").exists():
-                    (tmp_path / "killed").mkdir()
-                    os._exit(1)
+                if len(seen) > after:
+                    with suppress(FileExistsError):  # both workers may get here at once
+                        (tmp_path / "killed").mkdir()
+                        os._exit(1)
                 return await execute(key, **options)
 
             dask_worker.execute = deadly
@@ -53,6 +59,33 @@ def test_nan_on_a_worker_is_the_ordinary_error(client, data):
     X[1345, 1] = np.nan
     with pytest.raises(ValueError, match=r"X contains NaN \(the first bad row is 1345\)"):
         distributed.LinearSVMClassifier().fit(X, y)
+
+
+def test_a_search_outlives_a_worker(data, kill_at):
+    X = data[0].compute()
+    model = distributed.KNeighborsClassifier().fit(*data)
+    kill_at("search", after=1)
+    assert_array_equal(model.kneighbors(X[:100]), fastcls.nearest_neighbors(X[:100], X, 5))
+
+
+def test_a_fit_outlives_a_worker(data, kill_at):
+    expected = distributed.SoftmaxClassifier().fit(*data).coef_
+    kill_at("term", after=20)
+    assert_array_equal(distributed.SoftmaxClassifier().fit(*data).coef_, expected)
+
+
+def test_a_chunk_that_is_lost_for_good_is_an_error(client, rng, kill_at):
+    X = rng.normal(size=(200, 4))
+    halves = zip(np.split(X, 2), client.scheduler_info()["workers"])
+    scattered = [client.scatter(half, workers=[worker]) for half, worker in halves]
+    rows = da.concatenate([da.from_delayed(half, (100, 4), float) for half in scattered])
+    rows = client.persist(rows)
+    wait(rows)  # the fit then keeps each half where it is, so no copy survives elsewhere
+    model = distributed.KNeighborsClassifier().fit(rows, X[:, 0] > 0)
+    kill_at("search")
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="is lost"):
+            model.predict(X)
 
 
 def test_the_rows_never_reach_the_client(client):
@@ -96,29 +129,37 @@ def test_a_task_keeps_within_the_threads_of_its_worker(client):
     assert [task_threads(None), task_threads(3)] == [1, 3]
 
 
-# These come last, because a cluster that has lost data for good has stalled the next test.
-def test_a_search_outlives_a_worker(data, kill_at):
-    X = data[0].compute()
-    model = distributed.KNeighborsClassifier().fit(*data)
-    kill_at("search", after=1)
-    assert_array_equal(model.kneighbors(X[:100]), fastcls.nearest_neighbors(X[:100], X, 5))
+@pytest.mark.parametrize("how", ["shuffle", "merge"])
+def test_a_frame_shuffled_between_workers_keeps_its_labels(client, rng, how):
+    frame = pd.DataFrame({"a": rng.normal(size=4000), "group": np.arange(4000) % 50})
+    lazy = dd.from_pandas(frame.assign(y=frame.a > 0), 4)
+    groups = dd.from_pandas(pd.DataFrame({"group": range(50), "z": 1}), 2)
+    moved = lazy.shuffle("group") if how == "shuffle" else lazy.merge(groups, broadcast=False)
+    assert _pairing._shuffles(moved)
+    model = distributed.KNeighborsClassifier(1).fit(moved[["a"]], moved.y)
+    assert model.score(frame[["a"]], frame.a > 0) == 1
 
 
-def test_a_fit_outlives_a_worker(data, kill_at):
-    expected = distributed.SoftmaxClassifier().fit(*data).coef_
-    kill_at("term", after=20)
-    assert_array_equal(distributed.SoftmaxClassifier().fit(*data).coef_, expected)
+def counted_bytes(client, most):
+    """By the workers, once what was released has gone or it is plain that it will not."""
+    for _ in range(100):
+        total = sum(client.run(lambda dask_worker: dask_worker.state.nbytes).values())
+        if total < most:
+            break
+        time.sleep(0.05)
+    return total
 
 
-def test_a_chunk_that_is_lost_for_good_is_an_error(client, rng, kill_at):
-    X = rng.normal(size=(200, 4))
-    halves = zip(np.split(X, 2), client.scheduler_info()["workers"])
-    scattered = [client.scatter(half, workers=[worker]) for half, worker in halves]
-    rows = da.concatenate([da.from_delayed(half, (100, 4), float) for half in scattered])
-    rows = client.persist(rows)
-    wait(rows)  # the fit then keeps each half where it is, so no copy survives elsewhere
-    model = distributed.KNeighborsClassifier().fit(rows, X[:, 0] > 0)
-    kill_at("search")
-    for _ in range(2):
-        with pytest.raises(RuntimeError, match="is lost"):
-            model.predict(X)
+@pytest.mark.parametrize("is_persisted", [False, True])
+def test_each_chunk_counts_once(client, monkeypatch, is_persisted):
+    gc.collect()
+    X = da.random.default_rng(0).normal(size=(20_000, 100), chunks=(5000, 100))
+    X, y, counts = X.persist() if is_persisted else X, np.arange(len(X)) % 2, []
+
+    def count(model, shards, reg):
+        counts.append(counted_bytes(client, 1.2 * X.nbytes))
+
+    monkeypatch.setattr(_linear._Linear, "_fit_shards", count)
+    distributed.SoftmaxClassifier().fit(X, y)
+    count(distributed.KNeighborsClassifier().fit(X, y), None, None)
+    assert counts == pytest.approx([X.nbytes] * 2, rel=0.2)

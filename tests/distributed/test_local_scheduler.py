@@ -1,6 +1,12 @@
 """What needs no cluster: the answers, and the forms of the input."""
 
+import pickle
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastcls
 from fastcls import distributed, reference
+from fastcls.distributed._tasks import compute
 
 LENGTHS = (700, 0, 3, 297, *[20] * 10)  # one is empty, one is shorter than k, and they fill a tree
 
@@ -67,6 +74,7 @@ def test_linear_fits_reach_the_objective_of_one_machine(rng, blobs, name, loss):
         return getattr(reference, loss)(W, X, y, 1e-3, intercept=True, sample_weight=weighted)[0]
 
     assert objective(ours) == pytest.approx(objective(local), rel=1e-3)
+    assert 1 - objective(local) / objective(ours) <= ours.optimality_gap_ <= ours.tol
 
 
 def test_a_linear_model_predicts_lazily_and_saves_as_a_plain_one(blobs, tmp_path):
@@ -105,9 +113,6 @@ def test_short_chunks_of_many_classes_draw_no_warning(rng):
 
 @pytest.mark.parametrize("kind", ["Int64", "string"])
 def test_a_dask_table(blobs, kind):
-    pytest.importorskip("pyarrow")
-    import dask.dataframe as dd
-
     table = pd.DataFrame(blobs[0][:, :2], columns=["a", "b"]).assign(y=blobs[1]).astype({"y": kind})
     lazy, columns = dd.from_pandas(table, npartitions=3), ["a", "b"]
     ours = distributed.KNeighborsClassifier().fit(lazy[columns], lazy.y)
@@ -143,3 +148,56 @@ def test_bad_input_is_named(blobs, tmp_path):
         fastcls.save(knn, tmp_path / "model")
     with pytest.raises(TypeError, match="on its workers"):
         fastcls.plot.neighbors(knn, X[:2])
+
+
+@pytest.fixture
+def frame(rng):
+    table = pd.DataFrame({"a": rng.normal(size=20_000), "group": np.arange(20_000) % 50})
+    return table.assign(y=table.a > 0, weight=1 + 9 * (table.a > 1))
+
+
+@pytest.mark.parametrize("how", ["shuffle", "merge", "set_index"])
+def test_columns_of_a_shuffled_frame_stay_paired(frame, how):
+    groups = dd.from_pandas(pd.DataFrame({"group": range(50), "z": 1}), 3)
+    lazy = dd.from_pandas(frame, 4)
+    moved = lazy.merge(groups, broadcast=False) if how == "merge" else getattr(lazy, how)("group")
+    knn = distributed.KNeighborsClassifier(1).fit(moved[["a"]], moved.y)
+    assert knn.score(frame[["a"]][:500], frame.y[:500]) == 1
+    assert knn.kneighbors()[0].compute().min() > 0  # each row has left itself out
+    ours = distributed.SoftmaxClassifier(0.1).fit(moved[["a"]], moved.y, moved.weight)
+    local = fastcls.SoftmaxClassifier(0.1).fit(frame[["a"]], frame.y, frame.weight)
+    assert_allclose(ours.coef_, local.coef_)
+    assert ours.score(moved[["a"]], moved.y) == local.score(frame[["a"]], frame.y)
+
+
+def test_arrays_from_one_shuffle_stay_paired_and_from_two_are_reported(frame):
+    moved = dd.from_pandas(frame, 8).shuffle("group")
+    both = moved[["a", "y"]].astype(float).to_dask_array(lengths=True)
+    model = distributed.KNeighborsClassifier(1).fit(both[:, :1], both[:, 1])
+    assert model.score(frame[["a"]].to_numpy()[:500], frame.y[:500]) == 1
+    for X, y in (moved[["a"]].values, moved.y.values), (moved[["a"]], frame.y):
+        with pytest.warns(UserWarning, match="different orders"):
+            model.fit(X, y)
+
+
+def test_overlapping_calls_leave_dasks_settings_alone():
+    name = "distributed.admin.large-graph-warning-threshold"
+    before = dask.config.get(name)
+    with ThreadPoolExecutor(2) as pool:
+        for seconds in 0.1, 0.3:  # the first one in is the first one out
+            pool.submit(compute, dask.delayed(time.sleep)(seconds))
+            time.sleep(0.03)
+    assert dask.config.get(name) == before
+
+
+@pytest.mark.parametrize("name", distributed.__all__)
+def test_a_refused_refit_changes_nothing_and_a_pickle_predicts_alike(blobs, name):
+    X, y = blobs
+    model = getattr(distributed, name)().fit(da.from_array(X, 600), y)
+    expected = model.predict(X)
+    with pytest.raises(ValueError, match="class_weight"):
+        model.set_params(class_weight={"none": 1}).fit(X[:, :2], y + 10)
+    assert_array_equal(model.predict(X), expected)
+    copy = pickle.loads(pickle.dumps(model))
+    assert type(copy) is type(model)
+    assert_array_equal(copy.predict(X), expected)

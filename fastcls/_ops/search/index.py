@@ -17,6 +17,7 @@ from fastcls._ops.search.driver import Neighbors, Scanner
 from fastcls._ops.search.screen import ScreenScanner
 from fastcls._ops.search.sieve import SieveScanner
 from fastcls._ops.search.tree import TreeScanner
+from fastcls._runtime.once import once
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import QUIET, Progress
 
@@ -58,12 +59,13 @@ class Index:
         self._rows, self._work, self._queries = Rows(self.points, metric), 0, 0
         self._scanners: dict[Any, Scanner] = {}
 
-    def __reduce__(self) -> tuple:  # packings belong to one CPU
+    def __reduce__(self) -> tuple:  # packings belong to one CPU. Old pickles name this class
         return Index, (self.points, self.metric, self.algorithm, self.leaf_size)
 
     def search(
         self, queries: ndarray, k: int, threads: int, progress: Progress = QUIET
     ) -> Neighbors:
+        check_widths(queries, "X", self.points, "the model")  # a thread may have refitted it
         if maps.is_large_map(self.points) and len(self.points) > self._chunk_length:
             return self._stream(queries, k, threads, progress)
         self._rows.threads = threads
@@ -109,6 +111,4 @@ class Index:
         return pays or self.algorithm != "auto"
 
     def _kept(self, key: Any, make: Callable[[], Any]) -> Any:
-        if key not in self._scanners:
-            self._scanners[key] = make()
-        return self._scanners[key]
+        return once(self._scanners, key, make)

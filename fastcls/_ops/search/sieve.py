@@ -1,7 +1,5 @@
 """The search on float tiles: for manhattan, and for data that the 8-bit screen cannot prune."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy import ndarray
 
@@ -10,6 +8,7 @@ from fastcls._ops.arrays import aligned_zeros, empty_panels, frozen, interleave
 from fastcls._ops.rows import Rows, tile_type
 from fastcls._ops.search.candidates import ROOM, Candidates
 from fastcls._ops.search.driver import Neighbors, Scanner
+from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks
 from fastcls._simd.cpu import STEPS
 
@@ -54,7 +53,7 @@ class SieveScanner(Scanner):
             sieve(panels, slacks, frozen(rows), points.slacks(part), numbers, sums, found.lists)
         found.settle()
 
-    @cached_property
+    @lazy
     def _earlier_copies(self) -> ndarray:
         """At least so many equal rows precede each row. After k, it is no one's neighbour."""
         values, ramp = self.points.values, np.arange(len(self.points))

@@ -7,6 +7,7 @@ from fastcls._kernels.exact import listed_search_kernel
 from fastcls._ops.rows import Rows, widened
 from fastcls._ops.search.direct import DirectScanner
 from fastcls._ops.search.driver import Neighbors, Scanner, empty_heaps
+from fastcls._runtime import forks
 from fastcls._runtime.pool import blocks, checkpoint
 
 
@@ -14,7 +15,8 @@ class TreeScanner(Scanner):
     takes_shards = False
 
     def __init__(self, points: Rows, leaf_size: int) -> None:
-        from scipy.spatial import KDTree  # slow to import, and seldom needed
+        with forks.importing:
+            from scipy.spatial import KDTree  # slow to import, and seldom needed
 
         self.points, self.batch_size = points, min(4096, 2**15 // points.width)
         self.tree = KDTree(points.values, leaf_size, balanced_tree=False)

@@ -15,6 +15,9 @@ from fastcls._ops.training.linear import loss_and_gradient
 from fastcls._ops.training.shard import Shard
 from fastcls._runtime.pool import thread_count
 
+# Times this, a value beyond `checks.LARGEST` overflows. That saves a pass to look for one.
+_TRIPWIRE = 2.0**526
+
 
 def hinge_loss(
     W: ArrayLike,
@@ -75,6 +78,8 @@ def two_layer_loss(
     rows, reg = checks.as_rows(X, "X"), checks.as_non_negative(reg, "reg")
     W1, b1, W2, b2 = as_net(params, rows.shape[1])
     shard = as_shard(rows, y, len(b2), sample_weight, n_jobs)
+    if rows.dtype == np.float64:
+        checks.check_finite(rows, "X", shard.threads)
     first, second = np.vstack([W1, b1]).T, np.vstack([W2, b2]).T
     with np.errstate(all="ignore"):
         frame = make_frame(shard.census, 0, 1, True, W1.dtype)
@@ -100,13 +105,28 @@ def _linear_loss(
     shard = as_shard(rows, y, W.shape[1], sample_weight, n_jobs)
     weights = np.zeros((W.shape[1], width + 1))
     weights[:, : len(W)] = W.T
-    frame = make_frame(shard.census, 0, 1, intercept, W.dtype)
-    with np.errstate(all="ignore"):
-        means = loss_and_gradient(shard, frame, loss, weights) / len(rows)
+    is_double = rows.dtype == W.dtype == np.float64
+    means = _scaled_means(shard, loss, weights, intercept, W.dtype, _TRIPWIRE if is_double else 1)
+    if is_double and not np.isfinite(means).all():
+        checks.check_finite(rows, "X", shard.threads)
+        means = _scaled_means(shard, loss, weights, intercept, W.dtype, 1)
     check_result(means, rows, shard)
     gradient, coef = means[1:].reshape(weights.shape), weights[:, :width]
     gradient[:, :width] += 2 * reg * coef
     return float(means[0] + reg * np.sum(coef**2)), gradient.T[: len(W)].astype(W.dtype, "C")
+
+
+def _scaled_means(
+    shard: Shard, loss: Loss, weights: ndarray, intercept: bool, dtype: Any, scale: float
+) -> ndarray:
+    """The mean loss and gradient, by way of rows times a power of two, which changes no bit."""
+    scales = np.append(np.full(shard.width, scale, float), 1)
+    frame = make_frame(shard.census, 0, scale, intercept, dtype)
+    with np.errstate(all="ignore"):
+        means = loss_and_gradient(shard, frame, loss, weights / scales) / len(shard.rows)
+    gradient = means[1:].reshape(weights.shape)
+    gradient /= scales
+    return means
 
 
 def as_net(params: Any, width: int) -> tuple[ndarray, ...]:

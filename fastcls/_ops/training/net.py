@@ -16,6 +16,8 @@ from fastcls._runtime.pool import blocks, parallel_map, thread_count
 _BLOCK = 128  # rows
 _MOST_SHARES = 4  # each repeats the staging and the second layer, so more gain little
 
+_MOST_LOSS = 20  # of a held-out row, or one outlier would choose the weights. Its odds are 2e-9
+
 
 class NetLearner:
     """The net under minibatch descent."""
@@ -85,13 +87,15 @@ def loss_and_gradients(shard: Shard, frame: Frame, first: ndarray, second: ndarr
 
 
 def error_and_loss(shard: Shard, frame: Frame, weights: list[ndarray]) -> ndarray:
-    """The weighted means of the misclassifications and of the losses."""
+    """The weighted means of the misclassifications and of the losses, each capped."""
     first, second = weights[0].astype(frame.scale.dtype), weights[1]
 
     def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
         scores = second[:, :-1] @ np.maximum(first @ rows.T, 0) + second[:, -1:]
         scores -= scores.max(axis=0)
         losses = np.log(np.exp(scores).sum(axis=0)) - scores[labels, np.arange(len(rows))]
-        return np.array([scores.argmax(axis=0) != labels, losses]) @ row_weights
+        return (
+            np.array([scores.argmax(axis=0) != labels, np.fmin(losses, _MOST_LOSS)]) @ row_weights
+        )
 
     return shard.sum_staged(add, frame, first.size, 16) / shard.census.weight
