@@ -1,3 +1,4 @@
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,15 @@ from fastcls.cli import _plots
 @pytest.fixture
 def figures(monkeypatch):
     saved = {}
-    monkeypatch.setattr(Figure, "savefig", lambda self, path: saved.update({path.stem: self}))
+    drawn = []
+
+    @contextmanager
+    def note(path):
+        yield
+        saved[path.stem] = drawn.pop()
+
+    monkeypatch.setattr(Figure, "savefig", lambda self, *_, **__: drawn.append(self))
+    monkeypatch.setattr("fastcls.cli._plots.replacing", note)
     return saved
 
 

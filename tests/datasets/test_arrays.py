@@ -143,3 +143,14 @@ def test_a_cut_npy_is_refused(npy):
         npy.write_bytes(whole[:size])
         with pytest.raises(ValueError, match=r"X\.npy is damaged"):
             load(npy, target="labels.npy")
+
+
+@pytest.mark.parametrize("name", ["X", "unused"])
+def test_every_member_is_checked_to_its_end(tmp_path, name):
+    path = tmp_path / "data.npz"
+    np.savez(path, **{"X": np.eye(99), "y": np.arange(99) % 2, name: np.ones((99, 98))})
+    whole = bytearray(path.read_bytes())
+    whole[whole.rindex(b"NUMPY", 0, whole.index(b"(99, 98)")) + 7] ^= 16  # the header's length
+    path.write_bytes(whole)
+    with pytest.raises(ValueError, match=rf"data\.npz is damaged.*{name}\.npy"):
+        load(path)

@@ -1,4 +1,6 @@
+import struct
 import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -152,3 +154,74 @@ def test_a_missing_extra_is_named(tmp_path, put, monkeypatch):
     monkeypatch.setitem(sys.modules, "PIL.Image", None)
     with pytest.raises(ImportError, match=r'needs Pillow.*pip install "\.\[images\]"'):
         load(tmp_path)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", ["tif", "png"])
+def test_every_orientation_of_a_grey_image(tmp_path, put, suffix, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    put(f"a/1.{suffix}", GREY, exif=exif)
+    turned = GREY.T if orientation > 4 else GREY
+    axes = [(), (1,), (0, 1), (0,)][(orientation - 1) % 4]
+    assert np.array_equal(load(tmp_path).X_train, [np.flip(turned, axes)])
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "step"),
+    [
+        ("1.png", "u2", 257),
+        ("1.tif", "u2", 257),
+        ("1.pgm", "u2", 257),
+        ("1.tif", "i4", 257),
+        ("1.tif", "f4", 1),
+    ],
+)
+def test_deep_pixels_keep_every_level(tmp_path, put, name, dtype, step):
+    levels = GREY.astype(dtype) + np.array(2**30 * (dtype == "i4"), dtype)
+    put("a/0.png", GREY)
+    put(f"a/{name}", levels)
+    shallow, deep = load(tmp_path).X_train
+    assert np.array_equal(shallow, GREY)
+    assert np.array_equal(np.rint(deep * step), levels)
+
+
+def write_deep_png(path, levels, colour_type, extra=()):
+    """Pillow writes neither 16-bit colour nor, in every version, its transparency."""
+    header = struct.pack(">IIBBBBB", levels.shape[1], len(levels), 16, colour_type, 0, 0, 0)
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in levels)
+    content = b"\x89PNG\r\n\x1a\n"
+    for kind, data in (b"IHDR", header), *extra, (b"IDAT", zlib.compress(rows)), (b"IEND", b""):
+        checksum = struct.pack(">I", zlib.crc32(kind + data))
+        content += struct.pack(">I", len(data)) + kind + data + checksum
+    path.parent.mkdir()
+    path.write_bytes(content)
+
+
+def test_deep_colour_keeps_its_low_bytes(tmp_path):
+    levels = 3 * COLOUR.astype(int)
+    write_deep_png(tmp_path / "a/1.png", levels, 2)
+    assert np.array_equal(np.rint(257 * load(tmp_path).X_train[0]), levels)
+    grey = read(tmp_path, Request(image_shape=(2, 3))).X_train
+    assert grey.mean() == pytest.approx((levels @ [0.299, 0.587, 0.114]).mean() / 257, 0.05)
+
+
+def test_deep_transparency_shows_white(tmp_path):
+    write_deep_png(tmp_path / "a/1.png", np.array([[0, 257, 7]]), 0, [(b"tRNS", b"\0\7")])
+    assert load(tmp_path).X_train.tolist() == [[[0, 1, 255]]]
+
+
+def test_the_first_page_is_read(tmp_path, put):
+    put("a/1.tif", GREY, save_all=True, append_images=[Image.fromarray(GREY + 1)])
+    assert np.array_equal(load(tmp_path).X_train, [GREY])
+
+
+def test_odd_exif_does_not_lose_the_image(tmp_path, put):
+    orientation = struct.pack("<HHII", 0x0112, 3, 1, 6)
+    resolution_as_text = struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    odd = b"Exif\0\0II*\0\x08\0\0\0\x02\0" + orientation + resolution_as_text + bytes(4)
+    stored = load(put("plain/a/1.jpg").parents[1]).X_train[0]
+    put("odd/a/1.jpg", exif=odd)
+    put("broken/a/1.png", exif=b"Exif\0\0not a directory")
+    assert np.array_equal(load(tmp_path / "odd").X_train, [np.rot90(stored, -1)])
+    assert np.array_equal(load(tmp_path / "broken").X_train, [COLOUR])

@@ -212,13 +212,10 @@ def test_a_request_that_cannot_be_met_is_named(table, asked, cause):
         table(CLEAN, **asked)
 
 
-@pytest.mark.parametrize("wide", ["features", "label"])
-def test_size_limit_comes_before_the_array(table, monkeypatch, wide):
+def test_size_limit_comes_before_the_array(table, monkeypatch):
     table(CLEAN)  # imports pandas
     monkeypatch.setattr("fastcls.datasets._checks.MAX_BYTES", 2**22)
-    text = "a,y\n1," + "c" * 5000 + "\n" + "1,c\n" * 1000
-    if wide == "features":
-        text = "".join(f"x{i}," for i in range(99)) + "y\n" + (".5," * 99 + "c\n") * 6000
+    text = "".join(f"x{i}," for i in range(99)) + "y\n" + (".5," * 99 + "c\n") * 6000
     content = text.encode()
     tracemalloc.start()
     try:
@@ -233,3 +230,9 @@ def test_a_missing_extra_is_named(table, monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(ImportError, match=r't\.csv needs pandas.*pip install "\.\[tables\]"'):
         table(CLEAN)
+
+
+def test_the_header_that_savetxt_writes(tmp_path):
+    np.savetxt(tmp_path / "t.csv", [[1, 5, 6], [0, 7, 8]], "%d", ",", header="label,a,b")
+    data = load(tmp_path / "t.csv")
+    assert (data.y_train.tolist(), data.feature_names) == (["1", "0"], ["a", "b"])

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastcls import gradient_check, hinge_loss, softmax_loss
+import fastcls
+from fastcls import gradient_check, hinge_loss, reference, softmax_loss
 
 LOSSES = [hinge_loss, softmax_loss]
 W, X, y = np.ones((2, 3)), np.arange(8.0).reshape(4, 2), [0, 1, 2, 0]
@@ -94,3 +95,16 @@ def test_gradient_check_passes_near_a_kink_and_fails_a_wrong_gradient(loss, seed
 
     assert gradient_check(lambda W: loss(W, X, y, 0.1), W, n_checks=40, random_state=0) < 1e-5
     assert gradient_check(skewed, W, random_state=0) > 0.04
+
+
+@pytest.mark.parametrize("name", ["hinge_loss", "softmax_loss", "two_layer_loss"])
+def test_values_up_to_the_limit_are_taken_and_those_beyond_are_refused(name):
+    X, y, W = np.array([[1e150, 1], [2, -1]]), [0, 1], np.array([[1e-150, 0], [0.5, 1]])
+    if name == "two_layer_loss":
+        W = {"W1": W, "b1": np.zeros(2), "W2": np.eye(2), "b2": np.zeros(2)}
+    expected = getattr(reference, name)(W, X, y)[0]
+    assert getattr(fastcls, name)(W, X, y)[0] == pytest.approx(expected)
+    for value in 1.1e150, 1e200:
+        X[0, 0] = value
+        with pytest.raises(ValueError, match="beyond the limit"):
+            getattr(fastcls, name)(W, X, y)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastcls import pairwise_distances, reference
+from fastcls import nearest_neighbors, pairwise_distances, reference
 
 
 def test_an_offset_does_not_cancel():
@@ -54,3 +54,22 @@ def test_a_matrix_too_large_names_its_size_and_the_remedy():
 def test_bad_input_names_its_cause(Y, message):
     with pytest.raises(ValueError, match=message):
         pairwise_distances([[0.0]], Y)
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean", "manhattan"])
+@pytest.mark.parametrize("n_rows", [2, 300])
+@pytest.mark.parametrize("tiny", [1e-19, 1e-25, 1e-44])
+def test_the_smallest_entries_keep_their_bound(rng, metric, n_rows, tiny):
+    X = rng.normal(size=(n_rows, 20)).astype(np.float32)
+    X[1] = X[0]
+    X[:2, :2] = [[0, 0], [tiny, tiny]]
+    expected = reference.pairwise_distances(X, metric=metric)
+    assert_allclose(pairwise_distances(X, metric=metric), expected, 1e-4)
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e-155, 1e-100, 1e-76, 1e76, 1e100, 1e149])
+@pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean", "manhattan", "cosine"])
+def test_the_reference_equals_the_kernels_at_any_scale(rng, metric, scale):
+    X = scale * rng.normal(size=(30, 5))
+    found = nearest_neighbors(X, X, 30, metric)
+    assert_array_equal(found, reference.nearest_neighbors(X, X, 30, metric))

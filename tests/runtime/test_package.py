@@ -31,3 +31,15 @@ def test_show_config(python, tmp_path):
     assert facts["cpu path"] == cpu.PATH.name
     assert facts["threads"] == "1"
     assert Path(facts["cache folder"]).is_relative_to(tmp_path)
+
+
+def test_without_numbas_compiler_the_error_names_the_variable(python):
+    program = """
+        import fastcls
+        print(fastcls.reference.pairwise_distances([[0, 0]], [[3, 4]]).item())
+        try:
+            fastcls.pairwise_distances([[0, 0]], [[3, 4]])
+        except ValueError as error:
+            print(error)
+    """
+    assert python(program, NUMBA_DISABLE_JIT=1).startswith("5.0\nNUMBA_DISABLE_JIT is set")

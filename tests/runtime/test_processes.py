@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.testing import assert_equal
 from threadpoolctl import threadpool_info
 
 import fastcls
+from fastcls._ops.search.bytes import ByteScanner
 
 
 def test_many_threads_call_at_once(rng):
@@ -103,3 +105,56 @@ def test_a_system_without_fork_or_affinity(python):
         print(fastcls.nearest_neighbors([[0.9]], [[0.0], [1.0]], 1)[1].item())
     """
     assert python(program) == "1"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_inherits_no_lazy_value_half_made_and_no_limit(python):
+    program = """
+        import os, signal, threading, numpy as np
+        from threadpoolctl import threadpool_info
+        import fastcls
+        from fastcls._ops import rows
+        from fastcls._runtime import blas
+
+        X = np.random.default_rng(0).normal(size=(50, 4))
+        model = fastcls.KNeighborsClassifier(metric="cosine").fit(X, X[:, 0] > 0)
+        parent = os.getpid()
+        inside, forked, before = threading.Event(), threading.Event(), threadpool_info()
+        parallel_map = rows.parallel_map
+
+        def pause(*args):  # while the points' norms are being made
+            if os.getpid() == parent:
+                inside.set()
+                forked.wait()
+            return parallel_map(*args)
+
+        def predict_during_a_fit():
+            with blas.single_threaded():
+                model.predict(X)
+
+        rows.parallel_map = pause
+        threading.Thread(target=predict_during_a_fit).start()
+        inside.wait()
+        if os.fork() == 0:
+            signal.alarm(100)
+            model.predict(X)
+            os._exit(threadpool_info() != before)
+        forked.set()
+        print(os.wait()[1])
+    """
+    assert python(program) == "0"
+
+
+def test_first_predictions_from_many_threads_pack_the_points_once(rng, monkeypatch):
+    X, packings = rng.integers(256, size=(5000, 40), dtype=np.uint8), []
+    pack = ByteScanner.__init__
+
+    def slow_pack(*args):
+        packings.append(time.sleep(0.1))
+        pack(*args)
+
+    monkeypatch.setattr(ByteScanner, "__init__", slow_pack)
+    model = fastcls.KNeighborsClassifier().fit(X, X[:, 0] > 99)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(model.predict, [X[:200]] * 4))
+    assert len(packings) == 1

@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -136,3 +137,22 @@ def test_a_failed_write_leaves_the_earlier_file(path, on_limit):
     assert done.returncode < 0 if on_limit == "SIG_DFL" else "model.npz" in done.stderr
     assert path.read_bytes() == whole
     assert len(list(path.parent.iterdir())) == 1 + (on_limit == "SIG_DFL")
+
+
+def test_a_flip_in_the_length_of_an_arrays_header_is_caught(rng, path):
+    fastcls.save(fastcls.KNeighborsClassifier().fit(rng.random((999, 7)), np.arange(999) % 2), path)
+    whole = bytearray(path.read_bytes())
+    whole[whole.rindex(b"NUMPY", 0, whole.index(b"(999, 7)")) + 7] ^= 16
+    path.write_bytes(whole)
+    with pytest.raises(ValueError, match="damaged"):
+        fastcls.load(path)
+
+
+def test_any_flipped_bit_is_refused_or_harmless(rng, path):
+    whole, state = path.read_bytes(), fastcls.load(path)._state()
+    for place in range(len(whole)):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << rng.integers(8)
+        path.write_bytes(damaged)
+        with suppress(ValueError):
+            assert_equal(fastcls.load(path)._state(), state)

@@ -1,0 +1,69 @@
+"""`unversioned/` holds pickles from the last release that pickled its private attributes."""
+
+import copy
+import json
+import pickle
+import pickletools
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from sklearn.base import clone
+
+import fastcls
+from tests.store.test_files import MODELS, X, scores, y
+
+pytestmark = pytest.mark.filterwarnings("ignore:The best reg")
+
+UNVERSIONED = Path(__file__).with_name("unversioned")
+EXPECTED = json.loads((UNVERSIONED / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_an_unversioned_pickle_opens_whole(name, tmp_path):
+    model = pickle.loads((UNVERSIONED / f"{name}.pickle").read_bytes())
+    assert repr(model) == EXPECTED[name]["repr"]
+    assert model.classes_.tolist() == ["007", "=1+1", "NA"]
+    fastcls.save(model, tmp_path / "model")
+    for each in model, pickle.loads(pickle.dumps(model)), fastcls.load(tmp_path / "model"):
+        assert_allclose(scores(each)(X[:3] + 0.3), EXPECTED[name]["scores"], atol=1e-12)
+
+
+def test_an_unversioned_pickle_that_was_not_fitted():
+    model = pickle.loads((UNVERSIONED / "unfitted.pickle").read_bytes())
+    assert vars(model) == vars(fastcls.SoftmaxClassifier(C=3))
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+def test_a_pickle_holds_the_state_and_names_no_module_that_may_move(model):
+    model = clone(model).fit(X, y)
+    model.owner = "someone's own attribute"
+    pickled = pickle.dumps(model)
+    texts = {text for _, text, _ in pickletools.genops(pickled) if isinstance(text, str)}
+    assert {text for text in texts if text.startswith("fastcls.")} == {"fastcls._unpickle"}
+    for loaded in pickle.loads(pickled), copy.deepcopy(model):
+        assert vars(loaded).keys() == vars(model).keys()
+        assert_equal(loaded._state(), model._state())
+
+
+class Custom(fastcls.KNeighborsClassifier):
+    def __init__(self, k=1):
+        super().__init__(k, weights=abs)
+        self.k = k
+
+
+def test_a_subclass_keeps_its_class_and_its_functions():
+    model = Custom(2).fit(X, y)
+    loaded = pickle.loads(pickle.dumps(model))
+    assert (type(loaded), loaded.k) == (Custom, 2)
+    assert_array_equal(loaded.predict(X + 1), model.predict(X + 1))
+
+
+def test_a_parameter_that_a_pickle_lacks_takes_its_default_and_a_newer_pickle_is_refused():
+    model = fastcls.SoftmaxClassifier()
+    pickled = model.__getstate__()
+    del pickled["attributes"]["tol"], model.tol
+    model.__setstate__(pickled)
+    assert model.tol == 1e-3
+    with pytest.raises(ValueError, match=r"version is 2.*Upgrade"):
+        model.__setstate__(pickled | {"fastcls version": 2})
