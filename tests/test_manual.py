@@ -41,7 +41,7 @@ def follow(heading):
 
 def test_cifar(rng, monkeypatch):
     drawn = set()  # tests/test_plot.py renders; doing so here would take seconds
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path: drawn.add(str(path)))
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, to, **__: drawn.add(str(to)))
     folder, patterns = Path("cifar-10-batches-bin"), rng.integers(0, 200, (2, 3072))
     folder.mkdir()
     for name in [*(f"data_batch_{i}" for i in range(1, 6)), "test_batch"]:

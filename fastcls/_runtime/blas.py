@@ -14,7 +14,7 @@ from typing import Any
 from fastcls._runtime import forks
 
 _lock = forks.guarded_lock()
-_fits: list[int] = []  # the thread of each fit that is running
+_fits: dict[object, int] = {}  # the thread of each fit that is running
 _wanted: dict[Any, int] = {}  # the limit that each shared library gets back after the last fit
 
 
@@ -51,16 +51,25 @@ def renew() -> None:
 
 
 def _restore_if_idle() -> None:
-    while _wanted and not _fits:
-        _set(*_wanted.popitem())
+    if not _fits:
+        for library, threads in _wanted.items():
+            _set(library, threads)
+        _wanted.clear()
+
+
+def _leave(fit: object) -> None:
+    with _lock:
+        _fits.pop(fit, None)
+        _restore_if_idle()
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
     shared, per_thread = _libraries()
+    fit = object()
     try:
         with _lock:
-            _fits.append(threading.get_ident())
+            _fits[fit] = threading.get_ident()
         renew()
         # Inside a limit of our own, a recent threadpoolctl lets no other thread change it.
         with shared.limit(limits=1), per_thread.limit(limits=1):
@@ -69,20 +78,24 @@ def single_threaded() -> Iterator[None]:
             finally:
                 renew()
     finally:
-        with _lock:
-            _fits.remove(threading.get_ident())
-            _restore_if_idle()
+        try:
+            _leave(fit)
+        except KeyboardInterrupt:
+            _leave(fit)
+            raise
 
 
 def limit_for_helper(caller: int) -> AbstractContextManager[Any]:
     """For a thread that works for the thread `caller`."""
-    if caller in _fits and _libraries()[1].lib_controllers:
+    if caller in list(_fits.values()) and _libraries()[1].lib_controllers:
         return single_threaded()
     return nullcontext()
 
 
 def _forget_other_threads() -> None:
-    _fits[:] = [thread for thread in _fits if thread == threading.get_ident()]
+    for fit, thread in list(_fits.items()):
+        if thread != threading.get_ident():
+            del _fits[fit]
     _restore_if_idle()
 
 

@@ -92,4 +92,5 @@ def _read(file: IO[bytes]) -> Any:
     model = _CLASSES[header["class"]](**params)
     model._validate_params()
     model._restore(state)
+    model._check_restored()
     return model

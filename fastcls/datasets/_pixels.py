@@ -18,6 +18,8 @@ _WHITE = 255
 _DEEP_STEP = 257  # of 16 bits, for one step of a byte: 65,535 is white
 _LUMA = 0.299, 0.587, 0.114  # as in Pillow's conversion to grey
 _DEEP_COLOUR = re.compile(r"(RGB[AX]?;16)([BLN])")  # Pillow's name for such a file's layout
+_BIG_ENDIAN = "F;32BF", "I;32BS", "I;16BS"
+_BITS, _PHOTOMETRIC, _PLANES, _SAMPLE_FORMAT = 258, 262, 284, 339  # TIFF's tags
 
 _ORIENTATION = 0x0112
 _TURNS = {
@@ -37,6 +39,8 @@ def shape_of(path: Path) -> tuple[int, ...]:
 def read(path: Path, shape: tuple[int, ...]) -> ndarray:
     """The first page or frame, resized. uint8, or floats if the file has more bits."""
     with _opened(path) as image:
+        if image.format == "TIFF":
+            _prepare_tiff(image)
         low_byte_tiles = _low_byte_tiles(image)
         upright = _upright(image)
         if image.mode[0] in "IF":
@@ -102,6 +106,17 @@ def _shallow(image: Any, shape: tuple[int, ...]) -> ndarray:
     return np.asarray(resized).reshape(shape)
 
 
+def _prepare_tiff(image: Any) -> None:
+    """Steer Pillow round the deep layouts that it would misread."""
+    tags = image.tag_v2
+    is_deep_colour = len(image.getbands()) > 1 and max(tags.get(_BITS, (1,))) > 8
+    tile = image.tile[0]
+    if is_deep_colour and tags.get(_PLANES) == 2 and tile[0] == "raw":
+        raise ValueError("its 16-bit colours are in separate planes. Save them interleaved.")
+    if tile[0] == "libtiff" and tile[3][0] in _BIG_ENDIAN:  # libtiff has put the bytes in order
+        image.tile = [tile._replace(args=(tile[3][0].replace("B", "N"), *tile[3][1:]))]
+
+
 def _low_byte_tiles(image: Any) -> list[Any] | None:
     """Pillow keeps the high bytes of 16-bit colour. In the other byte order, it keeps the low."""
     tiles = []
@@ -118,6 +133,11 @@ def _low_byte_tiles(image: Any) -> list[Any] | None:
 def _grey_with_alpha(image: Any) -> ndarray:
     """(height, width, 2). Floats have no known white, and stay as they are."""
     levels = np.asarray(image)
+    if image.format == "TIFF":
+        if image.mode == "I" and image.tag_v2.get(_SAMPLE_FORMAT, (1,)) == (1,):
+            levels = levels.view(np.uint32)  # Pillow's 32 bits are always signed
+        if image.tag_v2.get(_PHOTOMETRIC) == 0 and levels.dtype.kind == "u":  # 0 is white
+            levels = ~levels
     if not np.isfinite(levels).all():
         raise ValueError("it has pixels that are NaN or infinite.")
     is_opaque = levels != image.info.get("transparency", np.nan)

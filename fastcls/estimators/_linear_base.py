@@ -46,6 +46,9 @@ class Linear(Scoring):
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore({"optimality_gap_": math.inf} | state)  # an older fit proved nothing
+
+    def _check_restored(self) -> None:
+        super()._check_restored()
         as_parameter(self.coef_, "coef_", (len(self.classes_), self.n_features_in_), "the model")
         as_parameter(self.intercept_, "intercept_", self.classes_.shape, "the classes")
 

@@ -151,7 +151,7 @@ class KNeighborsClassifier(Classifier):
         check_finite(rows, "rows")
         self.effective_metric_ = as_metric(self.effective_metric_)
         self._standard = state["standard"]
-        self._vote_scale = as_weights(state["vote_scale"], self.classes_.shape, "vote_scale")
+        self._vote_scale = as_weights(state["vote_scale"], np.shape(self.classes_), "vote_scale")
         if self._standard is not None:
             as_parameter(self._standard, "standard", (2, width), "the rows")
         self._index_rows(rows, codes)

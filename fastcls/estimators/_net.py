@@ -192,8 +192,8 @@ class TwoLayerNetClassifier(Probabilistic):
         rate, size = min(0.01, 0.03 / math.sqrt(width)), max(size, 1)
         return rate / size if self.solver == "adam" else 100 * rate * (1 - self.momentum) / size**2
 
-    def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
+    def _check_restored(self) -> None:
+        super()._check_restored()
         biases = as_net(self.params_, self.n_features_in_)[3]
         if len(biases) != len(self.classes_):
             raise ValueError(f"its net has {len(biases)} outputs for {len(self.classes_)} classes")

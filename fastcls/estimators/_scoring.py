@@ -26,8 +26,7 @@ class FoldScorer:
         self.scorer = check_scoring(estimator, estimator.scoring)
         self.metric = getattr(self.scorer, "_score_func", self.scorer)
         self.is_weighted = is_weighted
-        # A named scorer takes text labels for the numbers that they spell, as a table's often do.
-        self.numbers = _whole_numbers(self.classes) if isinstance(estimator.scoring, str) else None
+        self.numbers = _whole_numbers(self.classes) if self._takes_numbers() else None
         if self.numbers is not None:
             self.classes = np.sort(self.numbers)
         self.given_classes = estimator.classes_
@@ -36,6 +35,17 @@ class FoldScorer:
             message = "scoring takes no sample_weight, so the weights reach only the fits."
             warnings.warn(message, stacklevel=2)
             self.is_weighted = False
+
+    def _takes_numbers(self) -> bool:
+        """Whether text labels, as a table's are, may stand for the numbers that they spell.
+
+        Not for a user's own metric, or one whose options name a label as text.
+        """
+        if self.is_accuracy or not getattr(self.metric, "__module__", "").startswith("sklearn."):
+            return False
+        options = getattr(self.scorer, "_kwargs", {})
+        named = [options.get("pos_label"), *np.ravel(options.get("labels", []))]
+        return not any(isinstance(label, str) for label in named)
 
     def _name_the_positive_class(self) -> None:
         """A metric's default is 1. If two classes have no such label, it is the second."""

@@ -53,10 +53,12 @@ class Stateful:
         return fitted | {"row_shape": self._row_shape, "notes": self._notes}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        """Take on a state from a file, and refuse one whose parts disagree."""
         for name in filter(_is_fitted, state):
             setattr(self, name, state[name])
         self._row_shape, self._notes = state["row_shape"], dict(state["notes"])
+
+    def _check_restored(self) -> None:
+        """Refuse a model from a file whose parts disagree. A pickle's may be a user's edits."""
         if self.classes_.ndim != 1 or math.prod(self._row_shape) != self.n_features_in_:
             raise ValueError("its classes or its number of features are malformed")
 
@@ -67,6 +69,9 @@ class Stateful:
         return blank, (name,), self.__getstate__()
 
     def __getstate__(self) -> Any:
+        kind = type(self)
+        if (kind.__getstate__, kind.__setstate__) != (Stateful.__getstate__, Stateful.__setstate__):
+            return dict(vars(self))  # as a subclass's own hooks expect
         if "_row_shape" not in vars(self):  # not fitted, though a user may have set weights
             return {"fastcls version": VERSION, "attributes": dict(vars(self)), "state": None}
         others = self._beside_state(vars(self))

@@ -225,3 +225,31 @@ def test_odd_exif_does_not_lose_the_image(tmp_path, put):
     put("broken/a/1.png", exif=b"Exif\0\0not a directory")
     assert np.array_equal(load(tmp_path / "odd").X_train, [np.rot90(stored, -1)])
     assert np.array_equal(load(tmp_path / "broken").X_train, [COLOUR])
+
+
+def write_tiff(path, levels, changes):
+    """One deflated strip of grey, in layouts that Pillow cannot write."""
+    strip, (height, width) = zlib.compress(levels.tobytes()), levels.shape
+    tags = {256: width, 257: height, 258: 8 * levels.itemsize, 259: 8, 262: 1, 273: 8} | changes
+    tags |= {279: len(strip)}
+    order = ">" if levels.dtype.byteorder == ">" else "<"
+    entries = [struct.pack(f"{order}HHIHH", tag, 3, 1, tags[tag], 0) for tag in sorted(tags)]
+    head = (b"MM" if order == ">" else b"II") + struct.pack(f"{order}HI", 42, 8 + len(strip))
+    path.parent.mkdir()
+    path.write_bytes(
+        head + strip + struct.pack(f"{order}H", len(tags)) + b"".join(entries) + bytes(4)
+    )
+
+
+@pytest.mark.parametrize(
+    ("stored", "tags", "expected"),
+    [
+        (np.array([[3.5, 900]], ">f4"), {339: 3}, [3.5, 900]),
+        (np.array([[-257, 514]], ">i4"), {339: 2}, [-1, 2]),
+        (np.array([[257, 2**32 - 1]], "<u4"), {}, [1, (2**32 - 1) / 257]),
+        (np.array([[0, 65535]], "<u2"), {262: 0}, [255, 0]),
+    ],
+)
+def test_tiffs_that_pillow_alone_would_misread(tmp_path, stored, tags, expected):
+    write_tiff(tmp_path / "a/1.tif", stored, tags)
+    assert load(tmp_path).X_train.tolist() == [[expected]]

@@ -201,3 +201,11 @@ def test_a_refused_refit_changes_nothing_and_a_pickle_predicts_alike(blobs, name
     copy = pickle.loads(pickle.dumps(model))
     assert type(copy) is type(model)
     assert_array_equal(copy.predict(X), expected)
+
+
+def test_a_shuffled_frame_that_is_standardised_or_joined_to_another(frame):
+    lazy = dd.from_pandas(frame, 4)
+    for moved in lazy.shuffle("group"), dd.concat([lazy.shuffle("group"), lazy]):
+        X = moved[["a"]]
+        model = distributed.KNeighborsClassifier(1).fit(X / X.max(), moved.y)
+        assert model.score(frame[["a"]][:500] / frame.a.max(), frame.y[:500]) == 1

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.ensemble import BaggingClassifier
-from sklearn.metrics import f1_score, get_scorer_names, make_scorer
+from sklearn.metrics import cohen_kappa_score, f1_score, get_scorer_names, make_scorer
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
@@ -92,3 +92,11 @@ def test_groups_are_routed_to_a_splitter_that_wants_them(rng, kind):
         outer = cross_val_score(kind([3]), X, y, cv=GroupKFold(2), params={"groups": groups})
     assert_allclose(pipeline[-1].best_score_, expected)
     assert np.isfinite(outer).all()
+
+
+def test_a_metric_that_depends_on_the_order_of_the_labels(rng):
+    codes = np.arange(90) % 3
+    X, y = rng.normal(size=(90, 1)) + codes[:, None], np.array([1, 2, 10])[codes]
+    kappa = make_scorer(cohen_kappa_score, weights="quadratic")
+    model = fastcls.KNeighborsClassifierCV([1], scoring=kappa)
+    assert model.fit(X, y.astype(str)).best_score_ == model.fit(X, y).best_score_

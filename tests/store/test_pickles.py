@@ -4,6 +4,7 @@ import copy
 import json
 import pickle
 import pickletools
+import threading
 from pathlib import Path
 
 import pytest
@@ -67,3 +68,23 @@ def test_a_parameter_that_a_pickle_lacks_takes_its_default_and_a_newer_pickle_is
     assert model.tol == 1e-3
     with pytest.raises(ValueError, match=r"version is 2.*Upgrade"):
         model.__setstate__(pickled | {"fastcls version": 2})
+
+
+class WithHooks(fastcls.KNeighborsClassifier):
+    def __getstate__(self):
+        return {name: value for name, value in super().__getstate__().items() if name != "lock"}
+
+    def __setstate__(self, state):
+        vars(self).update(state)
+
+
+def test_a_subclass_with_hooks_of_its_own():
+    model = WithHooks().fit(X, y)
+    model.lock = threading.Lock()
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
+
+
+def test_a_model_that_its_user_has_pruned():
+    model = fastcls.SoftmaxClassifier().fit(X.values, y)
+    model.coef_, model.n_features_in_ = model.coef_[:, :1], 1
+    assert_array_equal(copy.deepcopy(model).predict([[1], [5]]), model.predict([[1], [5]]))
