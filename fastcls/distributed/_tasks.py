@@ -7,7 +7,7 @@ from typing import Any
 
 import dask
 from dask.delayed import Delayed, delayed
-from distributed import futures_of, get_worker
+from distributed import futures_of, get_worker, wait
 
 from fastcls._runtime import forks
 from fastcls._runtime.pool import blocks, thread_count
@@ -65,7 +65,12 @@ def persist(tasks: Iterable[Delayed]) -> tuple[Delayed, ...]:
 def at_home(parts: Sequence[Delayed], task: Callable[..., Delayed], *more: Any) -> list[Delayed]:
     """`map`, with each task on its part's worker. Dask might move the rows to the arguments."""
     futures, tasks = futures_of(parts), []
-    homes = futures[0].client.who_has(futures) if futures else {}
+    homes = {}
+    if futures:
+        client = futures[0].client
+        with client.as_current():
+            wait(futures)  # until then they have no home
+        homes = client.who_has(futures)
     for part, *others in zip(parts, *more):
         with dask.annotate(workers=list(homes.get(part.key, ())), allow_other_workers=True):
             tasks.append(task(part, *others))
