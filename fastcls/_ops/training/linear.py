@@ -25,6 +25,7 @@ BlockKernel = Callable[..., Any]  # of (weights, data, numbers, frame, scratch, 
 # A row's work is counted in weights, each of which takes two multiply-adds.
 _STAGING_COST = 2  # of reading and converting one feature
 _LOSS_COST = 16  # of one class's share of the loss
+_ROW_COST = 256  # of its label, its weight and the sums across lanes: most of a narrow row's time
 
 
 class Plane(NamedTuple):
@@ -71,7 +72,7 @@ def sum_blocks(
         result = kernel(whole_vectors, shard.data, numbers, frame, scratch, gradient)
         return np.concatenate([result, gradient[:, :size]], axis=None, dtype=float)
 
-    row_work = (n_outputs + _STAGING_COST) * size + _LOSS_COST * n_scores
+    row_work = (n_outputs + _STAGING_COST) * size + _LOSS_COST * n_scores + _ROW_COST
     return shard.sum(run, row_work, 8 * weights.size)
 
 
