@@ -5,18 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 from fastcls import reference
 from fastcls._about import __version__, show_config
-from fastcls._ops.gradient_check import gradient_check
-from fastcls._ops.pairwise import pairwise_distances
-from fastcls._ops.search.index import nearest_neighbors
-from fastcls._ops.training.losses import hinge_loss, softmax_loss, two_layer_loss
-from fastcls._ops.vote import knn_vote
 from fastcls._runtime import forks as _forks
+from fastcls._search.index import nearest_neighbors
+from fastcls._search.pairwise import pairwise_distances
+from fastcls._search.vote import knn_vote
+from fastcls._training.gradient_check import gradient_check
+from fastcls._training.losses import hinge_loss, softmax_loss, two_layer_loss
 
 if TYPE_CHECKING:
     from fastcls import datasets
     from fastcls._store.files import load, save
     from fastcls.estimators._linear import LinearSVMClassifier, SoftmaxClassifier
     from fastcls.estimators._linear_cv import LinearSVMClassifierCV, SoftmaxClassifierCV
+    from fastcls.estimators._nearest import KNeighborsTransformer, NearestNeighbors
     from fastcls.estimators._neighbors import KNeighborsClassifier
     from fastcls.estimators._neighbors_cv import KNeighborsClassifierCV
     from fastcls.estimators._net import TwoLayerNetClassifier
@@ -33,13 +34,17 @@ _LAZY_NAMES = {
     "SoftmaxClassifierCV": "estimators._linear_cv",
     "KNeighborsClassifier": "estimators._neighbors",
     "KNeighborsClassifierCV": "estimators._neighbors_cv",
+    "KNeighborsTransformer": "estimators._nearest",
+    "NearestNeighbors": "estimators._nearest",
 }
 
 __all__ = [
     "KNeighborsClassifier",
     "KNeighborsClassifierCV",
+    "KNeighborsTransformer",
     "LinearSVMClassifier",
     "LinearSVMClassifierCV",
+    "NearestNeighbors",
     "SoftmaxClassifier",
     "SoftmaxClassifierCV",
     "TwoLayerNetClassifier",

@@ -1,4 +1,4 @@
-"""Pickles name this function, so it must keep its name and its place for ever."""
+"""Pickles name these functions, so they must keep their names and their place for ever."""
 
 from pkgutil import resolve_name
 from typing import Any
@@ -7,3 +7,8 @@ from typing import Any
 def blank(public_name: str) -> Any:
     """An empty estimator of a class such as "fastcls:SoftmaxClassifier", ready for its state."""
     return object.__new__(resolve_name(public_name))
+
+
+def index(*arguments: Any) -> Any:
+    """A search's index, which a pickle of plain attributes holds."""
+    return resolve_name("fastcls._search.index:Index")(*arguments)

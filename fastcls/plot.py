@@ -65,6 +65,8 @@ def neighbors(model: Any, X: Any) -> Figure:
     Rows that are not images are drawn as lines over their features, with the query in grey.
     """
     _require(model, ("kneighbors",), "neighbors needs a kNN model")
+    if not isinstance(getattr(model, "classes_", None), np.ndarray):
+        raise TypeError("neighbors needs a kNN classifier with one output.")
     queries = X[:_MOST_QUERIES]
     count = min(max(model._k, 5), _MOST_NEIGHBORS, model.n_samples_fit_)
     distances, indices = model.kneighbors(queries, count)

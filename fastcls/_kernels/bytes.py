@@ -3,14 +3,17 @@
 manhattan = Σ|q − p|, and sqeuclidean = Σq² + Σp² − 2 Σq·p. In integers nothing cancels.
 """
 
+import math
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy import float64, ndarray
 
-from fastcls._kernels.heap import offer
+from fastcls._kernels.metric import Metric
 from fastcls._kernels.panels import panel_sums
+from fastcls._kernels.sinks import SINKS
 from fastcls._runtime.jit import jit
 from fastcls._simd.cpu import STEPS
 from fastcls._simd.memory import load
@@ -37,27 +40,36 @@ def encode(
         terms[i] = term
 
 
+def byte_step(metric: Metric) -> str:
+    return "byte_dot" if metric.power == 2 else "byte_l1"
+
+
 @cache
-def search_kernel(step: str) -> Callable[..., None]:
+def search_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
+    step = byte_step(metric)
     fill, rows, columns = panel_sums(step), STEPS[step].rows, STEPS[step].columns
-    weight = -2.0 if step == "byte_dot" else 1.0
+    limit, put, takes_ties = SINKS[sink_type]
+    weight, takes_root = -2.0 if metric.power == 2 else 1.0, metric.takes_root
+    margin = 0.5 if takes_ties else -0.5  # the sums are whole, and a limit's square nearly so
 
     @jit
     def search(
         queries: ndarray, query_terms: ndarray, panels: ndarray, point_terms: ndarray,
-        first: int, sums: ndarray, distances: ndarray, indices: ndarray,
+        first: int, sums: ndarray, sink: Any,
     ) -> None:  # fmt: skip
-        """Offer the points, numbered from `first`, to each query's heap. No matrix is kept."""
+        """Offer the points, numbered from `first`, to each query. No matrix is kept."""
         for p in range(len(panels)):
             terms = load(point_terms, p * columns, columns, float64)
             for top in range(0, len(queries), rows):
                 fill(queries, top, panels[p], sums)
                 for i in range(top, min(top + rows, len(queries))):
                     partial = terms + weight * load(sums[i - top], 0, columns, float64)
-                    closer = true_lanes(partial < distances[i, 0] - query_terms[i])
+                    most = limit(sink, i) * limit(sink, i) if takes_root else limit(sink, i)
+                    closer = true_lanes(partial < most + margin - query_terms[i])
                     while closer:
                         j, closer = pop_lane(closer)
-                        distance = query_terms[i] + lane(partial, j)
-                        offer(distances[i], indices[i], distance, first + p * columns + j)
+                        total = query_terms[i] + lane(partial, j)
+                        distance = math.sqrt(total) if takes_root else total
+                        put(sink, i, distance, first + p * columns + j)
 
     return search

@@ -11,15 +11,16 @@ from typing import Any
 
 from numpy import float64, int64, ndarray
 
-from fastcls._kernels.heap import offer
+from fastcls._kernels.metric import COSINE, Metric
+from fastcls._kernels.sinks import SINKS
 from fastcls._runtime.jit import inline, jit
 from fastcls._simd.memory import load, stack_array
 from fastcls._simd.vector import total, zeros
 
 
 @cache
-def _sum_of_terms(metric: str) -> Callable[..., float]:
-    is_product, is_absolute = metric == "cosine", metric == "manhattan"
+def _sum_of_terms(metric: Metric) -> Callable[..., float]:
+    is_product, is_absolute = metric.is_angular, metric.power == 1
 
     @inline
     def term(x: Any, y: Any) -> Any:
@@ -58,7 +59,7 @@ def _sum_of_terms(metric: str) -> Callable[..., float]:
     return pairwise_sum
 
 
-_dot = _sum_of_terms("cosine")
+_dot = _sum_of_terms(COSINE)
 
 
 @jit
@@ -77,9 +78,9 @@ def _cosine(xy: float, xx: float, yy: float) -> float:
 
 
 @cache
-def distance_function(metric: str) -> Callable[..., float]:
+def distance_function(metric: Metric) -> Callable[..., float]:
     sum_of_terms = _sum_of_terms(metric)
-    is_cosine, is_root = metric == "cosine", metric == "euclidean"
+    is_cosine, is_root = metric.is_angular, metric.takes_root
 
     @inline
     def distance(queries: Any, i: int, points: Any, j: int) -> float:
@@ -93,39 +94,36 @@ def distance_function(metric: str) -> Callable[..., float]:
 
 
 @cache
-def search_kernel(metric: str) -> Callable[..., None]:
-    distance = distance_function(metric)
+def search_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
+    distance, put = distance_function(metric), SINKS[sink_type].put
 
     @jit
-    def search(
-        queries: Any, points: Any, start: int, stop: int, distances: ndarray, indices: ndarray
-    ) -> None:
-        """Offer each point from `start` to `stop` to each query's heap."""
+    def search(queries: Any, which: ndarray, points: Any, start: int, stop: int, sink: Any) -> None:
+        """Offer each point from `start` to `stop` to each of the queries `which`."""
         for j in range(start, stop):
-            for i in range(len(distances)):
-                offer(distances[i], indices[i], distance(queries, i, points, j), j)
+            for i in which:
+                put(sink, i, distance(queries, i, points, j), j)
 
     return search
 
 
 @cache
-def listed_search_kernel(metric: str) -> Callable[..., None]:
-    distance = distance_function(metric)
+def listed_search_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
+    distance, put = distance_function(metric), SINKS[sink_type].put
 
     @jit
-    def search_listed(
-        queries: Any, points: Any, listed: ndarray, distances: ndarray, indices: ndarray
-    ) -> None:
-        """Offer to each query's heap the points in its row of `listed`."""
-        for i in range(len(listed)):
-            for j in listed[i]:
-                offer(distances[i], indices[i], distance(queries, i, points, j), j)
+    def search_listed(queries: Any, which: ndarray, points: Any, lists: ndarray, sink: Any) -> None:
+        """Offer to each of the queries `which` its list. An index past the points is padding."""
+        for i, listed in zip(which, lists):
+            for j in listed:
+                if j < len(points[0]):
+                    put(sink, i, distance(queries, i, points, j), j)
 
     return search_listed
 
 
 @cache
-def repair_kernel(metric: str) -> Callable[..., float]:
+def repair_kernel(metric: Metric) -> Callable[..., float]:
     distance = distance_function(metric)
 
     @jit

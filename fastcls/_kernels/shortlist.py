@@ -1,7 +1,7 @@
-"""The points that may yet be among a query's k nearest, known only by bounds on their distance.
+"""The points that a query may yet want, known only by bounds on their distance.
 
-Bounds are on the radius: a form of the distance that obeys the triangle inequality. A query's
-limit is a radius within which k points are known to lie, so no point beyond it is a neighbour.
+Bounds are on the length: the form of the distance that obeys the triangle inequality. No point
+beyond a query's limit is wanted. That is its radius, or a length within which k points are known.
 """
 
 import math
@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from numpy import ndarray
 
 from fastcls._kernels.exact import distance_function
-from fastcls._kernels.heap import offer
+from fastcls._kernels.metric import Metric
+from fastcls._kernels.sinks import SINKS
 from fastcls._runtime.jit import inline, jit, part
 from fastcls._simd.memory import CACHE_LINE, prefetch
 
@@ -81,31 +82,27 @@ def _tighten(uppers: ndarray, k: int, limit: float) -> float:
 
 
 @cache
-def settle_kernel(metric: str) -> Callable[..., int]:
-    distance = distance_function(metric)
-    square_scale = {"sqeuclidean": 1, "cosine": 2}.get(metric, 0)
+def settle_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
+    distance, square_scale = distance_function(metric), metric.square_scale
+    limit, put, _ = SINKS[sink_type]
 
     @jit
-    def settle(
-        lists: Shortlists, longer_than: int, queries: Any, points: Any,
-        distances: ndarray, indices: ndarray,
-    ) -> int:  # fmt: skip
-        """Empty the long lists into the heaps, by exact distance. Returns how many it evaluated."""
+    def settle(lists: Shortlists, queries: Any, which: ndarray, points: Any, sink: Any) -> int:
+        """Offer the queries `which` their lists, by exact distance. Returns how many it took."""
         evaluated, limits = 0, lists.limits
-        for i in range(len(distances)):
-            if lists.counts[i] > longer_than:
-                _prune(lists, i)
-                _put_likeliest_first(lists, i)
-                lowers, listed = lists.lowers[i], lists.points[i, : lists.counts[i]]
-                for at, j in enumerate(listed):
-                    if at + 1 < len(listed) and lowers[at + 1] <= limits[i]:
-                        _fetch(points[0][listed[at + 1]])
-                    if lowers[at] <= limits[i]:
-                        offer(distances[i], indices[i], distance(queries, i, points, j), j)
-                        worst, evaluated = distances[i, 0], evaluated + 1
-                        radius = math.sqrt(square_scale * worst) if square_scale else worst
-                        limits[i] = min(limits[i], radius)
-                lists.counts[i] = lists.prune_at[i] = 0
+        for i in which:
+            _prune(lists, i)
+            _put_likeliest_first(lists, i)
+            lowers, listed = lists.lowers[i], lists.points[i, : lists.counts[i]]
+            for at, j in enumerate(listed):
+                if at + 1 < len(listed) and lowers[at + 1] <= limits[i]:
+                    _fetch(points[0][listed[at + 1]])
+                if lowers[at] <= limits[i]:
+                    put(sink, i, distance(queries, i, points, j), j)
+                    evaluated += 1
+                    most = limit(sink, i)
+                    length = math.sqrt(square_scale * most) if square_scale else most
+                    limits[i] = min(limits[i], length)
         return evaluated
 
     return settle

@@ -1,1 +1,1 @@
-"""The public functions: they check arguments, allocate, and cut the work into blocks."""
+"""The edge that searches and fits share: checks of the input, labels, arrays and memory maps."""

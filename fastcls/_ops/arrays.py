@@ -7,7 +7,6 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._simd.memory import CACHE_LINE, HALF
-from fastcls._simd.steps import Step
 
 
 def ceil_div(number: int, divisor: int) -> int:
@@ -36,16 +35,3 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> ndarray:
     memory = np.zeros(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
-
-
-def empty_panels(rows: ndarray, step: Step) -> ndarray:
-    """Room for the rows as the `b` operands of a tile: (panels, steps, columns × group)."""
-    length, width = rows.shape
-    shape = (-(-length // step.columns), -(-width // step.group), step.columns * step.group)
-    return aligned_zeros(shape, step.b_dtype)
-
-
-def interleave(rows: ndarray, step: Step, panels: ndarray) -> None:
-    """Turn rows, padded to whole panels and groups, into the columns of `panels`."""
-    word = f"u{rows.itemsize * step.group}"
-    panels.view(word)[:] = rows.view(word).reshape(len(panels), step.columns, -1).swapaxes(1, 2)

@@ -7,23 +7,15 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from fastcls._kernels.metric import METRICS, Metric
 from fastcls._ops.arrays import frozen
 from fastcls._ops.maps import derive
 from fastcls._runtime.pool import blocks, parallel_map
 
 LARGEST = 1e150  # sums of squares stay within float64
-METRICS = {
-    "euclidean": "euclidean",
-    "l2": "euclidean",
-    "sqeuclidean": "sqeuclidean",
-    "manhattan": "manhattan",
-    "l1": "manhattan",
-    "cityblock": "manhattan",
-    "cosine": "cosine",
-}
 
 
-def as_metric(metric: Any) -> str:
+def as_metric(metric: Any) -> Metric:
     if not isinstance(metric, str) or metric not in METRICS:
         raise ValueError(f"Unknown metric {metric!r}. Choose from {', '.join(METRICS)}.")
     return METRICS[metric]

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from fastcls._ops.checks import as_numbers, as_weights
+
 _TRUTH_VALUES = {"false": 0, "true": 1}
 
 
@@ -40,7 +42,20 @@ class ClassFinder:
         return places[0] if len(places) == 1 else None
 
 
-def weights_by_class(given: Mapping[Any, Any], classes: ndarray) -> ndarray:
+def class_weights(class_weight: Any, classes: ndarray, totals: ndarray) -> ndarray:
+    """The weight of each class, given the total sample weight that each has."""
+    if class_weight is None:
+        return np.ones(len(totals))
+    if class_weight == "balanced":
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    as_numbers(list(class_weight.values()), "class_weight")
+    weights = _weights_by_class(class_weight, classes)
+    if not as_weights(weights, totals.shape, "class_weight").any():
+        raise ValueError("class_weight must give some class a weight above zero.")
+    return weights
+
+
+def _weights_by_class(given: Mapping[Any, Any], classes: ndarray) -> ndarray:
     """1 for a class that is not named. A key may name no class if every class has its weight."""
     finder, keys, strays = ClassFinder(classes), {}, []
     for key in given:

@@ -12,8 +12,8 @@ of class y over class j depends only on the mean row of y.
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.training.linear import Plane
-from fastcls._ops.training.objective import LinearObjective
+from fastcls._training.linear import Plane
+from fastcls._training.objective import LinearObjective
 
 
 def tangent(weights: ndarray, loss: float, gradient: ndarray) -> Plane:

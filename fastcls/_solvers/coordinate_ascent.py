@@ -23,18 +23,18 @@ from fastcls._kernels.ascent import CURSOR, ROW_PRODUCTS, Iterate, Problem, asce
 from fastcls._kernels.duals import Duals, review_kernel
 from fastcls._kernels.examples import Frame
 from fastcls._ops.arrays import aligned_zeros
-from fastcls._ops.training import linear
-from fastcls._ops.training.features import is_wild
-from fastcls._ops.training.frames import make_frame
-from fastcls._ops.training.layout import padded
-from fastcls._ops.training.linear import Plane
-from fastcls._ops.training.objective import LinearObjective
-from fastcls._ops.training.shard import Shard
 from fastcls._runtime.pool import checkpoint
 from fastcls._simd.cpu import LANES
 from fastcls._solvers import costs
 from fastcls._solvers.bound import lower_bound
 from fastcls._solvers.stopping import GapRule
+from fastcls._training import linear
+from fastcls._training.features import is_wild
+from fastcls._training.frames import make_frame
+from fastcls._training.layout import padded
+from fastcls._training.linear import Plane
+from fastcls._training.objective import LinearObjective
+from fastcls._training.shard import Shard
 
 # These were tuned together on random workloads. Half or twice of any one changes little.
 _FIRST_STEP = 2.0  # by how many margins a whole slope moves its own row's score, at first

@@ -4,8 +4,8 @@ Work is counted and never timed, so a fit is the same on any number of threads. 
 multiply-add in a matrix product, of which a core does about 16 in a nanosecond.
 """
 
-from fastcls._ops.training.curvature import ROWS_PER_WEIGHT
-from fastcls._ops.training.objective import LinearObjective
+from fastcls._training.curvature import ROWS_PER_WEIGHT
+from fastcls._training.objective import LinearObjective
 
 PYTHON = 1_500_000  # the interpreter's part in one step of a solver
 _READ = 6  # one value of X, read, centred and stored

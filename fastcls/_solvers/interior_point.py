@@ -17,14 +17,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.training.linear import Plane
-from fastcls._ops.training.objective import LinearObjective
-from fastcls._ops.training.pairs import PairSet, all_margins
-from fastcls._ops.training.shard import Shard
 from fastcls._solvers import costs
 from fastcls._solvers.bound import lower_bound
 from fastcls._solvers.newton_system import NewtonSystem
 from fastcls._solvers.stopping import GapRule
+from fastcls._training.linear import Plane
+from fastcls._training.objective import LinearObjective
+from fastcls._training.pairs import PairSet, all_margins
+from fastcls._training.shard import Shard
 
 _PAIRS_PER_WEIGHT = 4  # at the optimum there is up to one pair on a kink for each weight
 _MOST_PAIRS = 2**19  # whose vectors take 100 MB

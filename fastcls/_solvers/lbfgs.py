@@ -11,9 +11,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.training.objective import LinearObjective
 from fastcls._solvers import costs, preconditioners
 from fastcls._solvers.smooth import Descent
+from fastcls._training.objective import LinearObjective
 
 _MOST_PAIRS, _FEWEST_PAIRS = 20, 4
 _HISTORY_ENTRIES = 2**22  # in the steps, and as many in the changes: 64 MB

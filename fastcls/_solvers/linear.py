@@ -8,16 +8,16 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.losses import Loss
-from fastcls._ops.training.features import Features, describe
-from fastcls._ops.training.frames import to_frame, to_raw
-from fastcls._ops.training.objective import LinearObjective
-from fastcls._ops.training.shard import Shards
 from fastcls._runtime.progress import Progress
 from fastcls._solvers.lbfgs import LBFGS
 from fastcls._solvers.newton_cg import NewtonCG
 from fastcls._solvers.softmax import fit_softmax
 from fastcls._solvers.stopping import GapRule, Goal
 from fastcls._solvers.svm import SVMSolver
+from fastcls._training.features import Features, describe
+from fastcls._training.frames import to_frame, to_raw
+from fastcls._training.objective import LinearObjective
+from fastcls._training.shard import Shards
 
 _ABSENT_SCORE = -100  # of a class with no rows, in margins. Its best bias would be −∞
 

@@ -7,10 +7,10 @@ makes a history of gradients useless. Here every product and preconditioner is f
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.training import curvature
-from fastcls._ops.training.objective import LinearObjective
 from fastcls._solvers import costs, preconditioners
 from fastcls._solvers.smooth import Descent
+from fastcls._training import curvature
+from fastcls._training.objective import LinearObjective
 
 _RESIDUAL = 0.01  # the squared residual to stop at, as a share of the first
 _MOST_PRODUCTS = 200

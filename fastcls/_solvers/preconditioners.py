@@ -8,12 +8,12 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.triangular import solve_factored as solve_each
-from fastcls._ops.training import curvature
-from fastcls._ops.training.objective import LinearObjective
 from fastcls._runtime.pool import blocks, parallel_map, threads_for
 from fastcls._solvers import costs, newton_system, sketch
 from fastcls._solvers.line_search import Point
 from fastcls._solvers.newton_system import NewtonSystem, cholesky, solve_factored
+from fastcls._training import curvature
+from fastcls._training.objective import LinearObjective
 
 _WIDEST_COVARIANCE = 1024  # 8 MB; wider data gets a sketch
 _MOST_BLOCK_ENTRIES = 2**23  # 64 MB in all the classes' blocks

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.training.features import Features
+from fastcls._training.features import Features
 
 # The best reg is usually near the features' total variance over the number of rows.
 _ABOVE, _BELOW = 100, 3e-3  # the range around that

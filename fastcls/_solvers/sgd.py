@@ -6,14 +6,14 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.losses import Loss
-from fastcls._ops.training.features import mean_and_variance
-from fastcls._ops.training.frames import make_frame, precision, to_frame, to_raw
-from fastcls._ops.training.linear_descent import LinearLearner
-from fastcls._ops.training.shard import Shard
 from fastcls._runtime.progress import Progress
 from fastcls._solvers.linear import Fit
 from fastcls._solvers.minibatch import Schedule, descend
 from fastcls._solvers.stopping import Goal
+from fastcls._training.features import mean_and_variance
+from fastcls._training.frames import make_frame, precision, to_frame, to_raw
+from fastcls._training.linear_descent import LinearLearner
+from fastcls._training.shard import Shard
 
 _MOMENTUM = 0.9
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy import ndarray
 from scipy import linalg
 
-from fastcls._ops.training import curvature
-from fastcls._ops.training.objective import LinearObjective
+from fastcls._training import curvature
+from fastcls._training.objective import LinearObjective
 
 _RANK = 256
 _FEW_ROWS = 512  # up to so many, there is a direction for each row, and the sketch is exact

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.training.objective import LinearObjective
 from fastcls._solvers import costs
 from fastcls._solvers.bound import lower_bound, tangent
 from fastcls._solvers.line_search import Point, line_search
+from fastcls._training.objective import LinearObjective
 
 NEGLIGIBLE = 1e-13  # an objective that tends to 0 has no relative error to stop by
 _WINDOW = 10  # steps over which progress is judged, or a quarter of all if that is more

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.training.objective import LinearObjective
-from fastcls._ops.training.shard import Shard
 from fastcls._solvers import costs, interior_point, newton_system
 from fastcls._solvers.coordinate_ascent import CoordinateAscent
 from fastcls._solvers.smooth import Descent
 from fastcls._solvers.smoothing import fit_smoothed
 from fastcls._solvers.stopping import GapRule
+from fastcls._training.objective import LinearObjective
+from fastcls._training.shard import Shard
 
 _MOST_PAIRS = 2**24  # whose slopes and lists take 170 MB
 _MOST_VALUES = 2**29  # of X. More may be a map beyond the page cache, which must be read in order

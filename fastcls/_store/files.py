@@ -13,13 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcls._runtime.files import replacing
 from fastcls._store.values import decode, encode
-from fastcls.estimators import _linear, _linear_cv, _neighbors, _neighbors_cv, _net
+from fastcls.estimators import _linear, _linear_cv, _nearest, _neighbors, _neighbors_cv, _net
 from fastcls.estimators._state import VERSION, check_version
 
 _MOST_EXPANSION = 1000  # files are written uncompressed, but someone may have zipped one again
 _CLASSES = {
     kind.__name__: kind
     for kind in (
+        _nearest.NearestNeighbors,
+        _nearest.KNeighborsTransformer,
         _neighbors.KNeighborsClassifier,
         _neighbors_cv.KNeighborsClassifierCV,
         _linear.LinearSVMClassifier,

@@ -5,6 +5,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from numpy import ndarray
+
 import fastcls
 from fastcls._runtime.files import replacing
 from fastcls.cli import _csv, _data, _options, _output
@@ -28,6 +30,8 @@ def run(args: Namespace) -> None:
     if args.output:
         _output.check(args.output, args.model, args.data)
     model = fastcls.load(args.model)
+    if not isinstance(getattr(model, "classes_", None), ndarray):
+        raise ValueError(f"{args.model} is not a classifier with one output. Use it from Python.")
     if args.proba and not hasattr(model, "predict_proba"):
         raise ValueError(
             f"{args.model} is an SVM, which has no probabilities. Drop --proba, or fit softmax."

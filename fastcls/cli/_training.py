@@ -24,10 +24,13 @@ def train(plan: Plan, data: Dataset) -> tuple[dict[str, Any], list[str]]:
         )
     if model.verbose:
         print(f"{name}:", file=sys.stderr)
+    if "n_left_out" in given and "cv" not in given:
+        model.cv = "leave-one-out"
     cv = getattr(model, "cv", None)
     if isinstance(cv, int) and cv > 1:
         notes.append(f"{'k' if name == 'knn' else 'reg'} chosen {_validate_and_fit(plan, X, y)}")
-        model.cv = cv  # the folds' row numbers mean nothing in a model file
+        if not isinstance(model.cv, str):
+            model.cv = cv  # the folds' row numbers mean nothing in a model file
     else:  # the estimator refuses a cv that makes no sense
         model.fit(X, y)
     model._notes = {"class_names": data.class_names, "feature_names": data.feature_names}
@@ -41,12 +44,12 @@ def _validate_and_fit(plan: Plan, X: ndarray, y: ndarray) -> str:
     if "cv" in given or not _is_large(name, X):
         model.set_params(cv=_splits.folds(y, model.cv)).fit(X, y)
         return f"by {model.n_splits_}-fold cross-validation on the training rows"
-    rest, held = _splits.hold_out(y, min(0.2, _MOST_VALIDATION_ROWS / len(y)))
+    share = min(0.2, _MOST_VALIDATION_ROWS / len(y))
     if name == "knn":
-        from fastcls.cli import _leave_out
-
-        _leave_out.fit(model, X, y, held)
-        return f"by leaving out each of {len(held):,} training rows in turn"
+        n_left_out = max(1, int(share * len(y)))
+        model.set_params(cv="leave-one-out", n_left_out=n_left_out).fit(X, y)
+        return f"by leaving out each of {n_left_out:,} training rows in turn"
+    rest, held = _splits.hold_out(y, share)
     model.set_params(cv=[(rest, held)]).fit(X, y)
     return f"on one validation split of {len(held):,} training rows"
 

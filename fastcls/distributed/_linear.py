@@ -9,9 +9,9 @@ import numpy as np
 from dask.delayed import delayed
 from numpy import ndarray
 
-from fastcls._ops.training.shard import Census, Shard
 from fastcls._runtime import blas
 from fastcls._runtime.pool import thread_count
+from fastcls._training.shard import Census, Shard
 from fastcls.distributed._base import Distributed, Part, Parts
 from fastcls.distributed._chunks import chunks, joined
 from fastcls.distributed._tasks import at_home, combined, compute, task_threads

@@ -15,9 +15,9 @@ from distributed import futures_of
 from numpy import ndarray
 
 from fastcls._ops.arrays import frozen
-from fastcls._ops.search.driver import Neighbors, merge, others_than_self
-from fastcls._ops.search.index import Index
 from fastcls._runtime.pool import blocks
+from fastcls._search.collectors import Neighbors, merge, others_than_self
+from fastcls._search.index import Index
 from fastcls.distributed._base import Distributed, Part, Parts
 from fastcls.distributed._chunks import Chunk, Place, chunks, joined
 from fastcls.distributed._tasks import at_home, combined, compute, task_threads
@@ -41,7 +41,7 @@ class _Points:
     def search(self, queries: ndarray, k: int, n_jobs: int | None, lender: Any) -> Neighbors:
         """As an argument, the chunk that lent the rows shows Dask where their bytes lie."""
         k, threads = min(k, len(self.tags)), task_threads(n_jobs)
-        distances, indices = self.index.search(frozen(queries), k, threads)
+        distances, indices = self.index.nearest(frozen(queries), k, threads)
         return distances, self.tags[indices]
 
 
@@ -62,14 +62,16 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
     _IN_STATE = _neighbors.KNeighborsClassifier._IN_STATE | {"_parts", "_points", "_X"}
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
         """Keep each chunk of the rows on a worker, with its labels."""
+        if isinstance(self.class_weight, list):
+            raise ValueError("On Dask there is one output, so class_weight cannot be a list.")
         if self.standardize:
             raise ValueError(
                 "On Dask, standardize first: s = X.std(0); X = (X - X.mean(0)) / (s + (s == 0))."
             )
         parts, tally = self._training_parts(X, y)
-        self.effective_metric_, self.n_samples_fit_ = self._metric(), int(tally.counts.sum())
+        self.effective_metric_, self.n_samples_fit_ = self._metric_name(), int(tally.counts.sum())
         self._vote_scale = self._class_weights(tally.weights)
         options = self.classes_, self.effective_metric_, self.algorithm, self.leaf_size
         self._parts = parts.converted(_Points, *options)
@@ -86,12 +88,12 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
 
     def predict(self, X: Any) -> Any:
         """The class of each row. `X=None` predicts each training row from the others."""
-        k, vote = self._checked_k(X, None), self._vote
+        k, vote = self._checked_k(X, None), self._votes[0]
         return self._answer(X, k, lambda d, _, codes: [vote.winners(d, codes)], vote.classes)[0]
 
     def predict_proba(self, X: Any) -> Any:
         """Each class's share of the vote. `X=None` predicts each training row from the others."""
-        k, vote = self._checked_k(X, None), self._vote
+        k, vote = self._checked_k(X, None), self._votes[0]
         like = np.empty((0, len(vote.classes)))
         return self._answer(X, k, lambda d, _, codes: [vote.shares(d, codes)], like)[0]
 
@@ -155,10 +157,9 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
         codes = np.concatenate([each.tags for each in points]) % n_classes
         return {"rows": rows, "codes": codes, "standard": None}
 
-    def _index_rows(self, rows: ndarray, codes: ndarray) -> Self:
+    def _index_rows(self, rows: ndarray) -> None:
         """Of a pickle: as one chunk."""
-        place = Place(0, rows.shape)
+        place, codes = Place(0, rows.shape), self._codes
         part = Part(rows, place, self.classes_[codes], np.ones(len(rows)), is_kept=False)
         options = self.classes_, self.effective_metric_, self.algorithm, self.leaf_size
         self._parts = Parts([delayed(_Points(part, *options))], (place,), [None])
-        return self

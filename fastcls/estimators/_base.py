@@ -14,8 +14,8 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcls._ops.checks import as_numbers, as_rows, as_sample_weights, as_weights, check_finite
-from fastcls._ops.labels import weights_by_class
+from fastcls._ops.checks import as_numbers, as_rows, as_sample_weights, check_finite
+from fastcls._ops.labels import class_weights
 from fastcls._runtime import forks
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import Progress
@@ -27,9 +27,8 @@ COUNT = Interval(Integral, 1, None, closed="left")
 _drawing = forks.guarded_lock()  # NumPy's global generator holds a lock of its own
 
 
-class Classifier(Stateful, ClassifierMixin, BaseEstimator):
+class Estimator(Stateful, BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "class_weight": [dict, StrOptions({"balanced"}), None],
         "n_jobs": [Integral, None],
         "verbose": ["verbose"],
     }
@@ -47,24 +46,14 @@ class Classifier(Stateful, ClassifierMixin, BaseEstimator):
     def _progress(self, label: str, total: float) -> Progress:
         return Progress(label, total, bool(self.verbose))
 
-    def _check_call(self, y: Any) -> None:
-        self._validate_params()
-        if y is None:
-            name = type(self).__name__
-            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-
-    def _training_data(self, X: Any, y: Any) -> tuple[ndarray, ndarray]:
-        """Check all that `fit` is given, note the features and classes; return rows and codes."""
-        self._check_call(y)
+    def _training_rows(self, X: Any) -> ndarray:
+        """Check X, and note its features."""
         values = as_numbers(X, "X")
-        rows, labels = as_rows(values, "X"), as_labels(y)
-        if len(labels) != len(rows):
-            raise ValueError(f"X has {len(rows)} rows, but y has {len(labels)} labels.")
+        rows = as_rows(values, "X")
         check_finite(rows, "X", self._threads)
         validate_data(self, X if hasattr(X, "columns") else rows, skip_check_array=True)
-        self.classes_, codes = _encoded(labels)
         self._row_shape, self._notes = values.shape[1:], {}
-        return rows, codes
+        return rows
 
     def _rows_to_predict(self, X: Any) -> ndarray:
         check_is_fitted(self)
@@ -74,22 +63,52 @@ class Classifier(Stateful, ClassifierMixin, BaseEstimator):
         check_finite(rows, "X", self._threads)
         return rows
 
+
+class Classifier(ClassifierMixin, Estimator):
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **Estimator._parameter_constraints,
+        "class_weight": [dict, StrOptions({"balanced"}), None],
+    }
+
+    classes_: Any  # with several outputs, a list of each one's
+
+    def _check_call(self, y: Any) -> None:
+        self._validate_params()
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+
+    def _training_data(self, X: Any, y: Any) -> tuple[ndarray, ndarray]:
+        """Check all that `fit` is given, note the features and classes; return rows and codes."""
+        self._check_call(y)
+        rows = self._training_rows(X)
+        self.classes_, codes = self._encode(y)
+        if len(codes) != len(rows):
+            raise ValueError(f"X has {len(rows)} rows, but y has {len(codes)} labels.")
+        return rows, codes
+
+    def _encode(self, y: Any) -> tuple[Any, ndarray]:
+        return encoded(as_labels(y))
+
+    def _labels(self, codes: ndarray) -> ndarray:
+        return self.classes_[codes]
+
+    def _check_restored(self) -> None:
+        super()._check_restored()
+        outputs = self.classes_ if isinstance(self.classes_, list) else [self.classes_]
+        if any(np.ndim(classes) != 1 for classes in outputs):
+            raise ValueError("its classes are malformed")
+
     def _class_weights(self, totals: ndarray) -> ndarray:
-        """The weight of each class, given the total sample weight that each has."""
-        if self.class_weight is None:
-            return np.ones(len(totals))
-        if self.class_weight == "balanced":
-            return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
-        as_numbers(list(self.class_weight.values()), "class_weight")
-        weights = weights_by_class(self.class_weight, self.classes_)
-        if not as_weights(weights, totals.shape, "class_weight").any():
-            raise ValueError("class_weight must give some class a weight above zero.")
-        return weights
+        return class_weights(self.class_weight, self.classes_, totals)
+
+    def _balanced(self, codes: ndarray, weights: ndarray) -> ndarray:
+        """Each row's weight times its class's."""
+        return weights * self._class_weights(np.bincount(codes, weights))[codes]
 
     def _row_weights(self, codes: ndarray, sample_weight: Any) -> ndarray:
         """Each row's sample weight times its class's."""
-        weights = as_sample_weights(sample_weight, len(codes))
-        weights = weights * self._class_weights(np.bincount(codes, weights))[codes]
+        weights = self._balanced(codes, as_sample_weights(sample_weight, len(codes)))
         self._check_classes(np.bincount(codes, weights))
         return weights
 
@@ -150,7 +169,7 @@ def _are_small_integers(y: Any) -> bool:
     return bool(y.min() >= 0 and y.max() < len(y) // 2)
 
 
-def _encoded(labels: ndarray) -> tuple[ndarray, ndarray]:
+def encoded(labels: ndarray) -> tuple[ndarray, ndarray]:
     """The sorted classes, and each label's place among them."""
     if not _are_small_integers(labels):
         return np.unique(labels, return_inverse=True)

@@ -11,11 +11,11 @@ from sklearn.utils._param_validation import StrOptions
 
 from fastcls._kernels.losses import Loss
 from fastcls._ops.checks import as_parameter
-from fastcls._ops.training.shard import Shard, Shards
 from fastcls._runtime import blas
 from fastcls._solvers.linear import Fit, Path, full_batch_path
 from fastcls._solvers.sgd import MinibatchPath
 from fastcls._solvers.stopping import Goal
+from fastcls._training.shard import Shard, Shards
 from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, Scoring, unit_mean
 
 _NAMED_COLUMNS = 5

@@ -13,14 +13,14 @@ from sklearn.exceptions import ConvergenceWarning
 from fastcls._kernels.examples import Examples
 from fastcls._ops.checks import as_non_negative, as_sample_weights
 from fastcls._ops.maps import is_large_map
-from fastcls._ops.training.features import describe
-from fastcls._ops.training.shard import Shard
 from fastcls._runtime import blas
 from fastcls._runtime.pool import parallel_map
 from fastcls._runtime.progress import QUIET, Progress
 from fastcls._solvers import reg_range
 from fastcls._solvers.linear import Fit
 from fastcls._solvers.stopping import Goal
+from fastcls._training.features import describe
+from fastcls._training.shard import Shard
 from fastcls.estimators._base import COUNT, Classifier
 from fastcls.estimators._linear import Hinge, LinearSVMClassifier, Softmax, SoftmaxClassifier
 from fastcls.estimators._linear_base import Linear

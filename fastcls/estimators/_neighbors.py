@@ -1,37 +1,29 @@
 """The k-nearest-neighbours classifier."""
 
+import warnings
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy import ndarray
-from scipy.sparse import csr_matrix
 from sklearn.utils._param_validation import StrOptions
-from sklearn.utils.validation import check_is_fitted
 
 from fastcls._ops.arrays import frozen
-from fastcls._ops.checks import (
-    METRICS,
-    as_codes,
-    as_count,
-    as_metric,
-    as_parameter,
-    as_rows,
-    as_weights,
-    check_finite,
-)
+from fastcls._ops.checks import as_codes, as_parameter, as_sample_weights, as_weights, check_finite
+from fastcls._ops.labels import class_weights
 from fastcls._ops.maps import derive
-from fastcls._ops.search.driver import Neighbors, others_than_self
-from fastcls._ops.search.index import Index
-from fastcls._ops.training.features import mean_and_variance
-from fastcls._ops.training.shard import Shard
-from fastcls._ops.vote import Vote
-from fastcls.estimators._base import COUNT, POSITIVE, Classifier
+from fastcls._search.vote import Vote
+from fastcls._training.features import mean_and_variance
+from fastcls._training.shard import Shard
+from fastcls.estimators._base import POSITIVE, Classifier, as_labels, encoded
+from fastcls.estimators._neighbors_base import NeighborsBase
 from fastcls.estimators._state import all_or_nothing
 
+_VOTE_STATE = "codes", "vote_scale", "standard", "sample_weight"
 
-class KNeighborsClassifier(Classifier):
+
+class KNeighborsClassifier(NeighborsBase, Classifier):
     """Classify each row by a vote of its exact nearest neighbours.
 
     Parameters
@@ -45,9 +37,10 @@ class KNeighborsClassifier(Classifier):
     p : 1 or 2
         The power of the minkowski metric.
     temperature : float
-        The scale of `weights="softmax"`.
+        The scale of `weights="softmax"`. Predicting warns if it leaves the nearest neighbour nearly
+        all of the vote.
     class_weight : dict, "balanced" or None
-        Multiplies the votes for each class.
+        Multiplies the votes for each class. With several outputs it may be a list, one for each.
     standardize : bool
         Centre each feature and scale it to variance 1 first. This makes a float copy of the rows.
     algorithm : "auto", "brute", "kd_tree" or "ball_tree"
@@ -61,17 +54,17 @@ class KNeighborsClassifier(Classifier):
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **Classifier._parameter_constraints,
-        "n_neighbors": [COUNT],
+        **NeighborsBase._parameter_constraints,
+        "class_weight": [dict, list, StrOptions({"balanced"}), None],
         "weights": [StrOptions({"uniform", "distance", "softmax"}), callable, None],
-        "metric": [StrOptions({"minkowski", *METRICS})],
-        "p": [Real, None],
         "temperature": [POSITIVE],
         "standardize": ["boolean"],
-        "algorithm": [StrOptions({"auto", "brute", "kd_tree", "ball_tree"})],
-        "leaf_size": [COUNT],
     }
-    _IN_STATE = Classifier._IN_STATE | {"_index", "_raw", "_codes", "_vote_scale", "_standard"}
+    _IN_STATE = NeighborsBase._IN_STATE | {
+        "_raw", "_codes", "_vote_scale", "_standard", "_sample_weight"
+    }  # fmt: skip
+
+    _sample_weight: ndarray | None = None
 
     def __init__(
         self,
@@ -100,35 +93,189 @@ class KNeighborsClassifier(Classifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
+        return tags
+
     @all_or_nothing
-    def fit(self, X: Any, y: Any) -> Self:
-        """Remember the rows, which are not copied if they are in C order, and their labels."""
-        return self._remember(*self._training_data(X, y))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Remember the rows and their labels.
 
-    def _metric(self) -> str:
-        if self.metric == "minkowski" and self.p not in (1, 2):
-            raise ValueError(f"The minkowski metric needs p = 1 or 2, got p = {self.p}.")
-        return METRICS.get(self.metric) or METRICS[f"l{self.p:.0f}"]
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Not copied if it is in C order, so fit again after changing it.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array-like of shape (n_samples,), optional
+            Multiplies each row's vote. It does not change who the neighbours are, unless all of
+            a query's have weight 0: then the nearest rows with weight vote instead.
 
-    def _remember(self, rows: ndarray, codes: ndarray) -> Self:
-        self.effective_metric_ = self._metric()
-        self._vote_scale, self._standard = self._class_weights(np.bincount(codes)), None
+        Returns
+        -------
+        self
+        """
+        return self._remember(*self._training_data(X, y), sample_weight)
+
+    def predict(self, X: Any) -> ndarray:
+        """The class that wins each row's vote.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features) or None
+            None predicts each training row from the others.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_queries,) or (n_queries, n_outputs)
+        """
+        labels = self._count_votes(X, Vote.winners)
+        return _side_by_side(labels) if self._codes.ndim == 2 else labels[0]
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of the vote.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features) or None
+            None predicts each training row from the others.
+
+        Returns
+        -------
+        shares : ndarray of shape (n_queries, n_classes), or a list with one for each output
+        """
+        shares = self._count_votes(X, Vote.shares)
+        return shares if self._codes.ndim == 2 else shares[0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. With several outputs, a row is right if all of them are.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features) or None
+        y : array-like of shape (n_queries,) or (n_queries, n_outputs)
+        sample_weight : array-like of shape (n_queries,), optional
+
+        Returns
+        -------
+        accuracy : float
+        """
+        if not isinstance(getattr(self, "classes_", None), list):
+            return super().score(X, y, sample_weight)
+        predicted, y = self.predict(X), np.asarray(y, object)
+        if y.shape != predicted.shape:
+            raise ValueError(f"y must have shape {predicted.shape}, got {y.shape}.")
+        weights = as_sample_weights(sample_weight, len(y))
+        return float(np.average((predicted == y).all(axis=1), weights=weights))
+
+    def _count_votes(self, X: Any, count: Callable[..., ndarray]) -> list[ndarray]:
+        """For each output, from one search."""
+        distances, indices = self.kneighbors(X)
+        self._warn_of_a_one_sided_vote(distances)
+        weights = None
+        if self._sample_weight is not None:
+            weights = self._find_voters(X, distances, indices, self._sample_weight)
+        outputs = zip(self._votes, self._codes.reshape(len(self._codes), -1).T)
+        return [count(vote, distances, codes[indices], weights) for vote, codes in outputs]
+
+    def _find_voters(
+        self, X: Any, distances: ndarray, indices: ndarray, weights: ndarray
+    ) -> ndarray:
+        """The neighbours' weights. If all of a row's are 0, the nearest with weight replace them.
+
+        That is common in a bag of an ensemble, whose other rows get the weight 0.
+        """
+        unheard = np.flatnonzero(~weights[indices].any(axis=1))
+        if len(unheard):
+            queries, own = self._queries(X)[unheard], self._left_out_rows(X)
+            own = None if own is None else own[unheard]
+            distances[unheard], indices[unheard] = self._index.nearest_of(
+                weights > 0, queries, indices.shape[1], own, self._threads
+            )
+        return np.where(indices >= 0, weights[indices], 0)
+
+    def _left_out_rows(self, X: Any) -> ndarray | None:
+        """For each query, the training row that it must not find."""
+        return np.arange(self.n_samples_fit_) if X is None else None
+
+    def _warn_of_a_one_sided_vote(self, distances: ndarray) -> None:
+        if self._votes[0].is_one_sided(distances):
+            spread = np.median(distances[:, -1] - distances[:, 0])
+            warnings.warn(
+                f"At temperature = {self.temperature:g} the nearest neighbour has nearly all of "
+                f"the vote, as if n_neighbors were 1. For these distances, try {spread:.2g}.",
+                stacklevel=4,
+            )
+
+    @property
+    def _votes(self) -> list[Vote]:
+        """One for each output."""
+        if isinstance(self._vote_scale, list):
+            outputs = list(zip(self.classes_, self._vote_scale))
+        else:
+            outputs = [(self.classes_, self._vote_scale)]
+        return [Vote(self.weights, self.temperature, *output) for output in outputs]
+
+    def _encode(self, y: Any) -> tuple[Any, ndarray]:
+        if hasattr(y, "toarray"):
+            raise TypeError("y is sparse, but dense labels are required: pass y.toarray().")
+        table = np.asarray(y)
+        if table.ndim != 2 or table.shape[1] < 2:
+            return super()._encode(y)
+        if hasattr(y, "iloc"):
+            table = y.to_numpy(object)  # which changes no column's type
+        classes, codes = zip(*(encoded(as_labels(_typed(column))) for column in table.T))
+        return list(classes), np.column_stack(codes)
+
+    def _labels(self, codes: ndarray) -> ndarray:
+        if codes.ndim == 1:
+            return super()._labels(codes)
+        return _side_by_side([classes[each] for classes, each in zip(self.classes_, codes.T)])
+
+    def _vote_scales(self, codes: ndarray, weights: ndarray) -> Any:
+        """Each class's weight: with several outputs, a list of them."""
+        n_outputs = codes.size // len(codes)
+        given = self.class_weight
+        settings = given if isinstance(given, list) else [given] * n_outputs
+        is_valid = all(isinstance(each, dict) or each in (None, "balanced") for each in settings)
+        if len(settings) != n_outputs or not is_valid:
+            raise ValueError(
+                f"As a list, class_weight needs a dict for each of {n_outputs} outputs."
+            )
+        if codes.ndim == 1:
+            return class_weights(settings[0], self.classes_, np.bincount(codes, weights))
+        outputs = zip(settings, self.classes_, codes.T)
+        return [class_weights(w, classes, np.bincount(c, weights)) for w, classes, c in outputs]
+
+    def _balanced(self, codes: ndarray, weights: ndarray) -> ndarray:
+        scales = self._vote_scales(codes, weights)
+        if codes.ndim == 1:
+            return weights * scales[codes]
+        return weights * np.prod([scale[each] for scale, each in zip(scales, codes.T)], axis=0)
+
+    def _remember(self, rows: ndarray, codes: ndarray, sample_weight: Any) -> Self:
+        weights = as_sample_weights(sample_weight, len(rows))
+        self._codes, self._vote_scale = codes, self._vote_scales(codes, weights)
+        self._sample_weight = None if sample_weight is None else weights.copy()
+        self.effective_metric_ = self._metric_name()
+        self._standard = None
         if self.standardize:
-            shard = Shard(rows, codes, np.ones(len(rows)), self._threads)
-            mean, variances = mean_and_variance(shard)
+            unlabelled = Shard(rows, np.zeros(len(rows), int), np.ones(len(rows)), self._threads)
+            mean, variances = mean_and_variance(unlabelled)
             self._standard = np.array([mean, np.sqrt(np.where(variances > 0, variances, 1))])
-        return self._index_rows(rows, codes)
-
-    def _index_rows(self, rows: ndarray, codes: ndarray) -> Self:
-        self._codes, self.n_samples_fit_ = codes, len(rows)
-        self._raw = None if self._standard is None else rows
-        points = self._scaled(rows)
-        self._index = Index(points, self.effective_metric_, self.algorithm, self.leaf_size)
+        self._index_rows(rows)
         return self
+
+    def _index_rows(self, rows: ndarray) -> None:
+        self._raw = None if self._standard is None else rows
+        super()._index_rows(self._scaled(rows))
 
     @property
     def _rows(self) -> ndarray:
         return self._index.points if self._raw is None else self._raw
+
+    def _queries(self, X: Any) -> ndarray:
+        return self._index.points if X is None else self._scaled(self._rows_to_predict(X))
 
     def _scaled(self, rows: ndarray) -> ndarray:
         if self._standard is None:
@@ -139,81 +286,41 @@ class KNeighborsClassifier(Classifier):
         return frozen(scaled)
 
     def _state(self) -> dict[str, Any]:
-        arrays = self._rows, self._codes, self._vote_scale, self._standard
-        return super()._state() | dict(zip(("rows", "codes", "vote_scale", "standard"), arrays))
+        return super()._state() | {name: getattr(self, f"_{name}") for name in _VOTE_STATE}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
-        rows, width = as_rows(state["rows"], "rows"), self.n_features_in_
-        codes = as_codes(state["codes"], len(self.classes_), "codes")
-        if codes.shape != (len(rows),) or rows.shape[1] != width:
-            raise ValueError("its rows do not match its labels or its number of features")
-        check_finite(rows, "rows")
-        self.effective_metric_ = as_metric(self.effective_metric_)
-        self._standard = state["standard"]
-        self._vote_scale = as_weights(state["vote_scale"], np.shape(self.classes_), "vote_scale")
+        self._codes, self._vote_scale = state["codes"], state["vote_scale"]
+        self._standard, self._sample_weight = state["standard"], state.get("sample_weight")
         if self._standard is not None:
-            as_parameter(self._standard, "standard", (2, width), "the rows")
-        self._index_rows(rows, codes)
+            as_parameter(self._standard, "standard", (2, state["n_features_in_"]), "the rows")
+        super()._restore(state)
+
+    def _check_restored(self) -> None:
+        super()._check_restored()
+        votes, n_rows = self._votes, self.n_samples_fit_
+        if self._codes.shape != ((n_rows,) if len(votes) == 1 else (n_rows, len(votes))):
+            raise ValueError("its rows do not match its labels")
+        for vote, codes in zip(votes, self._codes.reshape(n_rows, -1).T):
+            as_codes(codes, len(vote.classes), "codes")
+            as_weights(vote.class_weights, vote.classes.shape, "vote_scale")
+        as_sample_weights(self._sample_weight, n_rows)
 
     def _unversioned_state(self, attributes: dict[str, Any]) -> dict[str, Any]:
-        state = {name: attributes[f"_{name}"] for name in ("codes", "vote_scale", "standard")}
-        is_scaled = attributes["_raw"] is not None
-        return state | {"rows": attributes["_raw"] if is_scaled else attributes["_index"].points}
+        state = {name: attributes.get(f"_{name}") for name in _VOTE_STATE}
+        if attributes["_raw"] is None:
+            return state | super()._unversioned_state(attributes)
+        return state | {"rows": attributes["_raw"]}
 
-    def kneighbors(
-        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> Any:
-        """The distances and indices of each row's neighbours, or the indices alone.
 
-        With `X=None`, each training row gets its neighbours among the other rows.
-        """
-        found = self._search(X, self._checked_k(X, n_neighbors))
-        return found if return_distance else found[1]
+def _typed(column: ndarray) -> ndarray:
+    """A table of several types holds objects. A column of numbers gets its own type back."""
+    if column.dtype == object and all(isinstance(label, Real | np.bool_) for label in column):
+        return np.array(column.tolist())
+    return column
 
-    def kneighbors_graph(
-        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
-    ) -> csr_matrix:
-        """A sparse (rows, training rows) matrix of ones or, with `mode="distance"`, distances."""
-        if mode not in ("connectivity", "distance"):
-            raise ValueError(f"mode must be 'connectivity' or 'distance', got {mode!r}.")
-        distances, indices = self._search(X, self._checked_k(X, n_neighbors))
-        values = distances.ravel() if mode == "distance" else np.ones(indices.size)
-        starts = np.arange(0, indices.size + 1, indices.shape[1])
-        return csr_matrix((values, indices.ravel(), starts), (len(indices), self.n_samples_fit_))
 
-    def predict(self, X: Any) -> ndarray:
-        """The class of each row. `X=None` predicts each training row from the others."""
-        distances, indices = self.kneighbors(X)
-        return self._vote.winners(distances, self._codes[indices])
-
-    def predict_proba(self, X: Any) -> ndarray:
-        """Each class's share of the vote. `X=None` predicts each training row from the others."""
-        distances, indices = self.kneighbors(X)
-        return self._vote.shares(distances, self._codes[indices])
-
-    @property
-    def _k(self) -> int:
-        return self.n_neighbors
-
-    @property
-    def _vote(self) -> Vote:
-        return Vote(self.weights, self.temperature, self.classes_, self._vote_scale)
-
-    def _checked_k(self, X: Any, n_neighbors: int | None) -> int:
-        check_is_fitted(self)
-        k = as_count(self._k if n_neighbors is None else n_neighbors, "n_neighbors")
-        if k > self.n_samples_fit_ - (X is None):
-            raise ValueError(
-                f"n_neighbors = {k} is more than the number of training rows, n_samples_fit = "
-                f"{self.n_samples_fit_}{', less the one left out' if X is None else ''}."
-            )
-        return k
-
-    def _search(self, X: Any, k: int) -> Neighbors:
-        queries = self._index.points if X is None else self._scaled(self._rows_to_predict(X))
-        wanted = k + (X is None)
-        with self._progress("Searching", len(queries)) as progress:
-            distances, indices = self._index.search(queries, wanted, self._threads, progress)
-        kept = others_than_self(indices, np.arange(len(indices))) if X is None else ...
-        return distances[kept], indices[kept]
+def _side_by_side(columns: list[ndarray]) -> ndarray:
+    """As objects, if a common type would change some of the labels."""
+    if len({column.dtype.kind for column in columns}) > 1:
+        columns = [column.astype(object) for column in columns]
+    return np.column_stack(columns)

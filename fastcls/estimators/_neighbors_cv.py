@@ -6,15 +6,19 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy import ndarray
+from sklearn.utils._param_validation import StrOptions
 
 from fastcls._kernels.examples import Examples
-from fastcls._ops.checks import as_count
+from fastcls._ops.checks import as_count, as_sample_weights
 from fastcls._ops.maps import take
+from fastcls._search.collectors import others_than_self
+from fastcls.estimators._base import COUNT
 from fastcls.estimators._neighbors import KNeighborsClassifier
 from fastcls.estimators._state import all_or_nothing
-from fastcls.estimators._validation import CrossValidated
+from fastcls.estimators._validation import CrossValidated, Fold
 
 _DEFAULT_KS = (1, 3, 5, 8, 10, 12, 15, 20, 50, 100)
+_LEAVE_ONE_OUT = "leave-one-out"
 
 
 class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
@@ -24,7 +28,10 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
     ----------
     n_neighbors : sequence of int
         The values of k to try. The default list stops at the size of the smallest training fold.
-    cv : int, splitter or iterable of (train, validation) indices
+    cv : int, splitter, iterable of (train, validation) indices, or "leave-one-out"
+        The last predicts each row from all the others in one search, and scores them together.
+    n_left_out : int or None
+        With "leave-one-out", score only so many rows, spread evenly over each class. None is all.
     scoring : str, callable or None
         Any scikit-learn scorer. None is accuracy, weighted by `class_weight`.
 
@@ -36,6 +43,8 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         **KNeighborsClassifier._parameter_constraints,
         **CrossValidated._parameter_constraints,
         "n_neighbors": ["array-like", Integral],
+        "cv": ["cv_object", StrOptions({_LEAVE_ONE_OUT})],
+        "n_left_out": [COUNT, None],
     }
 
     def __init__(
@@ -43,6 +52,7 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         n_neighbors: Any = _DEFAULT_KS,
         *,
         cv: Any = 5,
+        n_left_out: int | None = None,
         scoring: str | Callable[..., float] | None = None,
         weights: str | Callable[[ndarray], Any] | None = "uniform",
         metric: str = "minkowski",
@@ -61,27 +71,68 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
             leaf_size=leaf_size, n_jobs=n_jobs, verbose=verbose,
         )  # fmt: skip
         self.cv = cv
+        self.n_left_out = n_left_out
         self.scoring = scoring
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Score every k on every fold, then remember all of the rows and use the best k."""
-        rows, codes = self._training_data(X, y)
-        folds = self._folds(rows, codes, groups)
-        ks = self._candidates(min(len(train) for train, _ in folds))
+    def fit(  # type: ignore[override]
+        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Score every k on every fold, then remember all of the rows and use the best k.
 
-        def models(fold: int, held_out: ndarray) -> Iterator[Any]:
-            train, model = folds[fold][0], self._plain(_Searched, n_neighbors=max(ks))
-            model.fit(take(rows, train), self.classes_[codes[train]])
-            model.found, model.asked = model.kneighbors(held_out), held_out
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        groups : array-like of shape (n_samples,), optional
+            For a splitter that keeps groups together.
+        sample_weight : array-like of shape (n_samples,), optional
+            Weighs the rows in the votes and in the scores.
+
+        Returns
+        -------
+        self
+        """
+        rows, codes = self._training_data(X, y)
+        data = Examples(rows, codes, as_sample_weights(sample_weight, len(rows)))
+        leaves_one_out = isinstance(self.cv, str)
+        if leaves_one_out:
+            folds = [self._left_out(data, groups)]
+            ks = self._candidates(len(rows) - 1)
+        else:
+            folds = self._folds(rows, codes, groups)
+            ks = self._candidates(min(len(train) for train, _ in folds))
+
+        def models(fold: int, queries: ndarray) -> Iterator[Any]:
+            train, held_out = folds[fold]
+            model = self._plain(_Searched, n_neighbors=max(ks))
+            weights = None if sample_weight is None else data.weights[train]
+            model.fit(
+                rows if leaves_one_out else take(rows, train), self._labels(codes[train]), weights
+            )
+            model.search(queries, held_out if leaves_one_out else None)
             progress.advance(len(ks))
             return (model.set_params(n_neighbors=k) for k in ks)
 
-        data = Examples(rows, codes, np.ones(len(rows)))
         with self._progress("Choosing n_neighbors", len(folds) * len(ks)) as progress:
             scores = self._score_folds(len(ks), models, data, folds)
         self._record("n_neighbors", ks, scores)
-        return self._remember(rows, codes)
+        return self._remember(rows, codes, sample_weight)
+
+    def _left_out(self, data: Examples, groups: Any) -> Fold:
+        """One fold, whose validation rows are among its training rows."""
+        if groups is not None:
+            raise ValueError(f"cv={_LEAVE_ONE_OUT!r} cannot keep groups together: use GroupKFold.")
+        if len(data.rows) < 2:
+            raise ValueError(f"cv={_LEAVE_ONE_OUT!r} needs two rows, but n_samples = 1.")
+        everyone, scored = np.arange(len(data.rows)), np.flatnonzero(data.weights)
+        if self.n_left_out is None or self.n_left_out >= len(scored):
+            return everyone, scored
+        shuffled = np.random.RandomState(0).permutation(scored)  # whose stream never changes
+        first_output = data.labels.reshape(len(everyone), -1)[shuffled, 0]
+        by_class = shuffled[np.argsort(first_output, kind="stable")]
+        middles = (np.arange(self.n_left_out) + 0.5) * len(scored) / self.n_left_out
+        return everyone, np.sort(by_class[middles.astype(int)])
 
     def _candidates(self, fold_size: int) -> list[int]:
         ks = [as_count(k, "Each of n_neighbors") for k in np.ravel(self.n_neighbors).tolist()]
@@ -102,11 +153,32 @@ class _Searched(KNeighborsClassifier):
     """What a scorer is handed: a model that has already searched for the validation rows."""
 
     asked: ndarray | None = None
+    own: ndarray | None = None
     found: tuple[ndarray, ndarray]
+
+    def search(self, queries: ndarray, own: ndarray | None) -> None:
+        """If the queries are the training rows numbered `own`, each is left out of its search."""
+        if own is None:
+            self.found = self.kneighbors(queries)
+        else:
+            distances, indices = self.kneighbors(queries, self.n_neighbors + 1)
+            others = others_than_self(indices, own)
+            self.found = distances[others], indices[others]
+        self.asked, self.own = queries, own
+
+    def _left_out_rows(self, X: Any) -> ndarray | None:
+        return super()._left_out_rows(X) if X is None else self.own
+
+    def _warn_of_a_one_sided_vote(self, distances: ndarray) -> None:
+        """The final model will, if its k does."""
 
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
-        if X is None or X is not self.asked or n_neighbors is not None or not return_distance:
-            return super().kneighbors(X, n_neighbors, return_distance)
-        return tuple(part[:, : self.n_neighbors].copy() for part in self.found)
+        k = n_neighbors or self.n_neighbors
+        if X is not None and X is self.asked and k <= self.found[0].shape[1]:
+            distances, indices = (part[:, :k].copy() for part in self.found)
+            return (distances, indices) if return_distance else indices
+        if X is not None and self.own is not None:  # each row would find itself
+            raise ValueError(f"With cv={_LEAVE_ONE_OUT!r}, scoring must predict X as it is given.")
+        return super().kneighbors(X, n_neighbors, return_distance)

@@ -12,13 +12,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from fastcls._kernels.optimizer import Rule
-from fastcls._ops.training.features import mean_and_variance
-from fastcls._ops.training.frames import make_frame, precision, to_raw
-from fastcls._ops.training.losses import as_net
-from fastcls._ops.training.net import NetLearner, error_and_loss
-from fastcls._ops.training.shard import Shard
 from fastcls._runtime import blas
 from fastcls._solvers.minibatch import Schedule, descend
+from fastcls._training.features import mean_and_variance
+from fastcls._training.frames import make_frame, precision, to_raw
+from fastcls._training.losses import as_net
+from fastcls._training.net import NetLearner, error_and_loss
+from fastcls._training.shard import Shard
 from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, Probabilistic, unit_mean
 from fastcls.estimators._state import all_or_nothing
 

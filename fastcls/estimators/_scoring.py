@@ -25,11 +25,11 @@ class FoldScorer:
         self.classes, self.is_accuracy = estimator.classes_, estimator.scoring is None
         self.scorer = check_scoring(estimator, estimator.scoring)
         self.metric = getattr(self.scorer, "_score_func", self.scorer)
-        self.is_weighted = is_weighted
+        self.is_weighted, self.has_outputs = is_weighted, isinstance(self.classes, list)
         self.numbers = _whole_numbers(self.classes) if self._takes_numbers() else None
         if self.numbers is not None:
             self.classes = np.sort(self.numbers)
-        self.given_classes = estimator.classes_
+        self.labels_of, self.given_classes = estimator._labels, estimator.classes_
         self._name_the_positive_class()
         if is_weighted and not self.is_accuracy and not _takes(self.metric, "sample_weight"):
             message = "scoring takes no sample_weight, so the weights reach only the fits."
@@ -41,7 +41,8 @@ class FoldScorer:
 
         Not for a user's own metric, or one whose options name a label as text.
         """
-        if self.is_accuracy or not getattr(self.metric, "__module__", "").startswith("sklearn."):
+        is_standard = getattr(self.metric, "__module__", "").startswith("sklearn.")
+        if self.is_accuracy or self.has_outputs or not is_standard:
             return False
         options = getattr(self.scorer, "_kwargs", {})
         named = [options.get("pos_label"), *np.ravel(options.get("labels", []))]
@@ -49,7 +50,7 @@ class FoldScorer:
 
     def _name_the_positive_class(self) -> None:
         """A metric's default is 1. If two classes have no such label, it is the second."""
-        if len(self.classes) != 2 or not hasattr(self.scorer, "_kwargs"):
+        if self.has_outputs or len(self.classes) != 2 or not hasattr(self.scorer, "_kwargs"):
             return
         is_averaged = self.scorer._kwargs.get("average", "binary") != "binary"
         if is_averaged or not _takes(self.metric, "pos_label"):
@@ -62,12 +63,16 @@ class FoldScorer:
 
     def __call__(self, model: Any, X: ndarray, codes: ndarray, weights: ndarray) -> float:
         """NaN if these rows can give no score."""
-        scorer, labels = self.scorer, self.given_classes[codes]
+        scorer, labels = self.scorer, self.labels_of(codes)
         if self.numbers is not None:
             own_numbers = self.numbers[np.searchsorted(self.given_classes, model.classes_)]
             model, labels = _Renamed(model, own_numbers), self.numbers[codes]
         if self.is_accuracy:
-            return float(np.average(model.predict(X) == labels, weights=weights))
+            is_right = (model.predict(X) == labels).reshape(len(X), -1).all(axis=1)
+            return float(np.average(is_right, weights=weights))
+        options = {"sample_weight": weights} if self.is_weighted else {}
+        if self.has_outputs:
+            return scorer(model, X, labels, **options)
         present = np.unique(labels)
         lacks_class = min(len(present), len(model.classes_)) < len(self.classes)
         name = getattr(self.metric, "__name__", "")
@@ -81,9 +86,7 @@ class FoldScorer:
             model = _WithClasses(model, self.classes)
             if _takes(self.metric, "labels") and "labels" not in scorer._kwargs:
                 scorer = _with_options(scorer, labels=self.classes)
-        if self.is_weighted:
-            return scorer(model, X, labels, sample_weight=weights)
-        return scorer(model, X, labels)
+        return scorer(model, X, labels, **options)
 
 
 class _WithClasses(ClassifierMixin, BaseEstimator):

@@ -42,7 +42,6 @@ class Stateful:
 
     _IN_STATE: ClassVar[set[str]] = {"_row_shape", "_notes"}
 
-    classes_: Any
     n_features_in_: int
     _row_shape: tuple[int, ...]
     _notes: dict[str, Any]  # what the command needs to read new data as it read the old
@@ -59,8 +58,8 @@ class Stateful:
 
     def _check_restored(self) -> None:
         """Refuse a model from a file whose parts disagree. A pickle's may be a user's edits."""
-        if self.classes_.ndim != 1 or math.prod(self._row_shape) != self.n_features_in_:
-            raise ValueError("its classes or its number of features are malformed")
+        if math.prod(self._row_shape) != self.n_features_in_:
+            raise ValueError("its number of features is malformed")
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         name = _public_name(type(self))

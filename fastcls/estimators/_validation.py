@@ -33,7 +33,8 @@ class CrossValidated(Classifier):
         return request
 
     def _folds(self, rows: ndarray, codes: ndarray, groups: Any) -> list[Fold]:
-        labels, numbers = self.classes_[codes], np.arange(len(rows))
+        labels = self._labels(codes) if codes.ndim == 1 else codes  # outputs may differ in type
+        numbers = np.arange(len(rows))
         splits = check_cv(self.cv, labels, classifier=True).split(rows, labels, groups)
         try:
             folds = [(numbers[train], numbers[held_out]) for train, held_out in splits]
@@ -57,7 +58,7 @@ class CrossValidated(Classifier):
         rows, codes, weights = data
         scorer = FoldScorer(self, is_weighted=bool((weights != 1).any()))
         if self.scoring is None:  # plain accuracy would choose whatever undoes the class weights
-            weights = weights * self._class_weights(np.bincount(codes, weights))[codes]
+            weights = self._balanced(codes, weights)
         scores = np.full((len(folds), n_values), np.nan)
         for fold, (_, held_out) in enumerate(folds):
             held_out = held_out[weights[held_out] > 0]

@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from sklearn.model_selection import LeaveOneOut
 
 import fastcls
-from fastcls.cli import _leave_out
 
 
 @pytest.mark.parametrize("model", ["knn", "svm", "softmax", "net"])
@@ -80,11 +78,9 @@ def test_a_mapped_file_is_not_copied(cli, rng, model, monkeypatch):
     assert predicted == y[: 20 if model == "knn" else None].tolist()
 
 
-def test_leaving_out_in_place_scores_as_leave_one_out(rng):
-    X, y = rng.integers(0, 2, (30, 2)).astype(float), rng.integers(0, 3, 30)  # many equal rows
-    ours = fastcls.KNeighborsClassifierCV([1, 2, 4])
-    _leave_out.fit(ours, X, y, np.arange(30))
-    theirs = fastcls.KNeighborsClassifierCV([1, 2, 4], cv=LeaveOneOut()).fit(X, y)
-    scores = [model.cv_results_["mean_test_score"].tolist() for model in (ours, theirs)]
-    assert scores[0] == scores[1]
-    assert ours.predict(X).tolist() == theirs.predict(X).tolist()
+def test_a_saved_search_is_no_classifier(cli):
+    fastcls.save(fastcls.NearestNeighbors().fit(np.eye(3)), "m")
+    np.save("X.npy", np.eye(3))
+    status, _, errors = cli("predict m X.npy")
+    assert status == 2
+    assert "m is not a classifier" in errors

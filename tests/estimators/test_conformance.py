@@ -4,8 +4,17 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import fastcls
 
 
+def expected_failures(estimator):
+    if not isinstance(estimator, fastcls.KNeighborsClassifier):
+        return {}
+    reason = "a weight multiplies a vote, where a copy would also take a neighbour's place"
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
 @parametrize_with_checks(
     [
+        fastcls.NearestNeighbors(),
+        fastcls.KNeighborsTransformer(),
         fastcls.KNeighborsClassifier(),
         fastcls.KNeighborsClassifierCV(),
         fastcls.LinearSVMClassifier(),
@@ -14,7 +23,8 @@ import fastcls
         fastcls.LinearSVMClassifierCV(3, cv=2),
         fastcls.SoftmaxClassifierCV(3, cv=2),
         fastcls.TwoLayerNetClassifier(),
-    ]
+    ],
+    expected_failed_checks=expected_failures,
 )
 @pytest.mark.filterwarnings(
     "ignore:The best reg",

@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import neighbors
+from sklearn.ensemble import BaggingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import fastcls
 from fastcls import KNeighborsClassifier, reference
 
 
@@ -43,6 +45,7 @@ def test_leave_one_out_drops_a_row_by_its_index():
     assert model.kneighbors(return_distance=False).tolist() == [[1, 2], [0, 2], [0, 1], [0, 1]]
 
 
+@pytest.mark.filterwarnings("ignore:At temperature")
 def test_softmax_weights_on_float16_equal_those_on_float64(rng):
     X, y = (100 * rng.normal(size=(60, 16))).astype(np.float16), rng.integers(0, 3, 60)
     model = KNeighborsClassifier(weights="softmax", temperature=0.01)
@@ -98,7 +101,7 @@ def test_the_algorithm_never_changes_the_answer(rng, algorithm, metric, levels):
     )
 
 
-def test_single_queries_keep_their_answers_once_the_screen_is_built(rng):
+def test_single_queries_keep_their_answers_once_the_points_are_packed(rng):
     X = rng.normal(size=(20_000, 30)).astype(np.float32)
     model = KNeighborsClassifier().fit(X, X[:, 0] > 0)
     for query in X[:12, None] + 1:
@@ -110,3 +113,60 @@ def test_standardize_equals_a_scaler_in_front(rng):
     scaled = make_pipeline(StandardScaler(), KNeighborsClassifier()).fit(X[:60], y[:60])
     ours = KNeighborsClassifier(standardize=True).fit(X[:60], y[:60])
     assert_array_equal(ours.predict_proba(X[60:]), scaled.predict_proba(X[60:]))
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_several_outputs_agree_with_scikit_learn(rng, tmp_path, weights):
+    X, y = rng.normal(size=(80, 5)), rng.integers([2, 3, 7], size=(80, 3)).astype(str)
+    theirs = neighbors.KNeighborsClassifier(weights=weights).fit(X, y)
+    fastcls.save(KNeighborsClassifier(weights=weights).fit(X, y), tmp_path / "model")
+    ours = fastcls.load(tmp_path / "model")
+    assert_array_equal(ours.predict(X + 0.3), theirs.predict(X + 0.3), strict=True)
+    assert_allclose(*(np.hstack(model.predict_proba(X + 0.3)) for model in (ours, theirs)))
+    assert ours.score(X + 0.3, y) == np.mean((theirs.predict(X + 0.3) == y).all(axis=1))
+
+
+def test_each_output_may_have_its_class_weights():
+    model = KNeighborsClassifier(2, class_weight=[{1: 3}, None]).fit([[0], [1]], [[0, 0], [1, 1]])
+    assert np.hstack(model.predict_proba([[0]])).tolist() == [[0.25, 0.75, 0.5, 0.5]]
+    with pytest.raises(ValueError, match="each of 3 outputs"):
+        model.fit([[0], [1]], [[0, 0, 0], [1, 1, 1]])
+
+
+def test_a_sample_weight_multiplies_a_vote_and_changes_no_neighbour(tmp_path):
+    X, y = [[0], [1], [2], [9], [10], [11]], [0, 0, 1, 1, 1, 0]
+    fastcls.save(KNeighborsClassifier(3).fit(X, y, [0, 1, 3, 0, 0, 0]), tmp_path / "model")
+    model = fastcls.load(tmp_path / "model")
+    assert model.kneighbors([[0]])[1].tolist() == [[0, 1, 2]]
+    assert model.predict_proba([[0], [10]]).tolist() == [[1 / 4, 3 / 4]] * 2
+
+
+@pytest.mark.parametrize("rule", ["distance", "softmax"])
+@pytest.mark.filterwarnings("ignore:At temperature")
+def test_a_coinciding_row_of_weight_zero_has_no_say(rule):
+    model = KNeighborsClassifier(2, weights=rule).fit([[0], [999], [5000]], [0, 1, 0], [0, 1, 1])
+    assert model.predict_proba([[0]]).tolist() == [[0, 1]]
+
+
+def test_a_bag_is_voted_on_by_its_own_rows_alone(rng):
+    X, y = rng.normal(size=(300, 4)), rng.integers(2, size=300)
+    bagged = BaggingClassifier(KNeighborsClassifier(1), 3, max_samples=20, random_state=0).fit(X, y)
+    for model, rows in zip(bagged.estimators_, bagged.estimators_samples_):
+        assert_array_equal(
+            model.predict(X), KNeighborsClassifier(1).fit(X[rows], y[rows]).predict(X)
+        )
+
+
+def test_a_row_that_is_left_out_is_not_found_again_for_its_weight():
+    model = KNeighborsClassifier(1).fit([[0], [1], [5]], [0, 0, 1], [1, 0, 1])
+    assert model.predict(None).tolist() == [1, 0, 0]
+
+
+def test_a_temperature_that_is_far_too_low_gets_a_warning_with_a_better_one(rng):
+    X, y = 1000 * rng.normal(size=(200, 5)), np.arange(200) % 2
+    model = KNeighborsClassifier(weights="softmax").fit(X, y)
+    with pytest.warns(UserWarning, match="nearly all of the vote") as caught:
+        model.predict(None)
+    assert caught[0].filename == __file__
+    better = float(str(caught[0].message).split()[-1].rstrip("."))
+    assert model.set_params(temperature=better).predict_proba(None).max(axis=1).mean() < 0.9

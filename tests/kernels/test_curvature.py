@@ -7,9 +7,9 @@ from scipy.special import softmax
 
 from fastcls._kernels.losses import SOFTMAX, Loss
 from fastcls._kernels.triangular import solve_factored
-from fastcls._ops.training import curvature
-from fastcls._ops.training.frames import make_frame
-from fastcls._ops.training.shard import Shard
+from fastcls._training import curvature
+from fastcls._training.frames import make_frame
+from fastcls._training.shard import Shard
 
 SIZES = [(1, 1, 2), (17, 15, 2), (150, 16, 3), (131, 49, 5)]
 SMOOTHED = Loss(True, 1.0)._replace(smoothing=0.8)

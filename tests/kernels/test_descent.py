@@ -5,11 +5,11 @@ from numpy.testing import assert_allclose
 from fastcls import reference
 from fastcls._kernels.losses import SOFTMAX
 from fastcls._kernels.optimizer import Rule
-from fastcls._ops.training.features import mean_and_variance
-from fastcls._ops.training.frames import make_frame
-from fastcls._ops.training.linear_descent import LinearLearner
-from fastcls._ops.training.net import NetLearner
-from fastcls._ops.training.shard import Shard
+from fastcls._training.features import mean_and_variance
+from fastcls._training.frames import make_frame
+from fastcls._training.linear_descent import LinearLearner
+from fastcls._training.net import NetLearner
+from fastcls._training.shard import Shard
 
 N, BATCH = 330, 150
 

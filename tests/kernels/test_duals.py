@@ -9,11 +9,11 @@ from scipy.optimize import brentq
 
 from fastcls._kernels.ascent import CURSOR, Iterate, Problem, ascend
 from fastcls._kernels.duals import Duals, review_kernel
-from fastcls._ops.training.frames import make_frame
-from fastcls._ops.training.layout import padded
-from fastcls._ops.training.linear import sum_blocks
-from fastcls._ops.training.shard import Shard
 from fastcls._simd.cpu import LANES
+from fastcls._training.frames import make_frame
+from fastcls._training.layout import padded
+from fastcls._training.linear import sum_blocks
+from fastcls._training.shard import Shard
 
 SIZES = [(1, 1, 2), (67, 15, 2), (65, 16, 3), (130, 49, 7)]
 TYPES = [("u1", "f4", 1e-4), ("f8", "f8", 1e-8)]

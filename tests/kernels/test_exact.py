@@ -3,11 +3,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fastcls import knn_vote, reference
-from fastcls._ops.rows import Rows
-from fastcls._ops.search import driver
-from fastcls._ops.search.direct import DirectScanner
-from fastcls._ops.search.tree import TreeScanner
-from fastcls._runtime.progress import QUIET
+from fastcls._search.planner import Plan
+from tests.searching import check, check_nearest, check_radius
 
 
 @pytest.mark.parametrize(
@@ -27,15 +24,27 @@ def test_distances_equal_the_formula_bit_for_bit(rng, metric, dtype):
             dtype
         )
         points[:, ::2] *= -1 if points.dtype.kind == "f" else 1
-        scanner = DirectScanner(Rows(points, metric))
-        expected = reference.nearest_neighbors(queries, points, 9, metric)
-        assert_array_equal(driver.run(scanner, queries, 9, 9, 1, QUIET), expected)
+        check_nearest(Plan.DIRECT, queries, points, 9, metric)
 
 
-def test_the_tree_keeps_the_order_of_ties(rng):
-    queries, points = (rng.integers(0, 9, (n, 3)).astype(float) for n in (33, 1025))
-    found = driver.run(TreeScanner(Rows(points, "euclidean"), 7), queries, 1025, 5, 1, QUIET)
-    assert_array_equal(found, reference.nearest_neighbors(queries, points, 5))
+def test_a_direct_search_within_a_radius(rng):
+    X = 1e9 + rng.integers(0, 3, (700, 5))
+    check_radius(Plan.DIRECT, X[:9], X, 300, "euclidean", threads=2)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "manhattan"])
+@pytest.mark.parametrize("rank", [1, 5, 100, 600])
+def test_the_tree_keeps_every_tie_in_order(rng, metric, rank):
+    queries, points = (1e6 + rng.integers(0, 9, (n, 3)) / 10 for n in (33, 1025))
+    check(Plan.TREE, queries, points, rank, metric)
+
+
+def test_the_tree_among_lengths_that_differ_by_rounding(rng):
+    """It adds a length's terms in another order."""
+    point = rng.random(24)
+    points = np.array([rng.permutation(point) + 9 * (i >= 60) for i in range(2000)])
+    for rank in 1, 3, 30:
+        check(Plan.TREE, np.zeros((1, 24)), points, rank, "euclidean")
 
 
 def test_the_vote_equals_the_reference(rng):

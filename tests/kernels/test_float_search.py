@@ -1,40 +1,29 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
 
-from fastcls import reference
-from fastcls._ops.rows import Rows
-from fastcls._ops.search import driver
-from fastcls._ops.search.screen import ScreenScanner
-from fastcls._ops.search.sieve import SieveScanner
-from fastcls._runtime.progress import QUIET
+from fastcls._search.planner import Plan
+from tests.searching import check
 
+INT8, FLOAT = Plan.INT8_FILTER, Plan.FLOAT_FILTER
 SIZES = [(1, 1, 1), (5, 63, 3), (9, 64, 15), (65, 65, 17), (13, 129, 33), (8, 700, 513)]
 
 
-def check(method, queries, points, k, metric, threads=1):
-    rows = Rows(points, metric)
-    scanner = SieveScanner(rows) if method == "sieve" else ScreenScanner(rows, SieveScanner(rows))
-    found = driver.run(scanner, queries, len(points), k, threads, QUIET)
-    assert_array_equal(found, reference.nearest_neighbors(queries, points, k, metric))
-
-
 @pytest.mark.parametrize(
-    ("method", "metric", "dtype"),
+    ("plan", "metric", "dtype"),
     [
-        ("screen", "euclidean", np.float64),
-        ("screen", "cosine", np.float32),
-        ("sieve", "euclidean", np.float64),
-        ("sieve", "cosine", np.float32),
-        ("sieve", "manhattan", np.float32),
-        ("sieve", "manhattan", np.float64),
+        (INT8, "euclidean", np.float64),
+        (INT8, "cosine", np.float32),
+        (FLOAT, "euclidean", np.float64),
+        (FLOAT, "cosine", np.float32),
+        (FLOAT, "manhattan", np.float32),
+        (FLOAT, "manhattan", np.float64),
     ],
 )
-def test_ragged_sizes_equal_the_reference(rng, method, metric, dtype):
+def test_ragged_sizes_equal_the_reference(rng, plan, metric, dtype):
     for n, m, d in SIZES:
         queries, points = (rng.normal(size=(rows, d)).astype(dtype) for rows in (n, m))
         for k in {1, min(m, 5), m}:
-            check(method, queries, points, k, metric)
+            check(plan, queries, points, k, metric)
 
 
 HARD_DATA = {
@@ -52,8 +41,45 @@ HARD_DATA = {
 
 @pytest.mark.parametrize("kind", HARD_DATA)
 @pytest.mark.parametrize(
-    ("method", "metric"), [("screen", "sqeuclidean"), ("screen", "cosine"), ("sieve", "manhattan")]
+    ("plan", "metric"), [(INT8, "sqeuclidean"), (INT8, "cosine"), (FLOAT, "manhattan")]
 )
-def test_data_that_defeats_the_bounds_is_still_exact(rng, kind, method, metric):
+def test_data_that_defeats_the_bounds_is_still_exact(rng, kind, plan, metric):
     X = HARD_DATA[kind](rng, rng.normal(size=(6020, 24))).astype(np.float32)
-    check(method, X[:20], X[20:], 4, metric, threads=2)
+    check(plan, X[:20], X[20:], 4, metric, threads=2)
+
+
+FILTERS = [
+    (INT8, "euclidean", np.float64),
+    (INT8, "cosine", np.float32),
+    (FLOAT, "euclidean", np.float64),
+    (FLOAT, "cosine", np.float32),
+    (FLOAT, "manhattan", np.float32),
+    (FLOAT, "manhattan", np.float64),
+]
+
+
+@pytest.mark.parametrize(("plan", "metric", "dtype"), FILTERS)
+@pytest.mark.parametrize("offset", [0, 1e6])
+def test_near_ties_that_only_rounding_tells_apart(rng, plan, metric, dtype, offset):
+    """One row in many orders: each is equally far from a query whose features are all alike."""
+    row = rng.normal(size=70)
+    points = offset + np.array([rng.permutation(row) for _ in range(400)])
+    queries = offset + np.linspace(0.1, 1, 9)[:, None] * np.ones(70)
+    for rank in 1, 7, 200:
+        check(plan, queries.astype(dtype), points.astype(dtype), rank, metric)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_near_ties_among_rows_that_eight_bits_hold_exactly(seed):
+    """Their codes have no error, so the margin for the filter's own rounding is all there is."""
+    rng = np.random.default_rng(seed)
+    codes = np.column_stack([np.full(150, 127), rng.integers(-1, 2, (150, 5))])
+    points = np.stack([codes, -codes], axis=1).reshape(300, 6) * 0.1  # whose mean is 0
+    for rank in 2, 7, 30:
+        check(INT8, points[:20], points, rank, "euclidean")
+
+
+@pytest.mark.parametrize(("plan", "metric", "dtype"), FILTERS)
+def test_points_exactly_on_the_radius_at_a_large_offset(rng, plan, metric, dtype):
+    X = (2**20 + rng.integers(0, 3, (1500, 9))).astype(dtype)
+    check(plan, X[:20], X, 50, metric, threads=2)

@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose
 import fastcls
 from fastcls import reference
 from fastcls._kernels.losses import SOFTMAX, Loss
-from fastcls._ops.training.frames import make_frame
-from fastcls._ops.training.linear import loss_and_gradient
-from fastcls._ops.training.shard import Shard
+from fastcls._training.frames import make_frame
+from fastcls._training.linear import loss_and_gradient
+from fastcls._training.shard import Shard
 
 SIZES = [
     (1, 1, 2),

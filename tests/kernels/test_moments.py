@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fastcls._ops.training.features import describe
-from fastcls._ops.training.shard import Shard
+from fastcls._training.features import describe
+from fastcls._training.shard import Shard
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])

@@ -26,6 +26,10 @@ def test_a_map_has_the_neighbours_of_the_array(rng, mapped, dtype, metric):
     X[-1] = X[9000] = X[0]
     expected = fastcls.reference.nearest_neighbors(X[:30], X, 7, metric)
     assert_array_equal(fastcls.nearest_neighbors(X[:30], mapped(X), 7, metric), expected)
+    radius = expected[0][0, -1]
+    search = fastcls.NearestNeighbors(radius=radius, metric=metric).fit(mapped(X))
+    is_within = fastcls.reference.pairwise_distances(X[:30], X, metric) <= radius
+    assert_array_equal(np.concatenate(search.radius_neighbors(X[:30])[1]), np.nonzero(is_within)[1])
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

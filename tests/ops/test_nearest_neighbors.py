@@ -8,13 +8,20 @@ from fastcls import knn_vote, nearest_neighbors, reference
 ROWS = np.arange(6.0).reshape(3, 2)
 
 
-def test_a_large_offset_does_not_cancel():
-    distances, indices = nearest_neighbors([[1.7e9 + 6]], 1.7e9 + np.array([[0], [3], [7]]), 1)
-    assert (distances.item(), indices.item()) == (1, 2)
+@pytest.mark.parametrize("n_copies", [1, 1000])  # the second is work enough for the tiles
+def test_a_large_offset_does_not_cancel(n_copies):
+    points = 1.7e9 + np.repeat([[0], [3], [7]], n_copies, axis=0) * np.eye(1, 30)
+    queries = 1.7e9 + 6 * np.eye(1, 30).repeat(n_copies, axis=0)
+    distances, indices = nearest_neighbors(queries, points, 1)
+    assert (set(distances.flat), set(indices.flat)) == ({1}, {2 * n_copies})
 
 
-def test_bytes_do_not_wrap():
-    assert nearest_neighbors(np.uint8([[10]]), np.uint8([[250]]), 1)[0].item() == 240
+@pytest.mark.parametrize("n_copies", [1, 1000])
+@pytest.mark.parametrize(("metric", "expected"), [("euclidean", 5 * 240), ("manhattan", 25 * 240)])
+def test_bytes_do_not_wrap(n_copies, metric, expected):
+    dark, light = (np.full((n_copies, 25), level, np.uint8) for level in (10, 250))
+    assert set(nearest_neighbors(dark, light, 1, metric)[0].flat) == {expected}
+    assert set(nearest_neighbors(light, dark, 1, metric)[0].flat) == {expected}
 
 
 def test_cosine_from_a_zero_vector_is_one():

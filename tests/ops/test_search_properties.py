@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastcls import nearest_neighbors, pairwise_distances, reference
+from fastcls import NearestNeighbors, nearest_neighbors, pairwise_distances, reference
 
 METRICS = st.sampled_from(["euclidean", "manhattan", "cosine"])
 
@@ -46,3 +46,13 @@ def test_every_distance_is_accurate_at_any_offset_and_scale(problem, metric):
     rtol, atol = (1e-4, 1e-6) if distances.dtype == np.float32 else (1e-10, 1e-14)
     expected = reference.pairwise_distances(*problem, metric)
     assert_allclose(distances, expected, rtol, atol * (metric == "cosine"))
+
+
+@given(problems(), st.floats(0, 0.2), st.integers(1, 3), METRICS)
+def test_a_radius_finds_exactly_the_points_within_it(problem, share, threads, metric):
+    distances = reference.pairwise_distances(*problem, metric)
+    radius = np.quantile(distances, share, method="lower")
+    search = NearestNeighbors(radius=radius, metric=metric, n_jobs=threads).fit(problem[1])
+    found, indices = search.radius_neighbors(problem[0])
+    assert_array_equal(np.concatenate(indices), np.nonzero(distances <= radius)[1])
+    assert_array_equal(np.concatenate(found), distances[distances <= radius])

@@ -1,1 +1,1 @@
-"""Exact nearest neighbours: `index` chooses a method, and `driver` runs it on threads."""
+"""Kept for old pickles alone."""

@@ -20,13 +20,13 @@ from fastcls._simd.vector import lane, pop_lane, true_lanes
 
 
 @cache
-def sieve_kernel(step: str) -> Callable[..., None]:
+def list_points_kernel(step: str) -> Callable[..., None]:
     fill, rows, columns = panel_sums(step), STEPS[step].rows, STEPS[step].columns
     is_square = step.endswith("l2")
     error = max(float(np.finfo(STEPS[step].total_dtype).eps) * STEPS[step].most_steps, 1e-9)
 
     @jit
-    def sieve(
+    def list_points(
         panels: ndarray, query_slacks: ndarray, points: ndarray, point_slacks: ndarray,
         numbers: ndarray, sums: ndarray, lists: Shortlists,
     ) -> None:  # fmt: skip
@@ -42,8 +42,8 @@ def sieve_kernel(step: str) -> Callable[..., None]:
                     within = true_lanes(totals <= (reach * reach if is_square else reach))
                     while within:
                         i, within = pop_lane(within)
-                        radius = math.sqrt(lane(totals, i)) if is_square else lane(totals, i)
-                        slack = error * radius + query_slacks[p * columns + i] + point_slacks[j]
-                        admit(lists, p * columns + i, numbers[j], radius - slack, radius + slack)
+                        length = math.sqrt(lane(totals, i)) if is_square else lane(totals, i)
+                        slack = error * length + query_slacks[p * columns + i] + point_slacks[j]
+                        admit(lists, p * columns + i, numbers[j], length - slack, length + slack)
 
-    return sieve
+    return list_points

@@ -7,8 +7,8 @@ from numpy import ndarray
 
 from fastcls._kernels.examples import Frame
 from fastcls._ops.arrays import round_up
-from fastcls._ops.training.shard import Census
 from fastcls._simd.cpu import LANES
+from fastcls._training.shard import Census
 
 
 def precision(census: Census, n_outputs: int, variances: ndarray) -> Any:

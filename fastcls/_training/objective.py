@@ -7,10 +7,10 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.losses import Loss
-from fastcls._ops.training import curvature, linear
-from fastcls._ops.training.features import Features
-from fastcls._ops.training.frames import make_frame, precision
-from fastcls._ops.training.shard import Shards
+from fastcls._training import curvature, linear
+from fastcls._training.features import Features
+from fastcls._training.frames import make_frame, precision
+from fastcls._training.shard import Shards
 
 
 class LinearObjective:

@@ -54,7 +54,7 @@ def quantize(
 
 
 @jit
-def screen(
+def list_points(
     codes: ndarray, queries: Rounding, panels: ndarray, points: Rounding,
     start: int, stop: int, sums: ndarray, lists: Shortlists,
 ) -> int:  # fmt: skip
@@ -73,9 +73,9 @@ def screen(
                 within = true_lanes(rounded <= reach * reach)
                 while within:
                     j, within = pop_lane(within)
-                    radius = math.sqrt(max(lane(rounded, j), 0.0))
+                    length = math.sqrt(max(lane(rounded, j), 0.0))
                     slack = queries.slacks[i] + points.slacks[first + j]
-                    admit(lists, i, first + j, radius - slack, radius + slack)
+                    admit(lists, i, first + j, length - slack, length + slack)
                     longest = max(longest, lists.counts[i])
         if longest > lists.points.shape[1] - _COLUMNS:
             return first + _COLUMNS

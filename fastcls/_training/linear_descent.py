@@ -7,9 +7,9 @@ from fastcls._kernels.examples import Frame
 from fastcls._kernels.linear import descent_kernel
 from fastcls._kernels.losses import Loss
 from fastcls._kernels.optimizer import Rule
-from fastcls._ops.training.layout import make_layer
-from fastcls._ops.training.linear import make_scratch
-from fastcls._ops.training.shard import Shard
+from fastcls._training.layout import make_layer
+from fastcls._training.linear import make_scratch
+from fastcls._training.shard import Shard
 
 
 class LinearLearner:

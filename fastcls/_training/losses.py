@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from fastcls._kernels.losses import SOFTMAX, Loss
 from fastcls._ops import checks
-from fastcls._ops.training import net
-from fastcls._ops.training.frames import make_frame
-from fastcls._ops.training.linear import loss_and_gradient
-from fastcls._ops.training.shard import Shard
 from fastcls._runtime.pool import thread_count
+from fastcls._training import net
+from fastcls._training.frames import make_frame
+from fastcls._training.linear import loss_and_gradient
+from fastcls._training.shard import Shard
 
 # Times this, a value beyond `checks.LARGEST` overflows. That saves a pass to look for one.
 _TRIPWIRE = 2.0**526

@@ -6,6 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels import exact, matrix
+from fastcls._kernels.metric import Metric
 from fastcls._ops.arrays import frozen, readable, round_up
 from fastcls._ops.checks import check_finite
 from fastcls._runtime.once import lazy
@@ -14,13 +15,14 @@ from fastcls._runtime.pool import blocks, parallel_map
 EXACT_COST = 12  # of one exact distance, in distances on a float tile
 _TINY_SQUARE = 1e-280  # below it, underflow blurs a row's direction
 _CHORD_SLACK = 3e-7  # covers the rounding of a cosine distance, and of a unit row to float32
+_LONGEST_CHORD = 2.0
 _BYTES: dict[type, int] = {np.uint8: 0, np.int8: -128}  # and their least values
 
 
 class Rows:
     """Finite rows. For cosine they stand for unit rows, whose chord is √(2 × cosine distance)."""
 
-    def __init__(self, values: ndarray, metric: str, threads: int = 1) -> None:
+    def __init__(self, values: ndarray, metric: Metric, threads: int = 1) -> None:
         self.values, self.metric, self.threads = values, metric, threads
         self.width, self.readable = values.shape[1], readable(values)
 
@@ -30,21 +32,22 @@ class Rows:
     @lazy
     def operand(self) -> tuple[ndarray, ndarray]:
         """The rows and, for cosine, their squared norms: a side of an exact distance."""
-        rows, squares = self.readable, np.empty(len(self) if self.metric == "cosine" else 0)
+        rows, squares = self.readable, np.empty(len(self) if self.metric.is_angular else 0)
         spans = blocks(len(squares), 2**21 // self.width)
         parallel_map(lambda at: exact.square_norms(rows[at], squares[at]), spans, self.threads)
         return rows, squares
 
     def factors(self, part: slice | ndarray) -> ndarray:
         """What scales each row to unit length for cosine (0 if it has no direction), or else 1."""
-        if self.metric != "cosine":
+        if not self.metric.is_angular:
             return np.ones(len(self.values[part, :0]))
         squares = self.operand[1][part]
         return 1 / np.sqrt(np.where(squares > _TINY_SQUARE, squares, np.inf))
 
     def slacks(self, part: slice | ndarray) -> ndarray:
         """How far each scaled row may be from what the exact distance takes it for."""
-        return np.where(self.factors(part) > 0, _CHORD_SLACK * (self.metric == "cosine"), 2.0)
+        slack = _CHORD_SLACK if self.metric.is_angular else 0.0
+        return np.where(self.factors(part) > 0, slack, _LONGEST_CHORD)
 
     @lazy
     def centre(self) -> ndarray:
@@ -67,7 +70,7 @@ class Rows:
     @lazy
     def largest(self) -> float:
         """A bound on the magnitudes of the scaled rows."""
-        return 1.0 if self.metric == "cosine" else check_finite(self.values, "X", self.threads)
+        return 1.0 if self.metric.is_angular else check_finite(self.values, "X", self.threads)
 
     @lazy
     def byte_types(self) -> set[type]:
@@ -86,14 +89,14 @@ class Rows:
         return set.intersection(*parallel_map(holding, parts, self.threads))
 
 
-def widened(queries: ndarray, metric: str) -> Rows:
+def widened(queries: ndarray, metric: Metric) -> Rows:
     """Queries in float64, so that kernels compile once for each type of the points alone."""
     return Rows(frozen(queries, np.float64), metric)
 
 
 def byte_type(a: Rows, b: Rows) -> type | None:
     """The 8-bit type in which the byte tiles give these rows' distances, if there is one."""
-    if a.metric == "cosine" or not a.byte_types:
+    if a.metric.is_angular or not a.byte_types:
         return None
     return next((kind for kind in _BYTES if kind in a.byte_types & b.byte_types), None)
 

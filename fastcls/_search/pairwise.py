@@ -11,11 +11,11 @@ from fastcls._kernels.exact import repair_kernel
 from fastcls._kernels.matrix import Formula, matrix_kernel
 from fastcls._ops.arrays import aligned_zeros, round_up
 from fastcls._ops.checks import as_metric, as_rows, check_finite, check_widths
-from fastcls._ops.packed_bytes import PackedBytes
-from fastcls._ops.packed_floats import PackedFloats
-from fastcls._ops.rows import EXACT_COST, Rows, tile_type, widened
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, thread_count, threads_for
+from fastcls._search.packed_bytes import PackedBytes
+from fastcls._search.packed_floats import PackedFloats
+from fastcls._search.rows import EXACT_COST, Rows, tile_type, widened
 
 _WHOLE_TILES = 192  # a multiple of every tile's columns, and of most tiles' rows
 _LEAST_SINGLE = 1e-40  # float32 holds any larger entry to a relative 1e-5
@@ -34,13 +34,13 @@ def pairwise_distances(
     (float32, if the inputs and the entries fit it) or 1e-10 (float64), plus 1e-6 or 1e-14 for
     cosine. Equal rows give 0. `metric` is euclidean, sqeuclidean, manhattan or cosine.
     """
-    threads, metric = thread_count(n_jobs), as_metric(metric)
-    xs = Rows(as_rows(X, "X"), metric, threads)
-    ys = xs if Y is None else Rows(as_rows(Y, "Y"), metric, threads)
+    threads, measure = thread_count(n_jobs), as_metric(metric)
+    xs = Rows(as_rows(X, "X"), measure, threads)
+    ys = xs if Y is None else Rows(as_rows(Y, "Y"), measure, threads)
     check_widths(xs.values, "X", ys.values, "Y")
     for rows, name in {ys: "Y", xs: "X"}.items():
         largest = check_finite(rows.values, name, threads)
-        rows.largest = 1.0 if metric == "cosine" else largest
+        rows.largest = 1.0 if measure.is_angular else largest
     try:
         return _matrix(xs, ys, _result_type(xs, ys))
     except _Underflow:
@@ -68,7 +68,7 @@ def _result_type(xs: Rows, ys: Rows) -> Any:
     if xs.values.itemsize == ys.values.itemsize == 1:
         return np.float64
     longest = 2 * max(xs.largest, ys.largest)
-    longest = longest**2 if xs.metric == "sqeuclidean" else longest
+    longest = longest**2 if xs.metric.square_scale else longest
     fits = 1e-30 < longest * xs.width < 3e38 or longest == 0
     return np.result_type(xs.values, ys.values, np.float32 if fits else np.float64)
 
@@ -105,11 +105,11 @@ class _Strip:
 
     def _fastest(self) -> PackedBytes | PackedFloats:
         xs, ys = self.xs, self.ys
-        if xs.values.itemsize == ys.values.itemsize == 1 and xs.metric != "cosine":
+        if xs.values.itemsize == ys.values.itemsize == 1 and not xs.metric.is_angular:
             if xs.values.dtype != ys.values.dtype:
                 return self._differences  # which, unlike the centred form, are exact on integers
             return PackedBytes(ys.values[self.columns], ys.metric, ys.values.dtype.type, ys.threads)
-        if xs.metric == "manhattan" or xs.width < 16:
+        if xs.metric.power == 1 or xs.width < 16:
             return self._differences
         return PackedFloats(ys, self.columns, self.dtype, expand=True)
 
@@ -144,8 +144,8 @@ class _Strip:
         step, metric, first = packed.step, self.xs.metric, start - self.columns.start
         panels = packed.panels[first // step.columns :][: -(-(stop - start) // step.columns)]
         weight = -2.0 if packed.step_name.endswith("dot") else 1.0
-        scale = 0.5 if metric == "cosine" else 1.0
-        formula = Formula(weight, scale, metric == "euclidean", packed.tolerance, packed.floor)
+        scale = 1 / (metric.square_scale or 1)
+        formula = Formula(weight, scale, metric.takes_root, packed.tolerance, packed.floor)
         sums = aligned_zeros((step.rows, step.columns), np.float64)
         kernel = matrix_kernel(packed.step_name)
         return kernel(*encoded, panels, packed.terms[first:], start, formula, sums, block)

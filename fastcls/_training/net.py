@@ -9,9 +9,9 @@ from fastcls._kernels.examples import Frame
 from fastcls._kernels.net import Plan, Share, net_kernel
 from fastcls._kernels.optimizer import Rule
 from fastcls._ops.arrays import aligned_zeros, round_up
-from fastcls._ops.training.layout import make_layer, staging_area
-from fastcls._ops.training.shard import Shard
 from fastcls._runtime.pool import blocks, parallel_map, thread_count
+from fastcls._training.layout import make_layer, staging_area
+from fastcls._training.shard import Shard
 
 _BLOCK = 128  # rows
 _MOST_SHARES = 4  # each repeats the staging and the second layer, so more gain little

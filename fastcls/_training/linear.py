@@ -16,9 +16,9 @@ from fastcls._kernels.examples import Frame
 from fastcls._kernels.linear import Scratch, gradient_kernel
 from fastcls._kernels.losses import Loss
 from fastcls._ops.arrays import aligned_zeros, round_up
-from fastcls._ops.training.layout import padded, staging_area
-from fastcls._ops.training.shard import Shard
 from fastcls._simd.cpu import LANES, STEPS
+from fastcls._training.layout import padded, staging_area
+from fastcls._training.shard import Shard
 
 BlockKernel = Callable[..., Any]  # of (weights, data, numbers, frame, scratch, gradient)
 

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.training import curvature
-from fastcls._ops.training.linear import Plane, class_scores
-from fastcls._ops.training.objective import LinearObjective
-from fastcls._ops.training.shard import Shard
+from fastcls._training import curvature
+from fastcls._training.linear import Plane, class_scores
+from fastcls._training.objective import LinearObjective
+from fastcls._training.shard import Shard
 
 
 def all_margins(objective: LinearObjective, shard: Shard, weights: ndarray) -> ndarray:

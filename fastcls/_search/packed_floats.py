@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.arrays import empty_panels, interleave
-from fastcls._ops.rows import Rows
-from fastcls._runtime.pool import blocks, parallel_map
+from fastcls._ops.arrays import round_up
+from fastcls._search.packing import pack
+from fastcls._search.rows import Rows
 from fastcls._simd.cpu import STEPS
 
 
@@ -19,7 +19,7 @@ class PackedFloats:
     """
 
     def __init__(self, points: Rows, part: slice, dtype: Any, expand: bool) -> None:
-        form = "dot" if expand else "l1" if points.metric == "manhattan" else "l2"
+        form = "dot" if expand else f"l{points.metric.power}"
         self.step_name, self.metric = f"{dtype.__name__}_{form}", points.metric
         self.step, self.may_cancel = STEPS[self.step_name], expand
         self.centre = points.centre if expand else points.padded(0)
@@ -29,19 +29,14 @@ class PackedFloats:
         self.tolerance = float(error / (0.99e-4 if dtype is np.float32 else 0.99e-10))
         self.floor = -1.0 if form == "l1" else points.width * float(np.finfo(dtype).tiny)
 
-        columns = self.step.columns
-        self.panels = empty_panels(points.values[part], self.step)
-        self.terms = np.zeros(len(self.panels) * columns)
+        shape = points.values[part].shape
+        self.terms = np.zeros(round_up(shape[0], self.step.columns))
 
-        def pack(span: slice) -> None:
-            start = span.start * columns
-            rows = slice(part.start + start, min(part.start + span.stop * columns, part.stop))
-            staged = np.zeros(((span.stop - span.start) * columns, points.width), dtype)
-            terms = self._shift(points, rows, staged)
-            self.terms[start : start + len(terms)] = terms
-            interleave(staged, self.step, self.panels[span])
+        def encode(rows: slice, out: ndarray) -> None:
+            among_all = slice(part.start + rows.start, part.start + rows.stop)
+            self.terms[rows] = self._shift(points, among_all, out)
 
-        parallel_map(pack, blocks(len(self.panels), 2**19 // self.panels[0].nbytes), points.threads)
+        self.panels = pack(self.step, shape, encode, points.threads)
 
     def encode_queries(self, queries: ndarray) -> tuple[ndarray, ndarray]:
         staged: ndarray = np.empty(queries.shape, self.step.a_dtype)

@@ -15,10 +15,10 @@ from fastcls._kernels.examples import Frame
 from fastcls._kernels.losses import Loss
 from fastcls._kernels.outer import couple_classes, outer_kernel
 from fastcls._ops.arrays import frozen
-from fastcls._ops.training.layout import staging_area
-from fastcls._ops.training.linear import class_scores, gradient_area
-from fastcls._ops.training.shard import Shard
 from fastcls._runtime.pool import blocks, checkpoint
+from fastcls._training.layout import staging_area
+from fastcls._training.linear import class_scores, gradient_area
+from fastcls._training.shard import Shard
 
 _DEPTH = 128  # rows that are added to a block at once; with 784 features they fit the L2 cache
 _MOST_WORK = 2**31  # multiply-adds between two chances for Ctrl-C

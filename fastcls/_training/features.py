@@ -11,8 +11,8 @@ from numpy import ndarray
 
 from fastcls._kernels.moments import add_class_sums, add_moments
 from fastcls._ops.arrays import aligned_zeros, round_up
-from fastcls._ops.training.shard import Shard, Shards
 from fastcls._simd.cpu import LANES
+from fastcls._training.shard import Shard, Shards
 
 # (mean |x|)² / variance is 0.64 for normal cells, and 4f if a share f of them owns the variance.
 _SUSPECT_EVENNESS = 0.25

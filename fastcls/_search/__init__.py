@@ -1,0 +1,6 @@
+"""Exact search, and the distance matrices that share its tiles. `index.py` is the way in.
+
+    rows  →  filters that bound distances  →  exact distance  →  collector
+
+`planner.py` chooses the steps, and `driver.py` runs them on threads.
+"""

@@ -1,0 +1,60 @@
+"""Cuts a search into jobs, each a batch of queries against a shard of points, for the threads."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+from numpy import ndarray
+
+from fastcls._ops.arrays import ceil_div, round_up
+from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
+from fastcls._runtime.progress import QUIET, Progress
+from fastcls._search.collectors import Batch, Collector
+from fastcls._simd.cpu import PANEL
+
+_RESULTS_IN_FLIGHT = 2**19  # over all threads, which bounds the memory of the heaps and shortlists
+_FEW_QUERIES = 32  # for each thread. So few cannot keep it busy, and the points are shared instead
+_TILE_WORK = 2**29  # products that take a tile some milliseconds
+_LEAST_WIDTH = 512  # a narrower pair may cost as much, in its heap
+
+
+class Scanner(ABC):
+    """One way to search the points."""
+
+    batch_size: int  # queries that stay in cache together
+    takes_shards = True  # or else all of the points alone
+
+    @abstractmethod
+    def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
+        """Offer the batch every point of the shard that it may want."""
+
+
+def segments(shard: slice, shape: tuple[int, ...], work: int = _TILE_WORK) -> Iterator[slice]:
+    """Parts of a shard for queries of this shape, with a chance to stop between them."""
+    size = round_up(1 + work // (shape[0] * max(shape[1], _LEAST_WIDTH)), PANEL)
+    for start in range(shard.start, shard.stop, size):
+        checkpoint()
+        yield slice(start, min(start + size, shard.stop))
+
+
+def run(
+    scanner: Scanner, queries: ndarray, points: slice, collector: Collector,
+    threads: int = 1, progress: Progress = QUIET, share: float = 1.0,
+) -> None:  # fmt: skip
+    """`points` is where the scanner's lie among all, and `share` their part of the progress."""
+    n_queries, n_points = len(queries), points.stop - points.start
+    threads = threads_for(n_queries * n_points * max(queries.shape[1], 16), threads)
+    size = max(1, min(scanner.batch_size, _RESULTS_IN_FLIGHT // (threads * collector.expected)))
+    shares_points = scanner.takes_shards and n_queries <= min(size, _FEW_QUERIES * threads)
+    n_shards = threads if shares_points else 1
+    n_batches = round_up(ceil_div(n_queries, size), threads // n_shards)
+    spans = blocks(n_queries, ceil_div(n_queries, n_batches))
+    shards = blocks(n_points, round_up(ceil_div(n_points, n_shards), PANEL))
+
+    def job(place: tuple[slice, slice]) -> None:
+        span, shard = place
+        batch = collector.open(span.stop - span.start)
+        scanner.scan(queries[span], shard, batch)
+        collector.close(batch, span, points.start)
+        progress.advance(share * (span.stop - span.start) / len(shards))
+
+    parallel_map(job, [(span, shard) for span in spans for shard in shards], threads)

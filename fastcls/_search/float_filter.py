@@ -1,0 +1,65 @@
+"""Bounds distances on a float tile: for manhattan, and for data that defeats the 8-bit filter."""
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._kernels.float_filter import list_points_kernel
+from fastcls._ops.arrays import aligned_zeros, frozen
+from fastcls._runtime.once import lazy
+from fastcls._runtime.pool import blocks
+from fastcls._search.candidates import ROOM, Candidates
+from fastcls._search.filters import Filter
+from fastcls._search.packing import pack
+from fastcls._search.rows import Rows, tile_type
+from fastcls._simd.cpu import STEPS
+
+_BATCH_VALUES, _MOST_QUERIES = 2**20, 512  # the queries are the panels here, and pass in turn
+_BLOCK_VALUES = 2**16  # of the points, for each row of the tile; they stay in the cache meanwhile
+
+
+class FloatFilter(Filter):
+    def __init__(self, points: Rows) -> None:
+        self.points = points
+        self.batch_size = min(max(_BATCH_VALUES // points.width, 1), _MOST_QUERIES)
+
+    def run(self, queries: ndarray, span: slice, found: Candidates, may_give_up: bool) -> int:
+        points, k = self.points, found.batch.k
+        dtype = tile_type(Rows(queries, points.metric), points)
+        name = f"{dtype.__name__}_l{points.metric.power}"
+        step, list_points, origin = STEPS[name], list_points_kernel(name), points.padded(0)
+
+        panels = pack(step, queries.shape, lambda at, out: found.queries.shifted(at, origin, out))
+        underflow = np.sqrt(points.width * float(np.finfo(dtype).tiny))
+        slacks = np.full(len(panels) * step.columns, underflow)
+        slacks[: len(queries)] += found.queries.slacks(slice(None))
+
+        sums = aligned_zeros((step.rows, step.columns), np.float64)
+        height = min(ROOM // step.rows, 1 + _BLOCK_VALUES // points.width) * step.rows
+        staged = np.empty((height, points.width), dtype)
+        for start in range(span.start, span.stop, height):
+            part: slice | ndarray = slice(start, min(start + height, span.stop))
+            ids = np.arange(start, min(start + height, span.stop))
+            if k is not None and found.excess > 0:
+                part = ids = ids[self._earlier_copies[part] < k]
+            if points.values.dtype == dtype and not points.metric.is_angular:
+                rows = points.values[part]
+            else:
+                rows = staged[: len(points.shifted(part, origin, staged))]
+            found.make_room(len(rows))
+            list_points(panels, slacks, frozen(rows), points.slacks(part), ids, sums, found.lists)
+        return span.stop
+
+    @lazy
+    def _earlier_copies(self) -> ndarray:
+        """At least so many equal rows precede each row. After k, it is no one's neighbour."""
+        values, ramp = self.points.values, np.arange(len(self.points))
+        spans = blocks(len(values), 2**18 // self.points.width)
+        salt = np.random.default_rng(0).integers(2**63, size=self.points.width, dtype=np.uint64) | 1
+        hashes = np.concatenate([values[span].view(f"u{values.itemsize}") @ salt for span in spans])
+        order = np.argsort(hashes, kind="stable")
+        repeats = np.concatenate(
+            [(values[order[span]] == values[order[ramp[span] - 1]]).all(axis=1) for span in spans]
+        )
+        copies = np.empty_like(order)
+        copies[order] = ramp - np.maximum.accumulate(np.where(repeats, 0, ramp))
+        return copies

@@ -1,0 +1,139 @@
+"""The points of a search, with whatever earlier searches have prepared from them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+
+from fastcls import _unpickle
+from fastcls._ops import maps
+from fastcls._ops.arrays import frozen
+from fastcls._ops.checks import as_count, as_metric, as_rows, check_finite, check_widths
+from fastcls._runtime.once import once
+from fastcls._runtime.pool import blocks, thread_count
+from fastcls._runtime.progress import QUIET, Progress
+from fastcls._search import driver, planner
+from fastcls._search.bytes import ByteScanner
+from fastcls._search.collectors import Collector, KNearest, Neighbors
+from fastcls._search.direct import DirectScanner
+from fastcls._search.driver import Scanner
+from fastcls._search.filters import FilterChain
+from fastcls._search.float_filter import FloatFilter
+from fastcls._search.int8_filter import Int8Filter
+from fastcls._search.planner import Facts, History, Plan
+from fastcls._search.rows import Rows, byte_type
+from fastcls._search.tree import TreeScanner
+
+_GROWTH, _RESULTS_AT_ONCE = 4, 2**21  # of a search that is repeated until it finds marked points
+_LEAST_CHUNK_WIDTH = 64  # a narrower row's packed form is mostly its numbers beside the codes
+
+
+def nearest_neighbors(
+    queries: ArrayLike,
+    points: ArrayLike,
+    k: int,
+    metric: str = "euclidean",
+    *,
+    n_jobs: int | None = None,
+) -> Neighbors:
+    """The k points nearest to each query: float64 distances and indices, each (len(queries), k).
+
+    The neighbours are those that evaluating each distance in float64 gives, nearest first, and
+    equal distances in order of index. `metric` is euclidean, sqeuclidean, manhattan or cosine.
+    """
+    threads, metric = thread_count(n_jobs), as_metric(metric).name
+    queries, points = as_rows(queries, "queries"), as_rows(points, "points")
+    check_widths(queries, "queries", points, "points")
+    if as_count(k, "k") > len(points):
+        raise ValueError(f"k = {k} is more than the number of points, {len(points)}.")
+    check_finite(queries, "queries", threads)
+    check_finite(points, "points", threads)
+    return Index(points, metric).nearest(queries, int(k), threads)
+
+
+class Index:
+    """Of points that have been checked."""
+
+    def __init__(
+        self, points: ndarray, metric: str, algorithm: str = "auto", leaf_size: int = 30
+    ) -> None:
+        self.points, self.metric = frozen(points), as_metric(metric)
+        self.algorithm, self.leaf_size = algorithm, leaf_size
+        self._rows, self._history = Rows(self.points, self.metric), History()
+        self._prepared: dict[Any, Any] = {}
+
+    def __reduce__(self) -> tuple:  # packings belong to one CPU
+        return _unpickle.index, (self.points, self.metric.name, self.algorithm, self.leaf_size)
+
+    def nearest(
+        self, queries: ndarray, k: int, threads: int, progress: Progress = QUIET
+    ) -> Neighbors:
+        collector = KNearest(len(queries), k)
+        self.search(queries, collector, threads, progress)
+        return collector.result()
+
+    def nearest_of(
+        self, is_wanted: ndarray, queries: ndarray, k: int, own: ndarray | None, threads: int
+    ) -> Neighbors:
+        """The k nearest of the marked points, less each query's `own`. -1 fills a short list."""
+        found = np.full((len(queries), k), np.inf), np.full((len(queries), k), -1)
+        unfinished, asked = np.arange(len(queries)), k
+        while len(unfinished) and asked < len(self.points):
+            asked = min(_GROWTH * asked, len(self.points))
+            for span in blocks(len(unfinished), _RESULTS_AT_ONCE // asked):
+                some = unfinished[span]
+                distances, indices = self.nearest(frozen(queries[some]), asked, threads)
+                is_kept = is_wanted[indices]
+                if own is not None:
+                    is_kept &= indices != own[some, None]
+                first = np.argsort(~is_kept, axis=1, kind="stable")[:, :k]
+                found[0][some] = np.take_along_axis(distances, first, 1)
+                found[1][some] = np.take_along_axis(np.where(is_kept, indices, -1), first, 1)
+            unfinished = unfinished[found[1][unfinished, -1] < 0]
+        return found
+
+    def search(
+        self, queries: ndarray, collector: Collector, threads: int, progress: Progress = QUIET
+    ) -> None:
+        """A large map is searched a chunk at a time, and nothing prepared from it is kept."""
+        check_widths(queries, "X", self.points, "the model")  # a thread may have refitted it
+        length = len(self.points)
+        if maps.is_large_map(self.points):
+            length = maps.CHUNK // max(self._rows.width, _LEAST_CHUNK_WIDTH)
+        chunks = blocks(len(self.points), length)
+        for chunk in chunks:
+            index = self if len(chunks) == 1 else Index(self.points[chunk], self.metric.name)
+            scanner = index._scanner(queries, collector.expected, threads)
+            driver.run(scanner, queries, chunk, collector, threads, progress, 1 / len(chunks))
+            del scanner  # before the next is packed
+
+    def _scanner(self, queries: ndarray, n_results: int, threads: int) -> Scanner:
+        points = self._rows
+        points.threads = threads
+        self._history = history = self._history.after(len(queries))
+        facts = Facts(
+            self.metric, len(points), points.width, len(queries), n_results, history, self.algorithm
+        )
+        kind: Any = None
+        if not planner.is_little(facts):  # finding out may take a pass over the rows
+            kind = byte_type(Rows(queries, self.metric, threads), points)
+        match planner.plan(facts._replace(are_bytes=kind is not None)):
+            case Plan.TREE:
+                return self._once("tree", lambda: TreeScanner(points, self.leaf_size))
+            case Plan.BYTES:
+                return self._once(
+                    kind, lambda: ByteScanner(self.points, self.metric, kind, threads)
+                )
+            case Plan.INT8_FILTER:
+                first = self._once("int8", lambda: Int8Filter(points))
+                return FilterChain(
+                    points, [first, self._once("float", lambda: FloatFilter(points))]
+                )
+            case Plan.FLOAT_FILTER:
+                return FilterChain(points, [self._once("float", lambda: FloatFilter(points))])
+        return DirectScanner(points)
+
+    def _once(self, key: Any, make: Callable[[], Any]) -> Any:
+        return once(self._prepared, key, make)

@@ -1,0 +1,40 @@
+"""Lays rows out as the panels of a tile.
+
+A panel holds as many rows as the tile has columns, interleaved so that one load gives a few
+features of each.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._ops.arrays import aligned_zeros, ceil_div, round_up
+from fastcls._runtime.pool import blocks, parallel_map
+from fastcls._simd.steps import Step
+
+_STAGED_BYTES = 2**19  # encoded at once, so that they are interleaved from the second-level cache
+
+
+def pack(
+    step: Step, shape: tuple[int, ...], encode: Callable[[slice, ndarray], object],
+    threads: int = 1, padding: int = 0,
+) -> ndarray:  # fmt: skip
+    """The panels, (panels, steps, columns × group), of the rows that `encode(rows, out)` writes.
+
+    `out` may have more rows and columns than are asked for. They hold the padding.
+    """
+    n_rows, width = shape[0], round_up(shape[1], step.group)
+    panel_shape = width // step.group, step.columns * step.group
+    panels = aligned_zeros((ceil_div(n_rows, step.columns), *panel_shape), step.b_dtype)
+    word = f"u{panels.itemsize * step.group}"  # a lane's features move as one
+
+    def fill(span: slice) -> None:
+        start, stop = span.start * step.columns, span.stop * step.columns
+        staged: ndarray = np.full((stop - start, width), padding, step.b_dtype)
+        encode(slice(start, min(stop, n_rows)), staged)
+        words = staged.view(word).reshape(span.stop - span.start, step.columns, -1)
+        panels[span].view(word)[:] = words.swapaxes(1, 2)
+
+    parallel_map(fill, blocks(len(panels), _STAGED_BYTES // panels[0].nbytes), threads)
+    return panels

@@ -1,0 +1,99 @@
+"""From the neighbours' labels and distances to class totals."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+
+from fastcls._kernels.vote import add_votes
+from fastcls._ops.arrays import frozen
+from fastcls._ops.checks import as_codes, as_count, as_weights
+from fastcls._runtime.pool import blocks
+
+_TOTALS_AT_ONCE = 2**21  # 16 MB
+_NEARLY_ALL, _MOST_QUERIES = 0.99, 0.9  # so much of the vote, for this share of the queries
+
+
+def knn_vote(labels: ArrayLike, n_classes: int, weights: ArrayLike | None = None) -> ndarray:
+    """Add up the neighbours' votes: `totals[i, c] = Σ weights[i, j]` over `labels[i, j] == c`.
+
+    `labels` is (n, k), with class codes from 0 to `n_classes` − 1. `weights` has its shape, and is
+    all ones by default. Returns float64 totals of shape (n, n_classes).
+    """
+    codes = as_codes(labels, as_count(n_classes, "n_classes"), "labels")
+    if codes.ndim != 2:
+        raise ValueError(f"labels must have shape (n, k), got {codes.shape}.")
+    if weights is None:
+        votes = frozen(np.ones(codes.shape))
+    else:
+        votes = as_weights(weights, codes.shape, "weights")
+    totals = np.zeros((len(codes), n_classes))
+    add_votes(codes, votes, totals)
+    return totals
+
+
+@dataclass(frozen=True)
+class Vote:
+    """A classifier's vote. It takes the neighbours' sorted distances, class codes and weights."""
+
+    rule: str | Callable[[ndarray], Any] | None
+    temperature: float
+    classes: ndarray
+    class_weights: ndarray
+
+    def winners(
+        self, distances: ndarray, codes: ndarray, weights: ndarray | None = None
+    ) -> ndarray:
+        best = np.empty(len(codes), np.int64)
+        for span in blocks(len(codes), _TOTALS_AT_ONCE // (len(self.classes) + codes.shape[1])):
+            some_weights = None if weights is None else weights[span]
+            best[span] = self._totals(distances[span], codes[span], some_weights).argmax(axis=1)
+        return self.classes[best]
+
+    def shares(self, distances: ndarray, codes: ndarray, weights: ndarray | None = None) -> ndarray:
+        totals = self._totals(distances, codes, weights)
+        return np.divide(totals, totals.sum(axis=1, keepdims=True), out=totals)
+
+    def is_one_sided(self, distances: ndarray) -> bool:
+        """Whether a softmax's temperature leaves nearly every vote to the nearest neighbour."""
+        if self.rule != "softmax" or distances.shape[1] < 2:
+            return False
+        unmatched = distances[distances[:, 0] > 0]  # a query's own copy deserves the vote
+        votes = self._weights(unmatched)
+        assert votes is not None
+        is_taken = votes[:, 0] > _NEARLY_ALL * votes.sum(axis=1)
+        return bool(is_taken.sum() > _MOST_QUERIES * len(distances))
+
+    def _totals(self, distances: ndarray, codes: ndarray, weights: ndarray | None) -> ndarray:
+        if weights is None:
+            votes = self._weights(distances)
+        else:
+            votes = self._weighted_votes(distances, weights)
+        totals = knn_vote(codes, len(self.classes), votes) * self.class_weights
+        if not totals.any(axis=1).all():
+            raise ValueError("All neighbours of a row have weight 0: see weights and class_weight.")
+        return totals
+
+    def _weighted_votes(self, distances: ndarray, weights: ndarray) -> ndarray:
+        if not callable(self.rule):  # or a near row of weight 0 would crowd the others out
+            distances = np.where(weights > 0, distances, np.inf)
+        # Scaled by a power of two, the weights cannot overflow and ties stay ties.
+        scaled = np.ldexp(weights, -np.frexp(weights.max(axis=1, keepdims=True))[1])
+        votes = self._weights(distances)
+        return scaled if votes is None else np.where(weights > 0, votes * scaled, 0)
+
+    def _weights(self, distances: ndarray) -> ndarray | None:
+        if callable(self.rule):
+            weights = self.rule(distances)
+            return as_weights(weights, distances.shape, "The result of the weights function")
+        nearest = distances.min(axis=1, keepdims=True)
+        with np.errstate(all="ignore"):
+            if self.rule == "softmax":
+                return np.exp((nearest - distances) / self.temperature)
+            if self.rule == "distance":  # points that coincide with the query outvote all others
+                inverse = 1 / np.maximum(distances, 1e-149)
+                return np.where(nearest == 0, distances == 0, inverse)
+        return None

@@ -1,0 +1,254 @@
+"""Neighbours without labels: as arrays, within a radius, and as a graph for other estimators."""
+
+import math
+from itertools import pairwise
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy import ndarray
+from scipy.sparse import csr_matrix
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from fastcls._search.collectors import Ragged, WithinRadius
+from fastcls.estimators._base import COUNT
+from fastcls.estimators._neighbors_base import NeighborsBase, check_mode
+from fastcls.estimators._state import all_or_nothing
+
+
+class _Unlabelled(NeighborsBase):
+    @all_or_nothing
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Remember the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Not copied if it is in C order, so fit again after changing it.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        self._validate_params()
+        rows = self._training_rows(X)
+        self.effective_metric_ = self._metric_name()
+        self._index_rows(rows)
+        return self
+
+
+class NearestNeighbors(_Unlabelled):
+    """Find the exact nearest training rows, or all that lie within a radius.
+
+    Parameters
+    ----------
+    n_neighbors : int
+        The default of `kneighbors`.
+    radius : float
+        The default of `radius_neighbors`, in the units of the metric.
+    metric : "minkowski", "euclidean", "sqeuclidean", "manhattan" or "cosine"
+    p : 1 or 2
+        The power of the minkowski metric.
+    algorithm : "auto", "brute", "kd_tree" or "ball_tree"
+        May change the speed, never the answer. Both tree names ask for a k-d tree.
+    leaf_size : int
+        The points in a leaf of the tree.
+    n_jobs : int or None
+        Threads. None uses every core that the process may use.
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    effective_metric_ : str
+    n_samples_fit_ : int
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from fastcls import NearestNeighbors
+    >>> search = NearestNeighbors(radius=5).fit([[0, 0], [3, 4], [9, 9]])
+    >>> distances, indices = search.radius_neighbors([[0, 0]])
+    >>> distances[0].tolist(), indices[0].tolist()
+    ([0.0, 5.0], [0, 1])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **NeighborsBase._parameter_constraints,
+        "n_neighbors": [COUNT, None],
+        "radius": [Interval(Real, 0, math.inf, closed="both"), None],
+    }
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        radius: float = 1.0,
+        metric: str = "minkowski",
+        p: float = 2,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.metric = metric
+        self.p = p
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def radius_neighbors(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """Find every training row whose exact distance is at most the radius.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features), optional
+            By default the training rows, each of which is left out of its own search.
+        radius : float, optional
+            By default the estimator's.
+        return_distance : bool
+        sort_results : bool
+            Order each query's results by distance and then index, and not by index alone.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries,), of arrays
+            Only with `return_distance`.
+        indices : ndarray of shape (n_queries,), of arrays
+
+        Raises
+        ------
+        MemoryError
+            Once the results take a fifth of the free memory.
+        """
+        found = self._within(X, radius, sort_results)
+        indices = _split(found.indices, found.starts)
+        return (_split(found.distances, found.starts), indices) if return_distance else indices
+
+    def radius_neighbors_graph(
+        self,
+        X: Any = None,
+        radius: float | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> csr_matrix:
+        """Link each row to the training rows within the radius.
+
+        Parameters
+        ----------
+        X, radius, sort_results
+            As in `radius_neighbors`.
+        mode : "connectivity" or "distance"
+            Whether a link holds 1 or the distance, which is stored even if it is 0.
+
+        Returns
+        -------
+        graph : csr_matrix of shape (n_queries, n_samples_fit_)
+        """
+        check_mode(mode)
+        return self._graph(*self._within(X, radius, sort_results), mode)
+
+    def _within(self, X: Any, radius: Any, by_distance: bool) -> Ragged:
+        check_is_fitted(self)
+        radius = self.radius if radius is None else radius
+        if not isinstance(radius, Real) or not float(radius) >= 0:
+            raise ValueError(f"radius must be a number that is not negative, got {radius!r}.")
+        queries = self._queries(X)
+        collector = WithinRadius(len(queries), float(radius), leaves_out_self=X is None)
+        try:
+            with self._progress("Searching", len(queries)) as progress:
+                self._index.search(queries, collector, self._threads, progress)
+            return collector.result(by_distance)
+        except MemoryError:
+            error = collector.too_large()
+        del collector  # or the traceback would keep what was found
+        raise error
+
+
+def _split(values: ndarray, starts: ndarray) -> ndarray:
+    parts = (values[start:stop] for start, stop in pairwise(starts.tolist()))
+    return np.fromiter(parts, object, len(starts) - 1)
+
+
+class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Unlabelled):
+    """Turn rows into a graph of their exact nearest training rows.
+
+    scikit-learn's estimators take that graph with `metric="precomputed"`.
+
+    Parameters
+    ----------
+    mode : "distance" or "connectivity"
+        Whether a link holds the distance or 1.
+    n_neighbors : int
+        The links of a row. With distances it gets one more, since a training row finds itself.
+    metric, p, algorithm, leaf_size, n_jobs, verbose
+        As in `NearestNeighbors`.
+
+    Attributes
+    ----------
+    effective_metric_ : str
+    n_samples_fit_ : int
+    n_features_in_ : int
+
+    Examples
+    --------
+    >>> from fastcls import KNeighborsTransformer
+    >>> KNeighborsTransformer(n_neighbors=1).fit_transform([[0], [2], [7]]).toarray().tolist()
+    [[0.0, 2.0, 0.0], [2.0, 0.0, 0.0], [0.0, 5.0, 0.0]]
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **NeighborsBase._parameter_constraints,
+        "mode": [StrOptions({"distance", "connectivity"})],
+    }
+
+    def __init__(
+        self,
+        *,
+        mode: str = "distance",
+        n_neighbors: int = 5,
+        metric: str = "minkowski",
+        p: float = 2,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.mode = mode
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.p = p
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def transform(self, X: Any) -> csr_matrix:
+        """Link each row to its nearest training rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+
+        Returns
+        -------
+        graph : csr_matrix of shape (n_queries, n_samples_fit_)
+        """
+        n_links = self.n_neighbors + 1 if self.mode == "distance" else self.n_neighbors
+        return self.kneighbors_graph(X, n_links, self.mode)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_samples_fit_

@@ -1,0 +1,141 @@
+"""What the estimators that search their training rows share."""
+
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy import ndarray
+from scipy.sparse import csr_matrix
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from fastcls._kernels.metric import METRICS
+from fastcls._ops.checks import as_count, as_metric, as_rows, check_finite
+from fastcls._search.collectors import Neighbors, others_than_self
+from fastcls._search.index import Index
+from fastcls.estimators._base import COUNT, Estimator
+
+
+class NeighborsBase(Estimator):
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **Estimator._parameter_constraints,
+        "n_neighbors": [COUNT],
+        "metric": [StrOptions({"minkowski", *METRICS})],
+        "p": [Real, None],
+        "algorithm": [StrOptions({"auto", "brute", "kd_tree", "ball_tree"})],
+        "leaf_size": [COUNT],
+    }
+    _IN_STATE = Estimator._IN_STATE | {"_index"}
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """Find each row's nearest training rows, with equal distances in order of index.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features), optional
+            By default the training rows, each of which is left out of its own search.
+        n_neighbors : int, optional
+            By default the estimator's.
+        return_distance : bool
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries, n_neighbors)
+            Only with `return_distance`.
+        indices : ndarray of shape (n_queries, n_neighbors)
+        """
+        found = self._search(X, self._checked_k(X, n_neighbors))
+        return found if return_distance else found[1]
+
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> csr_matrix:
+        """Link each row to its nearest training rows.
+
+        Parameters
+        ----------
+        X, n_neighbors
+            As in `kneighbors`.
+        mode : "connectivity" or "distance"
+            Whether a link holds 1 or the distance, which is stored even if it is 0.
+
+        Returns
+        -------
+        graph : csr_matrix of shape (n_queries, n_samples_fit_)
+            Each row's links are stored nearest first.
+        """
+        check_mode(mode)
+        distances, indices = self._search(X, self._checked_k(X, n_neighbors))
+        starts = np.arange(0, indices.size + 1, indices.shape[1])
+        return self._graph(distances.ravel(), indices.ravel(), starts, mode)
+
+    def _graph(
+        self, distances: ndarray, indices: ndarray, starts: ndarray, mode: str
+    ) -> csr_matrix:
+        values = distances if mode == "distance" else np.ones(len(indices))
+        return csr_matrix((values, indices, starts), (len(starts) - 1, self.n_samples_fit_))
+
+    def _metric_name(self) -> str:
+        if self.metric in METRICS:
+            return METRICS[self.metric].name
+        if self.p not in (1, 2):
+            raise ValueError(f"The minkowski metric needs p = 1 or 2, got p = {self.p}.")
+        return METRICS[f"l{self.p:.0f}"].name
+
+    def _index_rows(self, rows: ndarray) -> None:
+        self.n_samples_fit_ = len(rows)
+        self._index = Index(rows, self.effective_metric_, self.algorithm, self.leaf_size)
+
+    @property
+    def _rows(self) -> ndarray:
+        """The training rows, as they were given."""
+        return self._index.points
+
+    @property
+    def _k(self) -> int:
+        return self.n_neighbors
+
+    def _checked_k(self, X: Any, n_neighbors: int | None) -> int:
+        check_is_fitted(self)
+        k = as_count(self._k if n_neighbors is None else n_neighbors, "n_neighbors")
+        n_available = self.n_samples_fit_ - 1 if X is None else self.n_samples_fit_
+        if k > n_available:
+            raise ValueError(
+                f"n_neighbors = {k} is more than the number of training rows, n_samples_fit = "
+                f"{self.n_samples_fit_}{', less the one left out' if X is None else ''}."
+            )
+        return k
+
+    def _queries(self, X: Any) -> ndarray:
+        return self._index.points if X is None else self._rows_to_predict(X)
+
+    def _search(self, X: Any, k: int) -> Neighbors:
+        queries = self._queries(X)
+        with self._progress("Searching", len(queries)) as progress:
+            if X is not None:
+                return self._index.nearest(queries, k, self._threads, progress)
+            distances, indices = self._index.nearest(queries, k + 1, self._threads, progress)
+        others = others_than_self(indices, np.arange(len(indices)))
+        return distances[others], indices[others]
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"rows": self._rows}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        rows = as_rows(state["rows"], "rows")
+        if rows.shape[1] != self.n_features_in_:
+            raise ValueError("its rows do not match its number of features")
+        check_finite(rows, "rows")
+        self.effective_metric_: str = as_metric(self.effective_metric_).name
+        self._index_rows(rows)
+
+    def _unversioned_state(self, attributes: dict[str, Any]) -> dict[str, Any]:
+        return {"rows": attributes["_index"].points}
+
+
+def check_mode(mode: Any) -> None:
+    if mode not in ("connectivity", "distance"):
+        raise ValueError(f"mode must be 'connectivity' or 'distance', got {mode!r}.")

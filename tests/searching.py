@@ -1,0 +1,41 @@
+"""Runs a search by a given plan, and holds its answer to the reference."""
+
+from unittest.mock import patch
+
+import numpy as np
+from numpy.testing import assert_array_equal
+
+from fastcls import reference
+from fastcls._ops.arrays import frozen
+from fastcls._search import planner
+from fastcls._search.collectors import KNearest, WithinRadius
+from fastcls._search.index import Index
+
+
+def search(plan, queries, points, metric, collector, threads=1):
+    with patch.multiple(planner, plan=lambda _: plan, is_little=lambda _: False):
+        Index(points, metric, leaf_size=7).search(frozen(queries), collector, threads)
+    return collector
+
+
+def check_nearest(plan, queries, points, k, metric, threads=1):
+    found = search(plan, queries, points, metric, KNearest(len(queries), k), threads)
+    assert_array_equal(found.result(), reference.nearest_neighbors(queries, points, k, metric))
+
+
+def check_radius(plan, queries, points, rank, metric, threads=1):
+    """The radius is the first query's distance of that rank, and then the float just below it."""
+    distances = reference.pairwise_distances(queries, points, metric)
+    on_the_radius = np.sort(distances[0])[rank - 1]
+    for radius in on_the_radius, np.nextafter(on_the_radius, 0):
+        collector = WithinRadius(len(queries), radius)
+        found = search(plan, queries, points, metric, collector, threads).result()
+        is_within = distances <= radius
+        assert_array_equal(np.diff(found.starts), is_within.sum(axis=1))
+        assert_array_equal(found.indices, np.nonzero(is_within)[1])
+        assert_array_equal(found.distances, distances[is_within])
+
+
+def check(*arguments, **options):
+    check_nearest(*arguments, **options)
+    check_radius(*arguments, **options)
