@@ -2,14 +2,14 @@
 
 import sys
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
 import fastcls
 from benchmarks.race import harness, search
 from benchmarks.race.__main__ import FASHION_MNIST
-from fastcls._ops.search.candidates import Candidates
+from fastcls._search.collectors import KNearest
+from fastcls._search.index import Index
 
 KEPT, QUERIES = Path("build/embeddings.npy"), 4000
 
@@ -30,11 +30,10 @@ def embed(images: np.ndarray) -> np.ndarray:
 
 
 def survivors(queries: np.ndarray, points: np.ndarray, k: int, metric: str) -> float:
-    """How many points the screen leaves to be evaluated in float64, for the mean query."""
-    with patch.object(Candidates, "settle", autospec=True, side_effect=Candidates.settle) as settle:
-        fastcls.nearest_neighbors(queries, points, k, metric)
-    batches = {call.args[0] for call in settle.call_args_list}
-    return sum(batch.evaluated for batch in batches) / len(queries)
+    """How many points the 8-bit filter leaves to be evaluated in float64, for the mean query."""
+    collector = KNearest(len(queries), k)
+    Index(points, metric).search(queries, collector, harness.THREADS)
+    return collector.evaluated / len(queries)
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ DTYPES, METRICS = ["uint8", "float32", "float64"], ["euclidean", "manhattan", "c
 
 
 def setup_cache() -> None:
-    fill_disk_cache(SearchBySize, SearchByMetric, Matrix, Vote, Classifier, OneQuery)
+    fill_disk_cache(SearchBySize, SearchByMetric, Radius, Matrix, Vote, Classifier, OneQuery)
 
 
 setup_cache.timeout = 600  # a new commit compiles every kernel
@@ -35,6 +35,16 @@ class SearchByMetric(_Call):
 
     def prepare(self, dtype: str, metric: str) -> Callable:
         return _search(20_000, 784, dtype, metric)
+
+
+class Radius(_Call):
+    param_names, params = ("dtype",), (DTYPES[:2],)
+
+    def prepare(self, dtype: str) -> Callable:
+        points, queries = clusters(20_000, 784, dtype)[0], clusters(500, 784, dtype, 1)[0]
+        search = feature("NearestNeighbors")(n_neighbors=20)
+        radius = np.median(search.fit(points).kneighbors(queries)[0][:, -1])
+        return lambda: search.fit(points).radius_neighbors(queries, radius)
 
 
 class Matrix(_Call):
