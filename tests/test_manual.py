@@ -79,10 +79,22 @@ def test_table():
     assert [line.split(",")[:2] for line in lines[1:]] == [["0012", "paid"], ["0013", "free"]]
 
 
-@pytest.mark.parametrize("name", [name for name in fastcls.__all__ if "Classifier" in name])
+def test_checking_a_data_set(rng):
+    y = np.arange(120) % 3
+    X = 9.0 * y[:, None] + rng.normal(0, 0.1, (120, 4))
+    X[30], X[101], y[7] = X[3], X[8], 0
+    np.savez("rows.npz", x_train=X[:99], y_train=y[:99], x_test=X[99:], y_test=y[99:])
+    done = follow("Check a data set")
+    assert (done["duplicates"], done["shared"], list(done["suspects"])) == ([(3, 30)], [2], [7])
+    assert done["estimates"] == pytest.approx(X[99:, 0], abs=0.5)
+    assert done["clusters"].tolist() == [0, 1, 2] * 33
+
+
+@pytest.mark.parametrize("name", [name for name in fastcls.__all__ if name[0].isupper()])
 def test_the_reference_has_every_default(name):
     common, *sections = REFERENCE.split("\n### ")
-    text = common + "".join(s for s in sections if name.removesuffix("CV") in s.split("\n")[0])
+    plain = name.removesuffix("CV"), "KNeighborsClassifier" if "Neighbors" in name else name
+    text = common + "".join(s for s in sections if any(n in s.split("\n")[0] for n in plain))
     listed = set(re.findall(r"^\| `(\w+)`[^|]*\| `([^`]+)` \|", text, re.M))
     defaults = getattr(fastcls, name)().get_params()
     assert {(key, repr(value).replace("'", '"')) for key, value in defaults.items()} <= listed
