@@ -25,17 +25,20 @@ def add_class_sums(data: Examples, numbers: ndarray, sums: ndarray) -> None:
 
 @jit
 def add_moments(
-    data: Examples, numbers: ndarray, origin: ndarray, reach: ndarray, sums: ndarray
-) -> None:
+    data: Examples, numbers: ndarray, origin: ndarray, middle: ndarray, reach: ndarray,
+    sums: ndarray,
+) -> None:  # fmt: skip
     """The four rows of `sums` gain Σ weight × 1, x, |x| and x², for x = cell − origin.
 
-    A cell with |x| beyond its column's reach is left out.
+    A cell that is beyond its column's reach from the middle is left out.
     """
     for number in numbers:
         row_weight = zeros(LANES, float64) + data.weights[number]
         for j in range(0, data.rows.shape[1], LANES):
-            x = load_cells(data.rows, number, j, float64) - load(origin, j, LANES, float64)
-            weight = where(abs(x) <= load(reach, j, LANES, float64), row_weight, 0.0)
+            cells = load_cells(data.rows, number, j, float64)
+            distances = abs(cells - load(middle, j, LANES, float64))
+            weight = where(distances <= load(reach, j, LANES, float64), row_weight, 0.0)
+            x = cells - load(origin, j, LANES, float64)
             _add(sums[0], j, weight)
             _add(sums[1], j, weight * x)
             _add(sums[2], j, weight * abs(x))

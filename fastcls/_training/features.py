@@ -90,12 +90,12 @@ def _bulk(shards: Shards, whole: Moments) -> tuple[ndarray, ndarray, ndarray]:
     farthest = np.zeros(len(centre))  # the root mean square distance of the cells of any one trim
     for _ in range(_MOST_TRIMS):
         limit = _TRIM_DEVIATIONS * np.sqrt(last.variance)
-        trimmed = _moments(shards, last.mean, limit)
+        trimmed = _moments(shards, last.mean, last.mean, limit)
         is_open &= trimmed.variance < last.variance / _COLLAPSE
         if not is_open.any():
             break
         # The old mean may be so far from the bulk that the bulk's variance cancelled.
-        trimmed = _moments(shards, trimmed.mean, limit)
+        trimmed = _moments(shards, trimmed.mean, last.mean, limit)
         is_open &= trimmed.variance > 0  # or the column only marks a few rows
         removed = np.maximum(last.share - trimmed.share, np.finfo(float).eps)
         # In a column that is mostly 0, this is about half the size of the other cells.
@@ -108,8 +108,11 @@ def _bulk(shards: Shards, whole: Moments) -> tuple[ndarray, ndarray, ndarray]:
     return centre, variances, reach
 
 
-def _moments(shards: Shards, origin: ndarray, reach: ndarray | float = np.inf) -> Moments:
-    weight, *sums = shards.total(_moment_sums, origin, reach)
+def _moments(
+    shards: Shards, origin: ndarray, middle: ndarray | float = 0.0, reach: ndarray | float = np.inf
+) -> Moments:
+    """Of the cells within reach of the middle, from sums of their distances to the origin."""
+    weight, *sums = shards.total(_moment_sums, origin, middle, reach)
     shift, deviation, square = np.array(sums) / np.where(weight > 0, weight, 1)
     variance = square - shift**2
     rounding = (1e-15 * origin) ** 2 + 1e-9 * square
@@ -117,17 +120,19 @@ def _moments(shards: Shards, origin: ndarray, reach: ndarray | float = np.inf) -
     return Moments(origin + shift, variance, deviation, weight / shards.census.weight)
 
 
-def _moment_sums(shard: Shard, origin: ndarray, reach: ndarray | float) -> ndarray:
+def _moment_sums(
+    shard: Shard, origin: ndarray, middle: ndarray | float, reach: ndarray | float
+) -> ndarray:
     width, length = shard.width, round_up(shard.width, LANES)
-    padded_origin, padded_reach = np.zeros((2, length))
-    padded_origin[:width], padded_reach[:width] = origin, reach
+    padded = np.zeros((3, length))
+    padded[0, :width], padded[1, :width], padded[2, :width] = origin, middle, reach
 
     def run(numbers: ndarray) -> ndarray:
         sums = aligned_zeros((4, length), np.float64)
-        add_moments(shard.data, numbers, padded_origin, padded_reach, sums)
+        add_moments(shard.data, numbers, padded[0], padded[1], padded[2], sums)
         return sums[:, :width]
 
-    return shard.sum(run, 8 * width, 4 * padded_origin.nbytes)
+    return shard.sum(run, 8 * width, 4 * 8 * length)
 
 
 def _class_sums(shard: Shard, n_classes: int, centre: ndarray, reach: ndarray) -> ndarray:

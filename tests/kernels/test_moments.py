@@ -36,3 +36,9 @@ def test_heavy_tails_rare_marks_and_dark_pixels_are_not_wild(rng):
     dark[0] = 255
     X = np.column_stack([rng.standard_t(3, n), rng.lognormal(size=n), np.arange(n) == 5, dark])
     assert not len(describe(Shard(X, np.arange(n) % 2, np.ones(n), 1), 2).wild_columns)
+
+
+def test_a_pixel_that_is_nearly_always_black_is_not_wild():
+    """Its trims end with a reach that takes in the value 2 from one mean, and not from the next."""
+    X = np.repeat([0, 1, 2, 7, 255], [20_000, 80, 60, 170, 200])[:, None] / 255
+    assert not len(describe(Shard(X, np.arange(len(X)) % 2, np.ones(len(X)), 1), 2).wild_columns)
