@@ -140,7 +140,7 @@ def test_no_penalty_and_sgd_prove_nothing(rng, name, options):
 def test_a_warning_gives_the_gap_and_names_a_wild_column(rng, name):
     X, y = with_a_wild_cell(rng)
     with pytest.warns(ConvergenceWarning, match="wild value.* column 'c'") as caught:
-        model = MODELS[name](max_iter=2, tol=1e-9).fit(pd.DataFrame(X, columns=list("abcd")), y)
+        model = MODELS[name](max_iter=1, tol=1e-9).fit(pd.DataFrame(X, columns=list("abcd")), y)
     gap = float(re.search(r"gap of (\S+),", str(caught[0].message))[1])
     assert gap == pytest.approx(model.optimality_gap_, 0.06)
 

@@ -113,7 +113,7 @@ def test_a_child_inherits_no_lazy_value_half_made_and_no_limit(python):
         import os, signal, threading, numpy as np
         from threadpoolctl import threadpool_info
         import fastcls
-        from fastcls._ops import rows
+        from fastcls._search import rows
         from fastcls._runtime import blas
 
         X = np.random.default_rng(0).normal(size=(50, 4))
