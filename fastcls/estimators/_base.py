@@ -51,15 +51,21 @@ class Estimator(Stateful, BaseEstimator):
         values = as_numbers(X, "X")
         rows = as_rows(values, "X")
         check_finite(rows, "X", self._threads)
-        validate_data(self, X if hasattr(X, "columns") else rows, skip_check_array=True)
+        if hasattr(X, "columns"):
+            validate_data(self, X, skip_check_array=True)
+        else:  # as validate_data would, whose search for a kind of frame shows in a small fit
+            self.__dict__.pop("feature_names_in_", None)
+            self.n_features_in_ = rows.shape[1]
         self._row_shape, self._notes = values.shape[1:], {}
         return rows
 
     def _rows_to_predict(self, X: Any) -> ndarray:
         check_is_fitted(self)
         rows = as_rows(X, "X")
-        named = X if hasattr(X, "columns") else rows
-        validate_data(self, named, skip_check_array=True, reset=False)
+        if hasattr(X, "columns"):
+            validate_data(self, X, skip_check_array=True, reset=False)
+        elif hasattr(self, "feature_names_in_") or rows.shape[1] != self.n_features_in_:
+            validate_data(self, rows, skip_check_array=True, reset=False)  # for its message
         check_finite(rows, "X", self._threads)
         return rows
 
