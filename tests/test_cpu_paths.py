@@ -8,6 +8,7 @@ from fastcls._simd import cpu
 
 KERNEL_TESTS = Path(__file__).with_name("kernels")
 TARGETS = {
+    "avx512-vnni": ("cascadelake", "+avx2,+fma,+avx512f,+avx512bw,+avx512vl,+avx512vnni"),
     "avx512": ("skylake-avx512", "+avx2,+fma,+avx512f,+avx512bw,+avx512dq,+avx512vl"),
     "avx-vnni": ("haswell", "+avx2,+fma,+avxvnni"),
     "avx2": ("haswell", "+avx2,+fma"),
@@ -28,5 +29,20 @@ def test_parity_on_path(python, path):
         print(cpu.PATH.name)
         code = pytest.main(["-q", "--tb=short", "-p", "no:cacheprovider", {str(KERNEL_TESTS)!r}])
         raise SystemExit(code)
+    """
+    assert python(program, NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features).split()[0] == path.name
+
+
+@pytest.mark.parametrize("path", [p for p in cpu.PATHS if "avx" in p.name], ids=lambda p: p.name)
+def test_the_filters_tile_compiles_for_a_path_that_cannot_run_here(python, path):
+    if "avx2" not in cpu.FEATURES or path.needs <= cpu.FEATURES:
+        pytest.skip("this is not an x86 host, or it runs the path")
+    name, features = TARGETS[path.name]
+    test = f"{KERNEL_TESTS / 'test_codes.py'}::test_the_tile_takes_the_paths_own_instruction"
+    program = f"""
+        import pytest
+        from fastcls._simd import cpu
+        print(cpu.PATH.name)
+        raise SystemExit(pytest.main(["-q", "--tb=short", "-p", "no:cacheprovider", {test!r}]))
     """
     assert python(program, NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features).split()[0] == path.name

@@ -108,21 +108,6 @@ def search_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
 
 
 @cache
-def listed_search_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
-    distance, put = distance_function(metric), SINKS[sink_type].put
-
-    @jit
-    def search_listed(queries: Any, which: ndarray, points: Any, lists: ndarray, sink: Any) -> None:
-        """Offer to each of the queries `which` its list. An index past the points is padding."""
-        for i, listed in zip(which, lists):
-            for j in listed:
-                if j < len(points[0]):
-                    put(sink, i, distance(queries, i, points, j), j)
-
-    return search_listed
-
-
-@cache
 def repair_kernel(metric: Metric) -> Callable[..., float]:
     distance = distance_function(metric)
 

@@ -1,82 +1,131 @@
-"""Bounds on the distance between float rows, from 8-bit copies of them.
+"""Bounds on euclidean lengths from 8-bit codes, in two stages. docs/exactness.md has the proof.
 
-A centred row is rounded to scale × code, which moves it by less than its slack. By the triangle
-inequality, a distance is within the two slacks of the rounded one. docs/exactness.md has the proof.
+A tile of coarse codes, which may be of a projection, rules out most pairs. For each that is left,
+one product of fine codes gives the length of the rounded rows, and so a lower and an upper bound.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any
 
-from numpy import float64, ndarray
+from numpy import float32, float64, int32, int64, ndarray, uint64
 
-from fastcls._kernels.panels import panel_sums
+from fastcls._kernels.coarse import FAR, MARGIN, CoarsePoints, CoarseQueries
+from fastcls._kernels.codes import Codes
 from fastcls._kernels.shortlist import Shortlists, admit
-from fastcls._runtime.jit import jit
-from fastcls._simd.cpu import LANES, STEPS
-from fastcls._simd.memory import load, load_padded, store_clipped
-from fastcls._simd.vector import greatest, lane, pop_lane, total, true_lanes, zeros
+from fastcls._runtime.jit import inline, jit
+from fastcls._simd.codes import STEP, code_dot, code_tile
+from fastcls._simd.memory import CACHE_LINE, load, prefetch, stack_array, store
+from fastcls._simd.vector import multiply_add, pop_lane, true_lanes
 
-_ROWS, _COLUMNS = STEPS["byte_dot"].rows, STEPS["byte_dot"].columns
-_POINT_BIAS = STEPS["byte_dot"].biases[1]  # queries have none on any path
-_fill = panel_sums("byte_dot")
-
-
-class Rounding(NamedTuple):
-    """One number for each row."""
-
-    scales: ndarray
-    code_sums: ndarray
-    squares: ndarray  # of the rounded row's norm
-    slacks: ndarray
+_ROWS, _COLUMNS = STEP.rows, STEP.columns
+BLOCK = 32 * _ROWS  # points that each panel meets in turn. Their fine codes stay in cache meanwhile
+_FIRST_BLOCK = 2 * _ROWS  # the limits are renewed between blocks, and at first they fall fast
+_PANELS_TO_PREFETCH = 8  # with fewer, most of the fine codes are never read
+_TWO_COLUMNS, _TILE_SIZE = 2 * _COLUMNS, _ROWS * _COLUMNS
 
 
-@jit
-def quantize(
-    rows: ndarray, factors: ndarray, centre: ndarray, bias: int, codes: ndarray, out: Rounding
-) -> None:
-    """Round factor × row − centre to scale × code, and store code + bias."""
-    for i in range(len(rows)):
-        row, largest = rows[i], zeros(LANES, float64)
-        for j in range(0, len(row), LANES):
-            x = factors[i] * load_padded(row, j, LANES, float64) - load(centre, j, LANES, float64)
-            largest = max(largest, abs(x))
-        scale = max(greatest(largest) / 127, 1e-160)
-        sums = squares = errors = zeros(LANES, float64)
-        for j in range(0, len(row), LANES):
-            x = factors[i] * load_padded(row, j, LANES, float64) - load(centre, j, LANES, float64)
-            code = round(x * (1 / scale))
-            store_clipped(codes[i], j, code + bias)
-            error = x - scale * code
-            sums, squares, errors = sums + code, squares + code * code, errors + error * error
-        norm, error_norm = scale * math.sqrt(total(squares)), math.sqrt(total(errors))
-        out.scales[i], out.code_sums[i], out.squares[i] = scale, total(sums), norm * norm
-        out.slacks[i] = error_norm + 1e-7 * (norm + error_norm) + 1e-150
+@inline
+def _screen(
+    queries: CoarseQueries, p: int, limits: ndarray, points: CoarsePoints,
+    start: int, stop: int, hit_points: ndarray, hit_queries: ndarray,
+) -> int:  # fmt: skip
+    """Note each point that a query of panel p may want, with the set of them. Returns how many.
+
+    With R = limit + slack_q, a pair may be wanted if its rounded length is within R + slack_p:
+
+        square_p − slack_p² ≤ 2·scale_q·scale_p·dot + 2·R·slack_p + (R² − square_q)
+    """
+    first = p * _COLUMNS
+    reach = load(limits, first, _COLUMNS, float64) * (1 / queries.unit)
+    reach = min(FAR, reach + load(queries.slacks, first, _COLUMNS, float64))  # padding stays NaN
+    reach *= 1 + MARGIN
+    narrowed, sums = stack_array(_TWO_COLUMNS, float32), stack_array(_TILE_SIZE, int32)
+    store(narrowed, 0, 2 * reach)
+    store(narrowed, _COLUMNS, reach * reach - load(queries.squares, first, _COLUMNS, float64))
+    doubled_scales = 2 * load(queries.scales, first, _COLUMNS, float32)
+
+    count = uint64(0)  # an unsigned index is not checked for counting from the end
+    for top in range(start, stop, _ROWS):
+        code_tile(points.values, top, queries.panels[p], queries.offsets[p], sums)
+        doubled_reach = load(narrowed, 0, _COLUMNS, float32)
+        rest = load(narrowed, _COLUMNS, _COLUMNS, float32)
+        for i in range(_ROWS):
+            j = uint64(top + i)
+            dots = points.scales[j] * load(sums, i * _COLUMNS, _COLUMNS, float32)
+            allowed = multiply_add(points.slacks[j], doubled_reach, rest)
+            wanted = true_lanes(points.floors[j] <= multiply_add(dots, doubled_scales, allowed))
+            hit_points[count], hit_queries[count] = j, wanted
+            count += uint64(wanted != 0)  # a branch here would be mispredicted too often
+    return int(count)
+
+
+@inline
+def _refine(
+    queries: Codes, offsets: ndarray, i: Any, points: Codes, j: Any, lists: Shortlists
+) -> bool:
+    """Returns whether the query's list is now short of room."""
+    dot = code_dot(queries.values[i], points.values[j], offsets[i])
+    products = queries.scales[i] * (points.scales[j] * dot)
+    rounded = queries.squares[i] + points.squares[j] - 2 * products
+    slack = queries.slacks[i] + points.slacks[j]
+    reach = lists.limits[i] + slack
+    if rounded <= reach * reach:
+        length = math.sqrt(max(rounded, 0.0))
+        admit(lists, i, j, length - slack, length + slack)
+        return lists.counts[i] > lists.entries.shape[1] - BLOCK
+    return False
 
 
 @jit
 def list_points(
-    codes: ndarray, queries: Rounding, panels: ndarray, points: Rounding,
-    start: int, stop: int, sums: ndarray, lists: Shortlists,
-) -> int:  # fmt: skip
-    """List the points within each query's limit. Returns where it ended: early, if a list fills."""
-    for first in range(start, stop, _COLUMNS):
-        scales = load(points.scales, first, _COLUMNS, float64)
-        squares = load(points.squares, first, _COLUMNS, float64)
-        slacks, longest = load(points.slacks, first, _COLUMNS, float64), 0
-        for top in range(0, len(codes), _ROWS):
-            _fill(codes, top, panels[first // _COLUMNS], sums)
-            for i in range(top, min(top + _ROWS, len(codes))):
-                dots = load(sums[i - top], 0, _COLUMNS, float64)
-                dots -= _POINT_BIAS * queries.code_sums[i]
-                rounded = queries.squares[i] + squares - 2 * queries.scales[i] * (scales * dots)
-                reach = lists.limits[i] + queries.slacks[i] + slacks
-                within = true_lanes(rounded <= reach * reach)
-                while within:
-                    j, within = pop_lane(within)
-                    length = math.sqrt(max(lane(rounded, j), 0.0))
-                    slack = queries.slacks[i] + points.slacks[first + j]
-                    admit(lists, i, first + j, length - slack, length + slack)
-                    longest = max(longest, lists.counts[i])
-        if longest > lists.points.shape[1] - _COLUMNS:
-            return first + _COLUMNS
-    return stop
+    coarse_queries: CoarseQueries, coarse_points: CoarsePoints,
+    queries: Codes, offsets: ndarray, points: Codes,
+    origin: int, start: int, stop: int, lists: Shortlists,
+) -> tuple[int, int]:  # fmt: skip
+    """List the points within each query's limit. Each list has room for a block of them.
+
+    The search began at `origin`.
+    Returns where it ended, which is early if a list fills, and how many pairs passed the tile.
+    """
+    hit_points, hit_queries = stack_array(BLOCK, uint64), stack_array(BLOCK, int64)
+    n_panels, n_refined, is_full = len(coarse_queries.panels), 0, False
+    while start < stop and not is_full:
+        height = min(max((start - origin) // 2 // _ROWS * _ROWS, _FIRST_BLOCK), BLOCK)
+        end = min(start + height, stop)
+        for p in range(n_panels):
+            if n_panels >= _PANELS_TO_PREFETCH:
+                _fetch_share(points.values[end : end + height], p, n_panels)
+            n_hits = _screen(
+                coarse_queries, p, lists.limits, coarse_points, start, end, hit_points, hit_queries
+            )
+            for at in range(n_hits):
+                j, wanted = hit_points[at], hit_queries[at]
+                while wanted and j < uint64(end):  # the last tile may have read on
+                    lane, wanted = pop_lane(wanted)
+                    i = uint64(p * _COLUMNS + lane)
+                    is_full |= _refine(queries, offsets, i, points, j, lists)
+                    n_refined += 1
+        start = end
+    return start, n_refined
+
+
+@jit
+def list_without_tile(
+    queries: Codes, offsets: ndarray, points: Codes, start: int, stop: int, lists: Shortlists
+) -> tuple[int, int]:
+    """The same, by the second stage alone."""
+    for j in range(start, stop):
+        is_full = False
+        for i in range(len(offsets)):
+            is_full |= _refine(queries, offsets, i, points, j, lists)
+        if is_full:
+            stop = j + 1
+            break
+    return stop, (stop - start) * len(offsets)
+
+
+@inline
+def _fetch_share(rows: ndarray, share: int, n_shares: int) -> None:
+    size = rows.nbytes // n_shares
+    for offset in range(share * size, (share + 1) * size, CACHE_LINE):
+        prefetch(rows.ctypes.data + offset)

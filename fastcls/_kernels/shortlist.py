@@ -9,41 +9,45 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.exact import distance_function
+from fastcls._kernels.limits import note
 from fastcls._kernels.metric import Metric
 from fastcls._kernels.sinks import SINKS
 from fastcls._runtime.jit import inline, jit, part
 from fastcls._simd.memory import CACHE_LINE, prefetch
 
+ENTRY = np.dtype([("lower", np.float64), ("upper", np.float64), ("point", np.int64)], align=True)
+
 
 class Shortlists(NamedTuple):
     """One row for each query."""
 
-    k: int
+    k: int  # 0 in a radius search, whose limits stay
     limits: ndarray
     counts: ndarray
-    prune_at: ndarray  # a count: twice the last pruning's, so that each point pays a fixed share
-    lowers: ndarray  # (queries, capacity), like the next two
-    uppers: ndarray
-    points: ndarray
+    least_uppers: ndarray  # see limits.py
+    n_uppers: ndarray
+    entries: ndarray  # (queries, capacity) of ENTRY
 
 
 @inline
-def admit(lists: Shortlists, i: int, point: int, lower: float, upper: float) -> None:
+def admit(lists: Shortlists, i: Any, point: Any, lower: float, upper: float) -> None:
     """List a point for query i. The caller has made sure that there is room."""
-    at = lists.counts[i]
-    lists.lowers[i, at], lists.uppers[i, at], lists.points[i, at] = lower, upper, point
-    lists.counts[i] = at + 1
-    if at >= lists.prune_at[i]:
-        _prune(lists, i)
+    entry = lists.entries[i, lists.counts[i]]
+    entry.lower, entry.upper, entry.point = lower, upper, point
+    lists.counts[i] += 1
+    limit = lists.limits[i]
+    if lists.k and upper < limit:
+        lists.limits[i] = note(lists.least_uppers, lists.n_uppers, i, lists.k, upper, limit)
 
 
 @jit
 def make_room(lists: Shortlists, room: int) -> bool:
     """Prune the lists that lack room for so many more points. False if one stays crowded."""
-    capacity, succeeded = lists.points.shape[1], True
+    capacity, succeeded = lists.entries.shape[1], True
     for i in range(len(lists.counts)):
         if lists.counts[i] > capacity - room:
             _prune(lists, i)
@@ -53,32 +57,12 @@ def make_room(lists: Shortlists, room: int) -> bool:
 
 @part
 def _prune(lists: Shortlists, i: int) -> None:
-    lowers, uppers, points = lists.lowers[i], lists.uppers[i, : lists.counts[i]], lists.points[i]
-    limit, kept = _tighten(uppers, lists.k, lists.limits[i]), 0
-    for at in range(len(uppers)):
-        lower = lowers[at]
-        lowers[kept], uppers[kept], points[kept] = lower, uppers[at], points[at]
-        kept += lower <= limit
-    lists.limits[i], lists.counts[i], lists.prune_at[i] = limit, kept, 2 * max(kept, lists.k) + 16
-
-
-@inline
-def _tighten(uppers: ndarray, k: int, limit: float) -> float:
-    """A limit near the k-th least upper bound. Counting vectorises, where selecting would not."""
-    if len(uppers) < k:
-        return limit
-    low, high = math.inf, 0.0
-    for upper in uppers:
-        low, high = min(low, upper), max(high, upper)
-    high = min(high, limit)
-    for _ in range(16):
-        middle, within = min((low + high) / 2, high), 0
-        for at in range(len(uppers)):
-            within += uppers[at] <= middle
-        low, high = (low, middle) if within >= k else (middle, high)
-        if k <= within <= k + k // 16:
-            break
-    return high
+    entries, kept = lists.entries[i], 0
+    for at in range(lists.counts[i]):
+        is_wanted = entries[at].lower <= lists.limits[i]
+        entries[kept] = entries[at]
+        kept += is_wanted  # a branch here would be mispredicted too often
+    lists.counts[i] = kept
 
 
 @cache
@@ -93,11 +77,12 @@ def settle_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
         for i in which:
             _prune(lists, i)
             _put_likeliest_first(lists, i)
-            lowers, listed = lists.lowers[i], lists.points[i, : lists.counts[i]]
-            for at, j in enumerate(listed):
-                if at + 1 < len(listed) and lowers[at + 1] <= limits[i]:
-                    _fetch(points[0][listed[at + 1]])
-                if lowers[at] <= limits[i]:
+            entries = lists.entries[i, : lists.counts[i]]
+            for at in range(len(entries)):
+                if at + 1 < len(entries) and entries[at + 1].lower <= limits[i]:
+                    _fetch(points[0][entries[at + 1].point])
+                if entries[at].lower <= limits[i]:
+                    j = entries[at].point
                     put(sink, i, distance(queries, i, points, j), j)
                     evaluated += 1
                     most = limit(sink, i)
@@ -111,11 +96,12 @@ def settle_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
 @inline
 def _put_likeliest_first(lists: Shortlists, i: int) -> None:
     """The exact distances of the k least upper bounds then rule out many of the others."""
-    lowers, points, front = lists.lowers[i], lists.points[i], 0
+    entries, front = lists.entries[i], 0
     for at in range(lists.counts[i]):
-        if lists.uppers[i, at] <= lists.limits[i]:
-            lowers[front], lowers[at] = lowers[at], lowers[front]
-            points[front], points[at] = points[at], points[front]
+        if entries[at].upper <= lists.limits[i]:
+            a, b = entries[front], entries[at]
+            a.lower, b.lower = b.lower, a.lower
+            a.point, b.point = b.point, a.point
             front += 1
 
 

@@ -15,6 +15,8 @@ _FEWEST_QUERIES, _MOST_QUERIES = 24, 1024
 
 
 class ByteScanner(Scanner):
+    speed = 8
+
     def __init__(self, points: ndarray, metric: Metric, dtype: type, threads: int) -> None:
         self.packed = PackedBytes(points, metric, dtype, threads)
         self.packed.terms[len(points) :] = np.inf  # padding is never anyone's neighbour

@@ -1,18 +1,21 @@
 """Between the filters and the collector: each query's limit, and the points that may lie within."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.shortlist import Shortlists, make_room, settle_kernel
+from fastcls._kernels.limits import room_for
+from fastcls._kernels.shortlist import ENTRY, Shortlists, make_room, settle_kernel
 from fastcls._ops.arrays import round_up
 from fastcls._runtime.pool import checkpoint
 from fastcls._search.collectors import Batch
-from fastcls._search.rows import Rows, widened
+from fastcls._search.driver import segments
+from fastcls._search.rows import EXACT_COST, Rows, widened
 from fastcls._simd.cpu import PANEL
 
 ROOM = 256  # the most points that a kernel may list for a query between two calls of make_room
 _LISTED_PER_RESULT = 4
-_NEVER_ENOUGH = 2**40  # a k that no list reaches, so that its limit stays as it is
 
 
 class Candidates:
@@ -21,23 +24,38 @@ class Candidates:
     def __init__(self, queries: ndarray, points: Rows, batch: Batch) -> None:
         self.queries, self.points, self.batch = widened(queries, points.metric), points, batch
         self.capacity = _LISTED_PER_RESULT * batch.expected + 2 * ROOM
-        shape = len(queries), self.capacity
         limits = np.full(round_up(len(queries), PANEL), np.nan)  # padding admits nothing
         limits[: len(queries)] = points.metric.length(batch.limit)
+        k = batch.k or 0
         self.lists = Shortlists(
-            k=batch.k or _NEVER_ENOUGH,
+            k=k,
             limits=limits,
             counts=np.zeros(len(queries), np.int64),
-            prune_at=np.zeros(len(queries), np.int64),
-            lowers=np.empty(shape),
-            uppers=np.empty(shape),
-            points=np.empty(shape, np.int64),
+            least_uppers=np.full((len(queries), room_for(k)), np.inf),
+            n_uppers=np.zeros(len(queries), np.int64),
+            entries=np.empty((len(queries), self.capacity), ENTRY),
         )
 
     @property
     def excess(self) -> float:
         """The points evaluated for the mean query, beyond one list's worth."""
         return self.batch.evaluated / len(self.queries) - self.capacity
+
+    def gather(
+        self, list_some: Callable[[int, int], int], span: slice, work: int, may_give_up: bool
+    ) -> int:
+        """Have a filter list the points of a span. Returns where it stopped.
+
+        `list_some(start, stop)` returns where it ended, which is early if a list is short of room.
+        """
+        for part in segments(span, self.queries.values.shape, work):
+            at = part.start
+            while at < part.stop:
+                if may_give_up and self.excess * EXACT_COST > at - span.start:
+                    return at  # a float tile would have been cheaper than those evaluations
+                at = list_some(at, part.stop)
+                self.make_room(ROOM)
+        return span.stop
 
     def make_room(self, room: int) -> None:
         checkpoint()
@@ -51,4 +69,4 @@ class Candidates:
         settle = settle_kernel(self.points.metric, batch.sink_type)
         evaluated = batch.fill(settle, lists, self.queries.operand, which, self.points.operand)
         batch.evaluated += evaluated
-        lists.counts[which] = lists.prune_at[which] = 0
+        lists.counts[which] = 0

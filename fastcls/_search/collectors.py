@@ -34,6 +34,7 @@ class Batch(ABC):
     expected: int  # results for each query
     limit: float  # the distance beyond which no point is wanted, before any has been seen
     evaluated = 0  # distances that were taken in float64
+    refined = 0  # pairs that passed the 8-bit filter's tile
 
     @property
     def sink_type(self) -> type:
@@ -44,12 +45,20 @@ class Batch(ABC):
     def fill(self, kernel: Callable[..., Any], *args: Any) -> Any:
         """kernel(*args, sink). It may be called again, so it must change nothing else."""
 
+    @abstractmethod
+    def blank(self) -> "Batch":
+        """Another batch for the same queries, which the collector will not see."""
+
+    @abstractmethod
+    def drain(self) -> tuple[ndarray, ndarray, ndarray]:
+        """Give up the results: the query, the point and the distance of each."""
+
 
 class Collector(ABC):
     expected: int  # results for each query
 
     def __init__(self) -> None:
-        self.evaluated = 0
+        self.evaluated = self.refined = 0
         self._lock = threading.Lock()
 
     @abstractmethod
@@ -58,6 +67,10 @@ class Collector(ABC):
     @abstractmethod
     def close(self, batch: Batch, queries: slice, offset: int) -> None:
         """Take over a batch, whose points' indices count from `offset`."""
+
+    def _tally(self, batch: Batch) -> None:
+        self.evaluated += batch.evaluated
+        self.refined += batch.refined
 
 
 class _HeapBatch(Batch):
@@ -69,6 +82,15 @@ class _HeapBatch(Batch):
 
     def fill(self, kernel: Callable[..., Any], *args: Any) -> Any:
         return kernel(*args, self.sink)
+
+    def blank(self) -> Batch:
+        return _HeapBatch(*self.sink.indices.shape)
+
+    def drain(self) -> tuple[ndarray, ndarray, ndarray]:
+        sort_heaps(*self.sink)
+        is_found = self.sink.indices >= 0
+        queries = np.repeat(np.arange(len(is_found)), is_found.sum(axis=1))
+        return queries, self.sink.indices[is_found], self.sink.distances[is_found]
 
 
 class KNearest(Collector):
@@ -89,7 +111,7 @@ class KNearest(Collector):
                 earlier = self.distances[queries], self.indices[queries]
                 found = merge([earlier, found], self.expected)
             self.distances[queries], self.indices[queries] = found
-            self.evaluated += batch.evaluated
+            self._tally(batch)
 
     def result(self) -> Neighbors:
         return self.distances, self.indices
@@ -125,7 +147,7 @@ class _PairBatch(Batch):
     k, expected = None, _EXPECTED_IN_RADIUS
 
     def __init__(self, n_queries: int, collector: "WithinRadius") -> None:
-        self.limit, self.collector = collector.radius, collector
+        self.n_queries, self.limit, self.collector = n_queries, collector.radius, collector
         self.sink = self._empty(4 * self.expected * n_queries)
 
     def _empty(self, capacity: int) -> Pairs:
@@ -144,6 +166,14 @@ class _PairBatch(Batch):
         for name in "queries", "points", "distances":
             getattr(self.sink, name)[:before] = getattr(full, name)[:before]
         return kernel(*args, self.sink)
+
+    def blank(self) -> Batch:
+        return _PairBatch(self.n_queries, self.collector)
+
+    def drain(self) -> tuple[ndarray, ndarray, ndarray]:
+        count = int(self.sink.size[0])
+        self.collector.count(-count)
+        return self.sink.queries[:count], self.sink.points[:count], self.sink.distances[:count]
 
 
 class WithinRadius(Collector):
@@ -189,7 +219,7 @@ class WithinRadius(Collector):
             self._parts.append(
                 (queries, Ragged(batch.sink.distances[order], points[order], starts))
             )
-            self.evaluated += batch.evaluated
+            self._tally(batch)
 
     def result(self, by_distance: bool = False) -> Ragged:
         """Each query's points in order of index, or of distance and then index."""

@@ -12,8 +12,11 @@ from fastcls._search.collectors import Batch, Collector
 from fastcls._simd.cpu import PANEL
 
 _RESULTS_IN_FLIGHT = 2**19  # over all threads, which bounds the memory of the heaps and shortlists
+_LEAST_RESULTS = 100  # a shortlist's spare room takes about as much memory as so many
 _FEW_QUERIES = 32  # for each thread. So few cannot keep it busy, and the points are shared instead
-_TILE_WORK = 2**29  # products that take a tile some milliseconds
+TILE_WORK = 2**29  # products that take a tile some milliseconds
+_NARROWEST = 16  # a shorter row takes as long
+_RESULT_WORK = 400  # differences that take as long as keeping one result
 _LEAST_WIDTH = 512  # a narrower pair may cost as much, in its heap
 
 
@@ -21,6 +24,7 @@ class Scanner(ABC):
     """One way to search the points."""
 
     batch_size: int  # queries that stay in cache together
+    speed = 1  # in pairs, over that of the direct search
     takes_shards = True  # or else all of the points alone
 
     @abstractmethod
@@ -28,7 +32,7 @@ class Scanner(ABC):
         """Offer the batch every point of the shard that it may want."""
 
 
-def segments(shard: slice, shape: tuple[int, ...], work: int = _TILE_WORK) -> Iterator[slice]:
+def segments(shard: slice, shape: tuple[int, ...], work: int = TILE_WORK) -> Iterator[slice]:
     """Parts of a shard for queries of this shape, with a chance to stop between them."""
     size = round_up(1 + work // (shape[0] * max(shape[1], _LEAST_WIDTH)), PANEL)
     for start in range(shard.start, shard.stop, size):
@@ -42,8 +46,11 @@ def run(
 ) -> None:  # fmt: skip
     """`points` is where the scanner's lie among all, and `share` their part of the progress."""
     n_queries, n_points = len(queries), points.stop - points.start
-    threads = threads_for(n_queries * n_points * max(queries.shape[1], 16), threads)
-    size = max(1, min(scanner.batch_size, _RESULTS_IN_FLIGHT // (threads * collector.expected)))
+    speed = min(scanner.speed, n_queries)  # a few queries wait for the memory
+    differences = n_points * max(queries.shape[1], _NARROWEST) // speed
+    threads = threads_for(n_queries * (differences + _RESULT_WORK * collector.expected), threads)
+    affordable = _RESULTS_IN_FLIGHT // (threads * max(collector.expected, _LEAST_RESULTS))
+    size = max(1, min(scanner.batch_size, affordable))
     shares_points = scanner.takes_shards and n_queries <= min(size, _FEW_QUERIES * threads)
     n_shards = threads if shares_points else 1
     n_batches = round_up(ceil_div(n_queries, size), threads // n_shards)

@@ -23,6 +23,8 @@ class Filter(ABC):
 class FilterChain(Scanner):
     """Cheapest first. One that rules out too little hands its lists and limits to the next."""
 
+    speed = 16
+
     def __init__(self, points: Rows, filters: Sequence[Filter]) -> None:
         self.points, self.filters = points, filters
         self.batch_size = filters[0].batch_size

@@ -1,4 +1,4 @@
-"""Bounds distances on a float tile: for manhattan, and for data that defeats the 8-bit filter."""
+"""Bounds distances on a float tile: for data that defeats eight bits."""
 
 import numpy as np
 from numpy import ndarray
@@ -6,8 +6,8 @@ from numpy import ndarray
 from fastcls._kernels.float_filter import list_points_kernel
 from fastcls._ops.arrays import aligned_zeros, frozen
 from fastcls._runtime.once import lazy
-from fastcls._runtime.pool import blocks
 from fastcls._search.candidates import ROOM, Candidates
+from fastcls._search.copies import Copies
 from fastcls._search.filters import Filter
 from fastcls._search.packing import pack
 from fastcls._search.rows import Rows, tile_type
@@ -51,15 +51,5 @@ class FloatFilter(Filter):
 
     @lazy
     def _earlier_copies(self) -> ndarray:
-        """At least so many equal rows precede each row. After k, it is no one's neighbour."""
-        values, ramp = self.points.values, np.arange(len(self.points))
-        spans = blocks(len(values), 2**18 // self.points.width)
-        salt = np.random.default_rng(0).integers(2**63, size=self.points.width, dtype=np.uint64) | 1
-        hashes = np.concatenate([values[span].view(f"u{values.itemsize}") @ salt for span in spans])
-        order = np.argsort(hashes, kind="stable")
-        repeats = np.concatenate(
-            [(values[order[span]] == values[order[ramp[span] - 1]]).all(axis=1) for span in spans]
-        )
-        copies = np.empty_like(order)
-        copies[order] = ramp - np.maximum.accumulate(np.where(repeats, 0, ramp))
-        return copies
+        """After k copies, a row is no one's neighbour."""
+        return Copies(self.points.values).ranks()

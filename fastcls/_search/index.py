@@ -11,23 +11,28 @@ from fastcls import _unpickle
 from fastcls._ops import maps
 from fastcls._ops.arrays import frozen
 from fastcls._ops.checks import as_count, as_metric, as_rows, check_finite, check_widths
-from fastcls._runtime.once import once
+from fastcls._runtime.once import lazy, once
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import QUIET, Progress
 from fastcls._search import driver, planner
 from fastcls._search.bytes import ByteScanner
 from fastcls._search.collectors import Collector, KNearest, Neighbors
+from fastcls._search.copies import Copies, CopiesScanner, repeats_often
 from fastcls._search.direct import DirectScanner
 from fastcls._search.driver import Scanner
-from fastcls._search.filters import FilterChain
+from fastcls._search.filters import Filter, FilterChain
 from fastcls._search.float_filter import FloatFilter
 from fastcls._search.int8_filter import Int8Filter
-from fastcls._search.planner import Facts, History, Plan
+from fastcls._search.manhattan_filter import ManhattanFilter
+from fastcls._search.planner import Facts, History, Plan, Trial
+from fastcls._search.projection import Projection
 from fastcls._search.rows import Rows, byte_type
+from fastcls._search.spectrum import Spectrum
 from fastcls._search.tree import TreeScanner
 
 _GROWTH, _RESULTS_AT_ONCE = 4, 2**21  # of a search that is repeated until it finds marked points
 _LEAST_CHUNK_WIDTH = 64  # a narrower row's packed form is mostly its numbers beside the codes
+_MOST_DISTINCT_BYTES = 2**26  # for their copy. With more, the float filter skips the repeats
 
 
 def nearest_neighbors(
@@ -62,7 +67,9 @@ class Index:
         self.points, self.metric = frozen(points), as_metric(metric)
         self.algorithm, self.leaf_size = algorithm, leaf_size
         self._rows, self._history = Rows(self.points, self.metric), History()
-        self._prepared: dict[Any, Any] = {}
+        self._trials: dict[int, Trial] = {}  # of the tree, for each number of results
+        self._packings: dict[Any, dict[Any, Any]] = {}
+        self._may_repeat = True
 
     def __reduce__(self) -> tuple:  # packings belong to one CPU
         return _unpickle.index, (self.points, self.metric.name, self.algorithm, self.leaf_size)
@@ -116,24 +123,70 @@ class Index:
         facts = Facts(
             self.metric, len(points), points.width, len(queries), n_results, history, self.algorithm
         )
-        kind: Any = None
-        if not planner.is_little(facts):  # finding out may take a pass over the rows
-            kind = byte_type(Rows(queries, self.metric, threads), points)
-        match planner.plan(facts._replace(are_bytes=kind is not None)):
-            case Plan.TREE:
-                return self._once("tree", lambda: TreeScanner(points, self.leaf_size))
-            case Plan.BYTES:
-                return self._once(
-                    kind, lambda: ByteScanner(self.points, self.metric, kind, threads)
-                )
-            case Plan.INT8_FILTER:
-                first = self._once("int8", lambda: Int8Filter(points))
-                return FilterChain(
-                    points, [first, self._once("float", lambda: FloatFilter(points))]
-                )
-            case Plan.FLOAT_FILTER:
-                return FilterChain(points, [self._once("float", lambda: FloatFilter(points))])
-        return DirectScanner(points)
+        if planner.is_little(facts):  # the other facts take passes over the rows
+            return self._planned(facts)
+        if self._distinct is not None:
+            copies, index = self._distinct
+            n_results = min(n_results, len(index.points))
+            return CopiesScanner(copies, index._scanner(queries, n_results, threads))
+        kind = byte_type(Rows(queries, self.metric, threads), points)
+        facts = facts._replace(are_bytes=kind is not None, spreads=points.sample.spreads)
+        if planner.is_worth_a_trial(facts):
+            trial = once(self._trials, n_results, lambda: self._tree().trial(queries, n_results))
+            facts = facts._replace(trial=trial)
+        if planner.is_worth_a_spectrum(facts):
+            facts = facts._replace(exponents=self._spectrum.exponents)
+        return self._planned(facts, kind)
 
-    def _once(self, key: Any, make: Callable[[], Any]) -> Any:
-        return once(self._prepared, key, make)
+    def _planned(self, facts: Facts, byte_kind: Any = None) -> Scanner:
+        points = self._rows
+        first: Filter
+        match planner.plan(facts):
+            case Plan.DIRECT:
+                return DirectScanner(points)
+            case Plan.TREE:
+                return self._tree()
+            case Plan.BYTES:
+                arguments = self.points, self.metric, byte_kind, points.threads
+                return self._packed(byte_kind, lambda: ByteScanner(*arguments))
+            case Plan.INT8_FILTER:
+                first = self._packed("int8", lambda: Int8Filter(points))
+            case Plan.MANHATTAN_FILTER:
+                first = self._packed("manhattan", lambda: ManhattanFilter(points))
+            case Plan.PROJECTION_FILTER:
+                first = self._packed("projection", lambda: self._projection_filter(facts))
+        return FilterChain(points, [first, self._float_filter])
+
+    def _packed(self, kind: Any, make: Callable[[], Any]) -> Any:
+        """The points in the form that a plan needs. Only the latest kind is kept."""
+        slot = self._packings.setdefault(kind, {})
+        for other in set(self._packings) - {kind}:
+            self._packings.pop(other, None)
+        return once(slot, kind, make)
+
+    def _tree(self) -> TreeScanner:
+        return self._packed("tree", lambda: TreeScanner(self._rows, self.leaf_size))
+
+    def _projection_filter(self, facts: Facts) -> Filter:
+        directions = self._spectrum.leading(planner.projected_width(facts) - 1)
+        return Int8Filter(self._rows, Projection(self._rows, directions))
+
+    @lazy
+    def _float_filter(self) -> Filter:
+        return FloatFilter(self._rows)
+
+    @lazy
+    def _spectrum(self) -> Spectrum:
+        return Spectrum(self._rows)
+
+    @lazy
+    def _distinct(self) -> "tuple[Copies, Index] | None":
+        """If many rows repeat: the copies, and an index of one row from each group."""
+        if not self._may_repeat or not repeats_often(self.points):
+            return None
+        copies = Copies(self.points)
+        if len(copies) * self.points[0].nbytes > _MOST_DISTINCT_BYTES:
+            return None
+        index = Index(self.points[copies.firsts], self.metric.name, self.algorithm, self.leaf_size)
+        index._may_repeat = False
+        return copies, index

@@ -1,51 +1,78 @@
-"""Bounds the distances between float rows at the speed of bytes, from 8-bit copies of them."""
+"""Bounds euclidean lengths at the speed of bytes, from 8-bit copies of the rows."""
+
+from functools import partial
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.int8_filter import Rounding, list_points, quantize
-from fastcls._ops.arrays import aligned_zeros, round_up
+from fastcls._kernels.coarse import POINT_BIAS, CoarsePoints, CoarseQueries, write_points
+from fastcls._kernels.codes import Codes
+from fastcls._kernels.int8_filter import list_points, list_without_tile
+from fastcls._ops.arrays import aligned_zeros
+from fastcls._runtime.pool import blocks, parallel_map
+from fastcls._search import codes
 from fastcls._search.candidates import Candidates
-from fastcls._search.driver import segments
 from fastcls._search.filters import Filter
-from fastcls._search.packing import pack
-from fastcls._search.rows import EXACT_COST, Rows
-from fastcls._simd.cpu import STEPS
+from fastcls._search.projection import Projection
+from fastcls._search.rows import Rows
+from fastcls._simd.codes import STEP
 
-_STEP = STEPS["byte_dot"]
-_BATCH_BYTES = 2**18  # of the queries, which stay in the second-level cache while the panels pass
-_FEWEST_QUERIES, _MOST_QUERIES = 6, 512
+_BATCH_VALUES, _MOST_QUERIES = 2**21, 2048  # each batch reads all of the points from memory
+_VALUES_AT_ONCE, _ROWS_AT_ONCE = 2**19, 2**14  # that are encoded in cache
+_FEW_QUERIES, _WIDE = 2, 128  # for so few on such rows, a whole panel's products cost too much
+_TILE_WORK = 2**32  # products that take this tile some tens of milliseconds
 
 
 class Int8Filter(Filter):
-    def __init__(self, points: Rows) -> None:
-        self.centre = points.centre
-        self.rounding = Rounding(*np.full((4, round_up(len(points), _STEP.columns)), np.nan))
-        row_size = points.width * np.dtype(_STEP.a_dtype).itemsize
-        self.batch_size = min(max(_BATCH_BYTES // row_size, _FEWEST_QUERIES), _MOST_QUERIES)
+    """With a projection, the tile takes the short rows, and the whole ones judge its survivors."""
 
-        def encode(rows: slice, codes: ndarray) -> None:
-            rounding = Rounding(*(numbers[rows] for numbers in self.rounding))
-            self._quantize(points, rows, _STEP.biases[1], codes, rounding)
+    def __init__(self, points: Rows, projection: Projection | None = None) -> None:
+        self.centre, self.unit, self.projection = points.centre, points.sample.norm, projection
+        self.batch_size = min(max(_BATCH_VALUES // points.width, 1), _MOST_QUERIES)
+        self.tile_width = projection.width if projection else points.width
 
-        self.panels = pack(_STEP, points.values.shape, encode, points.threads)
+        n_rows = len(points) + STEP.rows  # the last tile reads on
+        self.fine = codes.blank_codes(n_rows, points.width, STEP.a_dtype)
+        values = self.fine.values
+        if projection:
+            values = aligned_zeros((n_rows, projection.width), STEP.a_dtype)
+        self.coarse = CoarsePoints(values, *np.zeros((3, n_rows), np.float32))
+        spans = blocks(len(points), min(_VALUES_AT_ONCE // points.width, _ROWS_AT_ONCE))
+        parallel_map(lambda span: self._encode(points, span), spans, points.threads)
 
-    def _quantize(self, rows: Rows, part: slice, bias: int, codes: ndarray, out: Rounding) -> None:
-        quantize(rows.readable[part], rows.factors(part), self.centre, bias, codes, out)
-        out.slacks[:] += rows.slacks(part)
+    def _encode(self, points: Rows, span: slice) -> None:
+        coarse = fine = codes.part_of(self.fine, span)
+        if self.projection:
+            codes.encode(points, span, self.centre, codes.FINE_POINTS, fine)
+            coarse = self.projection.encode(points, span, fine, codes.COARSE_POINTS, STEP.a_dtype)
+            self.coarse.values[span] = coarse.values
+        else:
+            codes.encode(points, span, self.centre, codes.COARSE_POINTS, coarse)
+        write_points(coarse, self.unit, span.start, self.coarse)
 
     def run(self, queries: ndarray, span: slice, found: Candidates, may_give_up: bool) -> int:
-        n_queries, width = queries.shape
-        codes: ndarray = np.zeros((n_queries, round_up(width, _STEP.group)), _STEP.a_dtype)
-        rounding = Rounding(*np.empty((4, n_queries)))
-        self._quantize(found.queries, slice(None), 0, codes, rounding)
-        sides = codes, rounding, self.panels, self.rounding
-        sums = aligned_zeros((_STEP.rows, _STEP.columns), np.float64)
-        for part in segments(span, queries.shape):
-            at = part.start
-            while at < part.stop:
-                if may_give_up and found.excess * EXACT_COST > at - span.start:
-                    return at  # a float tile would have been cheaper than those evaluations
-                at = list_points(*sides, at, part.stop, sums, found.lists)
-                found.make_room(_STEP.columns)
-        return span.stop
+        fine = codes.blank_codes(len(queries), queries.shape[1], np.int16)
+        codes.encode(found.queries, slice(None), self.centre, codes.FINE_QUERIES, fine)
+        offsets = -POINT_BIAS * fine.values.sum(axis=1, dtype=np.int64)
+        fine_sides = fine, offsets, self.fine
+        if self.projection or len(queries) > _FEW_QUERIES or self.tile_width < _WIDE:
+            panels = self._panels(found.queries, fine)
+            kernel = partial(list_points, panels, self.coarse, *fine_sides, span.start)
+        else:
+            kernel = partial(list_without_tile, *fine_sides)
+
+        def list_some(start: int, stop: int) -> int:
+            end, n_refined = kernel(start, stop, found.lists)
+            found.batch.refined += n_refined
+            return end
+
+        return found.gather(list_some, span, _TILE_WORK, may_give_up)
+
+    def _panels(self, queries: Rows, fine: Codes) -> CoarseQueries:
+        every = slice(0, len(queries))
+        if self.projection:
+            coarse = self.projection.encode(queries, every, fine, codes.COARSE_QUERIES, np.int16)
+        else:
+            coarse = codes.blank_codes(len(queries), queries.width, np.int16)
+            codes.encode(queries, every, self.centre, codes.COARSE_QUERIES, coarse)
+        return codes.as_panels(coarse, self.tile_width, self.unit)

@@ -1,28 +1,54 @@
-"""Chooses how to search. Every plan gives the same answer, so only time is at stake."""
+"""Chooses how to search. Every plan gives the same answer, so only time is at stake.
 
+Times are estimates, in nanoseconds on one core with AVX2.
+"""
+
+import math
+from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
 
+import numpy as np
+from numpy import ndarray
+
 from fastcls._kernels.metric import Metric
+from fastcls._simd.cpu import STEPS
 
 FEWEST_QUERIES = 8  # in fewer, a tile is nearly all padding, and packing costs more than it saves
 _LEAST_WORK = 2**22  # differences, about a millisecond's: below it, preparing takes longer
 _LEAST_WIDTH = 16  # a shorter row takes as long as this one
 _POINTS_PER_RESULT = 4  # with fewer, a filter has too little to rule out
-
-_WIDEST_TREE = 8  # beyond that, a query visits most leaves
-_TREE_POINTS = 256  # in each of the 2 ** width orthants, for a tree to beat the tiles
-_TREE_POINTS_PER_RESULT = 64
-_TREE_PASSES = 512  # queries by brute force that cost as much as building the tree
 _PASSES_PER_SEARCH = 16  # brute force takes a few queries as long as this many
+
+TREE_FEATURES = 16  # the widest, which alone the tree knows
+_LEAF = 24  # points in a typical one
+_RANGE = 3.5  # of a feature, in standard deviations
+_SPLIT_TIME = 12  # to move a point down one level
+_LEAF_TIME = 3  # for each point of a leaf that is visited, with the way there
+_UNDERCOUNT = 4  # by how much equal cells understate the points that are visited
+_EXACT_TIME = 0.25  # for each feature of an exact distance
+_KEEPING_TIME = 45  # of a point that enters a heap
+_DOMINANT = 0.95  # of the spread of all features
+_DOMINATED_SCAN = 5  # times slower: one such feature makes the codes coarse, and is often sorted
+
+SPECTRUM_ROWS = 3072
+_PROJECTED_WIDTHS = 16, 32, 48, 64, 96, 128, 160, 192  # whole vectors
+_USUALLY_ENOUGH = 128  # directions, but for very wide rows
+_SPECTRUM_TIME = 2e6  # beside its products
+_SPECTRUM_SHARE = 1 / 5  # of the time of a plain search, that may go to looking for a better one
+_FLOAT_RATE = 40  # products in a nanosecond
+_CODE_RATE = 140 * STEPS["code_dot"].lanes / 8  # on wider registers it is faster, as are floats
+_TEST_TIME = 0.25  # the tile's test of one pair
+_REFINE_TIME, _REFINE_RATE = 15, 28  # for each survivor of the tile, and its products
 
 
 class Plan(Enum):
     DIRECT = "every distance in float64"
     TREE = "a k-d tree, then float64"
     BYTES = "the byte tiles, which are exact"
-    FLOAT_FILTER = "the float filter, then float64"
-    INT8_FILTER = "the 8-bit filter, which may hand over to the float filter, then float64"
+    INT8_FILTER = "the 8-bit filter, then float64"
+    PROJECTION_FILTER = "the 8-bit filter on a projection, then on whole rows, then float64"
+    MANHATTAN_FILTER = "the byte tile on rounded rows, then float64"
 
 
 class History(NamedTuple):
@@ -36,6 +62,13 @@ class History(NamedTuple):
         return History(self.n_queries + n_queries, self.n_passes + passes)
 
 
+class Trial(NamedTuple):
+    """The points that the mean query met in a tree, and those of them that it evaluated."""
+
+    visited: float
+    evaluated: float
+
+
 class Facts(NamedTuple):
     metric: Metric
     n_points: int
@@ -45,6 +78,9 @@ class Facts(NamedTuple):
     history: History
     algorithm: str = "auto"
     are_bytes: bool = False  # whether the queries and the points fit one 8-bit type
+    spreads: ndarray | None = None  # the features' standard deviations
+    exponents: Mapping[int, float] | None = None  # see Spectrum
+    trial: Trial | None = None
 
 
 def plan(facts: Facts) -> Plan:
@@ -53,15 +89,15 @@ def plan(facts: Facts) -> Plan:
         return Plan.TREE
     if is_little(facts):
         return Plan.DIRECT
-    if facts.are_bytes and not facts.metric.is_angular:
+    if _suits_a_projection(facts):
+        return Plan.PROJECTION_FILTER
+    if facts.are_bytes:
         return Plan.BYTES
     if facts.n_points < _POINTS_PER_RESULT * facts.n_results:
         return Plan.DIRECT
     if facts.metric.power == 2:
         return Plan.INT8_FILTER
-    if facts.n_queries >= FEWEST_QUERIES:
-        return Plan.FLOAT_FILTER
-    return Plan.DIRECT
+    return Plan.MANHATTAN_FILTER
 
 
 def is_little(facts: Facts) -> bool:
@@ -69,12 +105,98 @@ def is_little(facts: Facts) -> bool:
     return facts.history.n_queries < FEWEST_QUERIES or work < _LEAST_WORK
 
 
+def _tile_time(facts: Facts, width: int) -> float:
+    """For all the queries so far."""
+    return facts.history.n_passes * facts.n_points * (_TEST_TIME + width / _CODE_RATE)
+
+
+# The tree
+
+
+def is_worth_a_trial(facts: Facts) -> bool:
+    """Spreads can flatter a tree: a feature of two values, say, can only be cut once."""
+    return facts.algorithm == "auto" and _suits_a_tree(facts)
+
+
 def _suits_a_tree(facts: Facts) -> bool:
     if facts.metric.is_angular or facts.algorithm == "brute":
         return False
     if facts.algorithm != "auto":
         return True
-    if facts.width > _WIDEST_TREE or facts.history.n_passes < _TREE_PASSES:
+    if facts.spreads is None:
         return False
-    fewest_points = max(_TREE_POINTS * 2**facts.width, _TREE_POINTS_PER_RESULT * facts.n_results)
-    return facts.n_points >= fewest_points
+    if facts.trial:
+        building, (visited, evaluated) = 0.0, facts.trial
+    else:
+        building = _SPLIT_TIME * facts.n_points * math.log2(1 + facts.n_points / _LEAF)
+        near = _points_visited(facts, facts.spreads)
+        visited, evaluated = _UNDERCOUNT * near, near if facts.width > TREE_FEATURES else 0
+    query_time = _LEAF_TIME * visited + _EXACT_TIME * facts.width * evaluated
+    walking = facts.history.n_passes * query_time
+    # A scan meets the near points late, and keeps many others meanwhile.
+    n_kept = facts.n_results * math.log(1 + facts.n_points / facts.n_results)
+    scanning = _tile_time(facts, facts.width) + facts.history.n_passes * n_kept * _KEEPING_TIME
+    if facts.spreads.max() > _DOMINANT * np.linalg.norm(facts.spreads):
+        scanning *= _DOMINATED_SCAN
+    return building + walking < scanning
+
+
+def _points_visited(facts: Facts, spreads: ndarray) -> float:
+    """The tree cuts the widest features into equal cells. A query visits those that its ball meets.
+
+    The features that are never cut make the ball larger: they are why width can defeat a tree.
+    """
+    ranges = _RANGE * np.sort(spreads[spreads > 0])[::-1]
+    if not len(ranges):
+        return facts.n_points
+    ranges /= ranges[0]
+    n_cells = max(facts.n_points / max(_LEAF, facts.n_results), 1)
+    logs = np.log(np.maximum(ranges[:TREE_FEATURES], 1e-30))
+    sides = np.exp((np.cumsum(logs) - math.log(n_cells)) / np.arange(1, len(logs) + 1))
+    n_cut = max(int(np.count_nonzero(ranges[:TREE_FEATURES] > sides)), 1)
+    side, uncut = sides[n_cut - 1], ranges[n_cut:] / _RANGE
+    fullness = min(facts.n_results / _LEAF, 1) ** (1 / n_cut)
+    radius = math.sqrt(n_cut * (fullness * side / 4) ** 2 + 2 * float(uncut @ uncut))
+    if facts.metric.power == 1:
+        radius = max(radius, float(uncut.sum()))
+    reach = side + 2 * radius / n_cut**0.3  # a ball is far smaller than the cube around it
+    return facts.n_points * float(np.prod(np.minimum(reach / ranges[:n_cut], 1)))
+
+
+# The projection
+
+
+def projected_widths(width: int) -> list[int]:
+    most = min(width // 2, max(_USUALLY_ENOUGH, width // 16))
+    return [short for short in _PROJECTED_WIDTHS if short <= most]
+
+
+def is_worth_a_spectrum(facts: Facts) -> bool:
+    widths = projected_widths(facts.width)
+    if facts.metric.power != 2 or not widths or facts.n_points < SPECTRUM_ROWS:
+        return False
+    finding = _SPECTRUM_TIME + 5 * SPECTRUM_ROWS * facts.width * max(widths) / _FLOAT_RATE
+    projecting = facts.n_points * facts.width * min(widths) / _FLOAT_RATE
+    is_affordable = finding + projecting < _SPECTRUM_SHARE * _tile_time(facts, facts.width)
+    return is_affordable and not _suits_a_tree(facts)
+
+
+def projected_width(facts: Facts) -> int:
+    return min(facts.exponents or (), key=lambda width: _projection_time(facts, width))
+
+
+def _suits_a_projection(facts: Facts) -> bool:
+    if not facts.exponents:
+        return False
+    return _projection_time(facts, projected_width(facts)) < _tile_time(facts, facts.width)
+
+
+def _projection_time(facts: Facts, width: int) -> float:
+    assert facts.exponents
+    exponent, share = facts.exponents[width], min(facts.n_results / facts.n_points, 1)
+    # Early on, when few points have been seen, the limit is loose and more of them pass.
+    early = min(1 / max(1 - exponent, 1e-9), 1 - math.log(share))
+    survivors = facts.n_points * min(early * share**exponent, 1)
+    refining = facts.history.n_passes * survivors * (_REFINE_TIME + facts.width / _REFINE_RATE)
+    projecting = facts.n_points * facts.width * width / _FLOAT_RATE
+    return projecting + _tile_time(facts, width) + refining

@@ -11,6 +11,7 @@ from fastcls._ops.arrays import frozen, readable, round_up
 from fastcls._ops.checks import check_finite
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, parallel_map
+from fastcls._search.sample import Sample, draw, sample_size
 
 EXACT_COST = 12  # of one exact distance, in distances on a float tile
 _TINY_SQUARE = 1e-280  # below it, underflow blurs a row's direction
@@ -50,10 +51,14 @@ class Rows:
         return np.where(self.factors(part) > 0, slack, _LONGEST_CHORD)
 
     @lazy
+    def sample(self) -> Sample:
+        chosen = draw(len(self), sample_size(len(self), self.width))
+        return Sample(self.values[chosen] * self.factors(chosen)[:, None])
+
+    @lazy
     def centre(self) -> ndarray:
-        """The mean of a sample of the scaled rows. Any centre is correct; this one is cheap."""
-        sample = slice(None, None, 1 + len(self) // min(512, 1 + 2**20 // self.width))
-        return self.padded(np.mean(self.values[sample] * self.factors(sample)[:, None], axis=0))
+        """Any centre is correct. One amid the rows makes the bounds tight."""
+        return self.padded(self.sample.mean)
 
     def padded(self, centre: ndarray | float) -> ndarray:
         whole_vectors = np.zeros(round_up(self.width, matrix.LANES))
@@ -79,9 +84,12 @@ class Rows:
             return {self.values.dtype.type}
 
         def holding(part: ndarray) -> set[type]:
-            low, high = float(part.min()), float(part.max())
-            kinds = {kind for kind, least in _BYTES.items() if least <= low <= high <= least + 255}
-            return kinds if kinds and np.array_equal(part.astype(np.int16), part) else set()
+            with np.errstate(invalid="ignore"):
+                words = part.astype(np.int16)
+            if not np.array_equal(words, part):
+                return set()
+            low, high = int(words.min()), int(words.max())
+            return {kind for kind, least in _BYTES.items() if least <= low <= high <= least + 255}
 
         if not holding(self.values[:: 1 + len(self) // 16]):
             return set()

@@ -1,57 +1,110 @@
-"""The search of few features: SciPy's k-d tree proposes, and the exact distance decides."""
+"""The search of data with few effective dimensions: a k-d tree over its widest features."""
+
+import math
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.exact import listed_search_kernel
-from fastcls._runtime import forks
-from fastcls._runtime.pool import blocks, checkpoint
-from fastcls._search.collectors import Batch
-from fastcls._search.direct import DirectScanner
+from fastcls._kernels.tree import BOX_LANES, LEAF_LANES, Tree, walk_kernel
+from fastcls._ops.arrays import ceil_div, round_up
+from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
+from fastcls._search.collectors import Batch, KNearest
 from fastcls._search.driver import Scanner
+from fastcls._search.planner import TREE_FEATURES, Trial
 from fastcls._search.rows import Rows, widened
+from fastcls._search.sample import draw
 
-_BATCH_VALUES, _MOST_QUERIES = 2**15, 4096
-_LISTED_AT_ONCE = 2**17
-_GROWTH = 4  # of the number of points that are asked for, up to this share of them all
-_RELATIVE_SLACK, _UNDERFLOW = 1e-9, 1e-150  # the tree's lengths are far nearer than that to ours
+_BATCH_VALUES, _MOST_QUERIES = 2**17, 4096
+_WORK = 2**30  # differences in one call, should every point be evaluated
+_VALUES_AT_ONCE = 2**17  # that are moved to their leaves in cache
+_TRIAL_QUERIES = 6
+_PROBES = 6  # points of a node, by which its widest feature is judged
+_SPLIT_WORK = 100  # of moving one point down one level, in multiply-adds
 
 
 class TreeScanner(Scanner):
-    takes_shards = False
+    speed, takes_shards = 16, False
 
     def __init__(self, points: Rows, leaf_size: int) -> None:
-        with forks.importing:
-            from scipy.spatial import KDTree  # slow to import, and seldom needed
-
         self.points = points
         self.batch_size = min(_MOST_QUERIES, _BATCH_VALUES // points.width)
-        self.tree = KDTree(points.values, leaf_size, balanced_tree=False)
+        self.features = np.sort(np.argsort(-points.sample.spreads)[:TREE_FEATURES])
+        places = points.values
+        if points.width > TREE_FEATURES:
+            places = places.take(self.features, axis=1)
+        self.tree = _build(places, max(leaf_size, LEAF_LANES), points.threads)
 
     def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
-        wide = widened(queries, self.points.metric)
-        unsure, asked = np.arange(len(queries)), batch.expected + 1
-        while len(unsure) and _GROWTH * asked <= len(self.points):
-            parts = [unsure[span] for span in blocks(len(unsure), _LISTED_AT_ONCE // asked)]
-            unsure = np.concatenate([self._try(wide, part, asked, batch) for part in parts])
-            asked *= _GROWTH
-        if len(unsure):
-            DirectScanner(self.points).scan_some(wide, unsure, shard, batch)
+        self._walk(queries, batch)
 
-    def _try(self, queries: Rows, which: ndarray, asked: int, batch: Batch) -> ndarray:
-        """Evaluate each list that reaches beyond its query's limit. Returns the other queries."""
-        checkpoint()
-        metric = self.points.metric
-        reach = _with_slack(metric.length(batch.limit))
-        lengths, listed = self.tree.query(queries.values[which], asked, 0, metric.power, reach)
-        if batch.k is not None:
-            reach = _with_slack(lengths[:, batch.k - 1])
-        is_sure = lengths[:, -1] > reach
-        search, listed = listed_search_kernel(metric, batch.sink_type), listed[is_sure]
-        batch.fill(search, queries.operand, which[is_sure], self.points.operand, listed)
-        batch.evaluated += int(np.count_nonzero(listed < len(self.points)))
-        return which[~is_sure]
+    def trial(self, queries: ndarray, k: int) -> Trial:
+        some = queries[draw(len(queries), _TRIAL_QUERIES)]
+        batch = KNearest(len(some), k).open(len(some))
+        return Trial(self._walk(some, batch) / len(some), batch.evaluated / len(some))
+
+    def _walk(self, queries: ndarray, batch: Batch) -> int:
+        """Returns how many points were visited."""
+        points, walk = self.points, walk_kernel(self.points.metric, batch.sink_type)
+        places = np.zeros((len(queries), self.tree.boxes.shape[2]))
+        places[:, : len(self.features)] = queries[:, self.features]
+        operand = widened(queries, points.metric).operand
+        n_visited = 0
+        for span in blocks(len(queries), _WORK // points.values.size):
+            checkpoint()
+            arguments = self.tree, places, operand, span.start, span.stop, points.operand
+            visited, evaluated = batch.fill(walk, *arguments)
+            n_visited += visited
+            batch.evaluated += evaluated
+        return n_visited
 
 
-def _with_slack(length: ndarray | float) -> ndarray | float:
-    return length * (1 + _RELATIVE_SLACK) + _UNDERFLOW
+def _build(places: ndarray, leaf_size: int, threads: int) -> Tree:
+    """All nodes of a level are of one size, so that NumPy splits them at once.
+
+    For that some points stand twice. Their ids go on past the last point's.
+    """
+    n_points, width = places.shape
+    depth = max(math.ceil(math.log2(n_points / leaf_size)), 0)
+    n_leaves = 2**depth
+    size = ceil_div(n_points, n_leaves)
+    nodes = np.arange(n_leaves * size).reshape(1, -1)
+    threads = threads_for(nodes.size * depth * _SPLIT_WORK, threads)
+    while len(nodes) < min(threads, n_leaves):
+        nodes = _split(places, nodes)
+
+    leaves = np.full((n_leaves, width, round_up(size, LEAF_LANES)), np.nan)
+    ids = np.empty((n_leaves, size), np.int64)
+    boxes = np.zeros((2 * n_leaves, 2, round_up(width, BOX_LANES)))
+
+    def grow(subtree: int) -> None:
+        some = nodes[subtree : subtree + 1]
+        while some.shape[1] > size:
+            checkpoint()
+            some = _split(places, some)
+        ids[subtree * len(some) : (subtree + 1) * len(some)] = some
+
+    def fill(span: slice) -> None:
+        values = places.take(ids[span].T, axis=0, mode="wrap").astype(np.float64, copy=False)
+        boxes[n_leaves:][span, 0, :width] = values.min(axis=0)  # of (points, leaves, features)
+        boxes[n_leaves:][span, 1, :width] = values.max(axis=0)
+        values[n_points <= ids[span].T] = np.nan
+        leaves[span, :, :size] = values.transpose(1, 2, 0)
+
+    parallel_map(grow, range(len(nodes)), threads)
+    parallel_map(fill, blocks(n_leaves, _VALUES_AT_ONCE // (size * width)), threads)
+    for level in reversed(range(depth)):
+        parents, children = boxes[2**level : 2 * 2**level], boxes[2 * 2**level : 4 * 2**level]
+        parents[:, 0] = np.minimum(children[::2, 0], children[1::2, 0])
+        parents[:, 1] = np.maximum(children[::2, 1], children[1::2, 1])
+    return Tree(boxes, leaves, ids)
+
+
+def _split(places: ndarray, nodes: ndarray) -> ndarray:
+    """Halve each row of ids at the median of its widest feature."""
+    n_nodes, size = nodes.shape
+    probes = places.take(nodes[:, :: max(size // _PROBES, 1)].T, axis=0, mode="wrap")
+    widest = np.ptp(probes.astype(np.float64), axis=0).argmax(axis=1)
+    keys = places.take(nodes * places.shape[1] + widest[:, None], mode="wrap")
+    order = np.argpartition(keys, size // 2, axis=1)
+    order += size * np.arange(n_nodes)[:, None]
+    return nodes.take(order).reshape(2 * n_nodes, -1)

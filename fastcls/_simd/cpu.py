@@ -29,32 +29,40 @@ class Path:
     difference_tile: tuple[int, int]  # which needs more spare registers
     byte_dot: Step
     byte_l1: Step
+    code_dot: Step  # for the 8-bit filter, which rounds so that the totals cannot overflow
 
 
 # fmt: off
 PATHS = (  # best first
-    #        accumulate          a      b      total  group lanes rows vectors most_steps
+    #        accumulate              a      b      total  group lanes rows vectors most_steps
     Path("avx512-vnni", {"avx512f", "avx512bw", "avx512vnni"}, 512, (6, 4), (6, 4),
-        Step(steps.vpdpbusd,     int8,  uint8, int32, 4,    16,   6,   4,      2**14),
-        Step(steps.vpsadbw,      uint8, uint8, int64, 8,    8,    6,   4,      2**14)),
+        Step(steps.vpdpbusd,         int8,  uint8, int32, 4,    16,   6,   4,      2**14),
+        Step(steps.vpsadbw,          uint8, uint8, int64, 8,    8,    6,   4,      2**14),
+        Step(steps.vpdpbusd_swapped, uint8, int8,  int32, 4,    16,   6,   4,      2**14)),
     Path("avx512", {"avx512f", "avx512bw"}, 512, (6, 4), (6, 4),
-        Step(steps.vpmaddwd,     int16, int8,  int32, 2,    16,   12,  2,      2**14),
-        Step(steps.vpsadbw,      uint8, uint8, int64, 8,    8,    6,   4,      2**14)),
+        Step(steps.vpmaddwd,         int16, int8,  int32, 2,    16,   12,  2,      2**14),
+        Step(steps.vpsadbw,          uint8, uint8, int64, 8,    8,    6,   4,      2**14),
+        Step(steps.vpmaddubsw,       uint8, int8,  int16, 4,    16,   6,   4,      32)),
     Path("avx-vnni", {"avx2", "fma", "avxvnni"}, 256, (6, 2), (5, 2),
-        Step(steps.vpdpbusd,     int8,  uint8, int32, 4,    8,    6,   2,      2**14),
-        Step(steps.vpsadbw,      uint8, uint8, int64, 8,    4,    6,   2,      2**14)),
+        Step(steps.vpdpbusd,         int8,  uint8, int32, 4,    8,    6,   2,      2**14),
+        Step(steps.vpsadbw,          uint8, uint8, int64, 8,    4,    6,   2,      2**14),
+        Step(steps.vpdpbusd_swapped, uint8, int8,  int32, 4,    8,    6,   2,      2**14)),
     Path("avx2", {"avx2", "fma"}, 256, (6, 2), (5, 2),
-        Step(steps.vpmaddwd,     int16, int8,  int32, 2,    8,    6,   2,      2**14),
-        Step(steps.vpsadbw,      uint8, uint8, int64, 8,    4,    6,   2,      2**14)),
+        Step(steps.vpmaddwd,         int16, int8,  int32, 2,    8,    6,   2,      2**14),
+        Step(steps.vpsadbw,          uint8, uint8, int64, 8,    4,    6,   2,      2**14),
+        Step(steps.vpmaddubsw,       uint8, int8,  int16, 4,    8,    6,   2,      32)),
     Path("neon-dot", {"neon", "dotprod"}, 128, (6, 4), (4, 4),
-        Step(steps.sdot,         int8,  int8,  int32, 4,    4,    6,   4,      2**14),
-        Step(steps.uabd_udot,    uint8, uint8, int32, 4,    4,    4,   4,      2**14)),
+        Step(steps.sdot,             int8,  int8,  int32, 4,    4,    6,   4,      2**14),
+        Step(steps.uabd_udot,        uint8, uint8, int32, 4,    4,    4,   4,      2**14),
+        Step(steps.sdot,             int8,  int8,  int32, 4,    4,    6,   4,      2**14)),
     Path("neon", {"neon"}, 128, (6, 4), (4, 4),
-        Step(steps.smull_sadalp, int8,  int8,  int32, 2,    4,    4,   4,      2**14),
-        Step(steps.uabd_uadalp,  uint8, uint8, int16, 2,    8,    4,   4,      64)),
+        Step(steps.smull_sadalp,     int8,  int8,  int32, 2,    4,    4,   4,      2**14),
+        Step(steps.uabd_uadalp,      uint8, uint8, int16, 2,    8,    4,   4,      64),
+        Step(steps.smull_sadalp,     int8,  int8,  int32, 2,    4,    4,   4,      2**14)),
     Path("portable", set(), 128, (4, 2), (4, 2),
-        Step(steps.portable_dot, int16, int8,  int32, 2,    4,    4,   2,      2**14),
-        Step(steps.portable_l1,  uint8, uint8, int16, 2,    8,    4,   2,      64)),
+        Step(steps.portable_dot,     int16, int8,  int32, 2,    4,    4,   2,      2**14),
+        Step(steps.portable_l1,      uint8, uint8, int16, 2,    8,    4,   2,      64),
+        Step(steps.portable_dot,     int8,  int16, int32, 2,    4,    4,   2,      2**14)),
 )
 # fmt: on
 
@@ -83,7 +91,7 @@ _FLOAT_STEPS = {
     "l2": (steps.squared_difference, PATH.difference_tile, 512),
     "l1": (steps.absolute_difference, PATH.difference_tile, 512),
 }
-STEPS = {"byte_dot": PATH.byte_dot, "byte_l1": PATH.byte_l1} | {
+STEPS = {"byte_dot": PATH.byte_dot, "byte_l1": PATH.byte_l1, "code_dot": PATH.code_dot} | {
     f"{kind.__name__}_{name}": Step(
         accumulate, kind, kind, kind, 1, PATH.register_bits // bits, *shape, most_steps
     )

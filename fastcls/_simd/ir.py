@@ -69,6 +69,8 @@ def convert(builder: Builder, vector: Value, element: Any, signed: bool = True) 
             return (builder.sext if signed else builder.zext)(vector, kind)
         case True, False:
             return (builder.sitofp if signed else builder.uitofp)(vector, kind)
+        case False, True if element.width < I32.width:  # which may be meant as unsigned
+            return convert(builder, convert(builder, vector, I32), element)
         case False, True:
             return builder.fptosi(vector, kind)
     return (builder.fpext if element == ir.DoubleType() else builder.fptrunc)(vector, kind)

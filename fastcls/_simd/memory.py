@@ -54,22 +54,38 @@ def load(_: Any, row: Any, start: Any, lanes: Any, dtype: Any) -> Any:
 
 @emitter
 def load_padded(_: Any, row: Any, start: Any, lanes: Any, dtype: Any) -> Any:
-    """Like `load`, but the lanes past the end are 0. A matrix in C order counts as one row."""
+    """Like `load`, but lanes after the first that are past the end are 0.
+
+    A matrix in C order counts as one row.
+    """
     vector = Vector(dtype.dtype, lanes.literal_value)
 
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> Value:
         array = context.make_array(row)(context, builder, args[0])
         left = builder.sub(array.nitems, args[1])
-        pointer = builder.bitcast(builder.gep(array.data, [args[1]]), I8.as_pointer())
-        size = context.get_abi_sizeof(context.get_data_type(row.dtype))
-        padded = cgutils.alloca_once(builder, I8, vector.lanes * size)
+        stored = I16 if row.dtype == from_dtype(HALF) else context.get_data_type(row.dtype)
+        kind = llvm.VectorType(stored, vector.lanes)
+        start, cells = builder.gep(array.data, [args[1]]), cgutils.alloca_once(builder, kind)
         ragged = builder.icmp_signed("<", left, I64(vector.lanes))
-        with builder.if_then(ragged, likely=False):
-            cgutils.memset(builder, padded, I64(vector.lanes * size), 0)
-            cgutils.raw_memcpy(builder, padded, pointer, left, I64(size))
-        return _read(context, builder, builder.select(ragged, padded, pointer), row.dtype, vector)
+        with builder.if_else(ragged, likely=False) as (padding, loading):
+            with padding:
+                builder.store(_first_lanes(builder, start, kind, left), cells)
+            with loading:
+                builder.store(ir.load(builder, start, kind), cells)
+        return _read(context, builder, cells, row.dtype, vector)
 
     return vector(row, types.intp, lanes, dtype), emit
+
+
+def _first_lanes(builder: Builder, start: Value, kind: Any, count: Value) -> Value:
+    """Lane by lane, because a call to memcpy would make the loop around it spill its registers."""
+    values, start = kind(None), builder.bitcast(start, kind.element.as_pointer())
+    for lane in range(kind.count - 1):
+        is_there = builder.icmp_signed("<", I64(lane), count)
+        address = builder.gep(start, [builder.select(is_there, I64(lane), I64(0))])
+        value = builder.select(is_there, ir.load(builder, address, kind.element), kind.element(0))
+        values = builder.insert_element(values, value, I32(lane))
+    return values
 
 
 @emitter
@@ -121,6 +137,7 @@ def stack_array(_: Any, length: Any, dtype: Any) -> Any:
         element = context.get_data_type(kind.dtype)
         size = I64(context.get_abi_sizeof(element))
         data = cgutils.alloca_once(builder, element, length.literal_value)
+        data.align = CACHE_LINE
         array = context.make_array(kind)(context, builder)
         shape = [I64(length.literal_value)]
         context.populate_array(

@@ -21,7 +21,7 @@ class Step:
     b_dtype: type
     total_dtype: type
     group: int  # features that one lane takes in one step
-    lanes: int  # totals in one register
+    lanes: int  # columns in one register
     rows: int  # the tile is rows × vectors registers
     vectors: int
     most_steps: int  # before the totals must be moved to a wider type
@@ -43,8 +43,22 @@ def vpdpbusd(builder: Builder, total: Value, a: Value, b: Value) -> Value:
     return ir.call(builder, name, total.type, total, *words)
 
 
+def vpdpbusd_swapped(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """The same, where `a` is the unsigned one."""
+    return vpdpbusd(builder, total, b, a)
+
+
+def vpmaddubsw(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """Four products of an unsigned byte and one within ±63, two into each of two 16-bit sums.
+
+    A larger `b` could make the instruction saturate. The sums wrap around.
+    """
+    name = "avx512.pmaddubs.w.512" if total.type.count == 32 else "avx2.pmadd.ub.sw"
+    return builder.add(total, ir.call(builder, f"llvm.x86.{name}", total.type, a, b))
+
+
 def vpmaddwd(builder: Builder, total: Value, a: Value, b: Value) -> Value:
-    """Two products of 16-bit numbers. The byte form, vpmaddubsw, would saturate."""
+    """Two products of 16-bit numbers. On whole bytes, vpmaddubsw would saturate."""
     name = "llvm.x86." + ("avx512.pmaddw.d.512" if total.type.count == 16 else "avx2.pmadd.wd")
     return builder.add(total, ir.call(builder, name, total.type, a, ir.convert(builder, b, I16)))
 

@@ -39,7 +39,7 @@ def tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) -> A
             context.make_array(t)(context, builder, v) for t, v in zip((a, b, out), args[1:])
         )
         a_type, b_type = (
-            _vector(context, t, step.lanes * step.group) for t in (step.a_dtype, step.b_dtype)
+            vector_type(context, t, step.lanes * step.group) for t in (step.a_dtype, step.b_dtype)
         )
         group_bits = 8 * np.dtype(step.a_dtype).itemsize * step.group
         word = llvm.IntType(group_bits) if step.group > 1 else a_type.element
@@ -50,7 +50,7 @@ def tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) -> A
             return builder.bitcast(ir.splat(builder, features, step.lanes), a_type)
 
         def column(j: int, t: Value) -> Value:
-            start = builder.gep(_row(builder, right, t), [I64(j * b_type.count)])
+            start = builder.gep(row_start(builder, right, t), [I64(j * b_type.count)])
             return ir.load(builder, start, b_type)
 
         n_steps = builder.extract_value(right.shape, 0)
@@ -76,8 +76,10 @@ def row_tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) 
         )
 
         def read(matrix: Any, i: int, t: Value) -> Value:
-            start = builder.gep(_row(builder, matrix, I64(i)), [builder.mul(t, I64(step.lanes))])
-            return ir.load(builder, start, _vector(context, step.a_dtype, step.lanes))
+            start = builder.gep(
+                row_start(builder, matrix, I64(i)), [builder.mul(t, I64(step.lanes))]
+            )
+            return ir.load(builder, start, vector_type(context, step.a_dtype, step.lanes))
 
         n_steps = builder.udiv(builder.extract_value(left.shape, 1), I64(step.lanes))
         readers = partial(read, left), partial(read, right)
@@ -88,17 +90,19 @@ def row_tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) 
     return types.void(name, a, b, out, types.boolean, types.intp), emit
 
 
-def _vector(context: Any, dtype: type, lanes: int) -> Any:
+def vector_type(context: Any, dtype: type, lanes: int) -> Any:
     return llvm.VectorType(context.get_value_type(from_dtype(np.dtype(dtype))), lanes)
 
 
-def _row(builder: Builder, matrix: Any, i: Value) -> Value:
+def row_start(builder: Builder, matrix: Any, i: Value) -> Value:
     start = ir.offset(builder, matrix.data, i, builder.extract_value(matrix.strides, 0))
     return builder.bitcast(start, matrix.data.type)
 
 
 def _at(builder: Builder, matrix: Any, i: Value, j: Value) -> Value:
-    return ir.offset(builder, _row(builder, matrix, i), j, builder.extract_value(matrix.strides, 1))
+    return ir.offset(
+        builder, row_start(builder, matrix, i), j, builder.extract_value(matrix.strides, 1)
+    )
 
 
 def _heights(builder: Builder, step: Step, a: Any) -> Iterator[int]:
@@ -113,7 +117,7 @@ def _accumulate(
     context: Any, builder: Builder, step: Step, height: int, n_steps: Value,
     row: Reader, column: Reader, ahead: Value,
 ) -> list[list[Value]]:  # fmt: skip
-    zero = _vector(context, step.total_dtype, step.lanes)(None)
+    zero = vector_type(context, step.total_dtype, step.lanes)(None)
     totals = [
         [cgutils.alloca_once_value(builder, zero) for _ in range(step.vectors)]
         for _ in range(height)
@@ -122,11 +126,19 @@ def _accumulate(
         lines = builder.inttoptr(ahead, I8.as_pointer())
         ir.prefetch(builder, ir.offset(builder, lines, loop.index, I64(CACHE_LINE)))
         columns = [column(j, loop.index) for j in range(step.vectors)]
-        for i in range(height):
-            a = row(i, loop.index)
-            for total, b in zip(totals[i], columns):
-                builder.store(step.accumulate(builder, builder.load(total), a, b), total)
+        add_products(builder, step, totals, lambda i: row(i, loop.index), columns)
     return [[builder.load(total) for total in line] for line in totals]
+
+
+def add_products(
+    builder: Builder, step: Step, totals: list[list[Value]],
+    row: Callable[[int], Value], columns: list[Value],
+) -> None:  # fmt: skip
+    """One step. Each row is loaded just before its use, so that it takes one register."""
+    for i, line in enumerate(totals):
+        a = row(i)
+        for total, b in zip(line, columns):
+            builder.store(step.accumulate(builder, builder.load(total), a, b), total)
 
 
 def _write(builder: Builder, totals: list[list[Value]], out: Any, add: Value) -> None:
@@ -136,8 +148,13 @@ def _write(builder: Builder, totals: list[list[Value]], out: Any, add: Value) ->
         for j, total in enumerate(row):
             if total.type.element == I64:  # the sums fit 32 bits, which convert faster
                 total = ir.convert(builder, total, I32)
-            cell = builder.gep(_row(builder, out, I64(i)), [I64(j * total.type.count)])
+            cell = builder.gep(row_start(builder, out, I64(i)), [I64(j * total.type.count)])
             cells.append((cell, ir.convert(builder, total, element)))
+    write_cells(builder, cells, add)
+
+
+def write_cells(builder: Builder, cells: list[tuple[Value, Value]], add: Value) -> None:
+    """Store each vector at its address or, if `add`, add it to what is there."""
     with builder.if_else(add) as (adding, replacing):
         with adding:
             for cell, total in cells:

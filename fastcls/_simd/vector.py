@@ -48,16 +48,25 @@ def zeros(_: Any, lanes: Any, dtype: Any) -> Any:
 # Across lanes
 
 
+def _folded(builder: Builder, vector: Value, combine: Callable[..., Value]) -> Value:
+    """Combine the two halves, until one lane is left."""
+    while (lanes := vector.type.count) > 1:
+        halves = (range(lanes // 2), range(lanes // 2, lanes))
+        vector = combine(builder, *(ir.pick(builder, vector, half) for half in halves))
+    return builder.extract_element(vector, I32(0))
+
+
 @emitter
 def greatest(_: Any, vector: Any) -> Any:
-    def emit(_: Any, builder: Builder, __: Any, args: Any) -> Value:
-        best = args[0]
-        while (lanes := best.type.count) > 1:
-            halves = (range(lanes // 2), range(lanes // 2, lanes))
-            best = _choose(">")(builder, *(ir.pick(builder, best, half) for half in halves))
-        return builder.extract_element(best, I32(0))
+    return vector.dtype(vector), lambda _, builder, __, args: _folded(
+        builder, args[0], _choose(">")
+    )
 
-    return vector.dtype(vector), emit
+
+@emitter
+def quick_total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, where its order does not matter."""
+    return vector.dtype(vector), lambda _, builder, __, args: _folded(builder, args[0], ir.add)
 
 
 @emitter
@@ -112,6 +121,11 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return chosen(mask, chosen, chosen.dtype), emit
 
 
+def multiply_add(a: Any, b: Any, c: Any) -> Any:
+    """In a kernel it takes vectors, and is one instruction where the CPU has it."""
+    return a * b + c
+
+
 def _lanewise(function: Any, arity: int, emit: Callable[..., Value], mask: bool = False) -> None:
     """Teach Numba `function` for vectors of one type, some of which may be given as scalars."""
 
@@ -159,6 +173,7 @@ for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "eq": "=="}.items():
 _lanewise(max, 2, _choose(">"))
 _lanewise(min, 2, _choose("<"))
 _lanewise(abs, 1, _generic("fabs"))
+_lanewise(multiply_add, 3, _generic("fmuladd"))
 _lanewise(math.sqrt, 1, _generic("sqrt"))
 _lanewise(round, 1, functions.nearest_integer)
 _lanewise(math.exp, 1, functions.exp)

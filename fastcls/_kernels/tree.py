@@ -1,0 +1,99 @@
+"""The walk of a k-d tree over some of the features, whose partial distances are lower bounds."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from numpy import float64, int64, ndarray
+
+from fastcls._kernels.exact import distance_function
+from fastcls._kernels.metric import Metric
+from fastcls._kernels.sinks import SINKS
+from fastcls._runtime.jit import inline, jit
+from fastcls._simd.memory import load, stack_array
+from fastcls._simd.vector import lane, pop_lane, quick_total, true_lanes, zeros
+
+BOX_LANES, LEAF_LANES = 4, 8
+_DEEPEST = 64
+_MARGIN, _UNDERFLOW = 1e-9, 1e-300  # far more than the rounding of a partial and a whole sum
+
+
+class Tree(NamedTuple):
+    """Complete and binary. Node 1 is the root, node n has the children 2n and 2n + 1."""
+
+    boxes: ndarray  # (2 × leaves, 2, features in whole vectors): the least and greatest values
+    leaves: ndarray  # (leaves, features, points in whole vectors), padded with NaN
+    ids: ndarray  # (leaves, points)
+
+
+@cache
+def walk_kernel(metric: Metric, sink_type: type) -> Callable[..., tuple[int, int]]:
+    distance = distance_function(metric)
+    limit, put, _ = SINKS[sink_type]
+    is_absolute, takes_root = metric.power == 1, metric.takes_root
+
+    @inline
+    def term(difference: Any) -> Any:
+        return abs(difference) if is_absolute else difference * difference
+
+    @inline
+    def most(sink: Any, i: int) -> float:
+        """The greatest sum of terms that a wanted point can have."""
+        wanted = limit(sink, i) * limit(sink, i) if takes_root else limit(sink, i)
+        return wanted * (1 + _MARGIN) + _UNDERFLOW
+
+    @inline
+    def to_box(place: ndarray, box: ndarray) -> float:
+        sums = zeros(BOX_LANES, float64)
+        for j in range(0, len(place), BOX_LANES):
+            x = load(place, j, BOX_LANES, float64)
+            low, high = load(box[0], j, BOX_LANES, float64), load(box[1], j, BOX_LANES, float64)
+            sums += term(x - min(max(x, low), high))
+        return quick_total(sums)
+
+    @inline
+    def to_points(place: ndarray, leaf: ndarray, first: int) -> Any:
+        sums = zeros(LEAF_LANES, float64)
+        for j in range(len(leaf)):
+            sums += term(place[j] - load(leaf[j], first, LEAF_LANES, float64))
+        return sums
+
+    @jit
+    def walk(
+        tree: Tree, places: ndarray, queries: Any, start: int, stop: int, points: Any, sink: Any
+    ) -> tuple[int, int]:
+        """Offer some queries the points that they may want. Returns how many it met, and evaluated.
+
+        `places` are the queries in the tree's features.
+        """
+        nodes, gaps = stack_array(_DEEPEST, int64), stack_array(_DEEPEST, float64)
+        n_leaves, visited, evaluated = len(tree.leaves), 0, 0
+        for i in range(start, stop):
+            place, reach = places[i], most(sink, i)
+            nodes[0], gaps[0], n_waiting = 1, 0.0, 1
+            while n_waiting:
+                n_waiting -= 1
+                node, gap = nodes[n_waiting], gaps[n_waiting]
+                while node < n_leaves and gap <= reach:
+                    left = to_box(place, tree.boxes[2 * node])
+                    right = to_box(place, tree.boxes[2 * node + 1])
+                    node, gap = 2 * node + (right < left), min(left, right)
+                    nodes[n_waiting], gaps[n_waiting] = node ^ 1, max(left, right)  # its sibling
+                    n_waiting += 1
+                if gap > reach:
+                    continue
+                leaf, ids = tree.leaves[node - n_leaves], tree.ids[node - n_leaves]
+                visited += len(ids)
+                for first in range(0, leaf.shape[1], LEAF_LANES):
+                    sums = to_points(place, leaf, first)
+                    within = true_lanes(sums <= reach)
+                    while within:
+                        at, within = pop_lane(within)
+                        if lane(sums, at) <= reach:
+                            j = ids[first + at]
+                            put(sink, i, distance(queries, i, points, j), j)
+                            reach = most(sink, i)
+                            evaluated += 1
+        return visited, evaluated
+
+    return walk

@@ -1,0 +1,86 @@
+"""Equal rows are searched once, so that their ties cost nothing."""
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._kernels.copies import offer_kernel
+from fastcls._runtime.pool import blocks, checkpoint
+from fastcls._search.collectors import Batch
+from fastcls._search.driver import Scanner
+from fastcls._search.sample import draw
+
+_VALUES_AT_ONCE = 2**17  # whose hashes are taken in the second-level cache
+_SAMPLED_ROWS, _SAMPLED_VALUES = 512, 2**19
+_ROWS_PER_SAMPLED, _FEWEST_SAMPLED = 32, 32  # among few rows, ties cost little
+_OFTEN = 0.05  # of the sampled rows. Where fewer repeat, no group is large enough to matter
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, which mixes bits well
+
+
+def repeats_often(rows: ndarray) -> bool:
+    count = min(_SAMPLED_ROWS, len(rows) // _ROWS_PER_SAMPLED, 1 + _SAMPLED_VALUES // rows.shape[1])
+    if count < _FEWEST_SAMPLED:
+        return False
+    hashes = np.sort(_hashes(rows[draw(len(rows), count)]))
+    return bool(np.count_nonzero(hashes[1:] == hashes[:-1]) > _OFTEN * count)
+
+
+def _hashes(rows: ndarray) -> ndarray:
+    words = rows.view(f"u{rows.itemsize}").astype(np.uint64)
+    words ^= words >> np.uint64(32)  # a round float has only high bits
+    salt = np.cumprod(np.full(rows.shape[1], _GOLDEN))
+    return words @ salt
+
+
+class Copies:
+    """Groups of equal rows, in order of their first members. A group may be split, but seldom is.
+
+    Group g is members[starts[g] : starts[g + 1]], in ascending order.
+    """
+
+    def __init__(self, rows: ndarray) -> None:
+        rows = rows.view(f"u{rows.itemsize}")  # as for the hashes, 0.0 is not −0.0
+        spans = blocks(len(rows), _VALUES_AT_ONCE // rows.shape[1])
+        order = np.argsort(np.concatenate([_hashes(rows[span]) for span in spans]), kind="stable")
+        previous, is_first = np.roll(order, 1), np.empty(len(rows), bool)
+        for span in spans:
+            checkpoint()
+            differ = rows.take(order[span], axis=0) != rows.take(previous[span], axis=0)
+            is_first[span] = differ.any(axis=1)
+        is_first[0] = True
+
+        places = np.flatnonzero(is_first)
+        by_first = np.argsort(order[places])
+        sizes = np.diff(places, append=len(rows))[by_first]
+        self.starts = np.concatenate([[0], np.cumsum(sizes)])
+        shifts = np.repeat(places[by_first] - self.starts[:-1], sizes)
+        self.members = order[np.arange(len(rows)) + shifts]
+        self.firsts = self.members[self.starts[:-1]]
+
+    def __len__(self) -> int:
+        return len(self.firsts)
+
+    def ranks(self) -> ndarray:
+        """For each row, how many of its group precede it."""
+        ranks = np.empty_like(self.members)
+        group_starts = np.repeat(self.starts[:-1], np.diff(self.starts))
+        ranks[self.members] = np.arange(len(ranks)) - group_starts
+        return ranks
+
+
+class CopiesScanner(Scanner):
+    """Searches the groups' first rows. The k nearest rows are among the k nearest groups'."""
+
+    takes_shards = False
+
+    def __init__(self, copies: Copies, of_firsts: Scanner) -> None:
+        self.copies, self.of_firsts = copies, of_firsts
+        self.batch_size, self.speed = of_firsts.batch_size, of_firsts.speed
+
+    def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
+        copies, groups = self.copies, batch.blank()
+        self.of_firsts.scan(queries, slice(0, len(copies)), groups)
+        most = batch.k or len(copies.members)
+        offer = offer_kernel(batch.sink_type)
+        batch.fill(offer, *groups.drain(), copies.starts, copies.members, most)
+        batch.evaluated += groups.evaluated
+        batch.refined += groups.refined

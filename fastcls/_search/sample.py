@@ -1,0 +1,52 @@
+"""What a few rows say about all of them. It steers the search, and never touches an answer."""
+
+import math
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._runtime.once import lazy
+
+_FEWEST_ROWS, _MOST_ROWS, _MOST_VALUES = 32, 256, 2**19
+_ROWS_PER_SAMPLED = 16  # so that looking costs a small part of one pass
+_WILD = 30  # times the median row's distance from the middle
+_LEAST_NORM = 1e-150
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+
+
+def draw(n_rows: int, count: int) -> ndarray:
+    """Up to so many distinct indices. By the golden ratio, any run of them is evenly spread."""
+    stride = int(n_rows / _GOLDEN_RATIO)
+    while math.gcd(stride, n_rows) > 1:
+        stride += 1
+    return np.arange(1, min(count, n_rows) + 1) * stride % n_rows
+
+
+def sample_size(n_rows: int, width: int) -> int:
+    wanted = min(max(n_rows // _ROWS_PER_SAMPLED, _FEWEST_ROWS), _MOST_ROWS)
+    return min(wanted, 1 + _MOST_VALUES // width)
+
+
+class Sample:
+    def __init__(self, rows: ndarray) -> None:
+        """Of float64 rows in scattered order. The wild ones are left out."""
+        middle = np.sort(rows[:3], axis=0)[len(rows[:3]) // 2]  # which one wild row cannot move
+        squares = squared_norms(rows - middle)
+        moved = np.sort(squares[squares > 0])
+        if len(moved):
+            rows = rows[squares / _WILD**2 <= moved[len(moved) // 2]]
+        self.rows, self.mean = rows, rows.mean(axis=0)
+
+    @lazy
+    def spreads(self) -> ndarray:
+        """Each feature's standard deviation."""
+        return np.sqrt(squared_norms((self.rows - self.mean).T) / len(self.rows))
+
+    @property
+    def norm(self) -> float:
+        """The length of a typical centred row."""
+        return max(float(np.linalg.norm(self.spreads)), _LEAST_NORM)
+
+
+def squared_norms(rows: ndarray) -> ndarray:
+    return np.einsum("ij,ij->i", rows, rows)

@@ -1,0 +1,100 @@
+"""Dot products of integer codes: a register tile of them, and one alone.
+
+Every sum may wrap around on its way. The caller makes sure that the true one fits.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from llvmlite import ir as llvm
+from numba import types
+from numba.core import cgutils
+
+from fastcls._simd import ir, steps
+from fastcls._simd.cpu import FEATURES, LANES, STEPS
+from fastcls._simd.ir import I16, I32, I64, Builder, Value
+from fastcls._simd.tile import add_products, row_start, vector_type, write_cells
+from fastcls._simd.vector import emitter
+
+STEP = STEPS["code_dot"]
+SUMS_PER_COLUMN = 4 // np.dtype(STEP.total_dtype).itemsize  # which share its 32 bits
+RUN = STEP.most_steps * STEP.group  # features, after which the sums are added up in 32 bits
+
+
+@emitter
+def code_tile(_: Any, rows: Any, top: Any, panel: Any, offsets: Any, out: Any) -> Any:
+    """`out[i, j] = Σ rows[top + i, t] × panel[t, j]` over t, plus the offsets of column j.
+
+    rows: has all of the STEP.rows rows from `top` on.
+    panel: (steps, STEP.columns × STEP.group).
+    offsets: (runs, STEP.columns × SUMS_PER_COLUMN), at which the sums of each run start.
+    out: STEP.rows × STEP.columns of int32, in one dimension.
+    """
+
+    def emit(context: Any, builder: Builder, signature: Any, args: Any) -> None:
+        left, right, starts, result = (
+            context.make_array(signature.args[at])(context, builder, args[at])
+            for at in (0, 2, 3, 4)
+        )
+        a_type = vector_type(context, STEP.a_dtype, STEP.lanes * STEP.group)
+        b_type = vector_type(context, STEP.b_dtype, STEP.lanes * STEP.group)
+        sum_type = vector_type(context, STEP.total_dtype, STEP.lanes * SUMS_PER_COLUMN)
+        tops = [row_start(builder, left, builder.add(args[1], I64(i))) for i in range(STEP.rows)]
+
+        def row(i: int, t: Value) -> Value:
+            start = builder.gep(tops[i], [builder.mul(t, I64(STEP.group))])
+            features = ir.load(builder, start, llvm.IntType(8 * STEP.group))
+            return builder.bitcast(ir.splat(builder, features, STEP.lanes), a_type)
+
+        def read(matrix: Any, kind: Any, j: int, t: Value) -> Value:
+            vector = builder.add(builder.mul(t, I64(STEP.vectors)), I64(j))
+            start = builder.gep(matrix.data, [builder.mul(vector, I64(kind.count))])
+            return ir.load(builder, start, kind)
+
+        n_steps = builder.extract_value(right.shape, 0)
+        with cgutils.for_range(builder, builder.extract_value(starts.shape, 0)) as run:
+            first = builder.mul(run.index, I64(STEP.most_steps))
+            last = builder.add(first, I64(STEP.most_steps))
+            last = builder.select(builder.icmp_signed("<", last, n_steps), last, n_steps)
+            initial = [read(starts, sum_type, j, run.index) for j in range(STEP.vectors)]
+            sums = [[cgutils.alloca_once_value(builder, v) for v in initial] for _ in tops]
+            with cgutils.for_range(builder, last, first) as loop:
+                columns = [read(right, b_type, j, loop.index) for j in range(STEP.vectors)]
+                add_products(builder, STEP, sums, partial(row, t=loop.index), columns)
+            totals = [[_widened(builder, builder.load(each)) for each in line] for line in sums]
+            flat = [total for line in totals for total in line]
+            cells = [builder.gep(result.data, [I64(at * STEP.lanes)]) for at in range(len(flat))]
+            write_cells(
+                builder, list(zip(cells, flat)), builder.icmp_signed(">", run.index, I64(0))
+            )
+
+    return types.void(rows, types.intp, panel, offsets, out), emit
+
+
+def _widened(builder: Builder, sums: Value) -> Value:
+    """One 32-bit total for each column."""
+    if SUMS_PER_COLUMN == 1:
+        return sums
+    zero = llvm.VectorType(I32, STEP.lanes)(None)
+    return steps.vpmaddwd(builder, zero, sums, sums.type([1] * sums.type.count))
+
+
+@emitter
+def code_dot(_: Any, words: Any, codes: Any, offset: Any) -> Any:
+    """`offset + words @ codes`, for int16 and bytes of one length, in whole vectors."""
+
+    def emit(context: Any, builder: Builder, _: Any, args: Any) -> Value:
+        a, b = (context.make_array(t)(context, builder, v) for t, v in zip((words, codes), args))
+        total = cgutils.alloca_once_value(builder, llvm.VectorType(I32, LANES // 2)(None))
+        with cgutils.for_range(builder, builder.udiv(a.nitems, I64(LANES))) as loop:
+            start = builder.mul(loop.index, I64(LANES))
+            x = ir.load(builder, builder.gep(a.data, [start]), llvm.VectorType(I16, LANES))
+            y = ir.load(builder, builder.gep(b.data, [start]), llvm.VectorType(ir.I8, LANES))
+            y = ir.convert(builder, y, I16, codes.dtype.signed)
+            accumulate = steps.vpmaddwd if "avx2" in FEATURES else steps.portable_dot
+            builder.store(accumulate(builder, builder.load(total), x, y), total)
+        dot = builder.extract_element(ir.sum_each(builder, [builder.load(total)]), I32(0))
+        return builder.add(dot, builder.trunc(args[2], I32))
+
+    return types.int32(words, codes, types.int64), emit
