@@ -43,8 +43,10 @@ def main() -> None:
         np.save(KEPT, embed(np.concatenate([data.X_train, data.X_test[:QUERIES]])))
     points, queries = np.split(np.load(KEPT), [-QUERIES])
     harness.set_up()
-    for metric, k in ("euclidean", 5), ("cosine", 20):
-        harness.run(metric, search.knn(points, data.y_train, queries, metric, 0, k), 3)
+    for metric, k, target in ("euclidean", 5, 0), ("cosine", 20, 3.5):
+        harness.run(
+            metric, search.knn(points, data.y_train, queries, metric, target, k, search.SLOW), 3
+        )
         print(f"  {survivors(queries, points, k, metric):.1f} survivors for each query")
 
 

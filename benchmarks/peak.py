@@ -11,9 +11,10 @@ import numpy as np
 
 import fastcls
 from benchmarks.suite.common import clusters
-from fastcls._ops.arrays import aligned_zeros
+from fastcls._ops.arrays import aligned_zeros, ceil_div
 from fastcls._runtime.jit import jit
 from fastcls._runtime.pool import parallel_map, thread_count
+from fastcls._simd.codes import SUMS_PER_COLUMN, code_tile
 from fastcls._simd.cpu import STEPS
 from fastcls._simd.tile import tile
 
@@ -33,10 +34,21 @@ def peak(name: str) -> float:
         for _ in range(times):
             tile(name, a, b, out, True, b.ctypes.data)
 
+    @jit
+    def spin_codes(a: np.ndarray, b: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+        for _ in range(times):
+            code_tile(a, 0, b, offsets, out)
+            offsets[0, 0] = out[0]  # or the compiler would take one turn for all
+
     def task(_: int) -> None:
         a = aligned_zeros((step.rows, n_steps * step.group), step.a_dtype)
         b = aligned_zeros((n_steps, step.columns * step.group), step.b_dtype)
-        spin(a, b, aligned_zeros((step.rows, step.columns), step.total_dtype))
+        if name == "code_dot":
+            shape = ceil_div(n_steps, step.most_steps), step.columns * SUMS_PER_COLUMN
+            out = aligned_zeros((step.rows * step.columns,), np.int32)
+            spin_codes(a, b, aligned_zeros(shape, step.total_dtype), out)
+        else:
+            spin(a, b, aligned_zeros((step.rows, step.columns), step.total_dtype))
 
     pairs = THREADS * times * step.rows * step.columns * n_steps * step.group
     return speed(lambda: parallel_map(task, range(THREADS), THREADS), pairs)
@@ -63,8 +75,8 @@ def main() -> None:
     jobs = {
         "uint8 L2 search": ("byte_dot", *search(bytes_, "l2")),
         "uint8 L1 search": ("byte_l1", *search(bytes_, "l1")),
-        "float32 L2 search": ("byte_dot", *search(floats, "l2")),
-        "float32 L1 search": ("float32_l1", *search(floats, "l1")),
+        "float32 L2 search": ("code_dot", *search(floats, "l2")),
+        "float32 L1 search": ("byte_l1", *search(floats, "l1")),
         "uint8 matrix": ("byte_dot", *matrix(bytes_)),
         "float32 matrix": ("float32_dot", *matrix(floats)),
         "uint8 gradient, 10 classes": ("float32_dot", *gradient(bytes_, 10)),

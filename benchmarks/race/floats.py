@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy import ndarray
@@ -67,7 +68,24 @@ def few_features(_: Dataset) -> Race:
     X, y, queries = synthetic(noise, 3, 50_000, 200_000)
     tree = neighbors.KNeighborsClassifier(algorithm="kd_tree", n_jobs=THREADS)
     peers = {"scikit-learn": lambda: tree.fit(X, y).predict(queries)}
-    return replace(knn(X, y, queries, "euclidean", 0.67), peers=peers)
+    return replace(knn(X, y, queries, "euclidean", 1), peers=peers)
+
+
+TABLES: dict[str, Callable[[np.random.Generator, int], ndarray]] = {
+    "ratings": lambda rng, n: rng.integers(1, 6, (n, 2)),
+    "flags": lambda rng, n: rng.integers(0, 2, (n, 4)),
+    "by-time": lambda rng, n: np.column_stack([np.arange(n), rng.normal(size=(n, 9))]),
+    "incomes": lambda rng, n: np.column_stack([rng.lognormal(10, 1, n), rng.normal(size=(n, 7))]),
+}
+
+
+def table(make: Callable[[np.random.Generator, int], ndarray], _: Dataset) -> Race:
+    """A narrow table, against scikit-learn's own choice of method. The queries come last."""
+    rng = np.random.default_rng(0)
+    X, queries = np.split(make(rng, 54_000).astype(np.float64), [50_000])
+    y, peer = rng.integers(0, 10, len(X)), neighbors.KNeighborsClassifier(n_jobs=THREADS)
+    peers = {"scikit-learn": lambda: peer.fit(X, y).predict(queries)}
+    return replace(knn(X, y, queries, "euclidean", 1), peers=peers)
 
 
 def _hard(make: Maker) -> Callable[[Dataset], Race]:
@@ -75,12 +93,14 @@ def _hard(make: Maker) -> Callable[[Dataset], Race]:
 
 
 RACES: dict[str, Callable[[Dataset], Race]] = {
-    "floats-l2": lambda data: knn(*standardised(data, 4000), "euclidean", 3),
-    "floats-l1": lambda data: knn(*standardised(data, 1000), "manhattan", 1.5, slow=SLOW),
+    "floats-l2": lambda data: knn(*standardised(data, 4000), "euclidean", 4.5),
+    "floats-l1": lambda data: knn(*standardised(data, 1000), "manhattan", 5, slow=SLOW),
+    "noise": lambda _: knn(*synthetic(noise, 384, 4000), "euclidean", 2.5),
     "cosine": lambda _: knn(*synthetic(noise, 512, 4000), "cosine", 2.5, 20, SLOW),
     "large-k": lambda data: knn(*standardised(data, 1000), "euclidean", 0, 2000),
     "one-query": one_query,
     "few-features": few_features,
+    **{f"table-{name}": partial(table, make) for name, make in TABLES.items()},
     **{f"hard-{name}": _hard(make) for name, make in HARD.items()},
     "hard-ties": ties,
 }

@@ -63,7 +63,7 @@ def set_up() -> None:
 def run(name: str, race: Race, repeats: int) -> bool:
     """Run a race and print its table. Returns whether our answer is right."""
     print(f"\n{name}: {race.title}", flush=True)
-    peers = [peer for peer in race.peers if peer not in _MODULES or _version(peer)]
+    peers = [peer for peer in race.peers if _is_installed(peer.split()[0])]
     contenders = {"fastcls": race.ours} | {peer: race.peers[peer] for peer in peers}
     warm_up, answers = {}, {}
     for who, contender in contenders.items():
@@ -106,6 +106,10 @@ def _time(contender: Contender) -> tuple[float, Any]:
     fitted = time.perf_counter()
     answer = contender.predict(model)
     return fitted - start + (time.perf_counter() - fitted) * contender.scale, answer
+
+
+def _is_installed(library: str) -> bool:
+    return library not in _MODULES or _version(library) is not None
 
 
 def _version(peer: str) -> str | None:

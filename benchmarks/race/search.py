@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 from numpy import ndarray
+from sklearn.preprocessing import normalize
 
 import fastcls
 from benchmarks.race.harness import THREADS, Contender, Race, Sampled
 from fastcls.datasets import Dataset
+
+_LEVELS, _TRAINING_ROWS = 16, 5000  # of Panorama, which is about its fastest so
 
 
 class Faiss:
@@ -24,14 +27,32 @@ class Faiss:
         return self
 
     def predict(self, X: ndarray) -> ndarray:
+        codes = self.codes[self.search(X)]
+        return self.classes[np.eye(len(self.classes))[codes].sum(axis=1).argmax(axis=1)]
+
+    def search(self, X: ndarray) -> ndarray:
         import faiss
 
         points, metric = self.X, faiss.METRIC_L1 if self.metric == "manhattan" else faiss.METRIC_L2
         if self.metric == "cosine":  # a query's own length does not change its order
             points, metric = points.copy(), faiss.METRIC_INNER_PRODUCT
             faiss.normalize_L2(points)
-        codes = self.codes[faiss.knn(X, points, self.k, metric)[1]]
-        return self.classes[np.eye(len(self.classes))[codes].sum(axis=1).argmax(axis=1)]
+        return faiss.knn(X, points, self.k, metric)[1]
+
+
+class Panorama(Faiss):
+    """faiss's exact index that prunes by principal directions, as we do. Not for manhattan."""
+
+    def search(self, X: ndarray) -> ndarray:
+        import faiss
+
+        points = self.X
+        if self.metric == "cosine":
+            points, X = normalize(points), normalize(X)
+        index = faiss.index_factory(X.shape[1], f"PCA{X.shape[1]},FlatL2Panorama{_LEVELS}")
+        index.train(points[:: 1 + len(points) // _TRAINING_ROWS])
+        index.add(points)
+        return index.search(X, self.k)[1]
 
 
 def _brute(module: str, k: int, metric: str) -> Any:
@@ -43,6 +64,7 @@ PEERS = {
     "scikit-learn": partial(_brute, "sklearn.neighbors"),
     "scikit-learn-intelex": partial(_brute, "sklearnex.neighbors"),
     "faiss": Faiss,
+    "faiss Panorama": Panorama,
 }
 SLOW = {"scikit-learn"}  # at manhattan and cosine, where it takes up to a minute
 
@@ -84,12 +106,15 @@ def knn(
         return np.allclose(distances, expected[0], 1e-12, 1e-14) and (indices == expected[1]).all()
 
     title = f"{X.dtype} {metric}, {len(X):,} × {X.shape[1]}, {len(queries):,} queries, k = {k}"
-    return Race(title, target, ours, {name: peer(name) for name in PEERS}, compare, check)
+    peers = {name: peer(name) for name in PEERS}
+    if metric == "manhattan":
+        del peers["faiss Panorama"]
+    return Race(title, target, ours, peers, compare, check)
 
 
 RACES: dict[str, Callable[[Dataset], Race]] = {
-    "bytes-l2": lambda data: knn(data.X_train, data.y_train, data.X_test[:4000], "euclidean", 4),
+    "bytes-l2": lambda data: knn(data.X_train, data.y_train, data.X_test[:4000], "euclidean", 7),
     "bytes-l1": lambda data: knn(
-        data.X_train, data.y_train, data.X_test[:2000], "manhattan", 6, slow=SLOW
+        data.X_train, data.y_train, data.X_test[:2000], "manhattan", 10, slow=SLOW
     ),
 }

@@ -1,1 +1,1 @@
-"""Linear fits on workloads drawn at random: how fast they are, and how near the optimum."""
+"""Workloads drawn at random: how fast the models are on them, and whether they are right."""

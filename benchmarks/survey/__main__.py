@@ -1,18 +1,21 @@
-"""Race the linear fits against scikit-learn's defaults on workloads drawn at random.
+"""Race the models against scikit-learn's defaults on workloads drawn at random.
 
 One benchmark shows one shape of data. This draws the size, the classes, the kind of features and
-the penalty. Exits 1 if a fit warns, or ends above the peer's objective.
+the penalty. Exits 1 if a fit warns or ends above the peer's objective, or a neighbour is wrong.
 """
 
 import argparse
 import sys
 import time
 import warnings
+from collections.abc import Callable
+from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 import fastcls
@@ -23,6 +26,9 @@ _MOST_RATIO = 10  # in the mean, so that a peer's failure cannot hide one of our
 _MOST_TURNS, _ENOUGH_SECONDS = 5, 1.0
 _PAUSE = 0.1  # seconds for the last contender's threads to stop spinning
 _ALLOWED_EXCESS = 2e-3  # twice the default tol
+_KS, _METRICS = (1, 5, 5, 20, 50), ("euclidean",) * 4 + ("manhattan", "cosine")
+_MOST_QUERIES = {"euclidean": 3000, "cosine": 3000, "manhattan": 400}  # to spare the peer
+_CHECKED = 5  # queries
 
 
 def contenders(name: str, workload: Workload) -> tuple[Any, Any]:
@@ -43,19 +49,19 @@ def softmax_objective(model: Any, workload: Workload) -> float:
     return loss
 
 
-def best_times(models: tuple[Any, Any], workload: Workload) -> list[float]:
+def best_times(calls: list[Callable[[], Any]]) -> list[float]:
     turns: list[list[float]] = []
     while len(turns) < _MOST_TURNS and np.sum(turns) < _ENOUGH_SECONDS:
         turns.append([])
-        for model in models:
+        for call in calls:
             time.sleep(_PAUSE)
             start = time.perf_counter()
-            model.fit(workload.X, workload.y)
+            call()
             turns[-1].append(time.perf_counter() - start)
     return np.min(turns, axis=0).tolist()
 
 
-def race(name: str, workload: Workload) -> tuple[float, str]:
+def race_fit(name: str, workload: Workload) -> tuple[float, str]:
     """The peer's time over ours, and what was wrong with our fit."""
     ours, peer = contenders(name, workload)
     with warnings.catch_warnings(record=True) as caught:
@@ -63,7 +69,9 @@ def race(name: str, workload: Workload) -> tuple[float, str]:
         ours.fit(workload.X, workload.y)  # which also loads the kernels
     fault = "WARNED" if caught else ""
     with warnings.catch_warnings(action="ignore"):
-        our_time, peer_time = best_times((ours, peer), workload)
+        our_time, peer_time = best_times(
+            [partial(m.fit, workload.X, workload.y) for m in (ours, peer)]
+        )
     if name == "softmax":
         excess = softmax_objective(ours, workload) / softmax_objective(peer, workload) - 1
         if excess > _ALLOWED_EXCESS:
@@ -71,6 +79,31 @@ def race(name: str, workload: Workload) -> tuple[float, str]:
     ratio = peer_time / our_time
     print(f"{workload}{1e3 * our_time:9.1f} ms{ratio:8.2f}×  {fault}", flush=True)
     return ratio, fault
+
+
+def race_search(workload: Workload, rng: np.random.Generator) -> tuple[float, str]:
+    """The same for kNN's fit plus predict. The last rows are the queries."""
+    k, metric = int(rng.choice(_KS)), str(rng.choice(_METRICS))
+    n_queries = min(len(workload.X) // 4, _MOST_QUERIES[metric])
+    (X, queries), y = np.split(workload.X, [-n_queries]), workload.y[:-n_queries]
+    ours = fastcls.KNeighborsClassifier(k, metric=metric)
+    peer = KNeighborsClassifier(k, metric=metric)
+    found = ours.fit(X, y).kneighbors(queries)[1][:_CHECKED]
+    expected = fastcls.reference.nearest_neighbors(queries[:_CHECKED], X, k, metric)[1]
+    fault = "" if np.array_equal(found, expected) else "WRONG NEIGHBOURS"
+    our_time, peer_time = best_times(
+        [lambda: ours.fit(X, y).predict(queries), lambda: peer.fit(X, y).predict(queries)]
+    )
+    ratio, shape = peer_time / our_time, f"{len(X)} × {X.shape[1]}, k = {k}, {metric}"
+    print(f"{workload.kind:11}{shape:37}{1e3 * our_time:9.1f} ms{ratio:8.2f}×  {fault}", flush=True)
+    return ratio, fault
+
+
+def race(name: str, seed: int, number: int) -> tuple[float, str]:
+    workload = draw(RACED[name], seed, number)
+    if name == "knn":
+        return race_search(workload, np.random.default_rng([number, seed, 1]))
+    return race_fit(name, workload)
 
 
 def main() -> None:
@@ -83,8 +116,7 @@ def main() -> None:
         parser.error("--count must be at least 1, and --seed at least 0.")
 
     harness.set_up()
-    workloads = (draw(RACED[args.model], args.seed, number) for number in range(args.count))
-    ratios, faults = zip(*(race(args.model, workload) for workload in workloads))
+    ratios, faults = zip(*(race(args.model, args.seed, number) for number in range(args.count)))
     mean = geometric_mean(min(ratio, _MOST_RATIO) for ratio in ratios)
     print(f"geometric mean {mean:.2f}×, worst {min(ratios):.2f}×, {sum(map(bool, faults))} faults")
     sys.exit(any(faults))

@@ -28,6 +28,7 @@ class Limits(NamedTuple):
     widest: int
     classes: tuple[int, ...]
     most_work: float  # rows × features × classes
+    slow_share: float = 1 / 20  # of that, for the kinds on which a peer would take minutes
 
 
 def _between(rng: Generator, low: float, high: float) -> float:
@@ -86,10 +87,11 @@ KINDS: dict[str, Callable[[Generator, ndarray], ndarray]] = {
     "timed": _timed,
     "wild cells": _wild_cells,
 }
-_SLOW_FOR_PEERS = "unscaled", "timed", "wild cells"  # so these get a twentieth of the work
+_SLOW_FOR_PEERS = "unscaled", "timed", "wild cells"
 
 _CLASSES = 2, 2, 2, 3, 5, 10, 26, 100
 RACED = {
+    "knn": Limits((200, 100_000), 800, (3,), 9e7, slow_share=1),
     "softmax": Limits((200, 100_000), 800, _CLASSES, 6e7),
     "svm": Limits((200, 100_000), 800, _CLASSES, 1e7),
 }
@@ -102,7 +104,9 @@ def draw(limits: Limits, seed: int, number: int) -> Workload:
     n_classes = int(rng.choice(limits.classes))
     narrowest = min(64, limits.widest // 2) if kind == "embedding" else 3
     width = int(_between(rng, narrowest, limits.widest))
-    most_rows = limits.most_work / (width * n_classes) / (20 if kind in _SLOW_FOR_PEERS else 1)
+    most_rows = limits.most_work / (width * n_classes)
+    if kind in _SLOW_FOR_PEERS:
+        most_rows *= limits.slow_share
     n_rows = max(int(min(_between(rng, *limits.rows), most_rows)), 5 * n_classes)
     y = rng.permutation(n_rows) % n_classes
     distance = _between(rng, 1.5, 5)  # between two classes' means
