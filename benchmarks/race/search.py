@@ -14,6 +14,7 @@ from benchmarks.race.harness import THREADS, Contender, Race, Sampled
 from fastcls.datasets import Dataset
 
 _LEVELS, _TRAINING_ROWS = 16, 5000  # of Panorama, which is about its fastest so
+_PANORAMA_BATCH = 1024  # it refuses a larger k
 
 
 class Faiss:
@@ -107,7 +108,7 @@ def knn(
 
     title = f"{X.dtype} {metric}, {len(X):,} × {X.shape[1]}, {len(queries):,} queries, k = {k}"
     peers = {name: peer(name) for name in PEERS}
-    if metric == "manhattan":
+    if metric == "manhattan" or k > _PANORAMA_BATCH:
         del peers["faiss Panorama"]
     return Race(title, target, ours, peers, compare, check)
 
@@ -115,6 +116,6 @@ def knn(
 RACES: dict[str, Callable[[Dataset], Race]] = {
     "bytes-l2": lambda data: knn(data.X_train, data.y_train, data.X_test[:4000], "euclidean", 7),
     "bytes-l1": lambda data: knn(
-        data.X_train, data.y_train, data.X_test[:2000], "manhattan", 10, slow=SLOW
+        data.X_train, data.y_train, data.X_test[:2000], "manhattan", 6, slow=SLOW
     ),
 }
