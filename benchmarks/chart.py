@@ -7,6 +7,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parents[1] / "docs"
+_MARKERS = {"Zen 3": "o", "Zen 5": "s", "Skylake": "x"}  # in the order of the columns
 
 
 def main() -> None:
@@ -14,8 +15,9 @@ def main() -> None:
     races = re.findall(r"^\| `([\w-]+)` \|[^|]*\|(.*×\*\*.*)", table, re.M)
     figure = Figure((7, 0.9 + 0.24 * len(races)), layout="constrained", facecolor="white")
     axes = figure.subplots()
-    for column, (processor, marker) in enumerate({"Zen 5": "o", "Skylake": "x"}.items()):
-        found = (re.search(r"([\d.]+)×", cells.split("|")[column]) for _, cells in races)
+    for column, (processor, marker) in enumerate(_MARKERS.items()):
+        texts = ("".join(cells.split("|")[column : column + 1]) for _, cells in races)
+        found = (re.search(r"([\d.]+)×", text) for text in texts)
         ratios = [float(match[1] if match else "nan") for match in found]
         axes.plot(ratios, [name for name, _ in races], marker, label=processor)
     axes.axvline(1, color="black", linewidth=1)
