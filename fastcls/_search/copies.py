@@ -12,6 +12,7 @@ from fastcls._search.sample import draw
 _VALUES_AT_ONCE = 2**17  # whose hashes are taken in the second-level cache
 _SAMPLED_ROWS, _SAMPLED_VALUES = 512, 2**19
 _ROWS_PER_SAMPLED, _FEWEST_SAMPLED = 32, 32  # among few rows, ties cost little
+_OFFERS_AT_ONCE = 2**20  # between which a search can stop, for Ctrl-C or for want of memory
 _OFTEN = 0.05  # of the sampled rows. Where fewer repeat, no group is large enough to matter
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, which mixes bits well
 
@@ -51,6 +52,7 @@ class Copies:
         places = np.flatnonzero(is_first)
         by_first = np.argsort(order[places])
         sizes = np.diff(places, append=len(rows))[by_first]
+        self.largest = int(sizes.max())
         self.starts = np.concatenate([[0], np.cumsum(sizes)])
         shifts = np.repeat(places[by_first] - self.starts[:-1], sizes)
         self.members = order[np.arange(len(rows)) + shifts]
@@ -81,6 +83,10 @@ class CopiesScanner(Scanner):
         self.of_firsts.scan(queries, slice(0, len(copies)), groups)
         most = batch.k or len(copies.members)
         offer = offer_kernel(batch.sink_type)
-        batch.fill(offer, *groups.drain(), copies.starts, copies.members, most)
+        owners, found, distances = groups.drain()
+        for span in blocks(len(found), _OFFERS_AT_ONCE // min(most, copies.largest)):
+            checkpoint()
+            some = owners[span], found[span], distances[span]
+            batch.fill(offer, *some, copies.starts, copies.members, most)
         batch.evaluated += groups.evaluated
         batch.refined += groups.refined
