@@ -69,7 +69,6 @@ class Index:
         self._rows, self._history = Rows(self.points, self.metric), History()
         self._trials: dict[int, Trial] = {}  # of the tree, for each number of results
         self._packings: dict[Any, dict[Any, Any]] = {}
-        self._may_repeat = True
 
     def __reduce__(self) -> tuple:  # packings belong to one CPU
         return _unpickle.index, (self.points, self.metric.name, self.algorithm, self.leaf_size)
@@ -120,9 +119,7 @@ class Index:
         points = self._rows
         points.threads = threads
         self._history = history = self._history.after(len(queries))
-        facts = Facts(
-            self.metric, len(points), points.width, len(queries), n_results, history, self.algorithm
-        )
+        facts = Facts(self.metric, len(points), points.width, n_results, history, self.algorithm)
         if planner.is_little(facts):  # the other facts take passes over the rows
             return self._planned(facts)
         if self._distinct is not None:
@@ -182,11 +179,11 @@ class Index:
     @lazy
     def _distinct(self) -> "tuple[Copies, Index] | None":
         """If many rows repeat: the copies, and an index of one row from each group."""
-        if not self._may_repeat or not repeats_often(self.points):
+        if not repeats_often(self.points):
             return None
         copies = Copies(self.points)
         if len(copies) * self.points[0].nbytes > _MOST_DISTINCT_BYTES:
             return None
         index = Index(self.points[copies.firsts], self.metric.name, self.algorithm, self.leaf_size)
-        index._may_repeat = False
+        index._distinct = None  # so that its rows are not grouped again
         return copies, index

@@ -16,7 +16,7 @@ from fastcls._simd.cpu import STEPS
 
 FEWEST_QUERIES = 8  # in fewer, a tile is nearly all padding, and packing costs more than it saves
 _LEAST_WORK = 2**22  # differences, about a millisecond's: below it, preparing takes longer
-_LEAST_WIDTH = 16  # a shorter row takes as long as this one
+LEAST_WIDTH = 16  # a shorter row takes as long as this one
 _POINTS_PER_RESULT = 4  # with fewer, a filter has too little to rule out
 _PASSES_PER_SEARCH = 16  # brute force takes a few queries as long as this many
 
@@ -73,7 +73,6 @@ class Facts(NamedTuple):
     metric: Metric
     n_points: int
     width: int
-    n_queries: int
     n_results: int  # for each query
     history: History
     algorithm: str = "auto"
@@ -101,7 +100,7 @@ def plan(facts: Facts) -> Plan:
 
 
 def is_little(facts: Facts) -> bool:
-    work = facts.history.n_queries * facts.n_points * max(facts.width, _LEAST_WIDTH)
+    work = facts.history.n_queries * facts.n_points * max(facts.width, LEAST_WIDTH)
     return facts.history.n_queries < FEWEST_QUERIES or work < _LEAST_WORK
 
 

@@ -122,7 +122,7 @@ def test_single_queries_pack_the_points_once_they_have_paid_for_it(rng, plans):
     ],
 )
 def test_the_planners_thresholds(changes, expected):
-    facts = Facts(EUCLIDEAN, 100_000, 100, 1000, 5, History().after(1000))
+    facts = Facts(EUCLIDEAN, 100_000, 100, 5, History().after(1000))
     assert planner.plan(facts._replace(**changes)) == expected
 
 
