@@ -19,6 +19,8 @@ from fastcls._simd.cpu import STEPS
 from fastcls._simd.memory import load
 from fastcls._simd.vector import lane, pop_lane, true_lanes
 
+_RUN = 2**14  # terms whose sum fits 32 bits, which vectorise twice as wide as 64
+
 
 @jit
 def encode(
@@ -30,8 +32,8 @@ def encode(
     """
     for i in range(len(rows)):
         term = np.int64(0)
-        for start in range(0, rows.shape[1], 2**14):  # 32-bit sums vectorise twice as wide
-            row, code, part = rows[i, start : start + 2**14], codes[i, start:], np.int32(0)
+        for start in range(0, rows.shape[1], _RUN):
+            row, code, part = rows[i, start : start + _RUN], codes[i, start:], np.int32(0)
             for j in range(len(row)):
                 x = np.int8(row[j] - centre)
                 code[j] = x + bias

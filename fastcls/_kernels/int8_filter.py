@@ -25,7 +25,7 @@ _TWO_COLUMNS, _TILE_SIZE = 2 * _COLUMNS, _ROWS * _COLUMNS
 
 
 @inline
-def _screen(
+def _find_hits(
     queries: CoarseQueries, p: int, limits: ndarray, points: CoarsePoints,
     start: int, stop: int, hit_points: ndarray, hit_queries: ndarray,
 ) -> int:  # fmt: skip
@@ -95,7 +95,7 @@ def list_points(
         for p in range(n_panels):
             if n_panels >= _PANELS_TO_PREFETCH:
                 _fetch_share(points.values[end : end + height], p, n_panels)
-            n_hits = _screen(
+            n_hits = _find_hits(
                 coarse_queries, p, lists.limits, coarse_points, start, end, hit_points, hit_queries
             )
             for at in range(n_hits):

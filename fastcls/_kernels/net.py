@@ -73,7 +73,8 @@ def net_kernel(dtype: str) -> Callable[..., None]:
         stop, idle = start + len(d_hidden), addresses(data.rows, block[:0])
         multiply(second.weights, hidden, scores, False, idle)
         loss = differentiate(Loss(False, 0.0, 0.0), scores, data, block)
-        d_scores = scores[:, : -(-len(block) // LANES) * LANES]
+        n_vectors = (len(block) + LANES - 1) // LANES
+        d_scores = scores[:, : n_vectors * LANES]
         multiply_rows(d_scores, hidden, second.gradient, add, idle)
         multiply(second.weights.T[start:stop], scores, d_hidden, False, idle)
         _keep_where_active(d_hidden, hidden[start:stop], len(block))

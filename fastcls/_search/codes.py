@@ -16,7 +16,7 @@ from fastcls._simd.cpu import LANES
 if SUMS_PER_COLUMN == 1:
     _SUM_NORM, _LARGEST_IN_PANEL = math.inf, 127.0
 else:  # by Cauchy-Schwarz a product then fits 16 bits, though rounding moves each code by a half
-    _SUM_NORM = math.isqrt(2**15 - 1) - math.sqrt(RUN / SUMS_PER_COLUMN) / 2
+    _SUM_NORM = math.isqrt(np.iinfo(np.int16).max) - math.sqrt(RUN / SUMS_PER_COLUMN) / 2
     _LARGEST_IN_PANEL = 63.0
 
 COARSE_POINTS = CodeRange(127.0, _SUM_NORM, float(POINT_BIAS))

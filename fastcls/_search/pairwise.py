@@ -9,16 +9,21 @@ from numpy.typing import ArrayLike
 
 from fastcls._kernels.exact import repair_kernel
 from fastcls._kernels.matrix import Formula, matrix_kernel
-from fastcls._ops.arrays import aligned_zeros, round_up
+from fastcls._ops.arrays import aligned_zeros, ceil_div, round_up
 from fastcls._ops.checks import as_metric, as_rows, check_finite, check_widths
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, thread_count, threads_for
 from fastcls._search.packed_bytes import PackedBytes
 from fastcls._search.packed_floats import PackedFloats
+from fastcls._search.planner import LEAST_WIDTH
 from fastcls._search.rows import EXACT_COST, Rows, tile_type, widened
 
 _WHOLE_TILES = 192  # a multiple of every tile's columns, and of most tiles' rows
 _LEAST_SINGLE = 1e-40  # float32 holds any larger entry to a relative 1e-5
+_BLOCK_VALUES = 2**22  # of X, that one thread encodes at once
+_STRIP_VALUES, _STRIP_WIDTH = 2**23, 64  # of Y, that are packed at once; a row counts as so wide
+_CALL_VALUES, _CALL_WIDTH = 2**20, 256  # the same for one call of a kernel, which Ctrl-C waits for
+_FEWEST_ROWS, _LEAST_WORK = 6, 2**20  # with fewer rows or differences, packing does not pay
 
 
 def pairwise_distances(
@@ -54,9 +59,10 @@ class _Underflow(Exception):
 
 def _matrix(xs: Rows, ys: Rows, dtype: Any) -> ndarray:
     out = _allocate((len(xs), len(ys)), dtype)
-    threads = threads_for(out.size * max(xs.width, 16), xs.threads)
-    height = min(_WHOLE_TILES, -(-len(xs) // threads), 1 + 2**22 // xs.width)
-    for columns in blocks(len(ys), round_up(1 + 2**23 // max(xs.width, 64), _WHOLE_TILES)):
+    threads = threads_for(out.size * max(xs.width, LEAST_WIDTH), xs.threads)
+    height = min(_WHOLE_TILES, ceil_div(len(xs), threads), 1 + _BLOCK_VALUES // xs.width)
+    length = round_up(1 + _STRIP_VALUES // max(xs.width, _STRIP_WIDTH), _WHOLE_TILES)
+    for columns in blocks(len(ys), length):
         strip = _Strip(xs, ys, columns, out)
         parallel_map(strip.fill, blocks(len(xs), height), threads)
     if xs is ys:
@@ -98,10 +104,13 @@ class _Strip:
         self.xs, self.ys, self.columns, self.out = xs, ys, columns, out
         self.dtype = tile_type(xs, ys) if out.dtype == np.float32 else np.float64
         self.forms: list[Callable[[], PackedBytes | PackedFloats]] = []
-        is_little = min(out.shape) < 6 or out.size * max(xs.width, 16) < 2**20
+        work = out.size * max(xs.width, LEAST_WIDTH)
+        is_little = min(out.shape) < _FEWEST_ROWS or work < _LEAST_WORK
         if not is_little:  # fastest first; a later form is packed only if it is needed
             first = self._fastest()
-            self.forms = [lambda: first, lambda: self._differences][: 1 + first.may_cancel]
+            self.forms.append(lambda: first)
+            if first.may_cancel:
+                self.forms.append(lambda: self._differences)
 
     def _fastest(self) -> PackedBytes | PackedFloats:
         xs, ys = self.xs, self.ys
@@ -120,7 +129,7 @@ class _Strip:
     def fill(self, rows: slice) -> None:
         metric, block = self.xs.metric, self.out[rows]
         skipped = rows.start // _WHOLE_TILES * _WHOLE_TILES if self.xs is self.ys else 0
-        size = round_up(1 + 2**20 // max(self.xs.width, 256), _WHOLE_TILES)
+        size = round_up(1 + _CALL_VALUES // max(self.xs.width, _CALL_WIDTH), _WHOLE_TILES)
         encoded: dict[Any, tuple[ndarray, ndarray]] = {}
         for start in range(max(self.columns.start, skipped), self.columns.stop, size):
             checkpoint()
@@ -142,7 +151,7 @@ class _Strip:
 
     def _compute(self, packed: Any, encoded: tuple, start: int, stop: int, block: ndarray) -> float:
         step, metric, first = packed.step, self.xs.metric, start - self.columns.start
-        panels = packed.panels[first // step.columns :][: -(-(stop - start) // step.columns)]
+        panels = packed.panels[first // step.columns :][: ceil_div(stop - start, step.columns)]
         weight = -2.0 if packed.step_name.endswith("dot") else 1.0
         scale = 1 / (metric.square_scale or 1)
         formula = Formula(weight, scale, metric.takes_root, packed.tolerance, packed.floor)

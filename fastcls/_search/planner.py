@@ -26,6 +26,7 @@ _RANGE = 3.5  # of a feature, in standard deviations
 _SPLIT_TIME = 12  # to move a point down one level
 _LEAF_TIME = 3  # for each point of a leaf that is visited, with the way there
 _UNDERCOUNT = 4  # by how much equal cells understate the points that are visited
+_ROUNDNESS = 0.3  # in d dimensions a ball meets as many cells as a cube d ** 0.3 times narrower
 _EXACT_TIME = 0.25  # for each feature of an exact distance
 _KEEPING_TIME = 45  # of a point that enters a heap
 _DOMINANT = 0.95  # of the spread of all features
@@ -34,6 +35,7 @@ _DOMINATED_SCAN = 5  # times slower: one such feature makes the codes coarse, an
 SPECTRUM_ROWS = 3072
 _PROJECTED_WIDTHS = 16, 32, 48, 64, 96, 128, 160, 192  # whole vectors
 _USUALLY_ENOUGH = 128  # directions, but for very wide rows
+_SPECTRUM_PASSES = 5  # two for each power iteration, and one to judge the directions
 _SPECTRUM_TIME = 2e6  # beside its products
 _SPECTRUM_SHARE = 1 / 5  # of the time of a plain search, that may go to looking for a better one
 _FLOAT_RATE = 40  # products in a nanosecond
@@ -158,7 +160,7 @@ def _points_visited(facts: Facts, spreads: ndarray) -> float:
     radius = math.sqrt(n_cut * (fullness * side / 4) ** 2 + 2 * float(uncut @ uncut))
     if facts.metric.power == 1:
         radius = max(radius, float(uncut.sum()))
-    reach = side + 2 * radius / n_cut**0.3  # a ball is far smaller than the cube around it
+    reach = side + 2 * radius / n_cut**_ROUNDNESS
     return facts.n_points * float(np.prod(np.minimum(reach / ranges[:n_cut], 1)))
 
 
@@ -174,7 +176,8 @@ def is_worth_a_spectrum(facts: Facts) -> bool:
     widths = projected_widths(facts.width)
     if facts.metric.power != 2 or not widths or facts.n_points < SPECTRUM_ROWS:
         return False
-    finding = _SPECTRUM_TIME + 5 * SPECTRUM_ROWS * facts.width * max(widths) / _FLOAT_RATE
+    n_products = _SPECTRUM_PASSES * SPECTRUM_ROWS * facts.width * max(widths)
+    finding = _SPECTRUM_TIME + n_products / _FLOAT_RATE
     projecting = facts.n_points * facts.width * min(widths) / _FLOAT_RATE
     is_affordable = finding + projecting < _SPECTRUM_SHARE * _tile_time(facts, facts.width)
     return is_affordable and not _suits_a_tree(facts)

@@ -16,6 +16,8 @@ from fastcls._simd.cpu import STEPS
 
 _STEP = STEPS["float32_dot"]
 _STAGED_ROWS = 8 * _STEP.rows  # which share each panel of the directions while it is in cache
+_ROUNDING = 2.0**-24  # of one float32 operation, relatively
+_SPARE = 1.1  # covers the products of errors, and the rounding in float64
 
 
 class Projection:
@@ -36,7 +38,7 @@ class Projection:
             left = np.linalg.norm(sample - sample @ stored @ stored.T, axis=1)
         self.short_centre[-1] = np.median(left)
         roundings = _STEP.most_steps + n_features / _STEP.most_steps + 4  # along any one sum
-        self.error = 1.1 * (skew + math.sqrt(n_directions) * roundings * 2.0**-24)
+        self.error = _SPARE * (skew + math.sqrt(n_directions) * roundings * _ROUNDING)
 
     def encode(self, rows: Rows, part: slice, fine: Codes, limits: CodeRange, dtype: Any) -> Codes:
         """`fine` are the same rows' whole codes."""

@@ -17,6 +17,9 @@ EXACT_COST = 12  # of one exact distance, in distances on a float tile
 _TINY_SQUARE = 1e-280  # below it, underflow blurs a row's direction
 _CHORD_SLACK = 3e-7  # covers the rounding of a cosine distance, and of a unit row to float32
 _LONGEST_CHORD = 2.0
+_VALUES_PER_TASK = 2**21  # which are worth a thread
+_VALUES_IN_CACHE = 2**17  # for several passes of NumPy
+_FIRST_LOOK = 16  # rows, which show that most floats are no bytes
 _BYTES: dict[type, int] = {np.uint8: 0, np.int8: -128}  # and their least values
 
 
@@ -34,7 +37,7 @@ class Rows:
     def operand(self) -> tuple[ndarray, ndarray]:
         """The rows and, for cosine, their squared norms: a side of an exact distance."""
         rows, squares = self.readable, np.empty(len(self) if self.metric.is_angular else 0)
-        spans = blocks(len(squares), 2**21 // self.width)
+        spans = blocks(len(squares), _VALUES_PER_TASK // self.width)
         parallel_map(lambda at: exact.square_norms(rows[at], squares[at]), spans, self.threads)
         return rows, squares
 
@@ -91,9 +94,9 @@ class Rows:
             low, high = int(words.min()), int(words.max())
             return {kind for kind, least in _BYTES.items() if least <= low <= high <= least + 255}
 
-        if not holding(self.values[:: 1 + len(self) // 16]):
+        if not holding(self.values[:: 1 + len(self) // _FIRST_LOOK]):
             return set()
-        parts = [self.values[span] for span in blocks(len(self), 2**17 // self.width)]
+        parts = [self.values[span] for span in blocks(len(self), _VALUES_IN_CACHE // self.width)]
         return set.intersection(*parallel_map(holding, parts, self.threads))
 
 

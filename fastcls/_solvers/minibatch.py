@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy import ndarray
 
+from fastcls._ops.arrays import ceil_div
 from fastcls._runtime.pool import blocks
 from fastcls._runtime.progress import Progress
 
@@ -52,8 +53,8 @@ def descend(
     """
     n, rate, outcome = len(learner.numbers), schedule.rate, Outcome(learner.weights())
     size = min(schedule.batch_size, n)
-    n_steps = -(-n // size)
-    patience = schedule.patience or max(10, -(-100 // n_steps))
+    n_steps = ceil_div(n, size)
+    patience = schedule.patience or max(10, ceil_div(100, n_steps))
     least, to_beat, idle = math.inf, math.inf, 0
     while idle < patience and len(outcome.curve) < schedule.max_iter:
         order, loss = rng.permutation(learner.numbers), 0.0
@@ -69,7 +70,7 @@ def descend(
             least, outcome.weights = score, learner.weights()
         idle = 0 if score < to_beat else idle + 1
         to_beat = to_beat if idle else score - schedule.tol * (0.5 + score)
-        rate *= schedule.decay * (0.5 if idle and idle % -(-patience // 3) == 0 else 1)
+        rate *= schedule.decay * (0.5 if idle and idle % ceil_div(patience, 3) == 0 else 1)
         progress.advance(note=f"loss {outcome.curve[-1]:.4g}")
     outcome.complaint = _judge(outcome.curve, schedule, idle >= patience)
     return outcome

@@ -8,7 +8,7 @@ from numpy import ndarray
 from fastcls._kernels.examples import Frame
 from fastcls._kernels.net import Plan, Share, net_kernel
 from fastcls._kernels.optimizer import Rule
-from fastcls._ops.arrays import aligned_zeros, round_up
+from fastcls._ops.arrays import aligned_zeros, ceil_div, round_up
 from fastcls._runtime.pool import blocks, parallel_map, thread_count
 from fastcls._training.layout import make_layer, staging_area
 from fastcls._training.shard import Shard
@@ -46,13 +46,13 @@ class NetLearner:
                 aligned_zeros((len(second), _BLOCK), dtype),
                 aligned_zeros((units.stop - units.start, _BLOCK), dtype),
             )
-            for units in blocks(len(first), -(-len(first) // threads))
+            for units in blocks(len(first), ceil_div(len(first), threads))
         ]
         self.hidden = aligned_zeros((2, round_up(len(first) + 1, 4), _BLOCK), dtype)
         self.hidden[:, len(first)] = 1  # the input of the second layer's bias
 
     def run(self, numbers: ndarray, batch_size: int, rate: float, steps_before: int) -> float:
-        block = -(-batch_size // -(-batch_size // _BLOCK))
+        block = ceil_div(batch_size, ceil_div(batch_size, _BLOCK))
         starts = np.add.outer(range(0, len(numbers), batch_size), range(0, batch_size, block))
         cuts = np.append(starts[starts < len(numbers)], len(numbers))
         plan = Plan(numbers, cuts, batch_size, self.rule._replace(rate=rate), steps_before)
