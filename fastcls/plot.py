@@ -9,6 +9,9 @@ import numpy as np
 from numpy import ndarray
 from sklearn.utils.validation import check_is_fitted
 
+from fastcls._ops.checks import as_matrix
+from fastcls._ops.sparse import dense, is_sparse
+
 try:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
@@ -67,17 +70,24 @@ def neighbors(model: Any, X: Any) -> Figure:
     _require(model, ("kneighbors",), "neighbors needs a kNN model")
     if not isinstance(getattr(model, "classes_", None), np.ndarray):
         raise TypeError("neighbors needs a kNN classifier with one output.")
+    X = X.tocsr() if is_sparse(X) else X
     queries = X[:_MOST_QUERIES]
     count = min(max(model._k, 5), _MOST_NEIGHBORS, model.n_samples_fit_)
     distances, indices = model.kneighbors(queries, count)
     (n, k), names = indices.shape, _class_names(model)
     predicted = np.searchsorted(model.classes_, model.predict(queries))
-    rows = np.hstack([np.asarray(queries, float).reshape(n, 1, -1), model._rows[indices]])
+    rows = np.hstack(
+        [
+            dense(as_matrix(queries, "X")).astype(float).reshape(n, 1, -1),
+            dense(model._rows[indices.ravel()]).reshape(n, k, -1),
+        ]
+    )
     is_image = _is_image(model._row_shape)
     over = None if is_image else (0, 1)  # a table's columns each have their own scale
     rows -= rows.min(axis=over)
     rows /= np.where(rows.max(axis=over) > 0, rows.max(axis=over), 1)
-    title = f"Queries{_first(n, len(X))} and their neighbours, k = {model._k}"
+    n_rows = X.shape[0] if is_sparse(X) else len(X)
+    title = f"Queries{_first(n, n_rows)} and their neighbours, k = {model._k}"
     figure, axes = _grid(n, k + 1, title)
     for (i, j), ax in np.ndenumerate(axes):
         if is_image:

@@ -12,8 +12,8 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.duals import Duals, is_settled
-from fastcls._kernels.examples import Examples, Frame, stage_row
-from fastcls._kernels.vectors import add_scaled, dot
+from fastcls._kernels.examples import Examples, Frame
+from fastcls._kernels.visits import add_to, score, square, staged_row
 from fastcls._runtime.jit import inline, jit
 from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, prefetch, store
@@ -23,6 +23,7 @@ ROW_PRODUCTS = 4  # what staging a row and taking its norm cost, in products wit
 _ROOM = 1.3  # a pair is settled with this many times the mean margin of those that still move
 _WILD_VISITS = 3  # after each epoch; wild rows barely disturb each other
 _MOST_ROOT_STEPS = 50
+_PREFETCHED_PAIRS = 8  # of a row. With more, its slopes are read nearly in order
 
 # Where a round has got to. A call of the kernel is short, and the next goes on from here.
 CURSOR = np.dtype(
@@ -42,12 +43,22 @@ CURSOR = np.dtype(
 
 
 class Iterate(NamedTuple):
-    """Arrays of (outputs, features + 1), padded to whole vectors."""
+    """Arrays of one layout in `visits.py`, whose sizes are whole vectors."""
 
     weights: ndarray
     pull: ndarray  # the part of the weights that comes from the anchor, not from the slopes
     average: ndarray  # over the round's epochs, with more weight on the later
-    retention: ndarray  # for each feature, the pull for each unit of the anchor
+    retention: ndarray  # the pull for each unit of the anchor
+
+
+class Scratch(NamedTuple):
+    """What one visit works in."""
+
+    row: Any  # dense or sparse
+    outputs: ndarray  # those that take part
+    scores: ndarray  # for each output, padded to whole vectors
+    factors: ndarray  # the same; 0 between visits
+    steps: ndarray  # for each active pair
 
 
 class Problem(NamedTuple):
@@ -55,8 +66,8 @@ class Problem(NamedTuple):
     frame: Frame
     delta: float
     duals: Duals
-    staged: ndarray  # room for one row
-    steps: ndarray  # and for a number for each class
+    scratch: Scratch
+    epoch_products: int  # what the passes over the weights after each epoch cost
 
 
 @jit
@@ -75,8 +86,10 @@ def ascend(
             _shuffle(order[: cursor.n_rows], cursor)
             cursor.n_kept, cursor.n_moved, cursor.moved_margins = 0, 0, 0.0
         while cursor.position < cursor.n_rows:
-            at, later = cursor.position, order[min(cursor.position + 2, cursor.n_rows - 1)]
-            prefetch(duals.slopes[later].ctypes.data)
+            at, last = cursor.position, cursor.n_rows - 1
+            soon, later = order[min(at + 1, last)], order[min(at + 2, last)]
+            for wrong in duals.active[soon, : min(duals.n_active[soon], _PREFETCHED_PAIRS)]:
+                prefetch(duals.slopes[soon, wrong:].ctypes.data)
             prefetch(duals.active[later].ctypes.data)
             _visit(problem, iterate.weights, order[at], later, cursor.room, cursor)
             if duals.n_active[order[at]] > 0:
@@ -92,7 +105,7 @@ def ascend(
             _visit(problem, iterate.weights, wild[at], wild[at], math.inf, cursor)
         cursor.position, cursor.n_rows = 0, cursor.n_kept
         cursor.epochs += 1
-        cursor.products += 3 * len(iterate.weights)
+        cursor.products += problem.epoch_products
         _update_average(iterate, 2 / (cursor.epochs + 1))
         if cursor.products >= budget or cursor.n_rows == 0 or cursor.epochs == MOST_EPOCHS:
             return True
@@ -103,40 +116,57 @@ def _visit(
     problem: Problem, weights: ndarray, row: int, later: int, room: float, cursor: Any
 ) -> None:
     """Drop the settled pairs of a row, and give the others their best slopes."""
-    data, frame, delta, duals, z, steps = problem
+    data, frame, delta, duals, scratch, _ = problem
+    _, outputs, scores, factors, steps = scratch
     label, weight = data.labels[row], data.weights[row]
-    slopes, active = duals.slopes[row], duals.active[row]
-    first = len(slopes) - len(weights)  # 1 if class 0 has no weights of its own
-    stage_row(data.rows, row, frame, z, later)
-    stiffness = max(weight * dot(z, z), 1e-300)  # how fast a score falls as a slope rises
-    own = dot(weights[label - first], z) if label >= first else 0.0
+    slopes, active = duals.slopes[row], duals.active[row, : duals.n_active[row]]
+    z = staged_row(scratch.row, data.rows, row, frame, later)
+    stiffness = max(weight * square(z), 1e-300)  # how fast a score falls as a slope rises
+    cursor.products += ROW_PRODUCTS + len(active)
+
+    is_binary = len(slopes) == 2  # then class 0 has no weights of its own, and the score 0
+    if is_binary:
+        outputs[0] = 0
+        score(z, weights, outputs[:1], scores)
+        scores[0], scores[1] = 0, scores[0]
+    else:
+        outputs[0] = label
+        for k, wrong in enumerate(active):
+            outputs[1 + k] = wrong
+        score(z, weights, outputs[: 1 + len(active)], scores)
+
     n_active = 0
-    for wrong in active[: duals.n_active[row]]:
-        score = dot(weights[wrong - first], z) if wrong >= first else 0.0
-        margin = score - own + delta
+    for wrong in active:
+        margin = float(scores[wrong]) - float(scores[label]) + delta
         if not is_settled(slopes[wrong], margin, room):
             active[n_active], steps[n_active] = wrong, margin / stiffness
             n_active += 1
-    cursor.products += ROW_PRODUCTS + duals.n_active[row]
     duals.n_active[row] = n_active
-
     if n_active == 0:
         return
-    shared = 0.0 if first else _shared_step(slopes, active[:n_active], steps)
-    total = 0.0
+
+    shared = 0.0 if is_binary else _shared_step(slopes, active[:n_active], steps)
+    total, n_moved = 0.0, 0
     for k, wrong in enumerate(active[:n_active]):
         slope = _clipped(slopes[wrong] + steps[k] - shared)
         change = slope - slopes[wrong]
         if change != 0:
             slopes[wrong] = slope
             total += change
-            if wrong >= first:
-                add_scaled(weights[wrong - first], -weight * change, z)
+            n_moved += 1
+            outputs[n_moved], factors[wrong] = wrong, -weight * change
             cursor.moved_margins += abs(steps[k]) * stiffness
-            cursor.n_moved += 1
-            cursor.products += 1
-    if total != 0 and label >= first:
-        add_scaled(weights[label - first], weight * total, z)
+    if n_moved == 0:
+        return
+    cursor.n_moved += n_moved
+    cursor.products += n_moved
+
+    factors[label] = weight * total
+    if is_binary:
+        factors[0], n_moved = factors[1], 0
+    add_to(z, weights, outputs[: 1 + n_moved], factors)
+    for output in outputs[: 1 + n_moved]:
+        factors[output] = 0
 
 
 @inline
@@ -174,22 +204,20 @@ def _clipped(slope: float) -> float:
 @inline
 def _move_anchor(iterate: Iterate) -> None:
     """Anchor the weights where they now are."""
-    dtype = iterate.weights.dtype
-    for weights, pull in zip(iterate.weights, iterate.pull):
-        for j in range(0, len(weights), LANES):
-            now = load(weights, j, LANES, dtype)
-            new_pull = now * load(iterate.retention, j, LANES, dtype)
-            store(weights, j, now + (new_pull - load(pull, j, LANES, dtype)))
-            store(pull, j, new_pull)
+    weights, pull, _, retention = iterate
+    for j in range(0, weights.size, LANES):
+        now = load(weights, j, LANES, weights.dtype)
+        new_pull = now * load(retention, j, LANES, weights.dtype)
+        store(weights, j, now + (new_pull - load(pull, j, LANES, weights.dtype)))
+        store(pull, j, new_pull)
 
 
 @inline
 def _update_average(iterate: Iterate, share: float) -> None:
-    dtype = iterate.weights.dtype
-    for weights, average in zip(iterate.weights, iterate.average):
-        for j in range(0, len(weights), LANES):
-            mean = load(average, j, LANES, dtype)
-            store(average, j, mean + share * (load(weights, j, LANES, dtype) - mean))
+    weights, _, average, _ = iterate
+    for j in range(0, weights.size, LANES):
+        mean = load(average, j, LANES, weights.dtype)
+        store(average, j, mean + share * (load(weights, j, LANES, weights.dtype) - mean))
 
 
 @inline

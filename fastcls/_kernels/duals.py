@@ -26,43 +26,55 @@ def is_settled(slope: float, margin: float, room: float) -> bool:
     return ((slope == 0) & (margin < -room)) | ((slope == 1) & (margin > room))
 
 
+@jit
+def review_scores(
+    duals: Duals, delta: float, room: float, data: Examples, scores: ndarray, numbers: ndarray
+) -> tuple[float, float]:
+    """Find the active pairs of the numbered rows, and replace their scores by weight × slope.
+
+    Returns the weighted sums of the hinge losses and of the slopes.
+    """
+    losses = slopes = 0.0
+    for i, row in enumerate(numbers):
+        label, weight = data.labels[row], data.weights[row]
+        own, n_active, row_loss, row_slope = scores[label, i], 0, 0.0, 0.0
+        for wrong in range(len(scores)):
+            if wrong != label:
+                margin = scores[wrong, i] - own + delta
+                slope = duals.slopes[row, wrong]
+                row_loss += max(margin, 0.0)
+                row_slope += slope
+                scores[wrong, i] = weight * slope
+                # Written always and kept if active: a branch here is hard to predict.
+                duals.active[row, n_active] = wrong
+                n_active += not is_settled(slope, margin, room)
+        scores[label, i] = -weight * row_slope
+        duals.n_active[row] = n_active
+        losses += weight * row_loss
+        slopes += weight * row_slope
+    return losses, slopes
+
+
 @cache
-def review_kernel(dtype: str) -> Callable[..., tuple[float, float]]:
-    forward, backward = passes(dtype)
+def review_kernel(dtype: str, is_packed: bool) -> Callable[..., tuple[float, float]]:
+    forward, backward = passes(dtype, is_packed)
 
     @jit
     def review(
         duals: Duals, delta: float, room: float, weights: ndarray, data: Examples,
         numbers: ndarray, frame: Frame, scratch: Scratch, gradient: ndarray,
     ) -> tuple[float, float]:  # fmt: skip
-        """Find the active pairs of the numbered rows, and write the gradient that the slopes give.
-
-        Returns the weighted sums of the hinge losses and of the slopes.
-        """
-        staged, scores = scratch
+        """`review_scores` on dense rows. The gradient that the slopes give is written."""
+        staged, scores, _ = scratch
         size, losses, slopes = len(staged), 0.0, 0.0
         for start in range(0, len(numbers), size):
             block = numbers[start : start + size]
             ahead = addresses(data.rows, numbers[start + size : start + 2 * size])
             stage(data.rows, block, frame, staged)
-            ahead = forward(weights, staged[: len(block)], scores, ahead)
-            for i, row in enumerate(block):
-                label, weight = data.labels[row], data.weights[row]
-                own, n_active, row_loss, row_slope = scores[label, i], 0, 0.0, 0.0
-                for wrong in range(len(scores)):
-                    if wrong != label:
-                        margin = scores[wrong, i] - own + delta
-                        slope = duals.slopes[row, wrong]
-                        row_loss += max(margin, 0.0)
-                        row_slope += slope
-                        scores[wrong, i] = weight * slope
-                        # Written always and kept if active: a branch here is hard to predict.
-                        duals.active[row, n_active] = wrong
-                        n_active += not is_settled(slope, margin, room)
-                scores[label, i] = -weight * row_slope
-                duals.n_active[row] = n_active
-                losses += weight * row_loss
-                slopes += weight * row_slope
+            ahead = forward(weights, staged[: len(block)], scratch, ahead)
+            sums = review_scores(duals, delta, room, data, scores, block)
+            losses += sums[0]
+            slopes += sums[1]
             backward(scores, staged[: len(block)], gradient, start > 0, ahead)
         return losses, slopes
 

@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 from numpy import int64, ndarray
 
-from fastcls._runtime.jit import inline, jit
+from fastcls._kernels.csr import CSR, cells
+from fastcls._runtime.jit import by_layout, inline, jit
 from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, load_padded, prefetch, store
 
 
 class Examples(NamedTuple):
-    rows: ndarray
+    rows: Any  # dense or sparse
     labels: ndarray
     weights: ndarray
 
@@ -34,7 +35,7 @@ def load_cells(rows: ndarray, number: int, start: int, dtype: Any) -> Any:
 
 
 @inline
-def stage_row(rows: ndarray, number: int, frame: Frame, out: ndarray, later: int) -> None:
+def _stage_dense_row(rows: ndarray, number: int, frame: Frame, out: ndarray, later: int) -> None:
     """Write a row as the model sees it, and prefetch a later one. The scale's padding is 0."""
     (centre, scale), width = frame, rows.shape[1]
     ahead = rows[later].ctypes.data
@@ -45,17 +46,43 @@ def stage_row(rows: ndarray, number: int, frame: Frame, out: ndarray, later: int
     out[width] = -centre[width]
 
 
+@inline
+def _stage_sparse_row(rows: CSR, number: int, frame: Frame, out: ndarray, later: int) -> None:
+    """The same values, to the last bit, as its dense form gives."""
+    centre, scale = frame
+    real = centre.dtype.type
+    for j in range(0, rows.width, LANES):
+        x = 0.0 - load(centre, j, LANES, centre.dtype)
+        store(out, j, x * load(scale, j, LANES, centre.dtype))
+    columns, values = cells(rows, number)
+    for column, value in zip(columns, values):
+        out[column] = (real(value) - centre[column]) * scale[column]
+    out[rows.width] = -centre[rows.width]
+
+
+stage_row = by_layout(_stage_dense_row, _stage_sparse_row)
+
+
 @jit
-def stage(rows: ndarray, numbers: ndarray, frame: Frame, staged: ndarray) -> None:
+def stage(rows: Any, numbers: ndarray, frame: Frame, staged: ndarray) -> None:
     """Write the numbered rows as the model sees them."""
     for i in range(len(numbers)):
         stage_row(rows, numbers[i], frame, staged[i], numbers[min(i + 2, len(numbers) - 1)])
 
 
 @inline
-def addresses(rows: ndarray, numbers: ndarray) -> tuple:
+def _dense_addresses(rows: ndarray, numbers: ndarray) -> tuple:
     """Where the numbered rows lie if they lie close together, or else an empty range."""
     start = end = int64(rows.ctypes.data)
     if len(numbers) and 0 <= numbers[-1] - numbers[0] < 2 * len(numbers):
         start, end = start + numbers[0] * rows.strides[0], end + numbers[-1] * rows.strides[0]
     return start, end
+
+
+@inline
+def _sparse_addresses(rows: CSR, numbers: ndarray) -> tuple:
+    """An empty range: a row is so short that there is nothing to prefetch."""
+    return int64(rows.starts.ctypes.data), int64(rows.starts.ctypes.data)
+
+
+addresses = by_layout(_dense_addresses, _sparse_addresses)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy import ndarray
 
 from fastcls._kernels.examples import Examples, Frame, addresses, stage
 from fastcls._kernels.losses import Loss, differentiate
 from fastcls._kernels.optimizer import Layer, Rule, descend
-from fastcls._kernels.products import Addresses, products
+from fastcls._kernels.products import Addresses, packed_product, products
 from fastcls._kernels.vectors import add_scaled_rows, dot_rows
 from fastcls._runtime.jit import inline, jit
 
@@ -17,24 +17,31 @@ from fastcls._runtime.jit import inline, jit
 class Scratch(NamedTuple):
     staged: ndarray  # (rows of a block, features)
     scores: ndarray  # (classes, rows of a block)
+    panels: Any  # room for the block's transpose if there are many classes, or else None
 
 
 @cache
-def passes(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., None]]:
+def passes(dtype: str, is_packed: bool) -> tuple[Callable[..., Addresses], Callable[..., None]]:
     """Two classes may share one row of weights: the first class's score is then 0.
 
     One row is too few for a tile, and takes plain dot products.
     """
     multiply, multiply_rows = products(dtype)
+    multiply_packed = packed_product(dtype)
 
     @inline
-    def forward(weights: ndarray, rows: ndarray, scores: ndarray, ahead: Addresses) -> Addresses:
-        """scores = weights @ rows.T."""
+    def forward(weights: ndarray, rows: ndarray, scratch: Scratch, ahead: Addresses) -> Addresses:
+        """scratch.scores = weights @ rows.T."""
+        scores = scratch.scores
         if len(weights) > 1:
             return multiply_rows(weights, rows, scores, False, ahead)
         scores[0] = 0
         dot_rows(weights[0], rows, scores[1])
         return ahead
+
+    @inline
+    def packed(weights: ndarray, rows: ndarray, scratch: Scratch, ahead: Addresses) -> Addresses:
+        return multiply_packed(weights, rows, scratch.panels, scratch.scores, ahead)
 
     @inline
     def backward(
@@ -48,12 +55,12 @@ def passes(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., None]]:
             gradient[0] = 0
         add_scaled_rows(gradient[0], slopes[1], rows)
 
-    return forward, backward
+    return packed if is_packed else forward, backward
 
 
 @cache
-def gradient_kernel(dtype: str) -> Callable[..., float]:
-    forward, backward = passes(dtype)
+def gradient_kernel(dtype: str, is_packed: bool) -> Callable[..., float]:
+    forward, backward = passes(dtype, is_packed)
 
     @jit
     def loss_and_gradient(
@@ -61,12 +68,13 @@ def gradient_kernel(dtype: str) -> Callable[..., float]:
         frame: Frame, scratch: Scratch, gradient: ndarray,
     ) -> float:  # fmt: skip
         """The summed loss of the numbered rows. Its gradient, shaped as the weights, is written."""
-        (staged, scores), size, result = scratch, len(scratch.staged), 0.0
+        staged, scores, _ = scratch
+        size, result = len(staged), 0.0
         for start in range(0, len(numbers), size):
             block = numbers[start : start + size]
             ahead = addresses(data.rows, numbers[start + size : start + 2 * size])
             stage(data.rows, block, frame, staged)
-            ahead = forward(weights, staged[: len(block)], scores, ahead)
+            ahead = forward(weights, staged[: len(block)], scratch, ahead)
             result += differentiate(loss, scores, data, block)
             backward(scores, staged[: len(block)], gradient, start > 0, ahead)
         return result
@@ -75,8 +83,8 @@ def gradient_kernel(dtype: str) -> Callable[..., float]:
 
 
 @cache
-def descent_kernel(dtype: str) -> Callable[..., float]:
-    loss_and_gradient = gradient_kernel(dtype)
+def descent_kernel(dtype: str, is_packed: bool) -> Callable[..., float]:
+    loss_and_gradient = gradient_kernel(dtype, is_packed)
 
     @jit
     def descend_batches(

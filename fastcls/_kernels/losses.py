@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from numpy import ndarray
 
 from fastcls._kernels.examples import Examples
-from fastcls._runtime.jit import inline, part
+from fastcls._runtime.jit import inline, jit, part
 from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, stack_array, store
 from fastcls._simd.vector import lane, where, zeros
@@ -75,3 +75,9 @@ def differentiate(loss: Loss, scores: ndarray, data: Examples, numbers: ndarray)
             scores[data.labels[number], at + i] = -lane(sums, i)
             result += data.weights[number] * lane(losses, i)
     return result
+
+
+@jit
+def differentiate_block(loss: Loss, data: Examples, scores: ndarray, numbers: ndarray) -> float:
+    """The same, for Python to call."""
+    return differentiate(loss, scores, data, numbers)

@@ -2,6 +2,7 @@
 
 from numpy import float64, ndarray
 
+from fastcls._kernels.csr import add_cells, cells
 from fastcls._kernels.examples import Examples, load_cells
 from fastcls._runtime.jit import inline, jit
 from fastcls._simd.cpu import LANES
@@ -35,11 +36,47 @@ def add_moments(
     for number in numbers:
         row_weight = zeros(LANES, float64) + data.weights[number]
         for j in range(0, data.rows.shape[1], LANES):
-            cells = load_cells(data.rows, number, j, float64)
-            distances = abs(cells - load(middle, j, LANES, float64))
+            values = load_cells(data.rows, number, j, float64)
+            distances = abs(values - load(middle, j, LANES, float64))
             weight = where(distances <= load(reach, j, LANES, float64), row_weight, 0.0)
-            x = cells - load(origin, j, LANES, float64)
+            x = values - load(origin, j, LANES, float64)
             _add(sums[0], j, weight)
             _add(sums[1], j, weight * x)
             _add(sums[2], j, weight * abs(x))
             _add(sums[3], j, weight * x * x)
+
+
+@jit
+def add_sparse_class_sums(data: Examples, numbers: ndarray, sums: ndarray) -> None:
+    for number in numbers:
+        columns, values = cells(data.rows, number)
+        add_cells(sums[data.labels[number]], data.weights[number], columns, values)
+
+
+# The columns of a table with one cache line for each feature.
+ORIGIN, MIDDLE, REACH, STORED_WEIGHT, FIRST_SUM, TABLE_COLUMNS = 0, 1, 2, 3, 4, 8
+
+
+@jit
+def add_sparse_moments(data: Examples, numbers: ndarray, table: ndarray) -> None:
+    """`add_moments` for sparse rows, into the last four columns of a table that has none yet."""
+    all_weight = 0.0
+    for number in numbers:
+        weight = data.weights[number]
+        all_weight += weight
+        columns, values = cells(data.rows, number)
+        for column, value in zip(columns, values):
+            table[column, STORED_WEIGHT] += weight
+            _add_cell(table[column], float(value), weight)
+    for feature in table:
+        _add_cell(feature, 0.0, all_weight - feature[STORED_WEIGHT])
+
+
+@inline
+def _add_cell(feature: ndarray, value: float, weight: float) -> None:
+    if abs(value - feature[MIDDLE]) <= feature[REACH]:
+        x = value - feature[ORIGIN]
+        feature[FIRST_SUM] += weight
+        feature[FIRST_SUM + 1] += weight * x
+        feature[FIRST_SUM + 2] += weight * abs(x)
+        feature[FIRST_SUM + 3] += weight * x * x

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from numpy import ndarray
 
-from fastcls._runtime.jit import inline, part
+from fastcls._runtime.jit import inline, jit, part
 from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, store
 from fastcls._simd.vector import where
@@ -45,6 +45,12 @@ def descend(layer: Layer, rule: Rule, step: int, batch_size: int) -> None:
                 store(layer.power[i], j, _flushed(power))
                 move *= (1 - rule.momentum) / (math.sqrt(power) + 1e-8)
             store(layer.weights[i], j, weight - rate * move)
+
+
+@jit
+def take_step(layer: Layer, rule: Rule, step: int, batch_size: int) -> None:
+    """The same, for Python to call."""
+    descend(layer, rule, step, batch_size)
 
 
 @inline

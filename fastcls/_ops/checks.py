@@ -10,9 +10,13 @@ from numpy import ndarray
 from fastcls._kernels.metric import METRICS, Metric
 from fastcls._ops.arrays import frozen
 from fastcls._ops.maps import derive
+from fastcls._ops.sparse import Matrix, SparseRows, as_sparse_rows, is_sparse
+from fastcls._runtime import memory
 from fastcls._runtime.pool import blocks, parallel_map
 
 LARGEST = 1e150  # sums of squares stay within float64
+_CHECKED_BYTES = 2**20  # at once, so that the second pass over them finds them in cache
+_ALWAYS_AFFORDABLE = 2**26  # bytes, below which the system is not asked
 
 
 def as_metric(metric: Any) -> Metric:
@@ -54,27 +58,52 @@ def as_numbers(values: Any, name: str) -> ndarray:
     return array.view(np.uint8) if array.dtype == bool else array
 
 
+def as_values(values: Any, name: str) -> Any:
+    """An array of numbers in its own shape, or else a sparse matrix as it is."""
+    return (
+        values if is_sparse(values) or isinstance(values, SparseRows) else as_numbers(values, name)
+    )
+
+
+def as_matrix(values: Any, name: str) -> Matrix:
+    """Rows that may be sparse."""
+    if isinstance(values, SparseRows):
+        return values
+    if not is_sparse(values):
+        return as_rows(values, name)
+    if len(values.shape) > 2:
+        raise ValueError(f"{name} is sparse, so it must be 2D, got shape {values.shape}.")
+    _check_shape(values.shape, name)
+    if values.dtype.kind not in "biuf":
+        as_numbers(np.empty(0, values.dtype), name)  # raises the usual error for this type
+        raise ValueError(f"{name} is sparse, so it must hold numbers, not objects.")
+    return as_sparse_rows(values, name)
+
+
+def _check_shape(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) < 2:
+        raise ValueError(
+            f"{name} must be a 2D array, got shape {shape}. Reshape your data with "
+            "reshape(-1, 1) if it has one feature, or reshape(1, -1) if it is one row."
+        )
+    if 0 in shape:
+        what = "feature" if shape[0] else "sample"
+        raise ValueError(
+            f"{name} is empty: it has 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+        )
+
+
 def as_rows(values: Any, name: str) -> ndarray:
     """A read-only matrix in C order, copied only if need be. A stack of images is flattened."""
     array = as_numbers(values, name)
-    if array.ndim < 2:
-        raise ValueError(
-            f"{name} must be a 2D array, got shape {array.shape}. Reshape your data with "
-            "reshape(-1, 1) if it has one feature, or reshape(1, -1) if it is one row."
-        )
-    if array.size == 0:
-        what = "feature" if len(array) else "sample"
-        raise ValueError(
-            f"{name} is empty: it has 0 {what}(s) (shape={array.shape}) "
-            "while a minimum of 1 is required."
-        )
+    _check_shape(array.shape, name)
     native, rows = array.dtype.newbyteorder("="), array
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
         rows = derive(array, len(array), lambda span: frozen(array[span], native))
     return frozen(rows, native).reshape(len(rows), -1)
 
 
-def check_widths(rows: ndarray, name: str, others: ndarray, other_name: str) -> None:
+def check_widths(rows: Matrix, name: str, others: Matrix, other_name: str) -> None:
     if rows.shape[1] != others.shape[1]:
         raise ValueError(
             f"The widths differ: {name} has {rows.shape[1]} features, "
@@ -82,8 +111,9 @@ def check_widths(rows: ndarray, name: str, others: ndarray, other_name: str) -> 
         )
 
 
-def check_finite(array: ndarray, name: str, threads: int = 1, first_row: int = 0) -> float:
+def check_finite(rows: Matrix, name: str, threads: int = 1, first_row: int = 0) -> float:
     """Refuse NaN, infinity and values too large to square. Returns a bound on the magnitudes."""
+    array = rows.matrix.data if isinstance(rows, SparseRows) else rows
     if array.dtype.kind != "f":
         return 2.0 ** (8 * array.itemsize)
 
@@ -97,11 +127,21 @@ def check_finite(array: ndarray, name: str, threads: int = 1, first_row: int = 0
             return largest
         fault = "NaN" if math.isnan(largest) else "infinity" if math.isinf(largest) else None
         row = span.start + np.argwhere(~(np.abs(part, dtype=np.float64) <= LARGEST))[0][0]
+        if isinstance(rows, SparseRows):  # so far it is the cell's place among those stored
+            row = np.searchsorted(rows.matrix.indptr, row, "right") - 1
         fault = fault or f"{largest:.3g}, a value beyond the limit of {LARGEST:g}"
         raise ValueError(f"{name} contains {fault} (the first bad row is {first_row + row}).")
 
-    spans = blocks(len(array), 2**20 * len(array) // max(array.nbytes, 1))
+    spans = blocks(len(array), _CHECKED_BYTES * len(array) // max(array.nbytes, 1))
     return max(parallel_map(check, spans, threads), default=0.0)
+
+
+def check_memory(n_bytes: int, job: str, advice: str) -> None:
+    """Refuse at once what would have the process killed later."""
+    if n_bytes > _ALWAYS_AFFORDABLE and n_bytes > (free := memory.available()):
+        raise MemoryError(
+            f"{job} needs about {n_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free. {advice}"
+        )
 
 
 def as_codes(labels: Any, n_classes: int, name: str) -> ndarray:

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from fastcls._ops.arrays import frozen
+from fastcls._ops.sparse import Matrix, SparseRows
 from fastcls._runtime.pool import blocks
 
 CHUNK = 2**26  # values that a search packs at once. A smaller map is treated as any other array
 
 
-def is_large_map(array: ndarray) -> bool:
+def is_large_map(array: Matrix) -> bool:
     """Asks who owns the memory, because views lose the memmap class and copies keep it."""
     owner: Any = array
     while isinstance(owner, ndarray):
@@ -21,9 +23,11 @@ def is_large_map(array: ndarray) -> bool:
     return isinstance(owner, mmap.mmap) and array.size > CHUNK
 
 
-def take(rows: ndarray, numbers: ndarray) -> ndarray:
+def take(rows: Matrix, numbers: ndarray) -> Any:
     """`rows[numbers]`, on disk if it is large and the rows are mapped."""
-    return derive(rows, len(numbers), lambda span: rows[numbers[span]])
+    if isinstance(rows, SparseRows):
+        return rows[numbers]
+    return frozen(derive(rows, len(numbers), lambda span: rows[numbers[span]]))
 
 
 def derive(source: ndarray, length: int, make: Callable[[slice], ndarray]) -> ndarray:

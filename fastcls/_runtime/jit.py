@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import overload
 
 from fastcls._runtime import cache, forks
 from fastcls._runtime.linking import PartCompiler
@@ -43,6 +44,20 @@ def part(function: F) -> F:
 def inline(function: F) -> F:
     """Make a part that is always inlined, so that it may take and return vectors."""
     return numba.njit(forceinline=True, **_PART)(_name_variant(function))
+
+
+def by_layout(dense: F, sparse: Callable[..., Any]) -> F:
+    """Make one part of two. It is `dense` if its first argument is an array, and else `sparse`."""
+
+    def either(*args: Any) -> Any:
+        raise NotImplementedError("Only a kernel can call a part.")
+
+    @overload(either, jit_options=_PART | {"forceinline": True}, strict=False)
+    def choose(*args: Any) -> Callable[..., Any]:
+        chosen: Any = dense if isinstance(args[0], numba.types.Array) else sparse
+        return chosen.py_func
+
+    return cast(F, either)
 
 
 def _name_variant(function: F) -> F:

@@ -115,9 +115,12 @@ def parallel_map(task: Callable[[T], R], items: Iterable[T], threads: int) -> li
 
 
 def parallel_sum(task: Callable[[T], Any], items: list[T], threads: int, size: int) -> Any:
-    """Σ task(item), added in order whatever the threads. One result takes `size` bytes."""
-    result: Any = 0
+    """Σ task(item), added in order whatever the threads. Each is new, and takes `size` bytes."""
+    result: Any = None
     for wave in blocks(len(items), threads * min(32, 1 + 2**22 // size)):
         for term in parallel_map(task, items[wave], threads):
-            result += term
+            if result is None:
+                result = term
+            else:
+                result += term
     return result

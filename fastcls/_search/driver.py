@@ -42,9 +42,12 @@ def segments(shard: slice, shape: tuple[int, ...], work: int = TILE_WORK) -> Ite
 
 def run(
     scanner: Scanner, queries: ndarray, points: slice, collector: Collector,
-    threads: int = 1, progress: Progress = QUIET, share: float = 1.0,
+    threads: int = 1, progress: Progress = QUIET, share: float = 1.0, first_query: int = 0,
 ) -> None:  # fmt: skip
-    """`points` is where the scanner's lie among all, and `share` their part of the progress."""
+    """`points` is where the scanner's lie among all, and `share` their part of the progress.
+
+    The queries are the collector's from `first_query` on.
+    """
     n_queries, n_points = len(queries), points.stop - points.start
     speed = min(scanner.speed, n_queries)  # a few queries wait for the memory
     differences = n_points * max(queries.shape[1], LEAST_WIDTH) // speed
@@ -61,7 +64,8 @@ def run(
         span, shard = place
         batch = collector.open(span.stop - span.start)
         scanner.scan(queries[span], shard, batch)
-        collector.close(batch, span, points.start)
+        collected = slice(first_query + span.start, first_query + span.stop)
+        collector.close(batch, collected, points.start)
         progress.advance(share * (span.stop - span.start) / len(shards))
 
     parallel_map(job, [(span, shard) for span in spans for shard in shards], threads)

@@ -1,6 +1,6 @@
 """The points of a search, with whatever earlier searches have prepared from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from fastcls import _unpickle
 from fastcls._ops import maps
 from fastcls._ops.arrays import frozen
 from fastcls._ops.checks import as_count, as_metric, as_rows, check_finite, check_widths
+from fastcls._ops.sparse import Matrix, SparseRows, dense
 from fastcls._runtime.once import lazy, once
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import QUIET, Progress
@@ -33,6 +34,9 @@ from fastcls._search.tree import TreeScanner
 _GROWTH, _RESULTS_AT_ONCE = 4, 2**21  # of a search that is repeated until it finds marked points
 _LEAST_CHUNK_WIDTH = 64  # a narrower row's packed form is mostly its numbers beside the codes
 _MOST_DISTINCT_BYTES = 2**26  # for their copy. With more, the float filter skips the repeats
+_DENSE_VALUES = (
+    2**24
+)  # of sparse points, and as many of sparse queries, that are made dense at once
 
 
 def nearest_neighbors(
@@ -62,11 +66,11 @@ class Index:
     """Of points that have been checked."""
 
     def __init__(
-        self, points: ndarray, metric: str, algorithm: str = "auto", leaf_size: int = 30
+        self, points: Matrix, metric: str, algorithm: str = "auto", leaf_size: int = 30
     ) -> None:
-        self.points, self.metric = frozen(points), as_metric(metric)
-        self.algorithm, self.leaf_size = algorithm, leaf_size
-        self._rows, self._history = Rows(self.points, self.metric), History()
+        self.points: Any = points if isinstance(points, SparseRows) else frozen(points)
+        self.metric, self.algorithm, self.leaf_size = as_metric(metric), algorithm, leaf_size
+        self._history = History()
         self._trials: dict[int, Trial] = {}  # of the tree, for each number of results
         self._packings: dict[Any, dict[Any, Any]] = {}
 
@@ -74,14 +78,14 @@ class Index:
         return _unpickle.index, (self.points, self.metric.name, self.algorithm, self.leaf_size)
 
     def nearest(
-        self, queries: ndarray, k: int, threads: int, progress: Progress = QUIET
+        self, queries: Matrix, k: int, threads: int, progress: Progress = QUIET
     ) -> Neighbors:
         collector = KNearest(len(queries), k)
         self.search(queries, collector, threads, progress)
         return collector.result()
 
     def nearest_of(
-        self, is_wanted: ndarray, queries: ndarray, k: int, own: ndarray | None, threads: int
+        self, is_wanted: ndarray, queries: Matrix, k: int, own: ndarray | None, threads: int
     ) -> Neighbors:
         """The k nearest of the marked points, less each query's `own`. -1 fills a short list."""
         found = np.full((len(queries), k), np.inf), np.full((len(queries), k), -1)
@@ -90,7 +94,7 @@ class Index:
             asked = min(_GROWTH * asked, len(self.points))
             for span in blocks(len(unfinished), _RESULTS_AT_ONCE // asked):
                 some = unfinished[span]
-                distances, indices = self.nearest(frozen(queries[some]), asked, threads)
+                distances, indices = self.nearest(maps.take(queries, some), asked, threads)
                 is_kept = is_wanted[indices]
                 if own is not None:
                     is_kept &= indices != own[some, None]
@@ -101,19 +105,27 @@ class Index:
         return found
 
     def search(
-        self, queries: ndarray, collector: Collector, threads: int, progress: Progress = QUIET
+        self, queries: Matrix, collector: Collector, threads: int, progress: Progress = QUIET
     ) -> None:
-        """A large map is searched a chunk at a time, and nothing prepared from it is kept."""
+        """Large maps and sparse rows are searched a chunk at a time, and no chunk is kept."""
         check_widths(queries, "X", self.points, "the model")  # a thread may have refitted it
-        length = len(self.points)
-        if maps.is_large_map(self.points):
-            length = maps.CHUNK // max(self._rows.width, _LEAST_CHUNK_WIDTH)
-        chunks = blocks(len(self.points), length)
+        chunks = blocks(len(self.points), self._chunk_length())
         for chunk in chunks:
-            index = self if len(chunks) == 1 else Index(self.points[chunk], self.metric.name)
-            scanner = index._scanner(queries, collector.expected, threads)
-            driver.run(scanner, queries, chunk, collector, threads, progress, 1 / len(chunks))
-            del scanner  # before the next is packed
+            if len(chunks) > 1:
+                index = Index(dense(self.points[chunk]), self.metric.name)
+            else:
+                index = self._dense if isinstance(self.points, SparseRows) else self
+            for first, some in _dense_blocks(queries):
+                scanner = index._scanner(some, collector.expected, threads)
+                share = 1 / len(chunks)
+                driver.run(scanner, some, chunk, collector, threads, progress, share, first)
+            del scanner, index  # before the next is packed
+
+    def _chunk_length(self) -> int:
+        width = max(self.points.shape[1], _LEAST_CHUNK_WIDTH)
+        if isinstance(self.points, SparseRows):
+            return _DENSE_VALUES // width
+        return maps.CHUNK // width if maps.is_large_map(self.points) else len(self.points)
 
     def _scanner(self, queries: ndarray, n_results: int, threads: int) -> Scanner:
         points = self._rows
@@ -169,6 +181,15 @@ class Index:
         return Int8Filter(self._rows, Projection(self._rows, directions))
 
     @lazy
+    def _rows(self) -> Rows:
+        return Rows(self.points, self.metric)
+
+    @lazy
+    def _dense(self) -> "Index":
+        """Of sparse points that make a single chunk."""
+        return Index(dense(self.points), self.metric.name, self.algorithm, self.leaf_size)
+
+    @lazy
     def _float_filter(self) -> Filter:
         return FloatFilter(self._rows)
 
@@ -187,3 +208,12 @@ class Index:
         index = Index(self.points[copies.firsts], self.metric.name, self.algorithm, self.leaf_size)
         index._distinct = None  # so that its rows are not grouped again
         return copies, index
+
+
+def _dense_blocks(queries: Matrix) -> Iterator[tuple[int, ndarray]]:
+    """Each with the number of its first row."""
+    if not isinstance(queries, SparseRows):
+        yield 0, queries
+        return
+    for span in blocks(len(queries), _DENSE_VALUES // queries.shape[1]):
+        yield span.start, dense(queries[span])

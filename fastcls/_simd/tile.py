@@ -21,6 +21,7 @@ from fastcls._simd.steps import Step
 from fastcls._simd.vector import emitter
 
 Reader = Callable[[int, Value], Value]  # the operand of a row or column in one step
+SQUARE = 4  # the side of a transposed block: every CPU shuffles so many floats in one step
 
 
 @emitter
@@ -88,6 +89,26 @@ def row_tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) 
             _write(builder, [[ir.sum_each(builder, row)] for row in totals], result, args[4])
 
     return types.void(name, a, b, out, types.boolean, types.intp), emit
+
+
+@emitter
+def transpose_square(_: Any, source: Any, target: Any) -> Any:
+    """`target[:4, :4] = source[:4, :4].T`, for floats."""
+
+    def emit(context: Any, builder: Builder, _: Any, args: Any) -> None:
+        old, new = (
+            context.make_array(t)(context, builder, v) for t, v in zip((source, target), args)
+        )
+        kind = llvm.VectorType(context.get_value_type(source.dtype), SQUARE)
+        lines = [ir.load(builder, row_start(builder, old, I64(i)), kind) for i in range(SQUARE)]
+        for _ in range(2):  # interleaving the first half with the second, twice, transposes
+            pairs = zip(lines[:2], lines[2:])
+            halves = [0, 4, 1, 5], [2, 6, 3, 7]
+            lines = [ir.pick(builder, a, half, b) for a, b in pairs for half in halves]
+        for i, line in enumerate(lines):
+            ir.store(builder, row_start(builder, new, I64(i)), line)
+
+    return types.void(source, target), emit
 
 
 def vector_type(context: Any, dtype: type, lanes: int) -> Any:

@@ -14,27 +14,25 @@ true objective, the lower bound of the slopes, and the next active pairs.
 """
 
 import math
-from functools import partial
 
 import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.ascent import CURSOR, ROW_PRODUCTS, Iterate, Problem, ascend
-from fastcls._kernels.duals import Duals, review_kernel
+from fastcls._kernels.duals import Duals
 from fastcls._kernels.examples import Frame
 from fastcls._ops.arrays import aligned_zeros
 from fastcls._runtime.pool import checkpoint
-from fastcls._simd.cpu import LANES
 from fastcls._solvers import costs
 from fastcls._solvers.bound import lower_bound
 from fastcls._solvers.stopping import GapRule
 from fastcls._training import linear
 from fastcls._training.features import is_wild
 from fastcls._training.frames import make_frame
-from fastcls._training.layout import padded
 from fastcls._training.linear import Plane
 from fastcls._training.objective import LinearObjective
 from fastcls._training.shard import Shard
+from fastcls._training.visits import Layout
 
 # These were tuned together on random workloads. Half or twice of any one changes little.
 _FIRST_STEP = 2.0  # by how many margins a whole slope moves its own row's score, at first
@@ -45,6 +43,8 @@ _PASSES_PER_ROUND = 3  # the epochs' work, in passes over all rows
 _EXTRA_ROOM = 1.4  # for a pair to stay out of a whole round
 _DRIFT_ROOM = 0.5  # the same, as a share of how far the margins moved in the last round
 _BIAS_FEATURES = 16  # the bias moves as fast as the fastest feature, or as 1/16 of them all
+_SPARSE_BIAS_FEATURES = 4  # the same where each feature is rare, and so the fastest is slow
+_CENTRED_MEAN = 0.5  # in standard deviations. A column beyond it is stored in a fifth of the rows
 
 _PAUSE = 2e9  # work between two chances for Ctrl-C
 _SAMPLED_PAIRS = 2**15  # that show how far the slopes moved
@@ -60,7 +60,12 @@ class CoordinateAscent:
         features = objective.features
         has_wild_cell = is_wild(shard.rows, shard.numbers, features.centre, features.reach)
         self.wild = shard.numbers[has_wild_cell]
-        self.variances = np.append(objective.variances, 1)
+        self.centre = objective.centre  # of the rows as they are visited
+        if shard.census.is_sparse:
+            is_centred = abs(objective.centre) > _CENTRED_MEAN * np.sqrt(objective.variances)
+            self.centre = np.where(is_centred, objective.centre, 0)
+        self.uncentred = objective.centre - self.centre
+        self.variances = np.append(objective.variances + self.uncentred**2, 1)
         n_varying = max(int(np.count_nonzero(objective.variances)), 1)
         shortening = math.sqrt(min(1, _TALL * n_varying / objective.n_rows))
         self.step_size = _FIRST_STEP * objective.margin * shortening / n_varying
@@ -111,10 +116,8 @@ class CoordinateAscent:
 
     def _pass(self, weights: ndarray, frame: Frame) -> tuple[float, Plane]:
         objective = self.objective
-        review = review_kernel(frame.type_name)
-        kernel = partial(review, self.duals, objective.margin, self.room)
-        sums = linear.sum_blocks(self.shard, frame, weights, objective.n_classes, kernel)
-        means = sums / self.shard.census.weight
+        means = linear.review(self.shard, frame, self.duals, objective.margin, self.room, weights)
+        means /= self.shard.census.weight
         self.work += costs.review(objective)
         return means[0], Plane(objective.margin * means[1], means[2:].reshape(objective.shape))
 
@@ -132,17 +135,25 @@ class CoordinateAscent:
         """Run a round's epochs. Returns the factors by which the features were scaled for them."""
         objective, total_weight = self.objective, self.shard.census.weight
         frame, scale, retention = self._scaled_frame(objective.ridge(reg))
-        dtype = frame.scale.dtype
-        weights = self.weights / scale
-        pull = weights + self.plane.slopes * (total_weight * scale)
+        layout = Layout(objective.shape, objective.is_sparse, frame.scale.dtype)
+        weights, slopes = self.weights.copy(), self.plane.slopes
+        if self.uncentred.any():
+            _move_bias(weights, -self.uncentred)
+            slopes = slopes + np.outer(slopes[:, -1], np.append(self.uncentred, 0))
+        weights /= scale
+        pull = slopes * (total_weight * scale)
+        pull += weights
+        first = layout.pack(weights)
         iterate = Iterate(
-            padded(weights, LANES, dtype),
-            padded(pull, LANES, dtype),
-            padded(np.zeros_like(weights), LANES, dtype),
-            padded(retention[None], LANES, dtype)[0],
+            weights=first,
+            pull=layout.pack(pull),
+            average=aligned_zeros(first.shape, first.dtype),
+            retention=layout.pack(np.broadcast_to(retention, weights.shape)),
         )
-        staged, steps = aligned_zeros(frame.scale.shape, dtype), np.empty(objective.n_classes)
-        problem = Problem(self.shard.data, frame, objective.margin, self.duals, staged, steps)
+        problem = Problem(
+            self.shard.data, frame, objective.margin, self.duals, layout.scratch(frame),
+            costs.epoch_products(objective),
+        )  # fmt: skip
         cursors = np.zeros(1, CURSOR)
         cursors["n_rows"], cursors["random"], cursors["room"] = len(order), self.n_rounds, self.room
         product = costs.coordinate(objective)
@@ -155,23 +166,27 @@ class CoordinateAscent:
         self.n_rounds += 1
         self.work += product * int(cursors["products"][0])
         self.room = float(cursors["room"][0])
-        self.weights = iterate.weights[:, : len(scale)] * scale
-        self.average = iterate.average[:, : len(scale)] * scale
+        self.weights = np.multiply(layout.unpack(iterate.weights), scale, order="C")
+        self.average = np.multiply(layout.unpack(iterate.average), scale, order="C")
+        if self.uncentred.any():
+            _move_bias(self.weights, self.uncentred)
+            _move_bias(self.average, self.uncentred)
         return scale
 
     def _scaled_frame(self, ridge: float) -> tuple[Frame, ndarray, ndarray]:
         """The frame z = x × scale, the scale, and the pull's share of each weight's stiffness."""
         objective, total_weight = self.objective, self.shard.census.weight
-        variances = objective.variances
+        variances = self.variances[:-1]
         # Beyond this size no feature has any pull, and there is nothing more to gain.
         self.step_size = min(self.step_size, max(variances.max(), 1e-300) / (total_weight * ridge))
         stiffness = np.maximum(ridge, variances / (total_weight * self.step_size))
         effects = variances / (total_weight * stiffness)
-        bias_effect = max(effects.max(), effects.sum() / _BIAS_FEATURES) or objective.margin
+        n_features = _SPARSE_BIAS_FEATURES if objective.is_sparse else _BIAS_FEATURES
+        bias_effect = max(effects.max(), effects.sum() / n_features) or objective.margin
         scale = np.append(1 / np.sqrt(total_weight * stiffness), math.sqrt(bias_effect))
         dtype = objective.frame.scale.dtype
         scale = scale.astype(dtype).astype(np.float64)
-        frame = make_frame(self.shard.census, objective.centre, scale[:-1], False, dtype)
+        frame = make_frame(self.shard.census, self.centre, scale[:-1], False, dtype)
         if objective.has_bias:
             frame.centre[objective.width] = -scale[-1]  # which is staged as the bias's feature
         return frame, scale, np.append(1 - ridge / stiffness, 1)
@@ -183,3 +198,8 @@ class CoordinateAscent:
         else:
             change = (weights_moved / (slopes_moved + 1e-300)) ** 0.25
             self.step_size *= min(max(change, 1 / _MOST_STEP_CHANGE), _MOST_STEP_CHANGE)
+
+
+def _move_bias(weights: ndarray, shift: ndarray) -> None:
+    """Keep the scores as they are, once `shift` is taken from every row."""
+    weights[:, -1] += weights[:, :-1] @ shift

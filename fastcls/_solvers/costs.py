@@ -4,8 +4,11 @@ Work is counted and never timed, so a fit is the same on any number of threads. 
 multiply-add in a matrix product, of which a core does about 16 in a nanosecond.
 """
 
+from fastcls._kernels.tables import TABLE_LANES
+from fastcls._ops.arrays import ceil_div
 from fastcls._training.curvature import ROWS_PER_WEIGHT
 from fastcls._training.objective import LinearObjective
+from fastcls._training.sparse import CELL_COST
 
 PYTHON = 1_500_000  # the interpreter's part in one step of a solver
 _READ = 6  # one value of X, read, centred and stored
@@ -14,6 +17,9 @@ _NUMPY_SCORE = 400  # one score, in NumPy's several passes
 _PAIR = 1500  # one pair, in the vector arithmetic of an interior-point step
 _COORDINATE_FEATURE = 3  # one feature of a lone dot product, which has no tile to help it
 _COORDINATE_CALL = 120  # the rest of that product: its horizontal sum and its branches
+_COORDINATE_CELL = 16  # one stored cell of a sparse row's
+_SHARED_OUTPUTS = 2  # of a vector's outputs, about so many are active
+_SPARSE_WEIGHT = 150  # one weight, in a step's many passes over all. Dense rows hide them
 _SMALL = 2**13  # rows × weights whose pass takes a fraction of the interpreter's time
 
 
@@ -24,6 +30,16 @@ def _rows(objective: LinearObjective) -> int:
 
 
 def gradient(objective: LinearObjective) -> float:
+    if not objective.is_sparse:
+        return staged_pass(objective)
+    outputs, size = objective.shape
+    products = 2 * CELL_COST * objective.row_cells * ceil_div(outputs, TABLE_LANES)
+    row = products + _LOSS * objective.n_classes
+    return PYTHON + _rows(objective) * row + _SPARSE_WEIGHT * outputs * size
+
+
+def staged_pass(objective: LinearObjective) -> float:
+    """A gradient's work on dense rows, or on sparse ones that are read as dense blocks."""
     outputs, size = objective.shape
     return PYTHON + _rows(objective) * (size * (2 * outputs + _READ) + _LOSS * objective.n_classes)
 
@@ -35,6 +51,10 @@ def hessian_product(objective: LinearObjective) -> float:
 def cholesky(size: int) -> float:
     """size³ / 6 multiply-adds, at less than a product's rate, and passes over the matrix."""
     return size**3 / 4 + 60 * size**2
+
+
+def eigenvectors(size: int) -> float:
+    return 3 * size**3 + 2000 * size**2
 
 
 def covariance(objective: LinearObjective) -> float:
@@ -52,7 +72,8 @@ def class_hessians(objective: LinearObjective) -> float:
     entries = min(
         outputs * _rows(objective), max(2 * _rows(objective), ROWS_PER_WEIGHT * outputs * size)
     )
-    summing = 2 * hessian_product(objective) + entries * size * (size / 2 + 2 * _READ)
+    scoring = 3 * staged_pass(objective) + 2 * _rows(objective) * objective.n_classes * _NUMPY_SCORE
+    summing = scoring + entries * size * (size / 2 + 2 * _READ)
     return summing + outputs * cholesky(size)
 
 
@@ -66,7 +87,17 @@ def hessian(objective: LinearObjective) -> float:
 
 def coordinate(objective: LinearObjective) -> float:
     """One row's product with, or addition to, the weights of one class."""
+    if objective.is_sparse:
+        shared = min(objective.shape[0], _SHARED_OUTPUTS)
+        return _COORDINATE_CALL + _COORDINATE_CELL * objective.row_cells / shared
     return _COORDINATE_CALL + _COORDINATE_FEATURE * objective.shape[1]
+
+
+def epoch_products(objective: LinearObjective) -> int:
+    """As so many of those: the three passes over the weights that end an epoch of ascent."""
+    outputs, size = objective.shape
+    one_pass = _COORDINATE_CALL + _COORDINATE_FEATURE * size
+    return round(3 * outputs * one_pass / coordinate(objective))
 
 
 def interior_step(objective: LinearObjective, n_pairs: int) -> float:

@@ -44,7 +44,8 @@ class _Variables(NamedTuple):
 
 def cost(objective: LinearObjective, n_unsettled: int) -> float:
     n_pairs = _set_size(objective, n_unsettled)
-    return _TYPICAL_STEPS * costs.interior_step(objective, n_pairs) + 4 * costs.gradient(objective)
+    steps = _TYPICAL_STEPS * costs.interior_step(objective, n_pairs)
+    return steps + 4 * costs.staged_pass(objective)
 
 
 def _set_size(objective: LinearObjective, n_unsettled: int) -> int:

@@ -7,6 +7,7 @@ that would cost. One that depends on the weights is renewed by the same rule.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -16,7 +17,7 @@ from fastcls._solvers.smooth import Descent
 from fastcls._training.objective import LinearObjective
 
 _MOST_PAIRS, _FEWEST_PAIRS = 20, 4
-_HISTORY_ENTRIES = 2**22  # in the steps, and as many in the changes: 64 MB
+_HISTORY_ENTRIES = 2**22  # in the steps, and as many in the changes: 32 MB of float32
 _FLAT = 1e-300
 _STEPS_AFTER_BUYING = 3  # that even the best preconditioner needs
 
@@ -27,10 +28,12 @@ class History:
     With R[i, j] = sᵢᵀyⱼ where pair i is no newer than j, and 0 elsewhere, the recursion unrolls to
 
         a = R⁻¹S·g          z = P·(g − Yᵀa)          H·g = z + SᵀR⁻ᵀ(diag(R)·a − Y·z)
+
+    S and Y are in the precision that the gradients were summed in, and R is in float64.
     """
 
-    def __init__(self, length: int, n_weights: int) -> None:
-        self.steps, self.changes = np.empty((2, length, n_weights))
+    def __init__(self, length: int, n_weights: int, dtype: Any) -> None:
+        self.steps, self.changes = np.empty((2, length, n_weights), dtype)
         self.curvatures = np.empty(length)  # R's diagonal
         self.inverse = np.zeros((length, length))  # of R
         self.n_added = 0
@@ -40,6 +43,12 @@ class History:
 
     def clear(self) -> None:
         self.n_added = 0
+
+    def widen(self) -> None:
+        if self.steps.dtype != np.float64:
+            steps, changes = self.steps[: len(self)], self.changes[: len(self)]
+            self.steps, self.changes = np.empty((2, *self.steps.shape))
+            self.steps[: len(self)], self.changes[: len(self)] = steps, changes
 
     def add(self, step: ndarray, change: ndarray, curvature: float) -> None:
         slot = self.n_added % len(self.steps)
@@ -55,10 +64,15 @@ class History:
         """H·gradient."""
         n, shape = len(self), gradient.shape
         steps, changes, inverse = self.steps[:n], self.changes[:n], self.inverse[:n, :n]
-        shares = inverse @ (steps @ gradient.ravel())
-        result = precondition(gradient - (shares @ changes).reshape(shape))
-        corrections = (self.curvatures[:n] * shares - changes @ result.ravel()) @ inverse
-        return result + (corrections @ steps).reshape(shape)
+
+        def narrow(values: ndarray) -> ndarray:  # or NumPy would widen the whole history
+            return values.ravel().astype(steps.dtype, copy=False)
+
+        shares = inverse @ (steps @ narrow(gradient))
+        result = precondition(gradient - (narrow(shares) @ changes).reshape(shape))
+        corrections = (self.curvatures[:n] * shares - changes @ narrow(result)) @ inverse
+        result += (narrow(corrections) @ steps).reshape(shape)
+        return result
 
 
 class LBFGS(Descent):
@@ -66,7 +80,7 @@ class LBFGS(Descent):
         super().__init__(objective)
         n_weights = objective.shape[0] * objective.shape[1]
         length = min(_MOST_PAIRS, _FEWEST_PAIRS + _HISTORY_ENTRIES // n_weights)
-        self.history = History(length, n_weights)
+        self.history = History(length, n_weights, objective.frame.scale.dtype)
         self.precondition, *self.upgrades = preconditioners.ladder(objective)
         self.renewed_at = 0.0  # the work when the preconditioner was last built
         self.begun_at = 0.0  # and when this problem began
@@ -80,6 +94,8 @@ class LBFGS(Descent):
 
     def direction(self) -> ndarray:
         self._review_preconditioner()
+        if self.objective.is_exact:
+            self.history.widen()
         result = self.history.times(-self.point.gradient, self.precondition)
         self.work += self.precondition.use_cost + costs.history(result.size, len(self.history))
         return result

@@ -20,6 +20,7 @@ from fastcls._training.objective import LinearObjective
 from fastcls._training.shard import Shards
 
 _ABSENT_SCORE = -100  # of a class with no rows, in margins. Its best bias would be −∞
+_WEIGHT_ARRAYS, _PAIR_ARRAYS = 20, 3  # of float64, at the peak of a fit
 
 
 class Fit(NamedTuple):
@@ -43,6 +44,11 @@ class OneClassPath:
 
     def fit(self, goal: Goal, progress: Progress) -> Fit:
         return Fit(self.weights, [0.0], 0.0, "")
+
+
+def working_bytes(n_classes: int, width: int) -> int:
+    """About the most that a fit holds for its weights, and for its bound's pairs of classes."""
+    return 8 * (_WEIGHT_ARRAYS * n_classes * (width + 1) + _PAIR_ARRAYS * n_classes**2)
 
 
 def full_batch_path(shards: Shards, loss: Loss, has_bias: bool, start: ndarray) -> Path:
@@ -100,7 +106,16 @@ class FullBatchPath:
             if older_reg > last_reg > reg > 0:
                 stride = math.log(last_reg / reg) / math.log(older_reg / last_reg)
                 return [last, last + stride * (last - older)]
+        if self.objective.has_bias and not self.weights.any():
+            return [self._priors()]
         return [self.weights]
+
+    def _priors(self) -> ndarray:
+        """Softmax's best biases alone. From 0, a rare class's gets there slowly."""
+        weights, shares = np.zeros_like(self.weights), self.objective.features.class_shares
+        logs = np.log(shares)
+        weights[:, -1] = logs[1] - logs[0] if len(shares) == 2 else logs - logs.mean()
+        return weights
 
     def _to_outputs(self, weights: ndarray) -> ndarray:
         present = to_frame(weights[self.is_present], self.objective.exact_frame)

@@ -8,7 +8,7 @@ from numpy import ndarray
 from fastcls._solvers import costs
 from fastcls._solvers.bound import lower_bound, tangent
 from fastcls._solvers.line_search import Point, line_search
-from fastcls._training.objective import LinearObjective
+from fastcls._training.objective import LinearObjective, coef_squares
 
 NEGLIGIBLE = 1e-13  # an objective that tends to 0 has no relative error to stop by
 _WINDOW = 10  # steps over which progress is judged, or a quarter of all if that is more
@@ -86,8 +86,7 @@ class Descent:
     @property
     def deficit(self) -> float:
         """By how much the bound would lie below the objective, if the bias were at its best."""
-        slopes = self.point.gradient[:, :-1]
-        return float(np.vdot(slopes, slopes)) / (2 * self.ridge) if self.ridge else math.inf
+        return coef_squares(self.point.gradient) / (2 * self.ridge) if self.ridge else math.inf
 
     def steps_left(self) -> float:
         """Until the gap is within tol, if the gradient goes on shrinking as it lately has."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy import ndarray
+from scipy.sparse import csr_array
 from sklearn import model_selection
 
 _SPLITTERS = {
@@ -38,6 +39,9 @@ def encode(value: Any, arrays: dict[str, ndarray]) -> Any:
         case ndarray():
             arrays[name := f"array_{len(arrays)}"] = value
             return {"array": name}
+        case csr_array():
+            parts = [value.data, value.indices, value.indptr, value.shape[1]]
+            return {"csr": encode(parts, arrays)}
         case np.random.RandomState():
             return {"random_state": encode(value.get_state(), arrays)}
     if (kind := type(value)) in _SPLITTERS.values():
@@ -61,6 +65,9 @@ def decode(value: Any, arrays: Any) -> Any:
             return np.array(decode(items, arrays), object)
         case {"array": name}:
             return arrays[name]
+        case {"csr": parts}:
+            data, indices, indptr, width = decode(parts, arrays)
+            return csr_array((data, indices, indptr), (len(indptr) - 1, width))
         case {"random_state": state}:
             random_state = np.random.RandomState()
             random_state.set_state(decode(state, arrays))

@@ -16,6 +16,7 @@ from fastcls._kernels.losses import Loss
 from fastcls._kernels.outer import couple_classes, outer_kernel
 from fastcls._ops.arrays import frozen
 from fastcls._runtime.pool import blocks, checkpoint
+from fastcls._training import sparse
 from fastcls._training.layout import staging_area
 from fastcls._training.linear import class_scores, gradient_area
 from fastcls._training.shard import Shard
@@ -102,7 +103,8 @@ def class_hessians(
 
     def thinned(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
         """Where rows are plentiful, the unimportant are left out and those kept count for them."""
-        curvatures = _own_curvatures(wider, narrow, rows, labels) * row_weights
+        curvatures = _own_curvatures(wider, class_scores(narrow, rows), labels)
+        curvatures = curvatures[-len(weights) :] * row_weights
         importance = curvatures * (np.square(rows, out=rows) @ precisions)
         chances = np.minimum(importance * (budget * len(rows) / (importance.sum() + 1e-30)), 1)
         is_kept = np.diff(np.cumsum(chances).astype(int), prepend=0).reshape(chances.shape) > 0
@@ -119,33 +121,80 @@ def class_hessians(
     return shard.sum(run, row_work, narrow.nbytes * size)[:, :, :size]
 
 
-def hessian_diagonal(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
+def bias_couplings(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
+    """Σ curvature × row for each class: the bias's line of its own block of the Hessian."""
+    narrow = weights.astype(frame.scale.dtype)
+
     def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
-        curvatures = _own_curvatures(loss, weights, rows, labels) * row_weights
-        return curvatures @ np.square(rows, out=rows)
+        curvatures = _own_curvatures(loss, class_scores(narrow, rows), labels)
+        curvatures *= row_weights.astype(rows.dtype)
+        return (curvatures @ rows).astype(np.float64, copy=False)
 
     return _sum_by_scores(shard, frame, add, weights)
+
+
+def hessian_diagonal(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
+    if shard.census.is_sparse:
+        return _sparse_diagonal(shard, frame, loss, weights)
+
+    def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
+        curvatures = _own_curvatures(loss, class_scores(weights, rows), labels)
+        return (curvatures[-len(weights) :] * row_weights) @ np.square(rows, out=rows)
+
+    return _sum_by_scores(shard, frame, add, weights)
+
+
+def _sparse_diagonal(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
+    def to_curvatures(padded_scores: ndarray, numbers: ndarray) -> float:
+        scores = padded_scores[:, : len(numbers)]
+        scores[:] = _own_curvatures(loss, scores, shard.data.labels[numbers])
+        scores *= shard.data.weights[numbers]
+        return 0.0
+
+    return sparse.sum_squares(shard, frame, weights, to_curvatures)
 
 
 def hessian_product(
     shard: Shard, frame: Frame, loss: Loss, weights: ndarray, direction: ndarray
 ) -> ndarray:
     """The Hessian times a direction, which has the shape of the weights."""
+    if shard.census.is_sparse:
+        return _sparse_product(shard, frame, loss, weights, direction)
 
     def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
-        own = labels, np.arange(len(rows))
         scores, moves = class_scores(weights, rows), class_scores(direction, rows)
-        moves -= moves[own]
-        if loss.is_hinge:
-            changes = _zone(loss, scores, labels) * moves / loss.smoothing
-        else:
-            probabilities = _probabilities(scores)
-            changes = probabilities * (moves - np.sum(probabilities * moves, axis=0))
-        changes[own] = 0
-        changes[own] = -changes.sum(axis=0)
-        return (changes[-len(weights) :] * row_weights) @ rows
+        return (_slope_changes(loss, scores, moves, labels)[-len(weights) :] * row_weights) @ rows
 
     return _sum_by_scores(shard, frame, add, weights)
+
+
+def _sparse_product(
+    shard: Shard, frame: Frame, loss: Loss, weights: ndarray, direction: ndarray
+) -> ndarray:
+    table = sparse.as_table(weights, frame)
+
+    def to_changes(padded_moves: ndarray, numbers: ndarray) -> float:
+        moves = padded_moves[:, : len(numbers)]
+        scores = sparse.scores_of(shard, table, numbers, len(weights))[:, : len(numbers)]
+        moves[:] = _slope_changes(loss, scores, moves, shard.data.labels[numbers])
+        moves *= shard.data.weights[numbers]
+        return 0.0
+
+    return sparse.sum_slopes(shard, frame, direction, to_changes)[1:].reshape(direction.shape)
+
+
+def _slope_changes(loss: Loss, scores: ndarray, moves: ndarray, labels: ndarray) -> ndarray:
+    """How each row's derivatives by its scores change as the scores move."""
+    own = labels, np.arange(len(labels))
+    moves = moves - moves[own]
+    if loss.is_hinge:
+        changes = _zone(loss, scores, labels) * moves / loss.smoothing
+    else:
+        probabilities = _probabilities(scores)
+        changes = probabilities * (moves - np.sum(probabilities * moves, axis=0))
+    changes[own] = 0
+    changes[own] = -changes.sum(axis=0)
+    return changes
 
 
 def _sum_by_scores(
@@ -188,13 +237,12 @@ def _zone(loss: Loss, scores: ndarray, labels: ndarray) -> ndarray:
     return in_zone
 
 
-def _own_curvatures(loss: Loss, weights: ndarray, rows: ndarray, labels: ndarray) -> ndarray:
-    """The second derivative of each row's loss by each output's score."""
-    scores = class_scores(weights, rows)
+def _own_curvatures(loss: Loss, scores: ndarray, labels: ndarray) -> ndarray:
+    """The second derivative of each row's loss by each class's score."""
     if loss.is_hinge:
         curvatures = _zone(loss, scores, labels) / loss.smoothing
         curvatures[labels, np.arange(len(labels))] = curvatures.sum(axis=0)
     else:
         probabilities = _probabilities(scores)
         curvatures = probabilities * (1 - probabilities)
-    return curvatures[-len(weights) :]
+    return curvatures

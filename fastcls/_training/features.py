@@ -4,15 +4,17 @@ A wild cell, such as a typing error or 99999999 for "unknown", owns its column's
 The solvers need those of the other cells, the bulk. All of it comes from sums, so it works on Dask.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.moments import add_class_sums, add_moments
+from fastcls._kernels import moments
 from fastcls._ops.arrays import aligned_zeros, round_up
+from fastcls._ops.sparse import Matrix, SparseRows
 from fastcls._simd.cpu import LANES
 from fastcls._training.shard import Shard, Shards
+from fastcls._training.sparse import CELL_COST
 
 # (mean |x|)² / variance is 0.64 for normal cells, and 4f if a share f of them owns the variance.
 _SUSPECT_EVENNESS = 0.25
@@ -74,12 +76,25 @@ def describe(shards: Shards, n_classes: int) -> Features:
     return Features(centre, variances, reach, class_shares, class_means, has_rows)
 
 
-def is_wild(rows: ndarray, numbers: ndarray, centre: ndarray, reach: ndarray) -> ndarray:
+def is_wild(rows: Matrix, numbers: ndarray, centre: ndarray, reach: ndarray) -> ndarray:
     """For each of the numbered rows, whether it has a wild cell."""
-    found = np.zeros(len(numbers), bool)
-    for column in np.flatnonzero(reach < np.inf):
+    found, columns = np.zeros(len(numbers), bool), np.flatnonzero(reach < np.inf)
+    if not len(columns):
+        return found
+    if isinstance(rows, SparseRows):
+        return _count_wild(rows.matrix[:, columns], centre[columns], reach[columns])[numbers] > 0
+    for column in columns:
         found |= abs(rows[numbers, column] - centre[column]) > reach[column]
     return found
+
+
+def _count_wild(matrix: Any, centre: ndarray, reach: ndarray) -> ndarray:
+    """For each sparse row: the wild zeros of an empty row, and what its cells change."""
+    is_zero_wild = abs(centre) > reach
+    cells = matrix.tocoo()
+    changes = (abs(cells.data - centre[cells.col]) > reach[cells.col]).astype(int)
+    changes -= is_zero_wild[cells.col]
+    return is_zero_wild.sum() + np.bincount(cells.row, changes, matrix.shape[0])
 
 
 def _bulk(shards: Shards, whole: Moments) -> tuple[ndarray, ndarray, ndarray]:
@@ -123,27 +138,50 @@ def _moments(
 def _moment_sums(
     shard: Shard, origin: ndarray, middle: ndarray | float, reach: ndarray | float
 ) -> ndarray:
+    if shard.census.is_sparse:
+        return _sparse_moment_sums(shard, origin, middle, reach)
     width, length = shard.width, round_up(shard.width, LANES)
     padded = np.zeros((3, length))
     padded[0, :width], padded[1, :width], padded[2, :width] = origin, middle, reach
 
     def run(numbers: ndarray) -> ndarray:
         sums = aligned_zeros((4, length), np.float64)
-        add_moments(shard.data, numbers, padded[0], padded[1], padded[2], sums)
+        for data, some in shard.dense_blocks(numbers):
+            moments.add_moments(data, some, padded[0], padded[1], padded[2], sums)
         return sums[:, :width]
 
     return shard.sum(run, 8 * width, 4 * 8 * length)
 
 
-def _class_sums(shard: Shard, n_classes: int, centre: ndarray, reach: ndarray) -> ndarray:
-    """For each class, Σ weight × row and then Σ weight, over the rows without a wild cell."""
-    width, data = shard.width, shard.data
+def _sparse_moment_sums(
+    shard: Shard, origin: ndarray, middle: ndarray | float, reach: ndarray | float
+) -> ndarray:
+    blank = np.zeros((shard.width, moments.TABLE_COLUMNS))
+    blank[:, moments.ORIGIN] = origin
+    blank[:, moments.MIDDLE] = middle
+    blank[:, moments.REACH] = reach
 
     def run(numbers: ndarray) -> ndarray:
-        numbers = numbers[~is_wild(shard.rows, numbers, centre, reach)]
+        table = aligned_zeros(blank.shape, np.float64)
+        table[:] = blank
+        moments.add_sparse_moments(shard.data, numbers, table)
+        return table
+
+    return shard.sum_sparse(run, 2 * CELL_COST, blank.nbytes)[:, moments.FIRST_SUM :].T
+
+
+def _class_sums(shard: Shard, n_classes: int, centre: ndarray, reach: ndarray) -> ndarray:
+    """For each class, Σ weight × row and then Σ weight, over the rows without a wild cell."""
+    width, data, is_sparse = shard.width, shard.data, shard.census.is_sparse
+    add = moments.add_sparse_class_sums if is_sparse else moments.add_class_sums
+    has_wild_cell = is_wild(shard.rows, np.arange(len(shard.rows)), centre, reach)
+
+    def run(numbers: ndarray) -> ndarray:
+        numbers = numbers[~has_wild_cell[numbers]]
         sums = aligned_zeros((n_classes, round_up(width + 1, LANES)), np.float64)
-        add_class_sums(data, numbers, sums)
+        add(data, numbers, sums)
         sums[:, width] = np.bincount(data.labels[numbers], data.weights[numbers], n_classes)
         return sums[:, : width + 1]
 
-    return shard.sum(run, 4 * width, 8 * n_classes * (width + LANES))
+    size = 8 * n_classes * (width + LANES)
+    return shard.sum_sparse(run, CELL_COST, size) if is_sparse else shard.sum(run, 4 * width, size)

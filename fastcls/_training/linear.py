@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from fastcls._kernels.duals import Duals, review_kernel, review_scores
 from fastcls._kernels.examples import Frame
 from fastcls._kernels.linear import Scratch, gradient_kernel
-from fastcls._kernels.losses import Loss
+from fastcls._kernels.losses import Loss, differentiate_block
 from fastcls._ops.arrays import aligned_zeros, round_up
 from fastcls._simd.cpu import LANES, STEPS
+from fastcls._training import sparse
 from fastcls._training.layout import padded, staging_area
 from fastcls._training.shard import Shard
 
@@ -26,6 +28,11 @@ BlockKernel = Callable[..., Any]  # of (weights, data, numbers, frame, scratch, 
 _STAGING_COST = 2  # of reading and converting one feature
 _LOSS_COST = 16  # of one class's share of the loss
 _ROW_COST = 256  # of its label, its weight and the sums across lanes: most of a narrow row's time
+
+_MANY_CLASSES = 128  # from so many on, the transposed block is quicker
+_MOST_ROWS, _BLOCK_BYTES = 64, 3 * 2**17  # of a block, which stays in the second-level cache
+_CLASSES_BEYOND_CACHE = 32  # with more, it saves more to pass over the weights less often
+_PANEL_BYTES = 3328  # of each row, that are transposed at once
 
 
 class Plane(NamedTuple):
@@ -41,10 +48,22 @@ def class_scores(weights: ndarray, rows: ndarray) -> ndarray:
     return np.vstack([np.zeros_like(scores), scores]) if len(weights) == 1 else scores
 
 
+def packs(n_classes: int) -> bool:
+    """Whether the scores are worth transposing each block of rows for."""
+    return n_classes >= _MANY_CLASSES
+
+
 def make_scratch(n_classes: int, frame: Frame, width: int) -> Scratch:
-    height = 64 if frame.scale.nbytes < 2**12.5 else 32 if frame.scale.nbytes < 2**14 else 16
-    dtype = frame.scale.dtype
-    return Scratch(staging_area(height, width, dtype), aligned_zeros((n_classes, height), dtype))
+    dtype, height, panels = frame.scale.dtype, _MOST_ROWS, None
+    if packs(n_classes):
+        columns = STEPS[f"{frame.type_name}_dot"].columns
+        panels = aligned_zeros((height // columns, _PANEL_BYTES // dtype.itemsize, columns), dtype)
+    if n_classes < _CLASSES_BEYOND_CACHE:
+        while height > LANES and height * frame.scale.nbytes > _BLOCK_BYTES:
+            height //= 2
+    # An odd number of cache lines in a row keeps a column from filling one set of the cache.
+    scores = aligned_zeros((n_classes, height + LANES), dtype)
+    return Scratch(staging_area(height, width, dtype), scores, panels)
 
 
 def gradient_area(n_outputs: int, width: int, dtype: Any) -> ndarray:
@@ -58,19 +77,19 @@ def sum_blocks(
 ) -> ndarray:
     """Sum a kernel over the shard: its results, and then its gradients, as one flat array."""
     dtype, (n_outputs, size) = frame.scale.dtype, weights.shape
-
-    def make_space() -> tuple[ndarray, Scratch, ndarray]:
-        scratch = make_scratch(n_scores, frame, shard.width)
-        return padded(weights, LANES, dtype), scratch, gradient_area(n_outputs, shard.width, dtype)
+    whole_vectors = padded(weights, LANES, dtype)
 
     def run(numbers: ndarray) -> ndarray:
         key = get_ident(), dtype, n_outputs
         if key not in shard.spaces:
-            shard.spaces[key] = make_space()
-        whole_vectors, scratch, gradient = shard.spaces[key]
-        whole_vectors[:, :size] = weights
-        result = kernel(whole_vectors, shard.data, numbers, frame, scratch, gradient)
-        return np.concatenate([result, gradient[:, :size]], axis=None, dtype=float)
+            scratch = make_scratch(n_scores, frame, shard.width)
+            shard.spaces[key] = scratch, gradient_area(n_outputs, shard.width, dtype)
+        scratch, gradient = shard.spaces[key]
+        result = np.ravel(kernel(whole_vectors, shard.data, numbers, frame, scratch, gradient))
+        flat = np.empty(len(result) + weights.size)
+        flat[: len(result)] = result
+        flat[len(result) :].reshape(weights.shape)[:] = gradient[:, :size]
+        return flat
 
     row_work = (n_outputs + _STAGING_COST) * size + _LOSS_COST * n_scores + _ROW_COST
     return shard.sum(run, row_work, 8 * weights.size)
@@ -78,5 +97,19 @@ def sum_blocks(
 
 def loss_and_gradient(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
     """The weighted sum of the losses, and then that of their gradients, as one flat array."""
-    kernel = partial(gradient_kernel(frame.type_name), loss)
+    if shard.census.is_sparse:
+        slopes_of = partial(differentiate_block, loss, shard.data)
+        return sparse.sum_slopes(shard, frame, weights, slopes_of)
+    kernel = partial(gradient_kernel(frame.type_name, packs(len(weights))), loss)
+    return sum_blocks(shard, frame, weights, max(len(weights), 2), kernel)
+
+
+def review(
+    shard: Shard, frame: Frame, duals: Duals, delta: float, room: float, weights: ndarray
+) -> ndarray:
+    """Find the SVM's active pairs. Returns the sums of the losses, slopes and slopes' gradients."""
+    if shard.census.is_sparse:
+        slopes_of = partial(review_scores, duals, delta, room, shard.data)
+        return sparse.sum_slopes(shard, frame, weights, slopes_of)
+    kernel = partial(review_kernel(frame.type_name, packs(len(weights))), duals, delta, room)
     return sum_blocks(shard, frame, weights, max(len(weights), 2), kernel)

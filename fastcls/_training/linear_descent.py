@@ -1,15 +1,19 @@
 """A linear model under minibatch descent."""
 
+from functools import partial
+
 import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.examples import Frame
 from fastcls._kernels.linear import descent_kernel
-from fastcls._kernels.losses import Loss
-from fastcls._kernels.optimizer import Rule
+from fastcls._kernels.losses import Loss, differentiate_block
+from fastcls._kernels.optimizer import Rule, take_step
+from fastcls._runtime.pool import blocks
 from fastcls._training.layout import make_layer
-from fastcls._training.linear import make_scratch
+from fastcls._training.linear import make_scratch, packs
 from fastcls._training.shard import Shard
+from fastcls._training.sparse import sum_slopes
 
 
 class LinearLearner:
@@ -23,9 +27,26 @@ class LinearLearner:
         self.scratch = make_scratch(len(weights), frame, shard.width)
 
     def run(self, numbers: ndarray, batch_size: int, rate: float, steps_before: int) -> float:
-        kernel, rule = descent_kernel(self.frame.scale.dtype.name), Rule(False, rate, self.momentum)
+        rule = Rule(False, rate, self.momentum)
+        if self.shard.census.is_sparse:
+            return self._run_sparse(numbers, batch_size, rule, steps_before)
+        kernel = descent_kernel(self.frame.type_name, packs(len(self.layer.weights)))
         problem = self.loss, self.layer, self.shard.data, numbers, self.frame, self.scratch
         return kernel(*problem, rule, steps_before, batch_size)
+
+    def _run_sparse(
+        self, numbers: ndarray, batch_size: int, rule: Rule, steps_before: int
+    ) -> float:
+        """Each step passes over all weights, which outweighs the interpreter's time."""
+        slopes_of = partial(differentiate_block, self.loss, self.shard.data)
+        layer, size, result = self.layer, self.shard.width + 1, 0.0
+        for step, span in enumerate(blocks(len(numbers), batch_size), steps_before + 1):
+            weights = layer.weights[:, :size]
+            sums = sum_slopes(self.shard, self.frame, weights, slopes_of, numbers[span])
+            layer.gradient[:, :size] = sums[1:].reshape(weights.shape)
+            take_step(layer, rule, step, batch_size)
+            result += sums[0]
+        return result
 
     def penalty(self) -> float:
         return float(np.sum(np.square(self.layer.weights, dtype=float) * self.layer.penalty) / 2)

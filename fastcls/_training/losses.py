@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from fastcls._kernels.losses import SOFTMAX, Loss
 from fastcls._ops import checks
+from fastcls._ops.sparse import Matrix
 from fastcls._runtime.pool import thread_count
 from fastcls._training import net
 from fastcls._training.frames import make_frame
@@ -35,7 +36,8 @@ def hinge_loss(
     loss = mean over the rows of Σ_{j ≠ y} max(0, s_j − s_y + delta), plus reg × ΣW².
 
     W is (D, C), X is (N, D), and y holds class codes. With `intercept`, W has one more row: the
-    bias, which is not penalised. The work is done in W's float type, and X is read in place.
+    bias, which is not penalised. The work is done in W's float type, and X is read in place. It
+    may be a SciPy sparse matrix.
     """
     loss = Loss(True, checks.as_non_negative(delta, "delta"))
     return _linear_loss(loss, W, X, y, reg, bool(intercept), sample_weight, n_jobs)
@@ -75,9 +77,9 @@ def two_layer_loss(
 
     W1 is (D, H), b1 is (H,), W2 is (H, C) and b2 is (C,). The work is done in W1's float type.
     """
-    rows, reg = checks.as_rows(X, "X"), checks.as_non_negative(reg, "reg")
+    rows, reg = checks.as_matrix(X, "X"), checks.as_non_negative(reg, "reg")
     W1, b1, W2, b2 = as_net(params, rows.shape[1])
-    shard = as_shard(rows, y, len(b2), sample_weight, n_jobs)
+    shard = Shard(rows, *_checked(rows, y, len(b2), sample_weight, n_jobs))
     if rows.dtype == np.float64:
         checks.check_finite(rows, "X", shard.threads)
     first, second = np.vstack([W1, b1]).T, np.vstack([W2, b2]).T
@@ -97,35 +99,41 @@ def two_layer_loss(
 def _linear_loss(
     loss: Loss, W: Any, X: Any, y: Any, reg: float, intercept: bool, sample_weight: Any, n_jobs: Any
 ) -> tuple[float, ndarray]:
-    rows, reg = checks.as_rows(X, "X"), checks.as_non_negative(reg, "reg")
+    rows, reg = checks.as_matrix(X, "X"), checks.as_non_negative(reg, "reg")
     width = rows.shape[1]
     W = checks.as_parameter(
         W, "W", (width + intercept, None), f"X's {width} features{' and a bias' * intercept}"
     )
-    shard = as_shard(rows, y, W.shape[1], sample_weight, n_jobs)
-    weights = np.zeros((W.shape[1], width + 1))
+    shard = Shard(rows, *_checked(rows, y, W.shape[1], sample_weight, n_jobs), skips_zeros=True)
+    weights = np.zeros((W.shape[1], width + 1), W.dtype)
     weights[:, : len(W)] = W.T
-    is_double = rows.dtype == W.dtype == np.float64
-    means = _scaled_means(shard, loss, weights, intercept, W.dtype, _TRIPWIRE if is_double else 1)
+    if shard.census.is_sparse:  # whose cells are never staged, and so pass no tripwire
+        checks.check_finite(rows, "X", shard.threads)
+    is_double = rows.dtype == W.dtype == np.float64 and not shard.census.is_sparse
+    means = _scaled_means(shard, loss, weights, intercept, _TRIPWIRE if is_double else 1)
     if is_double and not np.isfinite(means).all():
         checks.check_finite(rows, "X", shard.threads)
-        means = _scaled_means(shard, loss, weights, intercept, W.dtype, 1)
+        means = _scaled_means(shard, loss, weights, intercept, 1)
     check_result(means, rows, shard)
-    gradient, coef = means[1:].reshape(weights.shape), weights[:, :width]
-    gradient[:, :width] += 2 * reg * coef
-    return float(means[0] + reg * np.sum(coef**2)), gradient.T[: len(W)].astype(W.dtype, "C")
+    gradient = means[1:].reshape(weights.shape)
+    if reg:
+        coef = weights[:, :width].astype(np.float64)
+        gradient[:, :width] += 2 * reg * coef
+        means[0] += reg * np.vdot(coef, coef)
+    return float(means[0]), gradient.T[: len(W)].astype(W.dtype, "C")
 
 
 def _scaled_means(
-    shard: Shard, loss: Loss, weights: ndarray, intercept: bool, dtype: Any, scale: float
+    shard: Shard, loss: Loss, weights: ndarray, intercept: bool, scale: float
 ) -> ndarray:
     """The mean loss and gradient, by way of rows times a power of two, which changes no bit."""
     scales = np.append(np.full(shard.width, scale, float), 1)
-    frame = make_frame(shard.census, 0, scale, intercept, dtype)
+    frame = make_frame(shard.census, 0, scale, intercept, weights.dtype)
     with np.errstate(all="ignore"):
-        means = loss_and_gradient(shard, frame, loss, weights / scales) / len(shard.rows)
+        means = loss_and_gradient(shard, frame, loss, weights if scale == 1 else weights / scales)
+    means[0] /= len(shard.rows)
     gradient = means[1:].reshape(weights.shape)
-    gradient /= scales
+    gradient /= scales * len(shard.rows)
     return means
 
 
@@ -141,18 +149,20 @@ def as_net(params: Any, width: int) -> tuple[ndarray, ...]:
     return W1, b1, W2, b2
 
 
-def as_shard(rows: ndarray, y: Any, n_classes: int, sample_weight: Any, n_jobs: Any) -> Shard:
-    """The rows with checked labels, and weights whose mean is 1."""
+def _checked(
+    rows: Matrix, y: Any, n_classes: int, sample_weight: Any, n_jobs: Any
+) -> tuple[ndarray, ndarray, int]:
+    """The labels, weights whose mean is 1, and the number of threads."""
     labels = checks.as_codes(y, n_classes, "y")
     if labels.shape != (len(rows),):
         raise ValueError(f"y must have shape ({len(rows)},) to match X, got {labels.shape}.")
     if n_classes < 2:
         raise ValueError("The weights have a single class, but a classifier needs at least two.")
     weights = checks.as_sample_weights(sample_weight, len(rows))
-    return Shard(rows, labels, weights / weights.mean(), thread_count(n_jobs))
+    return labels, weights / weights.mean(), thread_count(n_jobs)
 
 
-def check_result(result: ndarray, rows: ndarray, shard: Shard) -> None:
+def check_result(result: ndarray, rows: Matrix, shard: Shard) -> None:
     """NaN or infinity in a row always reaches the gradient, which saves a pass to look for them."""
     is_finite = np.isfinite(result).all()
     if not is_finite or len(shard.numbers) < len(rows) or rows.dtype == np.float16:

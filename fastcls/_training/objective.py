@@ -12,6 +12,8 @@ from fastcls._training.features import Features
 from fastcls._training.frames import make_frame, precision
 from fastcls._training.shard import Shards
 
+_MOST_OFFSET = 4  # a sparse column's mean, in standard deviations, that costs float32 a few bits
+
 
 class LinearObjective:
     """Weights are (outputs, features + 1), bias last. With a bias, the features are centred.
@@ -25,6 +27,7 @@ class LinearObjective:
         self.loss, self.has_bias = loss, has_bias
         census = shards.census
         self.n_rows, self.width = census.n_rows, census.width
+        self.is_sparse, self.row_cells = census.is_sparse, census.row_cells
         self.n_classes = len(features.class_shares)
         self.shape = (1 if self.n_classes == 2 else self.n_classes, self.width + 1)
         self.margin = loss.delta if loss.is_hinge else 0.0
@@ -41,6 +44,8 @@ class LinearObjective:
             self.variances = features.variances + features.centre**2
         self.exact_frame = self.frame = make_frame(census, self.centre, 1, has_bias, np.float64)
         is_single = precision(census, self.shape[0], self.variances) == np.float32
+        if census.is_sparse:  # whose centre is taken off the sums, and not off the rows
+            is_single &= (self.centre**2 <= _MOST_OFFSET**2 * self.variances).all()
         if is_single and not len(self.wild_columns):
             self.frame = make_frame(census, self.centre, 1, has_bias, np.float32)
 
@@ -67,8 +72,7 @@ class LinearObjective:
         return reg if self.n_classes == 2 else 2 * reg
 
     def penalty(self, weights: ndarray, reg: float) -> float:
-        coef = weights[:, :-1]
-        return self.ridge(reg) / 2 * float(np.vdot(coef, coef))
+        return self.ridge(reg) / 2 * coef_squares(weights)
 
     def value(self, weights: ndarray, reg: float) -> float:
         """The true objective, in float64."""
@@ -89,3 +93,9 @@ class LinearObjective:
         means = self.shards.total(linear.loss_and_gradient, frame, loss, weights)
         means /= self.shards.census.weight
         return float(means[0]), means[1:].reshape(self.shape)
+
+
+def coef_squares(weights: ndarray) -> float:
+    """The sum of the squares, less the biases'. A row at a time, the slice need not be copied."""
+    coef = weights[:, :-1]
+    return float((coef[:, None, :] @ coef[:, :, None]).sum())

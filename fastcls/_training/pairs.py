@@ -32,7 +32,7 @@ class PairSet:
         held = np.flatnonzero(is_chosen.any(axis=1))
         self.rows = np.vstack([part.rows.copy() for part in shard.staged(held, objective.frame)])
         positions, self.wrong = np.nonzero(is_chosen[held])
-        self.numbers = held[positions]
+        self.positions, self.numbers = positions, held[positions]
         # Where each pair's two scores lie in the flat table of (classes, held rows).
         self.wrong_cells = self.wrong * len(held) + positions
         self.own_cells = shard.data.labels[self.numbers] * len(held) + positions
@@ -76,7 +76,8 @@ class PairSet:
     def wildness(self) -> ndarray:
         """How far out each pair's wildest cell lies, in standard deviations; 0 if it has none."""
         features, columns = self.objective.features, self.objective.wild_columns
-        distances = abs(self.shard.rows[self.numbers[:, None], columns] - features.centre[columns])
+        shift = self.objective.centre - features.centre  # the staged rows are less the first
+        distances = abs(self.rows[self.positions[:, None], columns] + shift[columns])
         distances[distances <= features.reach[columns]] = 0
         return (distances / np.sqrt(features.variances[columns])).max(axis=1, initial=0)
 

@@ -8,9 +8,15 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.examples import Examples, Frame, stage
-from fastcls._ops.arrays import frozen, readable, round_up
+from fastcls._ops.arrays import ceil_div, frozen, readable, round_up
+from fastcls._ops.sparse import Matrix, SparseRows, dense, row_cells
 from fastcls._runtime.pool import blocks, parallel_sum, threads_for
 from fastcls._simd.cpu import PANEL
+
+_STAGED_VALUES = 2**21  # a few megabytes
+_SHORTEST_RUN = 2**22  # in multiply-adds
+_CELLS_PER_FEATURE = 8  # in a run of sparse rows, whose result has an entry for every feature
+_FEWEST_CELLS = 2**16  # in such a run
 
 
 class Census(NamedTuple):
@@ -18,6 +24,11 @@ class Census(NamedTuple):
     width: int
     weight: float  # of all rows
     dtype: Any
+    row_cells: int = 0  # that the mean row stores, if the sums skip the zeros of sparse rows
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.row_cells > 0
 
 
 class Shards(Protocol):
@@ -34,38 +45,68 @@ class Shards(Protocol):
 
 
 class Shard:
-    """Some of the rows of a matrix, which is never copied. Rows of weight 0 take no part."""
+    """Some of the rows of a matrix, which is never copied. Rows of weight 0 take no part.
 
-    def __init__(self, rows: ndarray, labels: ndarray, weights: ndarray, threads: int) -> None:
-        self.data = Examples(readable(rows), frozen(labels, np.int64), frozen(weights, np.float64))
+    Sparse rows are read as dense blocks, with the very sums that dense rows give, unless
+    `skips_zeros`: then a linear model's sums touch the stored cells alone.
+    """
+
+    def __init__(
+        self, rows: Matrix, labels: ndarray, weights: ndarray, threads: int,
+        skips_zeros: bool = False,
+    ) -> None:  # fmt: skip
+        stored = rows.csr if isinstance(rows, SparseRows) else readable(rows)
+        self.data = Examples(stored, frozen(labels, np.int64), frozen(weights, np.float64))
         self.rows, self.numbers = rows, np.flatnonzero(weights)
         self.width, self.threads = rows.shape[1], threads
         self.spaces: dict[Any, Any] = {}  # each thread's working arrays, kept from pass to pass
-        self.census = Census(len(self.numbers), self.width, weights.sum(), rows.dtype)
+        n_cells = row_cells(rows) if skips_zeros else 0
+        self.census = Census(len(self.numbers), self.width, weights.sum(), rows.dtype, n_cells)
 
     def total(self, function: Callable[..., Any], *args: Any) -> Any:
         return function(self, *args)
 
     def recoded(self, codes: ndarray) -> "Shard":
-        return Shard(self.rows, codes[self.data.labels], self.data.weights, self.threads)
+        labels = codes[self.data.labels]
+        return Shard(self.rows, labels, self.data.weights, self.threads, self.census.is_sparse)
 
     def sum(self, task: Callable[[ndarray], Any], row_work: int, size: int) -> Any:
         """Σ task(numbers) over runs of rows, which are cut alike for any number of threads."""
         n, work = len(self.numbers), len(self.numbers) * row_work
         # Long runs spread the cost of their results, but eight are needed to share the work out.
-        length = min(max(n // 8 + 1, 2**22 // row_work), max(2048, 2**24 // row_work, size >> 11))
+        length = min(
+            max(n // 8 + 1, _SHORTEST_RUN // row_work), max(2048, 2**24 // row_work, size >> 11)
+        )
         length = min(length, max(2**31 // row_work, 2 * PANEL))  # Ctrl-C gets in between runs
         if n <= length:
             return task(self.numbers)
         runs = [self.numbers[span] for span in blocks(n, round_up(length, PANEL))]
         return parallel_sum(task, runs, threads_for(work, self.threads), size)
 
+    def sum_sparse(self, task: Callable[[ndarray], Any], cell_work: int, size: int) -> Any:
+        """The same for a task that skips zeros. Each run must outweigh its dense result."""
+        n, n_cells = len(self.numbers), len(self.numbers) * self.census.row_cells
+        most_runs = n_cells // max(_CELLS_PER_FEATURE * self.width, _FEWEST_CELLS)
+        n_runs = 2 ** int(np.log2(max(most_runs, 1)))  # which most counts of threads divide
+        runs = [self.numbers[span] for span in blocks(n, ceil_div(n, n_runs))]
+        return parallel_sum(task, runs, threads_for(n_cells * cell_work, self.threads), size)
+
+    def dense_blocks(self, numbers: ndarray) -> Iterator[tuple[Examples, ndarray]]:
+        """The numbered rows for a kernel that takes only dense ones, with their numbers there."""
+        if not isinstance(self.rows, SparseRows):
+            yield self.data, numbers
+            return
+        for span in blocks(len(numbers), _STAGED_VALUES // self.width):
+            some = numbers[span]
+            labels, weights = frozen(self.data.labels[some]), frozen(self.data.weights[some])
+            yield Examples(dense(self.rows[some]), labels, weights), np.arange(len(some))
+
     def staged(self, numbers: ndarray, frame: Frame, more: int = 0) -> Iterator[Examples]:
         """The numbered rows as the model sees them, a block at a time, in one buffer.
 
         A block takes a few megabytes, with room for the caller's `more` values beside each row.
         """
-        height = min(len(numbers), 1 + 2**21 // (len(frame.scale) + more))
+        height = min(len(numbers), 1 + _STAGED_VALUES // (len(frame.scale) + more))
         buffer = np.empty((height, len(frame.scale)), frame.scale.dtype)
         for span in blocks(len(numbers), height):
             some = numbers[span]

@@ -11,6 +11,7 @@ from numpy import ndarray
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcls._ops.checks import as_weights, check_some_weight
+from fastcls._ops.sparse import is_sparse, row_cells, unwrapped
 from fastcls._runtime.pool import thread_count
 from fastcls.distributed._chunks import Place, as_chunked_rows, chunks, chunks_beside
 from fastcls.distributed._pairing import paired
@@ -23,6 +24,7 @@ class Tally(NamedTuple):
     weights: ndarray  # of each class's rows
     counts: ndarray  # of those with a weight above zero
     dtype: np.dtype
+    row_cells: int  # 0 if any chunk is dense
 
 
 class Part:
@@ -35,7 +37,7 @@ class Part:
             raise ValueError(f"A chunk of X has {len(self.rows)} rows, but y's has {len(labels)}.")
         as_labels(np.tile(labels, 2))  # twice, or a short chunk of many classes draws a warning
         self.weights = as_weights(weights, (len(self.rows),), "sample_weight", place.start)
-        is_borrowed = is_kept and isinstance(rows, ndarray) and np.may_share_memory(rows, self.rows)
+        is_borrowed = is_kept and np.may_share_memory(_cells(rows), _cells(unwrapped(self.rows)))
         self.own_bytes = self.weights.nbytes + self.labels.nbytes
         if not is_borrowed:
             self.own_bytes += self.rows.nbytes
@@ -46,7 +48,13 @@ class Part:
     def tally(self) -> Tally:
         classes, codes = np.unique(self.labels, return_inverse=True)
         weights, counts = np.bincount(codes, self.weights), np.bincount(codes, self.weights > 0)
-        return Tally(classes, weights, counts, self.rows.dtype)
+        return Tally(classes, weights, counts, self.rows.dtype, row_cells(self.rows))
+
+
+def _cells(rows: Any) -> Any:
+    """The array that holds a chunk's values, or None if it is of another kind."""
+    values = getattr(rows, "data", None) if is_sparse(rows) else rows
+    return values if isinstance(values, ndarray) else None
 
 
 class Parts(NamedTuple):
@@ -82,13 +90,16 @@ class Distributed(Classifier):
         lenders = [value if value.key in kept else None for value in values]
         are_kept = [lender is not None for lender in lenders]
         parts = dask.persist(*at_home(values, delayed(Part), places, *others, are_kept))
-        labels, *sums, dtypes = zip(*compute(*(part.tally() for part in parts)))
+        labels, *sums, dtypes, n_cells = zip(*compute(*(part.tally() for part in parts)))
         self._check_features(X, rows, reset=True)
         self.classes_, codes = np.unique(np.concatenate(labels), return_inverse=True)
         self._row_shape, self._notes = tuple(map(int, rows.shape[1:])), {}
         weights, counts = (np.bincount(codes, np.concatenate(each)) for each in sums)
         check_some_weight(weights)
-        tally = Tally(self.classes_, weights, counts, np.result_type(*{*dtypes}))
+        mean_cells = (
+            round(np.average(n_cells, weights=[p.shape[0] for p in places])) if all(n_cells) else 0
+        )
+        tally = Tally(self.classes_, weights, counts, np.result_type(*{*dtypes}), mean_cells)
         return Parts(list(parts), places, lenders), tally
 
     def _chunked_queries(self, X: Any) -> da.Array:

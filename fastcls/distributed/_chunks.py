@@ -8,7 +8,8 @@ import numpy as np
 from dask import is_dask_collection
 from dask.delayed import Delayed, delayed
 
-from fastcls._ops.checks import as_numbers, as_rows, check_finite
+from fastcls._ops.checks import as_matrix, as_numbers, as_rows, as_values, check_finite
+from fastcls._ops.sparse import Matrix, is_sparse, unwrapped
 
 
 class Place(NamedTuple):
@@ -17,15 +18,15 @@ class Place(NamedTuple):
     start: int
     shape: tuple[int, ...]
 
-    def checked(self, values: Any) -> np.ndarray:
+    def checked(self, values: Any) -> Matrix:
         """On the worker. Dask trusts the declared shape, and so would the kernels."""
-        array = as_numbers(values, "X")
+        array = as_values(values, "X")
         if array.shape != self.shape:
             raise ValueError(
                 f"The chunk of X at row {self.start} has shape {array.shape}, but X declares "
                 f"{self.shape}. If map_blocks changes the shape, give it chunks=."
             )
-        rows = as_rows(array, "X")
+        rows = as_matrix(array, "X")
         check_finite(rows, "X", first_row=self.start)
         return rows
 
@@ -40,6 +41,8 @@ class Chunk(NamedTuple):
 
 def as_chunked_rows(values: Any) -> da.Array:
     """X as a Dask array that is cut along its rows alone."""
+    if is_sparse(values):  # as one chunk, since it is in one memory already
+        return da.from_array(unwrapped(as_matrix(values, "X")), -1, name=False, asarray=False)
     X = _with_known_chunks(values if is_dask_collection(values) else as_numbers(values, "X"))
     if X.ndim < 2 or not X.size:
         as_rows(np.broadcast_to(0, X.shape), "X")  # raises the usual error for this shape

@@ -40,7 +40,8 @@ class _Sum:
         self.function, self.args, self.n_jobs, self.codes = function, args, n_jobs, codes
 
     def term(self, part: _Examples) -> Any:
-        shard = Shard(part.rows, part.codes, part.weights, task_threads(self.n_jobs))
+        threads = task_threads(self.n_jobs)
+        shard = Shard(part.rows, part.codes, part.weights, threads, skips_zeros=True)
         if self.codes is not None:
             shard = shard.recoded(self.codes)
         with blas.single_threaded():
@@ -76,7 +77,7 @@ class _Linear(Distributed, _linear.FixedReg):
         weight, n_rows = class_weights @ tally.weights, int(tally.counts[class_weights > 0].sum())
         class_weights = class_weights * (n_rows / weight)  # so that the rows' weights have mean 1
         parts = parts.converted(_Examples, self.classes_, class_weights)
-        census = Census(n_rows, self.n_features_in_, float(n_rows), tally.dtype)
+        census = Census(n_rows, self.n_features_in_, float(n_rows), tally.dtype, tally.row_cells)
         return self._fit_shards(_Shards(parts, census, self.n_jobs), self._reg(weight))
 
     def _from_scores(self, X: Any, finish: Callable[..., ndarray]) -> Any:

@@ -13,8 +13,10 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 from distributed import futures_of
 from numpy import ndarray
+from scipy import sparse
 
-from fastcls._ops.arrays import frozen
+from fastcls._ops.checks import as_matrix
+from fastcls._ops.sparse import Matrix, is_sparse, unwrapped
 from fastcls._runtime.pool import blocks
 from fastcls._search.collectors import Neighbors, merge, others_than_self
 from fastcls._search.index import Index
@@ -24,6 +26,8 @@ from fastcls.distributed._tasks import at_home, combined, compute, task_threads
 from fastcls.estimators import _neighbors
 from fastcls.estimators._base import Classifier
 from fastcls.estimators._state import all_or_nothing
+
+_BYTES_PER_TASK = 2**24  # of the queries and their results
 
 
 class _Points:
@@ -38,10 +42,10 @@ class _Points:
     def __sizeof__(self) -> int:
         return self.own_bytes
 
-    def search(self, queries: ndarray, k: int, n_jobs: int | None, lender: Any) -> Neighbors:
+    def search(self, queries: Matrix, k: int, n_jobs: int | None, lender: Any) -> Neighbors:
         """As an argument, the chunk that lent the rows shows Dask where their bytes lie."""
         k, threads = min(k, len(self.tags)), task_threads(n_jobs)
-        distances, indices = self.index.nearest(frozen(queries), k, threads)
+        distances, indices = self.index.nearest(as_matrix(queries, "X"), k, threads)
         return distances, self.tags[indices]
 
 
@@ -122,7 +126,7 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
             return tuple(joined(zip(spans, pieces), like) for pieces, like in zip(columns, likes))
         rows, answers = self._rows_to_predict(X), list[Any]()
         with self._progress("Searching", len(rows)) as progress:
-            for span in blocks(len(rows), 2**24 // (rows[0].nbytes + 16 * k)):
+            for span in blocks(len(rows), _BYTES_PER_TASK // (rows.nbytes // len(rows) + 16 * k)):
                 answers += compute(task(delayed(rows[span])))
                 progress.advance(span.stop - span.start)
         return tuple(np.concatenate(arrays) for arrays in zip(*answers))
@@ -153,11 +157,12 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
     @staticmethod
     def _gathered(parts: Sequence[Delayed], n_classes: int) -> dict[str, Any]:
         points = dask.compute(*parts, scheduler="synchronous")
-        rows = np.vstack([each.index.points for each in points])
+        pieces = [unwrapped(each.index.points) for each in points]
+        rows = sparse.vstack(pieces) if any(map(is_sparse, pieces)) else np.vstack(pieces)
         codes = np.concatenate([each.tags for each in points]) % n_classes
         return {"rows": rows, "codes": codes, "standard": None}
 
-    def _index_rows(self, rows: ndarray) -> None:
+    def _index_rows(self, rows: Matrix) -> None:
         """Of a pickle: as one chunk."""
         place, codes = Place(0, rows.shape), self._codes
         part = Part(rows, place, self.classes_[codes], np.ones(len(rows)), is_kept=False)

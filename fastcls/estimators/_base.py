@@ -1,6 +1,6 @@
 """What every estimator does with its input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -14,8 +14,9 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcls._ops.checks import as_numbers, as_rows, as_sample_weights, check_finite
+from fastcls._ops.checks import as_matrix, as_sample_weights, as_values, check_finite
 from fastcls._ops.labels import class_weights
+from fastcls._ops.sparse import Matrix, dense, unwrapped
 from fastcls._runtime import forks
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import Progress
@@ -24,6 +25,7 @@ from fastcls.estimators._state import Stateful
 POSITIVE = Interval(Real, 0, None, closed="neither")
 NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 COUNT = Interval(Integral, 1, None, closed="left")
+SCORED_ROWS, _SCORED_VALUES = 4096, 2**19  # at once, so that no float copy of all rows is made
 _drawing = forks.guarded_lock()  # NumPy's global generator holds a lock of its own
 
 
@@ -39,6 +41,11 @@ class Estimator(Stateful, BaseEstimator):
         """scikit-learn would inspect the signature again at every fit."""
         return super()._get_param_names()
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     @property
     def _threads(self) -> int:
         return thread_count(self.n_jobs)
@@ -46,10 +53,10 @@ class Estimator(Stateful, BaseEstimator):
     def _progress(self, label: str, total: float) -> Progress:
         return Progress(label, total, bool(self.verbose))
 
-    def _training_rows(self, X: Any) -> ndarray:
+    def _training_rows(self, X: Any) -> Matrix:
         """Check X, and note its features."""
-        values = as_numbers(X, "X")
-        rows = as_rows(values, "X")
+        values = as_values(X, "X")
+        rows = as_matrix(values, "X")
         check_finite(rows, "X", self._threads)
         if hasattr(X, "columns"):
             validate_data(self, X, skip_check_array=True)
@@ -59,13 +66,14 @@ class Estimator(Stateful, BaseEstimator):
         self._row_shape, self._notes = values.shape[1:], {}
         return rows
 
-    def _rows_to_predict(self, X: Any) -> ndarray:
+    def _rows_to_predict(self, X: Any) -> Matrix:
         check_is_fitted(self)
-        rows = as_rows(X, "X")
+        rows = as_matrix(X, "X")
         if hasattr(X, "columns"):
             validate_data(self, X, skip_check_array=True, reset=False)
         elif hasattr(self, "feature_names_in_") or rows.shape[1] != self.n_features_in_:
-            validate_data(self, rows, skip_check_array=True, reset=False)  # for its message
+            # For its message.
+            validate_data(self, unwrapped(rows), skip_check_array=True, reset=False)
         check_finite(rows, "X", self._threads)
         return rows
 
@@ -84,7 +92,7 @@ class Classifier(ClassifierMixin, Estimator):
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
 
-    def _training_data(self, X: Any, y: Any) -> tuple[ndarray, ndarray]:
+    def _training_data(self, X: Any, y: Any) -> tuple[Matrix, ndarray]:
         """Check all that `fit` is given, note the features and classes; return rows and codes."""
         self._check_call(y)
         rows = self._training_rows(X)
@@ -141,10 +149,12 @@ class Scoring(Classifier):
     def _from_scores(self, X: Any, finish: Callable[[ndarray], ndarray]) -> ndarray:
         return self._finish_rows(self._rows_to_predict(X), finish)
 
-    def _finish_rows(self, rows: ndarray, finish: Callable[[ndarray], ndarray]) -> ndarray:
-        spans = blocks(len(rows), min(4096, 2**19 // rows.shape[1]))  # no float copy of them all
-        scores = (self._forward(np.asarray(rows[span], float)) for span in spans)
-        return np.concatenate([finish(block) for block in scores])
+    def _finish_rows(self, rows: Matrix, finish: Callable[[ndarray], ndarray]) -> ndarray:
+        return np.concatenate([finish(scores) for scores in self._score_blocks(rows)])
+
+    def _score_blocks(self, rows: Matrix) -> Iterator[ndarray]:
+        for span in blocks(len(rows), min(SCORED_ROWS, _SCORED_VALUES // rows.shape[1])):
+            yield self._forward(np.asarray(dense(rows[span]), float))
 
     def predict(self, X: Any) -> ndarray:
         """The class of each row."""

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,13 +11,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import StrOptions
 
 from fastcls._kernels.losses import Loss
-from fastcls._ops.checks import as_parameter
+from fastcls._ops.checks import as_parameter, check_memory
+from fastcls._ops.sparse import Matrix, SparseRows
 from fastcls._runtime import blas
-from fastcls._solvers.linear import Fit, Path, full_batch_path
+from fastcls._runtime.pool import blocks
+from fastcls._solvers.linear import Fit, Path, full_batch_path, working_bytes
 from fastcls._solvers.sgd import MinibatchPath
 from fastcls._solvers.stopping import Goal
 from fastcls._training.shard import Shard, Shards
-from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, Scoring, unit_mean
+from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, SCORED_ROWS, Scoring, unit_mean
 
 _NAMED_COLUMNS = 5
 
@@ -44,6 +47,18 @@ class Linear(Scoring):
     def _forward(self, rows: ndarray) -> ndarray:
         return rows @ self.coef_.T + self.intercept_
 
+    def _score_blocks(self, rows: Matrix) -> Iterator[ndarray]:
+        if not isinstance(rows, SparseRows):
+            yield from super()._score_blocks(rows)
+            return
+        matrix, coef = rows.matrix, self.coef_
+        if rows.size < rows.shape[1]:  # for a few rows, transposing all weights would take longer
+            used = np.unique(matrix.indices)
+            matrix, coef = matrix[:, used], coef[:, used]
+        table = np.ascontiguousarray(coef.T)
+        for span in blocks(len(rows), SCORED_ROWS):
+            yield matrix[span] @ table + self.intercept_
+
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore({"optimality_gap_": math.inf} | state)  # an older fit proved nothing
 
@@ -52,8 +67,17 @@ class Linear(Scoring):
         as_parameter(self.coef_, "coef_", (len(self.classes_), self.n_features_in_), "the model")
         as_parameter(self.intercept_, "intercept_", self.classes_.shape, "the classes")
 
-    def _shard(self, rows: ndarray, codes: ndarray, weights: ndarray) -> Shard:
-        return Shard(rows, codes, unit_mean(weights), self._threads)
+    def _check_classes(self, totals: ndarray) -> None:
+        super()._check_classes(totals)
+        n_classes, width = len(self.classes_), self.n_features_in_
+        check_memory(
+            working_bytes(n_classes, width),
+            f"A fit of {n_classes:,} classes × {width:,} features",
+            "Use fewer features or classes.",
+        )
+
+    def _shard(self, rows: Matrix, codes: ndarray, weights: ndarray) -> Shard:
+        return Shard(rows, codes, unit_mean(weights), self._threads, skips_zeros=True)
 
     def _start(self) -> ndarray:
         shape = len(self.classes_), self.n_features_in_

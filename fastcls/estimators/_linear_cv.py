@@ -46,7 +46,7 @@ class _ChosenReg(Linear, CrossValidated):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like or sparse matrix of shape (n_samples, n_features)
             The training rows, which are read in place.
         y : array-like of shape (n_samples,)
             Their labels.

@@ -25,7 +25,7 @@ class _Unlabelled(NeighborsBase):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like or sparse matrix of shape (n_samples, n_features)
             Not copied if it is in C order, so fit again after changing it.
         y : ignored
 
@@ -114,7 +114,7 @@ class NearestNeighbors(_Unlabelled):
 
         Parameters
         ----------
-        X : array-like of shape (n_queries, n_features), optional
+        X : array-like or sparse matrix of shape (n_queries, n_features), optional
             By default the training rows, each of which is left out of its own search.
         radius : float, optional
             By default the estimator's.
@@ -240,7 +240,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
 
         Parameters
         ----------
-        X : array-like of shape (n_queries, n_features)
+        X : array-like or sparse matrix of shape (n_queries, n_features)
 
         Returns
         -------

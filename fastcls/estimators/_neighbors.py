@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -12,7 +13,8 @@ from sklearn.utils._param_validation import StrOptions
 from fastcls._ops.arrays import frozen
 from fastcls._ops.checks import as_codes, as_parameter, as_sample_weights, as_weights, check_finite
 from fastcls._ops.labels import class_weights
-from fastcls._ops.maps import derive
+from fastcls._ops.maps import derive, take
+from fastcls._ops.sparse import Matrix, SparseRows
 from fastcls._search.vote import Vote
 from fastcls._training.features import mean_and_variance
 from fastcls._training.shard import Shard
@@ -104,7 +106,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like or sparse matrix of shape (n_samples, n_features)
             Not copied if it is in C order, so fit again after changing it.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         sample_weight : array-like of shape (n_samples,), optional
@@ -122,7 +124,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
 
         Parameters
         ----------
-        X : array-like of shape (n_queries, n_features) or None
+        X : array-like or sparse matrix of shape (n_queries, n_features) or None
             None predicts each training row from the others.
 
         Returns
@@ -137,7 +139,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
 
         Parameters
         ----------
-        X : array-like of shape (n_queries, n_features) or None
+        X : array-like or sparse matrix of shape (n_queries, n_features) or None
             None predicts each training row from the others.
 
         Returns
@@ -152,7 +154,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
 
         Parameters
         ----------
-        X : array-like of shape (n_queries, n_features) or None
+        X : array-like or sparse matrix of shape (n_queries, n_features) or None
         y : array-like of shape (n_queries,) or (n_queries, n_outputs)
         sample_weight : array-like of shape (n_queries,), optional
 
@@ -187,7 +189,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         """
         unheard = np.flatnonzero(~weights[indices].any(axis=1))
         if len(unheard):
-            queries, own = self._queries(X)[unheard], self._left_out_rows(X)
+            queries, own = take(self._queries(X), unheard), self._left_out_rows(X)
             own = None if own is None else own[unheard]
             distances[unheard], indices[unheard] = self._index.nearest_of(
                 weights > 0, queries, indices.shape[1], own, self._threads
@@ -253,7 +255,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
             return weights * scales[codes]
         return weights * np.prod([scale[each] for scale, each in zip(scales, codes.T)], axis=0)
 
-    def _remember(self, rows: ndarray, codes: ndarray, sample_weight: Any) -> Self:
+    def _remember(self, rows: Matrix, codes: ndarray, sample_weight: Any) -> Self:
         weights = as_sample_weights(sample_weight, len(rows))
         self._codes, self._vote_scale = codes, self._vote_scales(codes, weights)
         self._sample_weight = None if sample_weight is None else weights.copy()
@@ -266,24 +268,24 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         self._index_rows(rows)
         return self
 
-    def _index_rows(self, rows: ndarray) -> None:
+    def _index_rows(self, rows: Matrix) -> None:
         self._raw = None if self._standard is None else rows
         super()._index_rows(self._scaled(rows))
 
     @property
-    def _rows(self) -> ndarray:
+    def _rows(self) -> Matrix:
         return self._index.points if self._raw is None else self._raw
 
-    def _queries(self, X: Any) -> ndarray:
+    def _queries(self, X: Any) -> Matrix:
         return self._index.points if X is None else self._scaled(self._rows_to_predict(X))
 
-    def _scaled(self, rows: ndarray) -> ndarray:
+    def _scaled(self, rows: Matrix) -> Matrix:
         if self._standard is None:
             return rows
-        mean, deviation = self._standard
-        scaled = derive(rows, len(rows), lambda span: (rows[span] - mean) / deviation)
-        check_finite(scaled, "X, once standardised,")
-        return frozen(scaled)
+        standardized = partial(_standardized, self._standard[0], self._standard[1])
+        if isinstance(rows, SparseRows):
+            return SparseRows(rows.matrix, standardized)
+        return frozen(derive(rows, len(rows), lambda span: standardized(rows[span])))
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {name: getattr(self, f"_{name}") for name in _VOTE_STATE}
@@ -310,6 +312,12 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         if attributes["_raw"] is None:
             return state | super()._unversioned_state(attributes)
         return state | {"rows": attributes["_raw"]}
+
+
+def _standardized(mean: ndarray, deviation: ndarray, rows: ndarray) -> ndarray:
+    scaled = (rows - mean) / deviation
+    check_finite(scaled, "X, once standardised,")
+    return scaled
 
 
 def _typed(column: ndarray) -> ndarray:

@@ -10,7 +10,8 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from fastcls._kernels.metric import METRICS
-from fastcls._ops.checks import as_count, as_metric, as_rows, check_finite
+from fastcls._ops.checks import as_count, as_matrix, as_metric, check_finite
+from fastcls._ops.sparse import Matrix, unwrapped
 from fastcls._search.collectors import Neighbors, others_than_self
 from fastcls._search.index import Index
 from fastcls.estimators._base import COUNT, Estimator
@@ -34,7 +35,7 @@ class NeighborsBase(Estimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_queries, n_features), optional
+        X : array-like or sparse matrix of shape (n_queries, n_features), optional
             By default the training rows, each of which is left out of its own search.
         n_neighbors : int, optional
             By default the estimator's.
@@ -84,12 +85,12 @@ class NeighborsBase(Estimator):
             raise ValueError(f"The minkowski metric needs p = 1 or 2, got p = {self.p}.")
         return METRICS[f"l{self.p:.0f}"].name
 
-    def _index_rows(self, rows: ndarray) -> None:
+    def _index_rows(self, rows: Matrix) -> None:
         self.n_samples_fit_ = len(rows)
         self._index = Index(rows, self.effective_metric_, self.algorithm, self.leaf_size)
 
     @property
-    def _rows(self) -> ndarray:
+    def _rows(self) -> Matrix:
         """The training rows, as they were given."""
         return self._index.points
 
@@ -108,7 +109,7 @@ class NeighborsBase(Estimator):
             )
         return k
 
-    def _queries(self, X: Any) -> ndarray:
+    def _queries(self, X: Any) -> Matrix:
         return self._index.points if X is None else self._rows_to_predict(X)
 
     def _search(self, X: Any, k: int) -> Neighbors:
@@ -121,11 +122,11 @@ class NeighborsBase(Estimator):
         return distances[others], indices[others]
 
     def _state(self) -> dict[str, Any]:
-        return super()._state() | {"rows": self._rows}
+        return super()._state() | {"rows": unwrapped(self._rows)}
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
-        rows = as_rows(state["rows"], "rows")
+        rows = as_matrix(state["rows"], "rows")
         if rows.shape[1] != self.n_features_in_:
             raise ValueError("its rows do not match its number of features")
         check_finite(rows, "rows")

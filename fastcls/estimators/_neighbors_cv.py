@@ -82,7 +82,7 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like or sparse matrix of shape (n_samples, n_features)
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         groups : array-like of shape (n_samples,), optional
             For a splitter that keeps groups together.

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from fastcls._kernels.optimizer import Rule
+from fastcls._ops.checks import check_memory
 from fastcls._runtime import blas
 from fastcls._solvers.minibatch import Schedule, descend
 from fastcls._training.features import mean_and_variance
@@ -23,6 +24,7 @@ from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, Probabilisti
 from fastcls.estimators._state import all_or_nothing
 
 _ROWS_TO_SPARE = 2000
+_BYTES_PER_WEIGHT = 64  # with its gradient, its two averages and the copies of the best
 
 
 class TwoLayerNetClassifier(Probabilistic):
@@ -126,6 +128,11 @@ class TwoLayerNetClassifier(Probabilistic):
         """Train from new random weights. X is read in place."""
         (rows, codes), rng = self._training_data(X, y), self._generator()
         weights = self._row_weights(codes, sample_weight)
+        check_memory(
+            _BYTES_PER_WEIGHT * self.hidden_size * rows.shape[1],
+            f"A net of {self.hidden_size:,} units × {rows.shape[1]:,} features",
+            "Use fewer features or units.",
+        )
         is_held = self._hold_out(codes, weights > 0, rng)
         shard = Shard(rows, codes, unit_mean(weights * ~is_held), self._threads)
         held = Shard(rows, codes, weights * is_held, self._threads)

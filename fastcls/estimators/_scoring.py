@@ -68,7 +68,7 @@ class FoldScorer:
             own_numbers = self.numbers[np.searchsorted(self.given_classes, model.classes_)]
             model, labels = _Renamed(model, own_numbers), self.numbers[codes]
         if self.is_accuracy:
-            is_right = (model.predict(X) == labels).reshape(len(X), -1).all(axis=1)
+            is_right = (model.predict(X) == labels).reshape(len(labels), -1).all(axis=1)
             return float(np.average(is_right, weights=weights))
         options = {"sample_weight": weights} if self.is_weighted else {}
         if self.has_outputs:

@@ -10,8 +10,8 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from fastcls._kernels.examples import Examples
-from fastcls._ops.arrays import frozen
 from fastcls._ops.maps import take
+from fastcls._ops.sparse import Matrix, unwrapped
 from fastcls.estimators._base import Classifier
 from fastcls.estimators._scoring import FoldScorer
 
@@ -32,10 +32,10 @@ class CrossValidated(Classifier):
             request.fit.add_request(param="groups", alias=bool(wanted))
         return request
 
-    def _folds(self, rows: ndarray, codes: ndarray, groups: Any) -> list[Fold]:
+    def _folds(self, rows: Matrix, codes: ndarray, groups: Any) -> list[Fold]:
         labels = self._labels(codes) if codes.ndim == 1 else codes  # outputs may differ in type
         numbers = np.arange(len(rows))
-        splits = check_cv(self.cv, labels, classifier=True).split(rows, labels, groups)
+        splits = check_cv(self.cv, labels, classifier=True).split(unwrapped(rows), labels, groups)
         try:
             folds = [(numbers[train], numbers[held_out]) for train, held_out in splits]
         except (TypeError, IndexError) as error:
@@ -63,7 +63,7 @@ class CrossValidated(Classifier):
         for fold, (_, held_out) in enumerate(folds):
             held_out = held_out[weights[held_out] > 0]
             if len(held_out):
-                X = frozen(take(rows, held_out))
+                X = unwrapped(take(rows, held_out))
                 truth = codes[held_out], weights[held_out]
                 scores[fold] = [scorer(model, X, *truth) for model in models(fold, X)]
         return scores

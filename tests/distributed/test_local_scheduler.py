@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 
 import fastcls
 from fastcls import distributed, reference
@@ -209,3 +210,18 @@ def test_a_shuffled_frame_that_is_standardised_or_joined_to_another(frame):
         X = moved[["a"]]
         model = distributed.KNeighborsClassifier(1).fit(X / X.max(), moved.y)
         assert model.score(frame[["a"]][:500] / frame.a.max(), frame.y[:500]) == 1
+
+
+@pytest.mark.parametrize("is_chunked", [True, False])
+def test_sparse_chunks_give_the_dense_answers(blobs, is_chunked):
+    X, y = np.where(blobs[0] > 101, blobs[0] - 101, 0), blobs[1]
+    rows = uneven(X).map_blocks(csr_array, meta=csr_array((0, 0))) if is_chunked else csr_array(X)
+    linear = distributed.SoftmaxClassifier().fit(rows, y)
+    assert_allclose(
+        linear.loss_curve_[-1], fastcls.SoftmaxClassifier().fit(X, y).loss_curve_[-1], 1e-3
+    )
+    assert_array_equal(np.asarray(linear.predict(rows)), linear.predict(X))
+    knn = distributed.KNeighborsClassifier().fit(rows, y)
+    expected = fastcls.KNeighborsClassifier().fit(X, y).predict(X)
+    assert_array_equal(np.asarray(knn.predict(rows)), expected)
+    assert_array_equal(pickle.loads(pickle.dumps(knn)).predict(csr_array(X)), expected)

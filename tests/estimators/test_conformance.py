@@ -8,7 +8,7 @@ def expected_failures(estimator):
     if not isinstance(estimator, fastcls.KNeighborsClassifier):
         return {}
     reason = "a weight multiplies a vote, where a copy would also take a neighbour's place"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {f"check_sample_weight_equivalence_on_{X}_data": reason for X in ("dense", "sparse")}
 
 
 @parametrize_with_checks(

@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 
 import fastcls
 from fastcls import LinearSVMClassifier, SoftmaxClassifier, reference
+from fastcls._solvers.lbfgs import History
 
 MODELS = [LinearSVMClassifier, SoftmaxClassifier]
 IRIS, DIGITS = datasets.load_iris(return_X_y=True), datasets.load_digits(return_X_y=True)
@@ -161,3 +162,22 @@ def test_running_out_of_iterations_names_the_remedy(kind):
 def test_bad_input_names_its_cause(model, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(IRIS[0], y)
+
+
+def test_many_classes_converge_in_few_steps_with_a_narrow_history(rng, monkeypatch):
+    """With the covariance alone, these take over 50."""
+    y = np.arange(6000) % 150
+    means = rng.normal(0, 0.8, (15, 96))[np.arange(150) % 15] + rng.normal(0.7, 0.4, (150, 96))
+    X = (rng.normal(size=(6000, 96)) + means[y]) / np.sqrt(np.arange(1, 97))
+    X = (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32)
+    types, add = set(), History.add
+
+    def watched(history, *pair):
+        types.add(history.steps.dtype.name)
+        add(history, *pair)
+
+    monkeypatch.setattr(History, "add", watched)
+    model = fastcls.SoftmaxClassifier(C=30).fit(X, y)
+    assert model.optimality_gap_ <= model.tol
+    assert model.n_iter_ < 45
+    assert types == {"float32"}

@@ -67,3 +67,12 @@ def test_solving_with_many_factors(rng, size):
     expected = np.linalg.solve(matrices, sides[..., None])[..., 0]
     solve_factored(np.linalg.cholesky(matrices), sides)
     assert_allclose(sides, expected, 1e-9)
+
+
+def test_the_bias_couplings_are_each_classs_weighted_sum_of_rows(rng):
+    X, weights, W = rng.normal(size=(70, 9)), rng.random(70), rng.normal(size=(5, 10))
+    shard, Z = Shard(X, np.arange(70) % 5, weights, 1), np.column_stack([X, np.ones(70)])
+    odds = np.exp(W @ Z.T)
+    p = odds / odds.sum(axis=0)
+    sums = curvature.bias_couplings(shard, make_frame(shard.census, 0, 1, True, "f8"), SOFTMAX, W)
+    assert_allclose(sums, (p * (1 - p) * weights) @ Z, 0, 1e-12)

@@ -1,32 +1,38 @@
 """The SVM's two kernels, each beside its twin in NumPy."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import brentq
+from scipy.sparse import csr_array
 
 from fastcls._kernels.ascent import CURSOR, Iterate, Problem, ascend
-from fastcls._kernels.duals import Duals, review_kernel
-from fastcls._simd.cpu import LANES
+from fastcls._kernels.duals import Duals
+from fastcls._ops.checks import as_matrix
 from fastcls._training.frames import make_frame
-from fastcls._training.layout import padded
-from fastcls._training.linear import sum_blocks
+from fastcls._training.linear import review
 from fastcls._training.shard import Shard
+from fastcls._training.visits import Layout
 
-SIZES = [(1, 1, 2), (67, 15, 2), (65, 16, 3), (130, 49, 7)]
-TYPES = [("u1", "f4", 1e-4), ("f8", "f8", 1e-8)]
+SIZES = [(1, 1, 2), (67, 15, 2), (65, 16, 3), (130, 49, 7), (40, 21, 59)]
+TYPES = [("u1", "f4", 1e-4), ("f8", "f8", 1e-8), ("sparse", "f8", 1e-8)]
 DELTA, ROOM = 0.7, 0.3
 
 
 class Case:
     def __init__(self, rng, size, stored, dtype):
         n, d, c = size
-        X, self.y = rng.uniform(0, 255, (n, d)).astype(stored), rng.integers(c, size=n)
-        self.shard = Shard(X, self.y, rng.uniform(0.5, 2, n), 1)
-        self.frame = make_frame(self.shard.census, 128, 2**-8, True, dtype)
-        self.Z = np.column_stack([(X - 128.0) / 256, np.ones(n)])
+        X, self.y = rng.uniform(0, 255, (n, d)), rng.integers(c, size=n)
+        self.centre = np.full(d, 128.0)
+        if stored == "sparse":
+            X *= rng.random((n, d)) < 0.3
+            self.centre[1::3] = self.centre[2::3] = 0
+            rows = as_matrix(csr_array(X), "X")
+        else:
+            rows = X = X.astype(stored)
+        self.shard = Shard(rows, self.y, rng.uniform(0.5, 2, n), 1, skips_zeros=True)
+        self.frame = make_frame(self.shard.census, self.centre, 2**-8, True, dtype)
+        self.Z = np.column_stack([(X - self.centre) / 256, np.ones(n)])
         self.is_wrong = self.y[:, None] != np.arange(c)
         self.weights = rng.normal(size=(1 if c == 2 else c, d + 1))
         slopes = np.clip(rng.normal(0.5, 1, (n, c)), 0, 1) * self.is_wrong
@@ -46,8 +52,7 @@ class Case:
 @pytest.mark.parametrize("size", SIZES)
 def test_a_review_sums_and_sorts_the_pairs(rng, size, stored, dtype, tolerance):
     case = Case(rng, size, stored, dtype)
-    kernel = partial(review_kernel(case.frame.type_name), case.duals, DELTA, ROOM)
-    loss, slope, *gradient = sum_blocks(case.shard, case.frame, case.weights, size[2], kernel)
+    loss, slope, *gradient = review(case.shard, case.frame, case.duals, DELTA, ROOM, case.weights)
     slopes, margins = case.duals.slopes, case.margins(case.weights)
     assert_allclose(loss, case.shard.data.weights @ np.maximum(margins, 0).sum(axis=1), tolerance)
     assert_allclose(slope, case.shard.data.weights @ slopes.sum(axis=1), tolerance)
@@ -82,10 +87,10 @@ def epoch(case, weights, slopes, order):
 def test_an_epoch_of_ascent_however_often_it_pauses(rng, size, stored, dtype, tolerance, stint):
     case = Case(rng, size, stored, dtype)
     pull, retention = rng.normal(size=case.weights.shape), rng.random((1, size[1] + 1))
-    arrays = [padded(each, LANES, dtype) for each in (case.weights, pull, 0 * pull, retention)]
-    iterate, slopes = Iterate(*arrays[:3], arrays[3][0]), case.duals.slopes.copy()
-    staged, steps = np.zeros_like(case.frame.scale), np.zeros(size[2])
-    problem = Problem(case.shard.data, case.frame, DELTA, case.duals, staged, steps)
+    layout = Layout(pull.shape, case.shard.census.is_sparse, dtype)
+    arrays = case.weights, pull, 0 * pull, np.broadcast_to(retention, pull.shape)
+    iterate, slopes = Iterate(*map(layout.pack, arrays)), case.duals.slopes.copy()
+    problem = Problem(case.shard.data, case.frame, DELTA, case.duals, layout.scratch(case.frame), 0)
     order, cursors = np.arange(size[0]), np.zeros(1, CURSOR)
     cursors["n_rows"], cursors["room"], pause = len(order), np.inf, stint
     while not ascend(problem, iterate, order, np.arange(0), cursors, 1, pause):
@@ -95,5 +100,24 @@ def test_an_epoch_of_ascent_however_often_it_pauses(rng, size, stored, dtype, to
     anchored = case.weights + retention * case.weights - pull
     weights, slopes = epoch(case, anchored, slopes, order)
     assert_allclose(case.duals.slopes, slopes, 0, tolerance)
-    assert_allclose(iterate.weights[:, : size[1] + 1], weights, 0, tolerance)
+    assert_allclose(layout.unpack(iterate.weights), weights, 0, tolerance)
     assert_allclose(iterate.average, iterate.weights)
+
+
+def test_a_sparse_row_with_few_active_pairs_takes_them_one_by_one():
+    """Against the dense row, which the test above holds to the formula."""
+    results = []
+    for is_sparse in False, True:
+        case = Case(np.random.default_rng(0), (40, 21, 59), "sparse", "f8")
+        case.duals.n_active[:] = 2
+        rows = case.shard.rows if is_sparse else case.shard.rows.matrix.toarray()
+        data = Shard(rows, case.y, case.shard.data.weights, 1).data
+        layout = Layout(case.weights.shape, is_sparse, "f8")
+        iterate = Iterate(*(layout.pack(case.weights * k) for k in (1, 0, 0, 0)))
+        problem = Problem(data, case.frame, DELTA, case.duals, layout.scratch(case.frame), 0)
+        cursors = np.zeros(1, CURSOR)
+        cursors["n_rows"], cursors["room"] = 40, np.inf
+        assert ascend(problem, iterate, np.arange(40), np.arange(0), cursors, 1, 10**9)
+        results.append(layout.unpack(iterate.weights))
+    assert abs(results[0] - case.weights).max() > 0.1
+    assert_allclose(*results, 0, 1e-12)

@@ -17,6 +17,7 @@ SIZES = [
     (65, 63, 13),
     (129, 65, 33),
     (40, 2049, 4),
+    (67, 901, 131),
 ]
 
 
@@ -59,3 +60,12 @@ def test_one_output_equals_two_of_which_the_first_is_zero(rng, name, dtype, tole
         W = np.vstack([0 * weights, weights]).T
         expected_loss, expected = getattr(reference, name)(W, X, y, intercept=True)
         assert_allclose(sums / n, [expected_loss, *expected[:, 1]], tolerance, tolerance)
+
+
+@pytest.mark.parametrize(("n_classes", "is_packed"), [(10, False), (1000, True)])
+def test_many_classes_take_the_transposed_block(rng, n_classes, is_packed):
+    shard = Shard(rng.random((5, 3), "f4"), np.arange(5), np.ones(5), 1)
+    frame = make_frame(shard.census, 0, 1, True, "f4")
+    loss_and_gradient(shard, frame, SOFTMAX, np.zeros((n_classes, 4)))
+    ((scratch, _),) = shard.spaces.values()
+    assert (scratch.panels is not None and scratch.panels.any()) == is_packed

@@ -1,0 +1,67 @@
+"""A sparse row's two products with a table of (features, outputs).
+
+In a table a stored cell meets all outputs in one place. Its rows have `length` values: one, or
+whole vectors. The cells are walked once for as many outputs as fit the registers, since the end of
+so short a loop is hard to predict.
+"""
+
+from numpy import ndarray
+
+from fastcls._kernels.csr import add_cells, dot_cells
+from fastcls._runtime.jit import inline
+from fastcls._simd.memory import load, store
+from fastcls._simd.vector import zeros
+
+TABLE_LANES = 8  # half of the usual vector: with a few classes, more would be mostly padding
+_WIDE, _MIDDLE = 4 * TABLE_LANES, 2 * TABLE_LANES
+
+
+@inline
+def gather(table: ndarray, columns: ndarray, values: ndarray, out: ndarray) -> None:
+    """out = values @ table[columns]."""
+    length = table.shape[1]
+    if length == 1:
+        out[0] = dot_cells(table[:, 0], columns, values)
+        return
+    for first in range(0, length - _WIDE + 1, _WIDE):
+        _gather(table, columns, values, out, first, _WIDE)
+    if length & _MIDDLE:
+        _gather(table, columns, values, out, length - length % _WIDE, _MIDDLE)
+    if length & TABLE_LANES:
+        _gather(table, columns, values, out, length - TABLE_LANES, TABLE_LANES)
+
+
+@inline
+def scatter(table: ndarray, columns: ndarray, values: ndarray, factors: ndarray) -> None:
+    """table[columns] += outer(values, factors)."""
+    length = table.shape[1]
+    if length == 1:
+        if factors[0] != 0:  # as most of a hinge's are
+            add_cells(table[:, 0], factors[0], columns, values)
+        return
+    for first in range(0, length - _WIDE + 1, _WIDE):
+        _scatter(table, columns, values, factors, first, _WIDE)
+    if length & _MIDDLE:
+        _scatter(table, columns, values, factors, length - length % _WIDE, _MIDDLE)
+    if length & TABLE_LANES:
+        _scatter(table, columns, values, factors, length - TABLE_LANES, TABLE_LANES)
+
+
+@inline
+def _gather(
+    table: ndarray, columns: ndarray, values: ndarray, out: ndarray, first: int, lanes: int
+) -> None:
+    sums = zeros(lanes, table.dtype)
+    for k in range(len(columns)):
+        sums += values[k] * load(table[columns[k]], first, lanes, table.dtype)
+    store(out, first, sums)
+
+
+@inline
+def _scatter(
+    table: ndarray, columns: ndarray, values: ndarray, factors: ndarray, first: int, lanes: int
+) -> None:
+    some = load(factors, first, lanes, table.dtype)
+    for k in range(len(columns)):
+        sums = table[columns[k]]
+        store(sums, first, load(sums, first, lanes, table.dtype) + values[k] * some)
