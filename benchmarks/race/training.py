@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy import ndarray
+from scipy.special import softmax
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, SGDClassifier
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
@@ -43,6 +45,17 @@ def _numpy_loss(name: str, W: ndarray, X: ndarray, y: ndarray, is_flipped: bool)
 
 def gradient(name: str, dtype: str, n_classes: int, target: float, data: Dataset) -> Race:
     rng, X = np.random.default_rng(0), data.X_train.reshape(len(data.X_train), -1).astype(dtype)
+    return _gradient_race(name, X, n_classes, target, rng)
+
+
+def many_gradients(_: Dataset) -> Race:
+    rng = np.random.default_rng(0)
+    return _gradient_race(
+        "softmax", rng.standard_normal((10_000, 768), np.float32), 1000, 1.25, rng
+    )
+
+
+def _gradient_race(name: str, X: ndarray, n_classes: int, target: float, rng: Any) -> Race:
     X32, y = X.astype(np.float32), rng.integers(0, n_classes, len(X))
     W = rng.normal(0, 1e-4, (X.shape[1], n_classes)).astype(np.float32)
     expected = getattr(reference, f"{name}_loss")(W, X, y)[1]
@@ -51,7 +64,7 @@ def gradient(name: str, dtype: str, n_classes: int, target: float, data: Dataset
         return lambda: [call() for _ in range(10)][-1]
 
     return Race(
-        f"ten {name} gradients, {dtype} rows, {len(X):,} × {X.shape[1]}, {n_classes} classes",
+        f"ten {name} gradients, {X.dtype} rows, {len(X):,} × {X.shape[1]}, {n_classes} classes",
         target,
         ten(lambda: getattr(fastcls, f"{name}_loss")(W, X, y, n_jobs=THREADS)),
         {
@@ -90,7 +103,7 @@ def fit(name: str, data: Dataset) -> Race:
     )
 
 
-def _on_either_threads(name: str, call: Callable[[], Any]) -> dict[str, Callable[[], Any]]:
+def on_either_threads(name: str, call: Callable[[], Any]) -> dict[str, Callable[[], Any]]:
     """On small data a peer is often faster with its BLAS on one thread."""
     return {name: call, f"{name}, 1 thread": threadpool_limits.wrap(1)(call)}
 
@@ -112,7 +125,7 @@ def choose_reg(name: str, _: Dataset) -> Race:
         f"ten values of reg for {name}, five folds, the digits",
         target,
         lambda: ours.fit(X, y),
-        _on_either_threads(type(peer).__name__, fit_peer),
+        on_either_threads(type(peer).__name__, fit_peer),
         lambda ours, theirs: (
             f"training accuracy {theirs.score(X, y):.1%}; ours {ours.score(X, y):.1%}"
         ),
@@ -128,9 +141,37 @@ def probe(_: Dataset) -> Race:
         "a two-class probe on 1,500 × 384 made-up embeddings of unit length",
         1,
         lambda: ours.fit(X, y),
-        _on_either_threads("LogisticRegression", lambda: peer.fit(X, y)),
+        on_either_threads("LogisticRegression", lambda: peer.fit(X, y)),
         lambda ours, theirs: f"agrees on {np.mean(ours.predict(X) == theirs.predict(X)):.1%}",
         lambda model: model.optimality_gap_ <= model.tol,
+    )
+
+
+def softmax_objective(X: Any, y: ndarray, C: float) -> Callable[[Any], float]:
+    """Of a model, by scikit-learn's log loss."""
+
+    def objective(model: Any) -> float:
+        scores = X @ model.coef_.T.astype(np.float64) + model.intercept_
+        penalty = np.sum(np.square(model.coef_, dtype=np.float64)) / (2 * C * len(y))
+        return log_loss(y, softmax(scores, axis=1)) + penalty
+
+    return objective
+
+
+def wide_probe(_: Dataset) -> Race:
+    rng, y = np.random.default_rng(1), np.arange(50_000) % 1000
+    families = rng.normal(0, 0.5, (50, 384))  # related classes are what makes a probe hard
+    means = families[np.arange(1000) % 50] + rng.normal(0, 0.4, (1000, 384))
+    X = KINDS["embedding"](rng, rng.normal(size=(len(y), 384)) + means[y])
+    ours = fastcls.SoftmaxClassifier(C=10, n_jobs=THREADS)
+    peer, objective = LogisticRegression(C=10, max_iter=1000), softmax_objective(X, y, C=10)
+    return Race(
+        "a probe of 1,000 classes at C = 10, on 50,000 × 384 made-up embeddings of unit length",
+        2,
+        lambda: ours.fit(X, y),
+        {"LogisticRegression": lambda: peer.fit(X, y)},
+        lambda ours, theirs: f"objective {objective(theirs):.5f}; ours {objective(ours):.5f}",
+        lambda model: objective(model) <= objective(peer),
     )
 
 
@@ -179,13 +220,15 @@ RACES: dict[str, Callable[[Dataset], Race]] = {
         for row, case in {
             "uint8": ("uint8", 10, 4),
             "float32": ("float32", 10, 3),
-            "100-classes": ("float32", 100, 1.2),
+            "100-classes": ("float32", 100, 1.25),
         }.items()
     },
+    "softmax-1000-classes": many_gradients,
     "softmax-fit": partial(fit, "softmax"),
     "hinge-fit": partial(fit, "hinge"),
     "softmax-reg": partial(choose_reg, "softmax"),
     "hinge-reg": partial(choose_reg, "hinge"),
     "probe": probe,
+    "probe-1000-classes": wide_probe,
     "net": net,
 }

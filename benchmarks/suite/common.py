@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy import ndarray
+from scipy.sparse import csr_array
 
 import fastcls
 
@@ -47,6 +48,20 @@ def clusters(
         means = centres[y[start : start + 500]]
         X[start : start + 500] = means + rng.uniform(-96, 96, means.shape)
     return X, y
+
+
+def documents(length: int, width: int, words: int, n_classes: int) -> tuple[Any, ndarray]:
+    """Sparse unit rows of distinct words, some far commoner than others, and noisy labels."""
+    rng = np.random.default_rng(0)
+    columns, band = np.empty((length, words), np.int32), width // words
+    for word in range(words):  # one from each band of the columns
+        columns[:, word] = word * band + band * rng.random(length) ** 4
+    starts = np.arange(0, columns.size + 1, words, dtype=np.int32)
+    values = np.full(columns.size, words**-0.5, np.float32)
+    X = csr_array((values, columns.ravel(), starts), (length, width))
+    scores = X @ rng.standard_normal((width, n_classes), np.float32)
+    scores -= scores.mean(axis=0)
+    return X, (3 * scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
 
 
 def fill_disk_cache(*suites: Any) -> None:

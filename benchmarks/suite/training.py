@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .common import _Call, clusters, feature, fill_disk_cache
+from .common import _Call, clusters, documents, feature, fill_disk_cache
 
 DTYPES = ["uint8", "float32", "float64"]
 FITS = {
@@ -21,7 +21,7 @@ FITS = {
 
 
 def setup_cache() -> None:
-    fill_disk_cache(LinearLoss, NetLoss, Fit, SmallFit)
+    fill_disk_cache(LinearLoss, NetLoss, Fit, SmallFit, SparseFit, ManyClasses)
 
 
 setup_cache.timeout = 600  # a new commit compiles every kernel
@@ -67,3 +67,26 @@ class SmallFit(_Call):
     def prepare(self, name: str, width: int, classes: int) -> Callable:
         X, y = clusters(1500, width, "float32", spread=10)
         return partial(feature(name)(1.0).fit, X, y % classes)
+
+
+class SparseFit(_Call):
+    param_names = ("model", "classes")
+    params = (["LinearSVMClassifier", "SoftmaxClassifier"], [2, 20])
+
+    def prepare(self, name: str, classes: int) -> Callable:
+        model = feature(name)(1e-4)
+        if not model.__sklearn_tags__().input_tags.sparse:
+            raise NotImplementedError("This commit takes no sparse rows.")
+        return partial(model.fit, *documents(20_000, 20_000, 25, classes))
+
+
+class ManyClasses(_Call):
+    param_names, params = ("job",), (["gradient", "fit"],)
+
+    def prepare(self, job: str) -> Callable:
+        rng, y = np.random.default_rng(0), np.arange(10_000) % 1000
+        X = rng.normal(size=(len(y), 128)) + rng.normal(0, 0.5, (1000, 128))[y]
+        X = (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32)
+        if job == "gradient":
+            return partial(feature("softmax_loss"), _weights(128, 1000), X, y)
+        return partial(feature("SoftmaxClassifier")(C=10).fit, X, y)
