@@ -33,8 +33,8 @@ def lower_bound(objective: LinearObjective, plane: Plane, reg: float) -> float:
         rates = bias_slopes / shares
         odds = np.maximum(rates[:, None] - rates, 0) * (shares / shares.sum())
         flows = shares[:, None] * odds
-        means = objective.features.class_means - objective.centre
-        coef_slopes = coef_slopes + flows.T @ means - flows.sum(axis=1)[:, None] * means
+        changes = (flows.T - np.diag(flows.sum(axis=1))) @ objective.class_means
+        coef_slopes = np.add(changes, coef_slopes, out=changes)
         offset += objective.margin * flows.sum()
         # A hinge is at least the sum of its margins; softmax is only at least their mean.
         extra_losses = odds.max() if objective.loss.is_hinge else odds.sum(axis=1).max()

@@ -85,7 +85,7 @@ class CoordinateAscent:
         scale = self._ascend(order, rule.reg)
 
         # If no row is wrong, the least violation outweighs the penalty. A stretch clears it.
-        self.average = self.average * (1 + rule.tol / 4)
+        self.average *= 1 + rule.tol / 4
         drift = math.sqrt(2 * np.mean((self.average - last_average) ** 2 @ self.variances))
         self.room = max(_EXTRA_ROOM * self.room, _DRIFT_ROOM * drift)
         self._review(rule)
@@ -136,12 +136,12 @@ class CoordinateAscent:
         objective, total_weight = self.objective, self.shard.census.weight
         frame, scale, retention = self._scaled_frame(objective.ridge(reg))
         layout = Layout(objective.shape, objective.is_sparse, frame.scale.dtype)
-        weights, slopes = self.weights.copy(), self.plane.slopes
-        if self.uncentred.any():
-            _move_bias(weights, -self.uncentred)
-            slopes = slopes + np.outer(slopes[:, -1], np.append(self.uncentred, 0))
-        weights /= scale
-        pull = slopes * (total_weight * scale)
+        weights, pull = self.weights / scale, self.plane.slopes.copy()
+        if self.uncentred.any():  # the same scores and slopes, on the rows as they are visited
+            weights[:, -1] -= self.weights[:, :-1] @ self.uncentred / scale[-1]
+            for slopes in pull:
+                slopes[:-1] += slopes[-1] * self.uncentred
+        pull *= total_weight * scale
         pull += weights
         first = layout.pack(weights)
         iterate = Iterate(
@@ -169,8 +169,8 @@ class CoordinateAscent:
         self.weights = np.multiply(layout.unpack(iterate.weights), scale, order="C")
         self.average = np.multiply(layout.unpack(iterate.average), scale, order="C")
         if self.uncentred.any():
-            _move_bias(self.weights, self.uncentred)
-            _move_bias(self.average, self.uncentred)
+            for each in self.weights, self.average:
+                each[:, -1] += each[:, :-1] @ self.uncentred
         return scale
 
     def _scaled_frame(self, ridge: float) -> tuple[Frame, ndarray, ndarray]:
@@ -198,8 +198,3 @@ class CoordinateAscent:
         else:
             change = (weights_moved / (slopes_moved + 1e-300)) ** 0.25
             self.step_size *= min(max(change, 1 / _MOST_STEP_CHANGE), _MOST_STEP_CHANGE)
-
-
-def _move_bias(weights: ndarray, shift: ndarray) -> None:
-    """Keep the scores as they are, once `shift` is taken from every row."""
-    weights[:, -1] += weights[:, :-1] @ shift

@@ -20,7 +20,7 @@ from fastcls._training.objective import LinearObjective
 from fastcls._training.shard import Shards
 
 _ABSENT_SCORE = -100  # of a class with no rows, in margins. Its best bias would be −∞
-_WEIGHT_ARRAYS, _PAIR_ARRAYS = 20, 3  # of float64, at the peak of a fit
+_WEIGHT_ARRAYS, _PAIR_ARRAYS = 20, 4  # of float64, at the peak of a fit
 
 
 class Fit(NamedTuple):

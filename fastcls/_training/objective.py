@@ -42,6 +42,7 @@ class LinearObjective:
         else:
             self.centre = np.zeros(self.width)
             self.variances = features.variances + features.centre**2
+        self.class_means = features.class_means - self.centre
         self.exact_frame = self.frame = make_frame(census, self.centre, 1, has_bias, np.float64)
         is_single = precision(census, self.shape[0], self.variances) == np.float32
         if census.is_sparse:  # whose centre is taken off the sums, and not off the rows
