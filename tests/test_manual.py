@@ -69,6 +69,16 @@ def test_embeddings(rng, capsys):
     } == set()
 
 
+def test_text():
+    for topic, word in ("cats", "purr"), ("dogs", "bark"), ("owls", "hoot"):
+        Path("texts", topic).mkdir(parents=True)
+        for number in range(8):
+            Path("texts", topic, f"{number}.txt").write_text(f"they {word} at night {number % 2}x")
+    done = follow("Classify text")
+    assert done["model"].score(done["test"], done["y_test"]) == 1
+    assert [words[0] for words in done["telling"].values()] == ["purr", "bark", "hoot"]
+
+
 def test_table():
     rows = [f"c{i},{20 + i},{i % 2 * 900 + i},{['free', 'paid'][i % 2]}" for i in range(24)]
     Path("customers.csv").write_text("\n".join(["customer,age,spent,plan", *rows]))
