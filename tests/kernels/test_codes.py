@@ -21,9 +21,8 @@ WIDTHS = [1, 7, 16, 127, 129, 400]
 
 def encoded(X, limits):
     rows = Rows(frozen(X), EUCLIDEAN)
-    out = codes.blank_codes(
-        *X.shape, STEP.a_dtype if limits.bias or limits.largest == 127 else "i2"
-    )
+    are_points = limits is codes.COARSE_POINTS or limits is codes.FINE_POINTS
+    out = codes.blank_codes(*X.shape, STEP.a_dtype if are_points else np.int16)
     codes.encode(rows, slice(None), rows.padded(0), limits, out)
     return out, out.values[:, : X.shape[1]].astype(np.int64) - int(limits.bias)
 
