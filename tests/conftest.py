@@ -20,10 +20,6 @@ settings.load_profile("seeded")
 gc.set_threshold(50_000)  # collections take a tenth of the compiler's time
 
 
-def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.path.name != "test_cpu_paths.py")  # the longest start first
-
-
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -6,6 +6,8 @@ import pytest
 
 from fastcls._simd import cpu
 
+pytestmark = pytest.mark.other_paths
+
 KERNEL_TESTS = Path(__file__).with_name("kernels")
 TARGETS = {
     "avx512-vnni": ("cascadelake", "+avx2,+fma,+avx512f,+avx512bw,+avx512vl,+avx512vnni"),
