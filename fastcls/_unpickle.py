@@ -12,3 +12,8 @@ def blank(public_name: str) -> Any:
 def index(*arguments: Any) -> Any:
     """A search's index, which a pickle of plain attributes holds."""
     return resolve_name("fastcls._search.index:Index")(*arguments)
+
+
+def schema(plain: dict[str, Any]) -> Any:
+    """The schema of a model that was loaded from a file."""
+    return resolve_name("fastcls._schema.schema:Schema").from_plain(plain)

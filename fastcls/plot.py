@@ -9,7 +9,6 @@ import numpy as np
 from numpy import ndarray
 from sklearn.utils.validation import check_is_fitted
 
-from fastcls._ops.checks import as_matrix
 from fastcls._ops.sparse import dense, is_sparse
 
 try:
@@ -78,7 +77,7 @@ def neighbors(model: Any, X: Any) -> Figure:
     predicted = np.searchsorted(model.classes_, model.predict(queries))
     rows = np.hstack(
         [
-            dense(as_matrix(queries, "X")).astype(float).reshape(n, 1, -1),
+            dense(model._rows_to_predict(queries)).astype(float).reshape(n, 1, -1),
             dense(model._rows[indices.ravel()]).reshape(n, k, -1),
         ]
     )
@@ -166,12 +165,12 @@ def _require(model: Any, attributes: tuple[str, ...], need: str) -> None:
 
 
 def _class_names(model: Any) -> list[str]:
-    names = (getattr(model, "_notes", None) or {}).get("class_names")
+    names = model._schema and model._schema.class_names
     return [names[label] if names else str(label) for label in model.classes_]
 
 
 def _feature_names(model: Any) -> list[str]:
-    noted = (getattr(model, "_notes", None) or {}).get("feature_names")
+    noted = model._schema and model._schema.encoded_names
     return list(map(str, noted or getattr(model, "feature_names_in_", range(model.n_features_in_))))
 
 

@@ -56,9 +56,9 @@ def test_cifar(rng, monkeypatch):
 
 
 def test_embeddings(rng, capsys):
-    y = np.arange(60) % 3
-    X = (np.eye(8)[y] + rng.normal(0, 0.05, (60, 8))).astype(np.float32)
-    np.savez("embeddings.npz", x_train=X[:45], y_train=y[:45], x_test=X[45:], y_test=y[45:])
+    y = np.arange(360) % 6
+    X = (np.eye(8)[y] + rng.normal(0, 0.05, (360, 8))).astype(np.float32)
+    np.savez("embeddings.npz", x_train=X[:300], y_train=y[:300], x_test=X[300:], y_test=y[300:])
     follow("Score a set of embeddings")
     knn, probe, report = capsys.readouterr().out.split("\n", 2)
     assert (knn, probe) == ("KNeighborsClassifier 1.0", "SoftmaxClassifierCV 1.0")

@@ -1,5 +1,6 @@
 """From the neighbours' labels and distances to class totals."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -50,14 +51,23 @@ class Vote:
         best = np.empty(len(codes), np.int64)
         for span in blocks(len(codes), _TOTALS_AT_ONCE // (len(self.classes) + codes.shape[1])):
             some_weights = None if weights is None else weights[span]
-            best[span] = self._totals(distances[span], codes[span], some_weights).argmax(axis=1)
+            best[span] = self.totals(distances[span], codes[span], some_weights).argmax(axis=1)
         return self.classes[best]
 
     def shares(self, distances: ndarray, codes: ndarray, weights: ndarray | None = None) -> ndarray:
-        totals = self._totals(distances, codes, weights)
+        totals = self.totals(distances, codes, weights)
         return np.divide(totals, totals.sum(axis=1, keepdims=True), out=totals)
 
-    def is_one_sided(self, distances: ndarray) -> bool:
+    def warn_if_one_sided(self, distances: ndarray) -> None:
+        if self._is_one_sided(distances):
+            spread = np.median(distances[:, -1] - distances[:, 0])
+            warnings.warn(
+                f"At temperature = {self.temperature:g} the nearest neighbour has nearly all of "
+                f"the vote, as if n_neighbors were 1. For these distances, try {spread:.2g}.",
+                stacklevel=5,  # the caller of predict
+            )
+
+    def _is_one_sided(self, distances: ndarray) -> bool:
         """Whether a softmax's temperature leaves nearly every vote to the nearest neighbour."""
         if self.rule != "softmax" or distances.shape[1] < 2:
             return False
@@ -67,7 +77,7 @@ class Vote:
         is_taken = votes[:, 0] > _NEARLY_ALL * votes.sum(axis=1)
         return bool(is_taken.sum() > _MOST_QUERIES * len(distances))
 
-    def _totals(self, distances: ndarray, codes: ndarray, weights: ndarray | None) -> ndarray:
+    def totals(self, distances: ndarray, codes: ndarray, weights: ndarray | None = None) -> ndarray:
         if weights is None:
             votes = self._weights(distances)
         else:

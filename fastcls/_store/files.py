@@ -5,13 +5,14 @@ import os
 import warnings
 import zipfile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 from sklearn.utils.validation import check_is_fitted
 
 from fastcls._runtime.files import replacing
+from fastcls._schema.schema import Schema
 from fastcls._store.values import decode, encode
 from fastcls.estimators import _linear, _linear_cv, _nearest, _neighbors, _neighbors_cv, _net
 from fastcls.estimators._state import VERSION, check_version
@@ -33,8 +34,33 @@ _CLASSES = {
 }
 
 
+class Saved(NamedTuple):
+    """The contents of a model file."""
+
+    estimator: Any
+    schema: Schema | None
+    row_shape: tuple[int, ...]
+
+
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to exactly this path. If that fails, an earlier file stays whole."""
+    write(model, getattr(model, "_schema", None), path)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read an estimator that `save` wrote, in this or any earlier release."""
+    estimator, schema, _ = read(path)
+    return with_schema(estimator, schema)
+
+
+def with_schema(estimator: Any, schema: Schema | None) -> Any:
+    """The estimator, which from now on passes new rows through the schema."""
+    if schema is not None:
+        estimator._schema = schema
+    return estimator
+
+
+def write(model: Any, schema: Schema | None, path: str | os.PathLike[str]) -> None:
     name = next((kind.__name__ for kind in type(model).__mro__ if kind in _CLASSES.values()), None)
     if name is None:
         raise TypeError(f"Only fastcls estimators can be saved, not a {type(model).__name__}.")
@@ -47,6 +73,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "class": name,
         "params": {key: _parameter(key, getattr(model, key), arrays) for key in names},
         "state": {key: encode(value, arrays) for key, value in model._state().items()},
+        "schema": schema and {key: encode(v, arrays) for key, v in schema.as_plain().items()},
     }
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(Path(path)) as file:
@@ -59,12 +86,11 @@ def _parameter(name: str, value: Any, arrays: dict[str, ndarray]) -> Any:
     except TypeError as error:
         if name not in ("cv", "scoring"):
             raise TypeError(f"Cannot save {name}: {error}. Use pickle for this model.") from None
-        warnings.warn(f"{name} is saved as None, as {error}. It predicts the same.", stacklevel=4)
+        warnings.warn(f"{name} is saved as None, as {error}. It predicts the same.", stacklevel=5)
         return None
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read an estimator that `save` wrote, in this or any earlier release."""
+def read(path: str | os.PathLike[str]) -> Saved:
     with open(path, "rb") as file:
         try:
             return _read(file)
@@ -73,7 +99,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise ValueError(f"{path} is not a usable fastcls model file: {reason}") from error
 
 
-def _read(file: IO[bytes]) -> Any:
+def _read(file: IO[bytes]) -> Saved:
     with zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
         if size > _MOST_EXPANSION * os.fstat(file.fileno()).st_size:
@@ -87,12 +113,21 @@ def _read(file: IO[bytes]) -> Any:
         if header.get("format") != "fastcls":
             raise ValueError("it has no fastcls header")
         check_version(header["version"])
-        params, state = (
-            {key: decode(value, arrays) for key, value in header[part].items()}
-            for part in ("params", "state")
-        )
+        params = _decoded(header["params"], arrays)
+        state = _decoded(header["state"], arrays)
+        schema = None
+        if notes := state.pop("notes", None):  # version 1
+            schema = Schema.from_notes(notes)
+        elif header.get("schema"):
+            schema = Schema.from_plain(_decoded(header["schema"], arrays))
     model = _CLASSES[header["class"]](**params)
     model._validate_params()
     model._restore(state)
     model._check_restored()
-    return model
+    if schema is not None and len(schema.encoded_names or ()) not in (0, model.n_features_in_):
+        raise ValueError("its schema does not match its number of features")
+    return Saved(model, schema, tuple(state["row_shape"]))
+
+
+def _decoded(part: dict[str, Any], arrays: Any) -> dict[str, Any]:
+    return {key: decode(value, arrays) for key, value in part.items()}

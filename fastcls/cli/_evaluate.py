@@ -8,7 +8,17 @@ from time import perf_counter
 import numpy as np
 from numpy import ndarray
 
-from fastcls.cli import _data, _models, _options, _output, _report, _training
+from fastcls.cli import (
+    _data,
+    _features,
+    _models,
+    _options,
+    _output,
+    _report,
+    _scores,
+    _shared_rows,
+    _training,
+)
 from fastcls.datasets import Dataset, _images
 
 
@@ -30,47 +40,80 @@ def configure(parser: ArgumentParser) -> None:
     _options.add_training(parser)
     parser.add_argument("--plots", type=Path, metavar="DIR", help="write pictures to this folder")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
+    parser.add_argument(
+        "--verbose", action="store_true", help="add the tables of validation and of each class"
+    )
     parser.set_defaults(run=run)
 
 
 def run(args: Namespace) -> None:
-    plans = _models.plan(args.model or _models.MODELS, dict(args.set))
+    settings = dict(args.set)
+    plans = _models.plan(args.model or _models.MODELS, settings)
     if args.plots:
         from fastcls.cli import _plots  # a missing matplotlib shows now, not after training
-    data, note = _data.with_test_part(_data.for_training(args), args)
+    data = _data.with_test_part(_data.for_training(args), args)
+    assert data.y_test is not None
+    _models.check_scaling(plans, settings, is_table=bool(data.columns))
     if args.plots:
         _make_folder(args.plots, args.data, data)
         _output.check(args.plots / f"{plans[0].name}-confusion.png")
-    assert data.y_test is not None
     labels, counts = np.unique(data.y_train, return_counts=True)
     known = _data.names(labels, data.class_names)
     classes = list(dict.fromkeys([*known.tolist(), *_unseen(data.y_test, known)]))
     if all(map(str.isdecimal, classes)):  # a table's labels are text, which puts 10 before 2
         classes.sort(key=int)
-    notes = [note]
-    scored = [_score(plan, data, classes, notes) for plan in plans]
+    features = _features.learn(data, args)
+    n_shared_rows = _count_shared_rows(data)
+
+    models, results, pairs = [], [], []
+    for plan in plans:
+        started = perf_counter()
+        models.append(_training.train(plan, data, features))
+        result, its_pairs = _scores.score(models[-1], data, classes, perf_counter() - started)
+        results.append(result)
+        pairs.append(its_pairs)
+
     baseline = data.y_test == known[counts.argmax()]
     report = _report.Report(
         data=args.data or "digits",
+        target=data.target,
+        columns=data.columns,
         n_train=len(data.y_train),
         n_test=len(data.y_test),
-        n_features=data.X_train[0].size,
+        n_features=models[0].estimator.n_features_in_,
         n_classes=len(known),
+        n_shared_rows=n_shared_rows,
         baseline_accuracy=float(baseline.mean()),
-        baseline_interval=_interval(baseline),
-        notes=notes,
-        results=[result for result, _ in scored],
+        baseline_interval=_scores.interval(baseline),
+        notes=[*data.notes, *features.notes, *(note for each in models for note in each.notes)],
+        results=results,
     )
-    print(report.as_json() if args.json else report.as_text(), flush=True)
-    for plan, (_, pairs) in zip(plans, scored if args.plots else []):
-        _plots.write(args.plots, plan, data, classes, pairs)
+    if args.json:
+        print(report.as_json(), flush=True)
+    else:
+        lists_ks = isinstance(settings.get("n_neighbors"), list | tuple)
+        print(report.as_text(verbose=args.verbose, by_k=args.verbose or lists_ks), flush=True)
+    if args.plots:
+        for trained, its_pairs in zip(models, pairs):
+            _plots.write(args.plots, trained, data, classes, its_pairs)
+
+
+def _count_shared_rows(data: Dataset) -> int:
+    count = _shared_rows.count(data.X_train, data.X_test)
+    if count:
+        warnings.warn(
+            f"Test rows that equal a training row: {count:,} of {data.X_test.shape[0]:,}. "
+            "If they are copies, the scores are too high.",
+            stacklevel=1,
+        )
+    return count
 
 
 def _make_folder(plots: Path, source: str, data: Dataset) -> None:
     if plots.is_file():
         raise ValueError(f"--plots {plots} is not a folder.")
     if data.ids_train is not None and not data.feature_names:  # a folder of images
-        for part in filter(None, _images.parts(Path(source).expanduser())):
+        for part in _images.parts(Path(source).expanduser()):
             if plots.resolve().is_relative_to(part.resolve()):
                 raise ValueError(
                     f"--plots {plots} is within {part}, so the next run would read the pictures "
@@ -93,42 +136,3 @@ def _unseen(truth: ndarray, known: ndarray) -> list[str]:
         message = f"Test rows whose label, such as '{unseen[0]}', is not a training label"
         warnings.warn(f"{message} count as wrong: {is_new.sum():,} of them.", stacklevel=1)
     return unseen
-
-
-def _score(
-    plan: _models.Plan, data: Dataset, classes: list[str], notes: list[str]
-) -> tuple[_report.Result, ndarray]:
-    """The result, and the true and predicted place in `classes` of each test row."""
-    assert data.y_test is not None
-    started = perf_counter()
-    params, remarks = _training.train(plan, data)
-    fitted = perf_counter()
-    predicted = plan.estimator.predict(data.X_test)
-    finished = perf_counter()
-    notes += remarks
-    place = {name: i for i, name in enumerate(classes)}
-    both = data.y_test, _data.names(predicted, data.class_names)
-    pairs = np.array([[place[name] for name in part.tolist()] for part in both])
-    right = pairs[0] == pairs[1]
-    counts = (np.bincount(c, minlength=len(classes)).tolist() for c in (*pairs, pairs[0, right]))
-    keys = "class", "n_test", "n_predicted", "n_right"
-    scores = getattr(plan.estimator, "cv_results_", {})
-    columns = (scores.get(key, []) for key in ("params", "mean_test_score", "std_test_score"))
-    return _report.Result(
-        model=plan.name,
-        accuracy=float(right.mean()),
-        interval=_interval(right),
-        n_right=int(right.sum()),
-        params=params,
-        fit_seconds=fitted - started,
-        predict_seconds=finished - fitted,
-        validation=[dict(zip(("params", "mean", "std"), row)) for row in zip(*columns)],
-        per_class=[dict(zip(keys, row)) for row in zip(classes, *counts)],
-    ), pairs
-
-
-def _interval(right: ndarray) -> tuple[float, float]:
-    from scipy.stats import binomtest
-
-    low, high = binomtest(int(right.sum()), len(right)).proportion_ci()
-    return float(low), float(high)

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import fastcls
-from fastcls.cli import _data, _models, _options, _output, _report, _training
+from fastcls.cli import _data, _features, _models, _options, _output, _report, _training
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -25,17 +24,26 @@ def run(args: Namespace) -> None:
     beside = args.target and str(Path(args.data).parent / args.target)  # an npy's labels may be
     _output.check(args.output, args.data, args.target, beside)
     (plan,) = _models.plan([args.model], dict(args.set))
-    data, model = _data.for_training(args), plan.estimator
-    if isinstance(k := plan.given.get("n_neighbors"), int) and k > (rows := len(data.y_train)):
-        raise ValueError(f"--set n_neighbors={k}: {args.data} has only {rows:,} training rows.")
-    params, notes = _training.train(plan, data)
-    model._notes |= {"id": args.id}
-    fastcls.save(model.set_params(verbose=False), args.output)
+    data = _data.for_training(args)
+    _models.check_scaling([plan], dict(args.set), is_table=bool(data.columns))
+    n_rows, k = len(data.y_train), plan.given.get("n_neighbors")
+    if isinstance(k, int) and k > n_rows:
+        raise ValueError(f"--set n_neighbors={k}: {args.data} has only {n_rows:,} training rows.")
+    features = _features.learn(data, args)
+    trained = _training.train(plan, data, features)
+    model = trained.estimator.set_params(verbose=False)
+
+    from fastcls._store import files
+
+    files.write(model, trained.schema, args.output)
+    lines = [*_report.decisions(data.target, data.columns), *data.notes, *features.notes]
+    if data.X_test is not None:
+        lines.append("The test part is left out.")
+    lines += trained.notes
     if hasattr(model, "best_score_"):
-        notes.append(f"{plan.name}: validation score {model.best_score_:.4f}.")
-    print(
-        *notes,
-        f"Saved {plan.name} to {args.output}: {len(data.y_train):,} rows, {model.n_features_in_:,} "
-        f"features, {len(model.classes_):,} classes. {_report.settings(params)}".rstrip(),
-        sep="\n",
+        lines.append(f"{plan.name}: validation score {model.best_score_:.4f}.")
+    lines.append(
+        f"Saved {plan.name} to {args.output}: {n_rows:,} rows, {model.n_features_in_:,} features, "
+        f"{len(model.classes_):,} classes. {_report.settings(trained.params)}".rstrip()
     )
+    print(*lines, sep="\n")

@@ -19,20 +19,26 @@ MODELS = {
     "softmax": Model("SoftmaxClassifier", "reg"),
     "net": Model("TwoLayerNetClassifier"),
 }
+_DEFAULTS = {"verbose": True, "random_state": 0}  # where the command's differ from an estimator's
 
 
 class Plan(NamedTuple):
     name: str
     estimator: Any
     given: dict[str, Any]  # the parameters that --set gave it
+    Cs: tuple[float, ...] = ()  # to choose among. They become regs once the rows are counted
 
 
 def plan(names: Iterable[str], settings: dict[str, Any]) -> list[Plan]:
     """An estimator for each name, given those of the settings that it has a parameter for."""
     plans = [_plan(name, settings) for name in dict.fromkeys(names)]
     known = {name for each in plans for name in each.estimator.get_params()}
+    known.add("standardize")  # which, for a table, reaches every model
     used = {name for each in plans for name in each.given}
-    known |= {"reg"} if "regs" in used else set()
+    if "regs" in used:
+        known.add("reg")
+    if any(each.Cs for each in plans):
+        known.add("C")
     if unknown := sorted(settings.keys() - known):
         raise ValueError(
             f"--set {unknown[0]}: no such parameter for {', '.join(p.name for p in plans)}. "
@@ -40,19 +46,47 @@ def plan(names: Iterable[str], settings: dict[str, Any]) -> list[Plan]:
         )
     if "reg" in settings and not used & {"reg", "regs"}:
         raise ValueError("--set reg: only svm and softmax choose among several values.")
+    if not isinstance(settings.get("standardize", True), bool):
+        raise ValueError(
+            f"--set standardize: expected true or false, got {settings['standardize']!r}."
+        )
     for each in plans:  # now, and not once the models before it have been trained
         each.estimator._validate_params()
     return plans
 
 
+def check_scaling(plans: list[Plan], settings: dict[str, Any], is_table: bool) -> None:
+    is_taken = is_table or any("standardize" in each.given for each in plans)
+    if "standardize" in settings and not is_taken:
+        raise ValueError("--set standardize: svm and softmax take it only for a table.")
+
+
 def _plan(name: str, settings: dict[str, Any]) -> Plan:
-    model, settings = MODELS[name], dict(settings)
-    is_fixed = model.tuned in settings and not isinstance(settings[model.tuned], list | tuple)
-    is_fixed |= name == "softmax" and "C" in settings
-    if isinstance(settings.get("reg"), list | tuple):
+    model = MODELS[name]
+    settings = dict(settings)
+    Cs = _take_Cs(settings) if name == "softmax" else ()
+    is_fixed = model.tuned in settings and not _is_list(settings[model.tuned])
+    if name == "softmax" and "C" in settings:
+        is_fixed = True
+    if _is_list(settings.get("reg")):
         settings["regs"] = settings.pop("reg")
     kind = getattr(fastcls, model.estimator + ("CV" if model.tuned and not is_fixed else ""))
     known = kind().get_params()
     given = {key: value for key, value in settings.items() if key in known}
-    ours = {key: value for key, value in [("verbose", True), ("random_state", 0)] if key in known}
-    return Plan(name, kind(**ours | given), given)
+    ours = {key: value for key, value in _DEFAULTS.items() if key in known}
+    return Plan(name, kind(**ours | given), given, Cs)
+
+
+def _take_Cs(settings: dict[str, Any]) -> tuple[float, ...]:
+    if not _is_list(settings.get("C")):
+        return ()
+    Cs = tuple(settings.pop("C"))
+    if not Cs or not all(isinstance(C, int | float) and C > 0 for C in Cs):
+        raise ValueError(f"--set C: expected numbers above 0, got {Cs}.")
+    if settings.keys() & {"reg", "regs"}:
+        raise ValueError("--set C: give reg or C, not both.")
+    return Cs
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple)

@@ -1,22 +1,50 @@
-"""The options that `evaluate` and `fit` share."""
+"""The options that the subcommands share."""
 
 import ast
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
-DATA = "a CSV, TSV, npz or npy file, or a folder of images, CIFAR batches or IDX files"
+DATA = (
+    "a table (CSV or the like, Excel, Parquet); a LIBSVM, npz, npy or safetensors file; "
+    "or a folder of images, CIFAR batches or IDX files"
+)
 
 
 def add_training(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--set", action="append", default=[], type=_setting, metavar="NAME=VALUE",
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar="NAME=VALUE",
         help="an estimator's parameter, as in metric=l1 or n_neighbors=5; may be repeated; "
-        "n_neighbors=1,3,5 or reg=0.1,1 chooses among those values",
-    )  # fmt: skip
+        "n_neighbors=1,3,5, reg=0.1,1 or C=1,10 chooses among those values",
+    )
     parser.add_argument(
         "--target", metavar="COLUMN", help="a table's label column, or an npy file's labels file"
     )
     parser.add_argument("--id", metavar="COLUMN", help="a column that names rows: not a feature")
+    for flag, meaning in ("--drop", "to leave out"), ("--categorical", "that holds categories"):
+        parser.add_argument(
+            flag,
+            action="append",
+            default=[],
+            metavar="COLUMN",
+            help=f"a column {meaning}; may be repeated",
+        )
+    add_reading(parser)
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-header",
+        dest="header",
+        action="store_false",
+        help="the table has no header; its columns are named 1, 2, 3 and so on",
+    )
+    parser.add_argument(
+        "--encoding", default="utf-8", metavar="NAME", help="of a text table (default: utf-8)"
+    )
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -8,21 +8,26 @@ from numpy import ndarray
 
 from fastcls import plot
 from fastcls._runtime.files import replacing
-from fastcls.cli._models import Plan
+from fastcls._store.files import with_schema
+from fastcls.cli import _features
+from fastcls.cli._training import Trained
 from fastcls.datasets import Dataset
 
 _MOST_CLASSES, _MOST_COUNTS = 100, 20
 
 
-def write(folder: Path, plan: Plan, data: Dataset, classes: list[str], pairs: ndarray) -> None:
-    assert data.X_test is not None
-    model = plan.estimator.set_params(verbose=False)
-    figures: dict[str, plot.Figure] = {"confusion": confusion(plan.name, classes, pairs)}
-    if plan.name == "knn":
-        step = max(1, len(data.X_test) // 8)  # the rows may be in order of class
+def write(
+    folder: Path, trained: Trained, data: Dataset, classes: list[str], pairs: ndarray
+) -> None:
+    model = with_schema(trained.estimator.set_params(verbose=False), trained.schema)
+    figures: dict[str, plot.Figure] = {"confusion": confusion(trained.name, classes, pairs)}
+    if trained.name == "knn":
+        step = max(1, data.X_test.shape[0] // 8)  # the rows may be in order of class
         figures["neighbors"] = plot.neighbors(model, data.X_test[::step][:8])
     else:
-        sample = data.X_train[:: 1 + data.X_train.size // 2**22]
+        step = 1 + data.X_train.shape[0] * model.n_features_in_ // 2**22
+        sample = _features.encode(trained.schema, data.X_train[::step])
+        sample = sample.toarray() if hasattr(sample, "toarray") else sample
         has_units = sample.ndim == 2 or getattr(model, "standardize", False)
         spread = sample.std(axis=0, dtype=float).ravel() if has_units else None
         figures |= {"weights": plot._weights(model, spread), "loss": plot.loss_curve(model)}
@@ -30,10 +35,10 @@ def write(folder: Path, plan: Plan, data: Dataset, classes: list[str], pairs: nd
         figures["validation"] = plot.validation_curve(model)
     with warnings.catch_warnings(record=True) as caught:  # one for each letter that the font lacks
         for kind, figure in figures.items():
-            with replacing(folder / f"{plan.name}-{kind}.png") as file:
+            with replacing(folder / f"{trained.name}-{kind}.png") as file:
                 figure.savefig(file, format="png")
     if caught:
-        warnings.warn(f"In the pictures of {plan.name}: {caught[0].message}", stacklevel=1)
+        warnings.warn(f"In the pictures of {trained.name}: {caught[0].message}", stacklevel=1)
 
 
 def confusion(title: str, classes: list[str], pairs: ndarray) -> plot.Figure:

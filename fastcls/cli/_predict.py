@@ -7,10 +7,10 @@ from typing import Any
 
 from numpy import ndarray
 
-import fastcls
 from fastcls._runtime.files import replacing
-from fastcls.cli import _csv, _data, _options, _output
-from fastcls.datasets._request import Request
+from fastcls._schema.schema import Schema
+from fastcls.cli import _csv, _data, _features, _options, _output
+from fastcls.datasets import Dataset
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,20 +23,32 @@ def configure(parser: ArgumentParser) -> None:
         "-o", "--output", type=Path, metavar="FILE", help="the file to write (default: print)"
     )
     parser.add_argument("--proba", action="store_true", help="add each class's probability")
+    _options.add_reading(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: Namespace) -> None:
     if args.output:
         _output.check(args.output, args.model, args.data)
-    model = fastcls.load(args.model)
+    from fastcls._store import files
+
+    model, schema, row_shape = files.read(args.model)
     if not isinstance(getattr(model, "classes_", None), ndarray):
         raise ValueError(f"{args.model} is not a classifier with one output. Use it from Python.")
     if args.proba and not hasattr(model, "predict_proba"):
         raise ValueError(
             f"{args.model} is an SVM, which has no probabilities. Drop --proba, or fit softmax."
         )
-    columns = _columns(model, args)
+    schema = schema or Schema()
+    if hasattr(model, "feature_names_in_"):  # fitted in Python, on a DataFrame
+        schema = Schema(features=model.feature_names_in_.tolist())
+        del model.feature_names_in_  # the reader matches the columns, and gives an array
+    data = _data.for_model(args.data, _data.request_like(schema, row_shape, args))
+    if data.X_test is not data.X_train:
+        print(f"Predicting the test part of {args.data}.", file=sys.stderr)
+    for note in data.notes:
+        print(note, file=sys.stderr)
+    columns = _columns(model.set_params(verbose=True), schema, data, args.proba)
     if args.output is None:
         _csv.write(sys.stdout, columns)
         return
@@ -44,26 +56,19 @@ def run(args: Namespace) -> None:
         _csv.write(file, columns)
 
 
-def _columns(model: Any, args: Namespace) -> list[tuple[str, Any]]:
-    notes = getattr(model, "_notes", None) or {}
-    # The reader matches the columns by name, so the model need not ask for a DataFrame.
-    features = notes.get("feature_names") or tuple(vars(model).pop("feature_names_in_", ()))
-    request = Request(id=notes.get("id"), columns=tuple(features) or None, needs_labels=False)
-    data = _data.for_model(args.data, request, tuple(model._row_shape))
-    if data.X_test is not data.X_train:
-        print(f"Predicting the test part of {args.data}.", file=sys.stderr)
-    model.verbose, names, columns = True, notes.get("class_names"), list[tuple[str, Any]]()
+def _columns(model: Any, schema: Schema, data: Dataset, proba: bool) -> list[tuple[str, Any]]:
+    columns: list[tuple[str, Any]] = []
     if data.ids_test is not None:
-        heading = notes.get("id") or ("id" if data.feature_names else "path")
+        heading = schema.id or ("id" if data.columns else "path")
         columns.append((heading, map(_csv.text_cell, data.ids_test)))
-    if args.proba:  # in one pass, since a search is most of kNN's time
-        shares = model.predict_proba(data.X_test)
+    X = _features.encode(schema, data.X_test)
+    if proba:  # in one pass, since a search is most of kNN's time
+        shares = model.predict_proba(X)
         labels = model.classes_[shares.argmax(axis=1)]
     else:
-        labels = model.predict(data.X_test)
-    columns.append(("prediction", map(_csv.text_cell, _data.names(labels, names))))
-    if args.proba:
-        classes = _data.names(model.classes_, names)
-        for name, column in zip(classes, shares.T):
+        labels = model.predict(X)
+    columns.append(("prediction", map(_csv.text_cell, _data.names(labels, schema.class_names))))
+    if proba:
+        for name, column in zip(_data.names(model.classes_, schema.class_names), shares.T):
             columns.append((f"proba_{name}", (str(float(share)) for share in column)))
     return columns

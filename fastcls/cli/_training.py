@@ -1,74 +1,130 @@
-"""Fits a model, with the choices that depend on the data: how to validate, and whether to scale."""
+"""Fits a model, with the choices that depend on the data: how to validate, and how to scale."""
 
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls.cli import _splits
+from fastcls._ops.labels import class_weights
+from fastcls._schema.schema import Schema
+from fastcls.cli import _features, _splits
 from fastcls.cli._models import Plan
 from fastcls.datasets import Dataset
 
-_MOST_VALIDATION_ROWS = 5000
+_MOST_VALIDATION_ROWS = 5000  # which measure an accuracy to within a point
+_VALIDATION_SHARE = 0.2
+_MANY_ROWS = 20_000
+_FEWEST_ROWS_TO_SPLIT = 2000
+_MANY_VALUES = 2**22
+_LARGE_MAP_BYTES = 2**22
 
 
-def train(plan: Plan, data: Dataset) -> tuple[dict[str, Any], list[str]]:
-    """Fit the plan's estimator. Returns the parameters that were set or chosen, and notes."""
-    (name, model, given), X, y = plan, data.X_train, data.y_train
-    params, notes = dict(given), []
-    if name == "knn" and "standardize" not in given and data.feature_names and _scales_differ(X):
-        model.standardize = params["standardize"] = True
-        notes.append(
-            "columns standardised, as their scales differ; --set standardize=false stops it"
-        )
+class Trained(NamedTuple):
+    name: str
+    estimator: Any
+    schema: Schema  # which turns rows into the estimator's features
+    params: dict[str, Any]  # those that were set or chosen
+    validation: list[dict[str, Any]]  # the params, mean and std of each candidate's score
+    notes: list[str]
+
+
+def train(plan: Plan, data: Dataset, features: _features.Features) -> Trained:
+    model = plan.estimator
     if model.verbose:
-        print(f"{name}:", file=sys.stderr)
-    if "n_left_out" in given and "cv" not in given:
-        model.cv = "leave-one-out"
-    cv = getattr(model, "cv", None)
-    if isinstance(cv, int) and cv > 1:
-        notes.append(f"{'k' if name == 'knn' else 'reg'} chosen {_validate_and_fit(plan, X, y)}")
-        if not isinstance(model.cv, str):
-            model.cv = cv  # the folds' row numbers mean nothing in a model file
-    else:  # the estimator refuses a cv that makes no sense
-        model.fit(X, y)
-    model._notes = {"class_names": data.class_names, "feature_names": data.feature_names}
+        print(f"{plan.name}:", file=sys.stderr)
+    params = dict(plan.given)
+    schema = features.schema
+    # Where it can, the estimator scales for itself, so that it still takes raw numbers in Python.
+    if features.scaling is not None and plan.name != "net":
+        if plan.name == "knn" and schema.encoder and schema.encoder.is_identity:
+            model.standardize = params["standardize"] = True
+        else:
+            schema = features.scaling
+            if plan.name == "knn":
+                model.standardize = False  # or it would scale the categories too
+    C_of_reg = _regs_for(plan.Cs, model, data.y_train)
+    if C_of_reg:
+        model.regs = list(C_of_reg)
+
+    notes = _fit(plan, _features.encode(schema, data.X_train), data.y_train)
+
+    if schema is features.scaling and hasattr(model, "coef_"):
+        _unscale_weights(model, schema)
+        schema = features.schema
     params.pop("regs", None)
-    return params | getattr(model, "best_params_", {}), [f"{name}: {note}." for note in notes]
+    params |= _in_terms_of_C(getattr(model, "best_params_", {}), C_of_reg)
+    results = getattr(model, "cv_results_", {})
+    columns = (results.get(key, []) for key in ("params", "mean_test_score", "std_test_score"))
+    validation = [
+        {"params": _in_terms_of_C(tried, C_of_reg), "mean": mean, "std": std}
+        for tried, mean, std in zip(*columns)
+    ]
+    return Trained(plan.name, model, schema, params, validation, notes)
 
 
-def _validate_and_fit(plan: Plan, X: ndarray, y: ndarray) -> str:
-    """Returns how the rows were split."""
-    name, model, given = plan
-    if "cv" in given or not _is_large(name, X):
-        model.set_params(cv=_splits.folds(y, model.cv)).fit(X, y)
-        return f"by {model.n_splits_}-fold cross-validation on the training rows"
-    share = min(0.2, _MOST_VALIDATION_ROWS / len(y))
-    if name == "knn":
-        n_left_out = max(1, int(share * len(y)))
-        model.set_params(cv="leave-one-out", n_left_out=n_left_out).fit(X, y)
-        return f"by leaving out each of {n_left_out:,} training rows in turn"
+def _regs_for(Cs: tuple[float, ...], model: Any, y: ndarray) -> dict[float, float]:
+    """Each C, by the reg that it means for all of the training rows."""
+    if not Cs:
+        return {}
+    classes, counts = np.unique(y, return_counts=True)
+    total_weight = float(class_weights(model.class_weight, classes, counts) @ counts)
+    return {1 / (2 * C * total_weight): C for C in Cs}
+
+
+def _in_terms_of_C(params: dict[str, Any], C_of_reg: dict[float, float]) -> dict[str, Any]:
+    return {"C": C_of_reg[params["reg"]]} if C_of_reg else params
+
+
+def _unscale_weights(model: Any, scaling: Schema) -> None:
+    """Make a linear model that was fitted to standardised numbers apply to the raw ones."""
+    encoder = scaling.encoder
+    assert encoder is not None
+    numbers = slice(len(encoder.medians))
+    model.coef_[:, numbers] /= encoder.deviations
+    model.intercept_ -= model.coef_[:, numbers] @ encoder.means
+
+
+def _fit(plan: Plan, X: Any, y: ndarray) -> list[str]:
+    """Returns notes on how the rows were split."""
+    model = plan.estimator
+    if "n_left_out" in plan.given and "cv" not in plan.given:
+        model.cv = "leave-one-out"
+    n_folds = getattr(model, "cv", None)
+    if not (isinstance(n_folds, int) and n_folds > 1):
+        model.fit(X, y)  # which refuses a cv that makes no sense
+        return []
+    method = _choose_validation(plan, X, y)
+    model.fit(X, y)
+    if not isinstance(model.cv, str):
+        model.cv = n_folds  # the folds' row numbers mean nothing in a model file
+    tuned = "C" if plan.Cs else {"knn": "k"}.get(plan.name, "reg")
+    return [f"{plan.name}: {tuned} chosen {method}."]
+
+
+def _choose_validation(plan: Plan, X: Any, y: ndarray) -> str:
+    """Set the estimator's cv, and say what it is."""
+    model = plan.estimator
+    if "cv" in plan.given or not _is_large(plan.name, X):
+        model.cv = _splits.folds(y, model.cv)
+        return f"by {len(model.cv)}-fold cross-validation on the training rows"
+    share = min(_VALIDATION_SHARE, _MOST_VALIDATION_ROWS / len(y))
+    if plan.name == "knn":
+        model.set_params(cv="leave-one-out", n_left_out=max(1, int(share * len(y))))
+        return f"by leaving out each of {model.n_left_out:,} training rows in turn"
     rest, held = _splits.hold_out(y, share)
-    model.set_params(cv=[(rest, held)]).fit(X, y)
+    model.cv = [(rest, held)]
     return f"on one validation split of {len(held):,} training rows"
 
 
-def _is_large(name: str, X: ndarray) -> bool:
+def _is_large(name: str, X: Any) -> bool:
     """Whether five folds would be slow, and one split has rows enough to choose well.
 
     A fold of kNN is also a copy of its rows, which a mapped file must be spared.
     """
+    n_rows = X.shape[0]
+    if n_rows > _MANY_ROWS:
+        return True
     if name == "knn":
-        return len(X) > 20_000 or (isinstance(X, np.memmap) and X.nbytes > 2**22)
-    return len(X) > 20_000 or (len(X) >= 2000 and X.size > 2**22)
-
-
-def _scales_differ(X: ndarray) -> bool:
-    """Whether some columns span under a third of the widest's range.
-
-    In a wide table a quarter of them must, since the pixels at an image's edge hardly vary.
-    """
-    spans = X.max(axis=0).astype(float) - X.min(axis=0)
-    is_narrow = spans[spans > 0] < spans.max() / 3
-    return bool(is_narrow.sum() > (len(is_narrow) / 4 if len(is_narrow) > 40 else 0))
+        return isinstance(X, np.memmap) and X.nbytes > _LARGE_MAP_BYTES
+    return n_rows >= _FEWEST_ROWS_TO_SPLIT and X.size > _MANY_VALUES

@@ -1,6 +1,8 @@
 """The checks that the readers share."""
 
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -11,8 +13,12 @@ MAX_BYTES = 16 * 2**30  # of one array, decoded; the 8.1 million images of MNIST
 _FREE_PADDING = 16  # characters, which take as much as a Python string's own header
 
 
+def exceeds_limit(size: int) -> bool:
+    return size > MAX_BYTES
+
+
 def check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
+    if exceeds_limit(size):
         raise ValueError(
             f"{path} would decode to {size:,} bytes; the limit is {MAX_BYTES / 2**30:g} GiB."
         )
@@ -44,3 +50,15 @@ def require(path: Path, module: str, package: str, extra: str) -> ModuleType:
         raise ImportError(
             f'Reading {path} needs {package}. In the fastcls clone, run: pip install ".[{extra}]"'
         ) from error
+
+
+@contextmanager
+def library_errors(path: Path, form: str) -> Iterator[None]:
+    """Name the file. A library's parser may raise an exception of any kind at a damaged one."""
+    try:
+        yield
+    except (PermissionError, MemoryError):
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split())
+        raise ValueError(f"{path} is damaged, or not {form}: {reason}") from None

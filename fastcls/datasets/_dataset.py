@@ -1,29 +1,64 @@
 """What every reader returns."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy import ndarray
 
 NO_LABELS: Any = None  # of rows that the command reads to predict; `load` never gives it
 
 
+class Column(NamedTuple):
+    name: str
+    role: str  # number, category, id, target or unused
+    remark: str = ""  # why it is unused
+    length: int | None = None  # of a column of vectors
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Training rows and labels, and the test part if there is one.
 
-    Images are stacks of shape (N, H, W) or (N, H, W, C). Tables and image folders have text labels.
-    Integer labels index `class_names` where the data set names its classes. A table has
-    `feature_names`, and `target` is its label column. The ids are a table's id column, or each
-    image's path within the folder.
+    Attributes
+    ----------
+    X_train : ndarray, DataFrame or sparse matrix
+        One row for each example. Images are stacks of shape (N, H, W) or (N, H, W, C). A table
+        with categories or gaps is a DataFrame, and a LIBSVM file is sparse.
+    y_train : ndarray of shape (N,)
+        The labels. Those of tables and image folders are text.
+    X_test, y_test : ndarray or None
+        The data set's own test part or, if it has none, its validation part.
+    class_names : tuple of str or None
+        What integer labels stand for, where the data set says.
+    feature_names : list of str or None
+        The columns of a table that are in `X_train`.
+
+    See Also
+    --------
+    load : Reads one.
+
+    Notes
+    -----
+    The other fields serve the command, and may change.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastcls.datasets import Dataset
+    >>> Dataset(np.eye(2), np.array([0, 1])).X_test is None
+    True
     """
 
-    X_train: ndarray
+    X_train: Any
     y_train: ndarray
-    X_test: ndarray | None = None
+    X_test: Any = None
     y_test: ndarray | None = None
     class_names: tuple[str, ...] | None = None
     feature_names: list[str] | None = None
-    target: str | None = None
-    ids_train: ndarray | None = None
+    target: str | None = None  # the column or array of labels
+    ids_train: ndarray | None = None  # a table's id column, or each image's path within the folder
     ids_test: ndarray | None = None
+    columns: tuple[Column, ...] = ()
+    notes: tuple[str, ...] = ()  # sentences on what the reader decided or skipped
+    n_unlabelled: int = 0  # rows that were left out
+    first_index: int | None = None  # of a LIBSVM file's features

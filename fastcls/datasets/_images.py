@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from unicodedata import normalize
 
@@ -13,6 +14,7 @@ from numpy import ndarray
 from fastcls.datasets import _pixels
 from fastcls.datasets._checks import as_strings, check_size
 from fastcls.datasets._dataset import NO_LABELS, Dataset
+from fastcls.datasets._parts import VALIDATION
 from fastcls.datasets._request import Request
 
 # Pillow cannot read HEIC unaided, but a photo should get a message and not be skipped.
@@ -23,19 +25,20 @@ _LONGEST = 512  # pixels a side; at full size, one photo would be 36 million fea
 
 
 def read(path: Path, request: Request) -> Dataset:
-    train, test = parts(path)
-    files, tests = list(_files(train)), list(_files(test)) if test else []
+    train, *others = parts(path)
+    files = list(_images(train))
     if not files:
         raise ValueError(f"{train} is not a known data set: it has no images, CIFAR or IDX files.")
+    test = next((part for part in others if _is_usable(part, request)), None)
+    tests = list(_images(test)) if test else []
     y, y_test = NO_LABELS, None
     if request.needs_labels:
         y = _labels(train, files)
-        if test and any(file.parent != test for file in tests):
-            y_test = _labels(test, tests)
-        else:  # without classes it cannot be scored
-            tests = []
-    shape = tuple(request.image_shape or _usual_shape(files))
-    if len(shape) < 2 or shape[2:] not in _pixels.MODES:
+        y_test = _labels(test, tests) if test else None
+    shape = tuple(request.row_shape or ())
+    if len(shape) not in (2, 3):
+        shape = _usual_shape(files)
+    if shape[2:] not in _pixels.MODES:
         raise ValueError(f"{path} holds images, which cannot be converted to shape {shape}.")
     check_size(path, math.prod(shape) * (len(files) + len(tests)))
     root = path if path.is_dir() else path.parent
@@ -47,16 +50,35 @@ def read(path: Path, request: Request) -> Dataset:
         y_test,
         ids_train=ids[: len(files)],
         ids_test=ids[len(files) :] if tests else None,
+        notes=tuple(_notes(path, train, test)),
     )
 
 
-def parts(path: Path) -> tuple[Path, Path | None]:
-    """The folders of training and of test images."""
+def parts(path: Path) -> list[Path]:
+    """The folder of training images, then those that may be the test part, best first."""
     folders = {p.name.lower(): p for p in _entries(path) if p.is_dir()} if path.is_dir() else {}
     # Without subfolders, train/ is a class, like bus/.
     if "train" in folders and any(map(Path.is_dir, _entries(folders["train"]))):
-        return folders["train"], folders.get("test")
-    return path, None
+        return [folders[name] for name in ("train", "test", *VALIDATION) if name in folders]
+    return [path]
+
+
+def _is_usable(part: Path, request: Request) -> bool:
+    """Images outside class folders can be predicted, but not scored."""
+    return any(file.parent != part or not request.needs_labels for file in _images(part))
+
+
+def _notes(path: Path, train: Path, test: Path | None) -> Iterator[str]:
+    if test and test.name.lower() in VALIDATION:
+        yield f"The validation part, {test.name}/, is the test part, as there is no other."
+    if train != path:
+        unused = [f"{p.name}/" for p in _entries(path) if p.is_dir() and p not in (train, test)]
+        if unused:
+            yield f"Unused folders: {', '.join(unused)}."
+    read = chain.from_iterable(map(_files, [train, test] if test else [train]))
+    skipped = [file for file in read if file.suffix.lower() not in SUFFIXES]
+    if skipped:
+        yield f"Skipped files that are no images: {len(skipped):,}, such as {skipped[0]}."
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -64,10 +86,13 @@ def _entries(folder: Path) -> list[Path]:
     return sorted(paths, key=lambda path: path.name)  # the same order on every system
 
 
+def _images(path: Path) -> Iterator[Path]:
+    return (file for file in _files(path) if file.suffix.lower() in SUFFIXES)
+
+
 def _files(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     if not path.is_dir():
-        if path.suffix.lower() in SUFFIXES:
-            yield path
+        yield path
     elif path.resolve() not in above:  # a link may lead back up
         for entry in _entries(path):
             yield from _files(entry, (*above, path.resolve()))

@@ -93,7 +93,7 @@ class Distributed(Classifier):
         labels, *sums, dtypes, n_cells = zip(*compute(*(part.tally() for part in parts)))
         self._check_features(X, rows, reset=True)
         self.classes_, codes = np.unique(np.concatenate(labels), return_inverse=True)
-        self._row_shape, self._notes = tuple(map(int, rows.shape[1:])), {}
+        self._row_shape = tuple(map(int, rows.shape[1:]))
         weights, counts = (np.bincount(codes, np.concatenate(each)) for each in sums)
         check_some_weight(weights)
         mean_cells = (

@@ -63,11 +63,14 @@ class Estimator(Stateful, BaseEstimator):
         else:  # as validate_data would, whose search for a kind of frame shows in a small fit
             self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = rows.shape[1]
-        self._row_shape, self._notes = values.shape[1:], {}
+        self._row_shape = values.shape[1:]
+        self.__dict__.pop("_schema", None)
         return rows
 
     def _rows_to_predict(self, X: Any) -> Matrix:
         check_is_fitted(self)
+        if self._schema is not None:
+            X = self._schema.encode(X)
         rows = as_matrix(X, "X")
         if hasattr(X, "columns"):
             validate_data(self, X, skip_check_array=True, reset=False)

@@ -1,6 +1,5 @@
 """The k-nearest-neighbours classifier."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from numbers import Real
@@ -201,13 +200,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         return np.arange(self.n_samples_fit_) if X is None else None
 
     def _warn_of_a_one_sided_vote(self, distances: ndarray) -> None:
-        if self._votes[0].is_one_sided(distances):
-            spread = np.median(distances[:, -1] - distances[:, 0])
-            warnings.warn(
-                f"At temperature = {self.temperature:g} the nearest neighbour has nearly all of "
-                f"the vote, as if n_neighbors were 1. For these distances, try {spread:.2g}.",
-                stacklevel=4,
-            )
+        self._votes[0].warn_if_one_sided(distances)
 
     @property
     def _votes(self) -> list[Vote]:

@@ -7,11 +7,12 @@ from importlib import import_module
 from inspect import signature
 from typing import Any, ClassVar, TypeVar, cast
 
+from fastcls._schema.schema import Schema
 from fastcls._unpickle import blank
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-VERSION = 1  # of the state, in model files and in pickles
+VERSION = 2  # of the state, in model files and in pickles
 _PUBLIC_MODULES = {"estimators": "fastcls", "distributed": "fastcls.distributed"}  # by subpackage
 
 
@@ -30,7 +31,7 @@ def all_or_nothing(fit: F) -> F:
 
 
 def check_version(version: Any) -> None:
-    if version != VERSION:
+    if version not in range(1, VERSION + 1):
         raise ValueError(
             f"its format version is {version}, and this release reads up to {VERSION}. "
             "Upgrade fastcls to read a newer file."
@@ -40,21 +41,23 @@ def check_version(version: Any) -> None:
 class Stateful:
     """Its fitted attributes, and the private ones in `_IN_STATE`, can be rebuilt from `_state`."""
 
-    _IN_STATE: ClassVar[set[str]] = {"_row_shape", "_notes"}
+    _IN_STATE: ClassVar[set[str]] = {"_row_shape"}
 
     n_features_in_: int
     _row_shape: tuple[int, ...]
-    _notes: dict[str, Any]  # what the command needs to read new data as it read the old
+    _schema: Schema | None = None  # that `load` found beside the estimator. A new fit drops it
 
     def _state(self) -> dict[str, Any]:
         """What a model file holds besides the parameters. Its keys are part of the format."""
         fitted = {name: value for name, value in vars(self).items() if _is_fitted(name)}
-        return fitted | {"row_shape": self._row_shape, "notes": self._notes}
+        return fitted | {"row_shape": self._row_shape}
 
     def _restore(self, state: dict[str, Any]) -> None:
         for name in filter(_is_fitted, state):
             setattr(self, name, state[name])
-        self._row_shape, self._notes = state["row_shape"], dict(state["notes"])
+        self._row_shape = state["row_shape"]
+        if state.get("notes"):  # version 1
+            self._schema = Schema.from_notes(state["notes"])
 
     def _check_restored(self) -> None:
         """Refuse a model from a file whose parts disagree. A pickle's may be a user's edits."""
@@ -108,9 +111,11 @@ class Stateful:
         if "_row_shape" not in attributes:
             return {"fastcls version": 1, "attributes": attributes, "state": None}
         state = {name: value for name, value in attributes.items() if _is_fitted(name)}
-        state |= {"row_shape": attributes["_row_shape"], "notes": attributes["_notes"]}
+        state |= {"row_shape": attributes["_row_shape"], "notes": attributes.get("_notes")}
         state |= self._unversioned_state(attributes)
-        return {"fastcls version": 1, "attributes": self._beside_state(attributes), "state": state}
+        others = self._beside_state(attributes)
+        others.pop("_notes", None)
+        return {"fastcls version": 1, "attributes": others, "state": state}
 
     def _unversioned_state(self, attributes: dict[str, Any]) -> dict[str, Any]:
         return {}

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fastcls
@@ -16,9 +17,10 @@ def files(cli, table, photos):
     cli("fit t.csv --id key --model knn -o m --set n_neighbors=1")
     Path("cut").write_bytes(Path("m").read_bytes()[:-100])
     np.savez("foreign.npz", X=np.eye(3), y=[0, 1, 1])
-    header = json.dumps({"format": "fastcls", "version": 2}).encode()
+    header = json.dumps({"format": "fastcls", "version": 3}).encode()
     np.savez("newer.npz", header=np.frombuffer(header, np.uint8))
     Path("short.csv").write_text("key,size\na,1\n")
+    fastcls.save(fastcls.KNeighborsClassifier(1).fit(pd.DataFrame({"size": [1]}), [0]), "plain")
     Path("hole.csv").write_text("key,size,noise\na,1,2\nb,,2\n")
     Path("word.csv").write_text("key,size,noise\na,1,2\nb,1,loud\n")
     Path("one.csv").write_text("x,label\n1,a\n2,a\n")
@@ -35,7 +37,7 @@ def files(cli, table, photos):
         ("predict foreign.npz new.csv", ["foreign.npz", "model file"]),
         ("predict newer.npz new.csv", ["newer.npz", "Upgrade"]),
         ("predict m short.csv", ["short.csv", "'noise'"]),
-        ("predict m hole.csv", ["hole.csv", "row 3", "'size'", "empty"]),
+        ("predict plain hole.csv", ["hole.csv", "row 3", "'size'", "empty"]),
         ("predict m word.csv", ["word.csv", "row 3", "'noise'", "loud"]),
         ("predict m foreign.npz", ["foreign.npz", "(3,)", "(2,)"]),
         ("predict m new.csv -o nowhere/out.csv", ["Cannot write", "out.csv"]),
@@ -50,6 +52,11 @@ def files(cli, table, photos):
         ("evaluate t.csv --plots t.csv", ["t.csv", "not a folder"]),
         ("evaluate t.csv --id key --test other.csv", ["'cat'", "training labels"]),
         ("evaluate t.csv --set solver=adam", ["solver", "'adam'"]),  # before kNN has trained
+        ("evaluate t.csv --drop weight", ["t.csv", "no column 'weight'"]),
+        ("evaluate t.csv --drop label --target label", ["'label' is dropped"]),
+        ("evaluate foreign.npz --categorical a", ["foreign.npz", "not a table"]),
+        ("evaluate t.csv --model softmax --set C=0,1", ["--set C", "above 0"]),
+        ("evaluate foreign.npz --model svm --set standardize=true", ["only for a table"]),
         ("evaluate --target label", ["need DATA"]),
     ],
 )

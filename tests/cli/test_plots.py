@@ -44,7 +44,9 @@ def test_weights_do_not_depend_on_a_columns_unit(cli, rng, figures):
 
 
 def test_odd_labels_are_drawn_with_one_warning(cli):
-    Path("t.csv").write_text("x,label\n" + "1,$\\nonsense$\n5,猫犬\n" * 2, "utf-8")
+    Path("t.csv").write_text(
+        "x,label\n" + "1,$\\nonsense$\n5,猫犬\n2,$\\nonsense$\n6,猫犬\n", "utf-8"
+    )
     status, _, err = cli("evaluate t.csv --model knn --set n_neighbors=1 --plots new/p")
     assert (status, err.count("warning")) == (0, 1)
     assert Path("new/p/knn-confusion.png").read_bytes().startswith(b"\x89PNG")

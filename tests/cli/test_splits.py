@@ -28,7 +28,7 @@ def test_unscaled_columns_are_standardised_aloud(knn, table):
     scaled, raw = knn("t.csv --id key"), knn("t.csv --id key --set standardize=false")
     assert (scaled["n_train"], scaled["n_test"], scaled["n_features"]) == (30, 10, 2)
     assert scaled["results"][0]["accuracy"] == 1 > raw["results"][0]["accuracy"]
-    assert ["standardised" in str(report["notes"]) for report in (scaled, raw)] == [True, False]
+    assert ["are standardised" in str(report["notes"]) for report in (scaled, raw)] == [True, False]
 
 
 def test_a_test_table_in_another_order_with_a_new_label(cli, table):

@@ -117,7 +117,7 @@ def test_large_photos_are_scaled_down(tmp_path, put):
 def test_images_to_predict_take_the_shape_of_the_model(tmp_path, put, shape, pixel):
     file = put("red.png", np.full((4, 6, 3), [255, 0, 0], "u1"))
     for path in (file, tmp_path):
-        data = read(path, Request(image_shape=shape, needs_labels=False))
+        data = read(path, Request(row_shape=shape, needs_labels=False))
         assert np.array_equal(data.X_train, np.full((1, *shape), pixel))
         assert (data.ids_train.tolist(), data.y_train) == (["red.png"], None)
 
@@ -143,7 +143,7 @@ def test_a_folder_without_images_or_classes_is_named(tmp_path, put):
 def test_size_limits(tmp_path, put):
     put("a/1.png")
     with pytest.raises(ValueError, match="limit is 16 GiB"):
-        read(tmp_path, Request(image_shape=(10**6, 10**6)))
+        read(tmp_path, Request(row_shape=(10**6, 10**6)))
     (tmp_path / "a/2.pgm").write_bytes(b"P5 20000 20000 255 ")
     with pytest.raises(ValueError, match=r"2\.pgm.*exceeds limit"):
         load(tmp_path)
@@ -202,7 +202,7 @@ def test_deep_colour_keeps_its_low_bytes(tmp_path):
     levels = 3 * COLOUR.astype(int)
     write_deep_png(tmp_path / "a/1.png", levels, 2)
     assert np.array_equal(np.rint(257 * load(tmp_path).X_train[0]), levels)
-    grey = read(tmp_path, Request(image_shape=(2, 3))).X_train
+    grey = read(tmp_path, Request(row_shape=(2, 3))).X_train
     assert grey.mean() == pytest.approx((levels @ [0.299, 0.587, 0.114]).mean() / 257, 0.05)
 
 
@@ -253,3 +253,15 @@ def write_tiff(path, levels, changes):
 def test_tiffs_that_pillow_alone_would_misread(tmp_path, stored, tags, expected):
     write_tiff(tmp_path / "a/1.tif", stored, tags)
     assert load(tmp_path).X_train.tolist() == [[expected]]
+
+
+@pytest.mark.parametrize("name", ["val", "Valid", "validation"])
+def test_a_validation_part_stands_in_for_the_test_part(tmp_path, put, name):
+    for file in "train/a/1.png", f"{name}/a/2.png", "test/3.png", "extra/4.png":
+        put(file)
+    (tmp_path / "train/a/notes.txt").touch()
+    data = load(tmp_path)
+    assert data.ids_test.tolist() == [f"{name}/a/2.png"]
+    assert f"{name}/, is the test part" in data.notes[0]
+    assert data.notes[1] == "Unused folders: extra/, test/."
+    assert "notes.txt" in data.notes[2]

@@ -1,3 +1,4 @@
+import os
 import sys
 import tracemalloc
 
@@ -7,6 +8,7 @@ import pytest
 from fastcls.datasets import load
 from fastcls.datasets._read import read
 from fastcls.datasets._request import Request
+from fastcls.datasets._tables.rows import read_lines
 
 CLEAN = """\
 id,length,width,label
@@ -56,6 +58,7 @@ SAME = {
     "empty column": CLEAN.replace(",", ",,"),
     "typographic minus": CLEAN.replace("-", "−"),
     "exponent": GERMAN.replace("1200", "1,2E+03"),
+    "space after a quote": quoted(CLEAN, ",").replace('",', '" ,'),
     "separate accent": CLEAN.replace("ë", "e\u0308"),
 }
 
@@ -128,7 +131,7 @@ def test_floats_are_exact_and_booleans_are_numbers(table, rng):
 
 @pytest.mark.parametrize(("last", "dtype"), [(255, "u1"), (256, "f8"), (-1, "f8"), (0.5, "f8")])
 def test_pixels_stay_bytes_unless_a_later_block_does_not_fit(table, monkeypatch, last, dtype):
-    monkeypatch.setattr("fastcls.datasets._numbers._BLOCK", 1)
+    monkeypatch.setattr("fastcls.datasets._tables.gather.BLOCK", 1)
     values = [*range(256), *range(256), last]
     data = table("a,label\n" + "".join(f"{value},c\n" for value in values))
     assert (data.X_train.dtype, data.X_train.ravel().tolist()) == (dtype, values)
@@ -157,14 +160,12 @@ def test_labels_that_may_well_differ_get_none(table):
 
 
 BAD = {
-    "row 3, column 'length' is empty": CLEAN.replace("4.9", ""),
-    "row 7, column 'width' is empty": "Title\n\n" + CLEAN.replace("0.5", " "),
-    "row 3, column 'label' is empty": CLEAN.replace("NA", ""),
+    "row 7, column 'width' has 'x'": "Title\n\n" + CLEAN.replace("0.5", "x"),
     "row 3, column 'length' has 'tall'": CLEAN.replace("4.9", "tall"),
-    "row 3, column 'length' has 'NaN'": CLEAN.replace("4.9", "NaN"),
+    "row 3, column 'length' has '-inf'": CLEAN.replace("4.9", "-inf"),
     "row 3, column 'length' has '1e999'": CLEAN.replace("4.9", "1e999"),
     "row 3, column 'length' has '4_9'": CLEAN.replace("4.9", "4_9"),
-    "row 6, column 'length' has 'length'": CLEAN + CLEAN,
+    "row 6 repeats the header": CLEAN + CLEAN,
     "row 4, column 'width' has '1,200'.*thousands": CLEAN.replace("1200", '"1,200"'),
     "row 4, column 'width' has '1.200'.*thousands": GERMAN.replace("1200", "1.200"),
     "row 4, column 'width' has '1 200'.*thousands": GERMAN.replace("1200", "1 200"),
@@ -178,6 +179,8 @@ BAD = {
     "row 2 has 4 cells.*row 1 names 3": CLEAN.replace("id,", ""),
     "row 3 has a stray or unclosed quote": CLEAN.replace("NA", '"NA'),
     "row 1 looks like data": CLEAN.split("\n", 1)[1],
+    "row 1 looks like data.*--no-header": "red,big,yes\nred,big,no\nblue,big,yes\n",
+    "column 'label' has no labels": "a,label\n1,\n2,\n",
     "2 columns named 'length'": CLEAN.replace("width", "length"),
     "could be 'class' or 'label'": CLEAN.replace("width", "class"),
     "could be 'y' or 'kind'": "x,y,kind\n1,2,0\n3,4,1\n",
@@ -236,3 +239,56 @@ def test_the_header_that_savetxt_writes(tmp_path):
     np.savetxt(tmp_path / "t.csv", [[1, 5, 6], [0, 7, 8]], "%d", ",", header="label,a,b")
     data = load(tmp_path / "t.csv")
     assert (data.y_train.tolist(), data.feature_names) == (["1", "0"], ["a", "b"])
+
+
+def test_a_quoted_cell_may_be_long(table):
+    label = "word, " * 30_000 + "end"
+    assert table(f'a,label\n1,"{label}"\n2,b\n').y_train.tolist() == [label, "b"]
+
+
+def test_a_tail_of_zero_bytes_is_refused_without_being_read(table, tmp_path):
+    table(CLEAN)
+    os.truncate(tmp_path / "t.csv", 3 * 10**9)
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="line 6 has a NUL"):
+            load(tmp_path / "t.csv")
+        assert tracemalloc.get_traced_memory()[1] < 2e8
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("row", [1, 256, 257, 600])
+@pytest.mark.parametrize("cells", ["1,c", "1,2,c,,9", '"1",c'])
+def test_a_ragged_row_is_refused_in_any_block(table, monkeypatch, row, cells):
+    monkeypatch.setattr("fastcls.datasets._tables.gather.BLOCK", 1)
+    rows = ["1,2,c"] * 600
+    rows[row - 1] = cells
+    with pytest.raises(ValueError, match=f"row {row + 1} has [25] cells"):
+        table("\n".join(["a,b,label", *rows]))
+
+
+def test_the_decimal_mark_may_show_only_after_the_sample(table):
+    assert table("a;y\n" + "1;c\n" * 300 + "0.5;c\n").X_train[-1] == 0.5
+
+
+def test_a_clean_file_is_passed_over_once(table, monkeypatch):
+    lines = []
+
+    def counting(*arguments):
+        for line in read_lines(*arguments):
+            lines.append(line)
+            yield line
+
+    monkeypatch.setattr("fastcls.datasets._tables.text.read_lines", counting)
+    assert len(table("a,b,label\n" + "1,red,c\n,,d\n" * 5000).X_train) == 10_000
+    assert len(lines) < 11_000
+
+
+def test_no_header_and_another_encoding(tmp_path):
+    (tmp_path / "t.data").write_text("A title\n1, 2.5, é\n3, 4, ü\n", "cp1252")
+    data = load(tmp_path / "t.data", header=False, encoding="cp1252")
+    assert (data.feature_names, data.target) == (["1", "2"], "3")
+    assert (data.X_train.tolist(), data.y_train.tolist()) == ([[1, 2.5], [3, 4]], ["é", "ü"])
+    with pytest.raises(ValueError, match="'klingon' is not a text encoding"):
+        load(tmp_path / "t.data", encoding="klingon")

@@ -1,0 +1,60 @@
+"""LIBSVM's text format: on each line a label, then index:value for each feature that is not 0."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from fastcls.datasets._checks import check_size, library_errors
+from fastcls.datasets._dataset import NO_LABELS, Dataset
+from fastcls.datasets._request import Request
+
+SUFFIXES = (".libsvm", ".svm", ".svmlight")
+MOST_FEATURES = 2**26  # every model takes memory for each, however few are used
+_ROW = re.compile(rb"[-+]?[\d.]++(\s++qid:\d++)?(\s++\d++:[-+\d.eE]++)++\s*+(#.*)?")
+_LABEL_ALONE = re.compile(rb"([-+]?[\d.]++)?\s*+(#.*)?")  # or a comment, or a blank line
+_SNIFFED_BYTES = 2**16
+
+
+def is_libsvm(path: Path) -> bool:
+    """These files are published under any name, so the first row with features decides."""
+    with path.open("rb") as file:
+        start = file.read(_SNIFFED_BYTES)
+    if len(start) == _SNIFFED_BYTES:
+        start = start.rpartition(b" ")[0]  # the last pair may be cut
+    rows = (
+        line for line in map(bytes.strip, start.splitlines()) if not _LABEL_ALONE.fullmatch(line)
+    )
+    return bool(_ROW.fullmatch(next(rows, b"")))
+
+
+def read(path: Path, request: Request) -> Dataset:
+    from sklearn.datasets import load_svmlight_file
+
+    request.refuse_columns(path)
+    check_size(path, path.stat().st_size)
+    with library_errors(path, "a LIBSVM file"), path.open("rb") as file:
+        X, y = load_svmlight_file(file, zero_based=True)
+    if not X.nnz:
+        raise ValueError(f"{path} has no data: no row has a feature.")
+    if X.shape[1] > MOST_FEATURES:
+        raise ValueError(f"{path} has {X.shape[1]:,} features; the limit is {MOST_FEATURES:,}.")
+    if not np.isfinite(X.data).all() or not np.isfinite(y).all():
+        raise ValueError(f"{path} contains NaN or infinity.")
+
+    first_index = min(int(X.indices.min()), 1)  # the format counts from 1, and scikit-learn from 0
+    if request.first_index is not None:
+        if first_index < request.first_index:
+            raise ValueError(f"{path} counts its features from 0, but the training rows from 1.")
+        first_index = request.first_index
+    X = X[:, first_index:]
+    notes = []
+    if request.row_shape is not None:
+        width = int(np.prod(request.row_shape))
+        if X.shape[1] > width:
+            notes.append(f"{path}: features past the training rows' {width:,} are ignored.")
+        X.resize(X.shape[0], width)
+    if (y == y.round()).all() and abs(y).max() < 2**53:
+        y = y.astype(np.int64)
+    labels = y if request.needs_labels else NO_LABELS
+    return Dataset(X, labels, notes=tuple(notes), first_index=first_index)

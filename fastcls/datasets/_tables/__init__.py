@@ -1,0 +1,5 @@
+"""Tables. `text`, `workbook` and `parquet` each give a header and blocks of cells.
+
+`roles` picks columns by their names, `gather` joins the blocks, `kinds` judges each column by its
+cells, and `assemble` makes the Dataset.
+"""

@@ -1,0 +1,82 @@
+"""Decides, by its cells, whether a column holds numbers, holds categories, or is no feature."""
+
+import re
+from collections import Counter
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._schema.cells import ColumnCells
+from fastcls.datasets._dataset import Column
+
+# A number as people format it, with thousands, a currency or a per cent sign; or an infinite one.
+FORMATTED_NUMBER = re.compile(
+    r"[-+−(]?[$€£¥]?\s?[-−]?(\d++([.,'’\s]\d{2,3}(?=[.,'’\s]\d{3}))*+([.,'’\s]\d{3}(?!\d))?"
+    r"([.,]\d++)?|[.,]\d++)([eE][-+]?\d++)?\s?[$€£¥%]?\)?|[-+]?inf(inity)?",
+    re.IGNORECASE,
+)
+_DATE = re.compile(
+    r"\d{4}-\d\d-\d\d|\d\d?([-./])\d\d?\1\d{4}|\d{4}([./])\d\d?\2\d|\d\d?/\d\d?/\d\d"
+)
+_ID_NAME = re.compile(r"(?i:[\s_.-]id)$|[a-z]I[dD]$")  # customer_id, PassengerId
+
+_FEWEST_ROWS = 10  # in fewer, any column may be all different or count upwards by chance
+_FEW_STRAYS, _STRAY_SHARE = 3, 0.05  # of the cells. More words than both may be a category: "5+"
+_MOST_CODES = 20  # distinct numbers that may still be the names of categories
+_NUMBERS_PER_PLACEHOLDER = 5  # distinct ones; "unknown" is one word, where serial numbers are many
+_SENTENCE = 40  # characters
+_ORDERED_FILL, _SHUFFLED_FILL = 0.5, 0.9  # of their range, which row numbers fill despite deletions
+
+
+def judge(name: str, cells: ColumnCells) -> Column:
+    """A column of numbers may still have words, which are then faults."""
+    if cells.words is None:
+        return _judge_numbers(name, cells.numbers)
+    numbers = cells.numbers[~np.isnan(cells.numbers)]
+    words = Counter(filter(None, cells.words))
+    n_cells = len(numbers) + words.total()
+    if 2 * sum(count for word, count in words.items() if _DATE.match(word)) > n_cells:
+        return Column(name, "unused", "dates")
+    if _are_numbers_with_strays(numbers, words):
+        return Column(name, "number")
+    counts = np.array([*words.values(), *np.unique(numbers, return_counts=True)[1]])
+    is_mostly_unique = n_cells >= _FEWEST_ROWS and 2 * np.sum(counts == 1) > n_cells
+    are_sentences = len(words) > _MOST_CODES and np.mean(list(map(len, words))) > _SENTENCE
+    if is_mostly_unique or are_sentences:
+        return Column(name, "unused", "free text or ids")
+    return Column(name, "category")
+
+
+def _are_numbers_with_strays(numbers: ndarray, words: Counter[str]) -> bool:
+    formatted = {word: count for word, count in words.items() if FORMATTED_NUMBER.fullmatch(word)}
+    n_numbers = len(numbers) + sum(formatted.values())
+    n_strays = words.total() - sum(formatted.values())
+    if n_strays <= min(n_numbers, max(_FEW_STRAYS, _STRAY_SHARE * (n_numbers + n_strays))):
+        return True
+    n_distinct = len(np.unique(numbers)) + len(formatted)
+    return n_distinct > max(_MOST_CODES, _NUMBERS_PER_PLACEHOLDER * (len(words) - len(formatted)))
+
+
+def _judge_numbers(name: str, numbers: ndarray) -> Column:
+    if np.isnan(numbers[0]) and np.isnan(numbers).all():
+        return Column(name, "unused", "empty")
+    is_long_enough = len(numbers) >= _FEWEST_ROWS
+    # The first rows settle it for most columns.
+    if is_long_enough and _are_serial(numbers[:_FEWEST_ROWS]) and _are_serial(numbers):
+        if _count_rows(numbers.astype(np.float64)):
+            return Column(name, "unused", "counts the rows")
+        if _ID_NAME.search(name):
+            return Column(name, "unused", "ids")
+    return Column(name, "number")
+
+
+def _are_serial(numbers: ndarray) -> bool:
+    """Whole, and all different."""
+    return bool((numbers == numbers.round()).all()) and len(np.unique(numbers)) == len(numbers)
+
+
+def _count_rows(serial: ndarray) -> bool:
+    steps = np.diff(serial)
+    is_ordered = (steps > 0).all() or (steps < 0).all()
+    fill = len(serial) / (serial.max() - serial.min() + 1)
+    return fill >= (_ORDERED_FILL if is_ordered else _SHUFFLED_FILL)

@@ -1,0 +1,170 @@
+"""Categories and gaps, from the file to a saved model and back."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import make_column_transformer
+from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+import fastcls
+
+NUMBERS = ["mass", "age"]
+
+
+@pytest.fixture
+def frame(cli, rng):
+    frame = pd.DataFrame(
+        {
+            "row": range(120),
+            "mass": rng.normal(4000, 500, 120).round(),
+            "colour": rng.choice(["red", "blue", "green"], 120),
+            "age": rng.normal(5, 1, 120),
+            "doors": rng.choice(["2", "4", "5more"], 120),
+            "name": [f"animal {i}" for i in range(120)],
+        }
+    )
+    frame["label"] = np.where((frame.mass > 4000) ^ (frame.colour == "red"), "yes", "no")
+    frame.loc[::9, "mass"] = frame.loc[::11, "colour"] = None
+    frame.to_csv("t.csv", index=False)
+    return frame
+
+
+def predicted(cli, line):
+    assert cli(f"predict {line} -o out.csv")[0] == 0
+    return pd.read_csv("out.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "estimator"),
+    [
+        ("knn --set n_neighbors=5", fastcls.KNeighborsClassifier(5)),
+        ("softmax --set C=1 --set tol=1e-12", fastcls.SoftmaxClassifier(C=1, tol=1e-12)),
+    ],
+)
+def test_the_model_equals_a_scikit_learn_pipeline(cli, frame, name, estimator):
+    encoder = make_column_transformer(
+        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), NUMBERS),
+        (MissingIndicator(error_on_new=False), NUMBERS),
+        (OneHotEncoder(handle_unknown="ignore"), ["colour", "doors"]),
+    )
+    pipeline = make_pipeline(encoder, estimator).fit(frame, frame.label)
+    new = frame[:30].assign(mass=frame.mass + 77)
+    new.loc[1, "colour"], new.loc[2, "age"] = "purple", None
+    new.to_csv("new.csv", index=False)
+    assert cli(f"fit t.csv --model {name} -o m")[0] == 0
+    shares = predicted(cli, "m new.csv --proba").iloc[:, 1:]
+    assert_allclose(shares, pipeline.predict_proba(new), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["knn", "svm --set reg=0.01", "softmax", "net"])
+def test_a_loaded_model_reads_a_dataframe_as_the_command_reads_a_file(cli, frame, name):
+    cli(f"fit t.csv --model {name} -o m")
+    new = frame[frame.doors != "5more"].iloc[:, ::-1]  # whose doors pandas will read as numbers
+    new.assign(colour=new.colour.str.upper()).to_csv("new.csv", index=False)
+    expected = predicted(cli, "m new.csv").prediction
+    fastcls.save(pickle.loads(pickle.dumps(fastcls.load("m"))), "again")
+    model = fastcls.load("again")
+    assert_array_equal(model.predict(pd.read_csv("new.csv")), expected)
+    assert_array_equal(model.predict(new[model._schema.features].to_numpy()), expected)
+    with pytest.raises(ValueError, match="no column 'age'"):
+        model.predict(new.drop(columns="age"))
+    with pytest.raises(ValueError, match=r"'age'.*not 'old'"):
+        model.predict(new.assign(age="old"))
+    assert model.fit(frame[["age"]], frame.label).predict(frame[["age"]]).shape == (120,)
+
+
+@pytest.mark.parametrize("name", ["knn", "svm", "softmax", "net"])
+def test_a_model_of_a_numeric_table_takes_raw_arrays(cli, table, name):
+    cli(f"fit t.csv --id key --model {name} -o m")
+    model, X = fastcls.load("m"), np.array([[0.05, 500], [1.05, 9e4]])
+    assert model.predict(X).tolist() == ["=1+1", "$x$"]
+    if hasattr(model, "coef_"):
+        assert (X @ model.coef_.T + model.intercept_).argmax(axis=1).tolist() == [1, 0]
+
+
+def test_the_decisions_are_said(cli, frame):
+    frame.assign(label=frame.label.mask(frame.row < 3)).to_csv("t.csv", index=False)
+    flags = "t.csv --model knn --drop age --id name"
+    report = json.loads(cli(f"evaluate {flags} --json")[1])
+    roles = ["unused", "number", "category", "unused", "category", "id", "target"]
+    assert report["columns"] == [{"name": n, "role": r} for n, r in zip(frame, roles)]
+    assert (report["target"], report["n_train"] + report["n_test"]) == ("label", 117)
+    for line in f"evaluate {flags}", f"fit {flags} -o m":
+        out = cli(line)[1]
+        assert "Labels: label.\nNumbers: mass.\nCategories: colour, doors.\nIds: name.\n" in out
+        assert "Left out: row (counts the rows), age (dropped)." in out
+        assert "Left out 3 rows of t.csv with no label" in out
+
+
+def test_the_test_rows_teach_the_encoder_nothing(cli, frame):
+    reports = []
+    for changes in {}, {"mass": 1e9, "colour": "purple", "age": None}:
+        frame.assign(**changes).to_csv("test.csv", index=False)
+        reports.append(json.loads(cli("evaluate t.csv --test test.csv --model knn --json")[1]))
+    assert reports[0]["results"][0]["validation"] == reports[1]["results"][0]["validation"]
+    assert [report["n_features"] for report in reports] == [10, 10]
+    assert [report["n_shared_rows"] for report in reports] == [120, 0]
+
+
+def test_only_the_commonest_categories_are_kept(cli):
+    towns = [f"town{i}" for i in range(2000)] * 2 + ["zurich"] * 9
+    pd.DataFrame({"town": towns, "label": np.arange(4009) % 2}).to_csv("t.csv", index=False)
+    assert "100 commonest" in cli("fit t.csv --model softmax --set C=1 -o m")[1]
+    names = fastcls.load("m")._schema.encoded_names
+    assert (len(names), names[-1]) == (100, "town = zurich")
+
+
+@pytest.mark.parametrize("values", [np.arange(120) / 7 % 5, np.arange(120) % 40 * 25 + 2700])
+def test_a_measurement_is_no_label_unless_named(cli, frame, values):
+    frame.drop(columns="label").assign(price=values).to_csv("t.csv", index=False)
+    status, _, errors = cli("evaluate t.csv")
+    assert (status, errors.count("\n")) == (2, 1)
+    assert "'price' would be the labels, but it looks like a measurement" in errors
+    assert cli("fit t.csv --target price --model knn --set n_neighbors=1 -o m")[0] == 0
+
+
+def test_files_without_a_header(cli, frame):
+    frame = frame[["label", "mass", "name", "colour"]]
+    frame.to_csv("t.data", index=False, header=False, encoding="utf-16")
+    flags = "--no-header --encoding utf-16"
+    cli(f"fit t.data {flags} --target 1 --model knn -o m")
+    expected = predicted(cli, f"m t.data {flags}").prediction
+    assert (expected == frame.label).mean() > 0.8
+    for columns in ["mass", "name", "colour"], ["mass", "colour"]:
+        frame[columns].to_csv("new.csv", index=False, header=False, na_rep="?")
+        assert_array_equal(predicted(cli, "m new.csv --no-header").prediction, expected)
+        assert_array_equal(fastcls.load("m").predict(pd.read_csv("new.csv", header=None)), expected)
+    assert "--no-header" in cli("predict m new.csv")[2]
+
+
+def test_pixels_and_embeddings_keep_their_scale(cli, rng):
+    X, y = rng.integers(0, 256, (40, 50)), np.arange(40) % 2
+    pd.DataFrame(X).add_prefix("p").assign(label=y).to_csv("t.csv", index=False)
+    vectors = pd.DataFrame({"v": list(X[:, :3] * [1, 10, 100]), "label": y})
+    vectors.to_parquet("t.parquet")
+    for name in "t.csv", "t.parquet":
+        assert "share one scale" in cli(f"fit {name} --model knn --set n_neighbors=1 -o m")[1]
+    assert_array_equal(fastcls.load("m").predict(vectors), y.astype(str))
+    assert_array_equal(predicted(cli, "m t.parquet").prediction, y)
+
+
+def test_a_libsvm_file_from_start_to_end(cli):
+    Path("rows").write_text("".join(f"{i % 2} {i % 2 * 2}:{i + 50}\n" for i in range(24)))
+    Path("new").write_text("1 2:60\n")
+    assert "100.00%" in cli("evaluate rows --model knn --plots p")[1]
+    cli("fit rows --model knn -o m")
+    assert cli("predict m new")[1] == "prediction\n1\n"
+
+
+def test_the_pictures_of_a_table_name_its_categories(cli, frame):
+    assert cli("evaluate t.csv --model knn --model softmax --plots p")[0] == 0
+    cli("fit t.csv --model softmax -o m")
+    labels = fastcls.plot.weights(fastcls.load("m")).axes[0].get_yticklabels()
+    assert {"mass is missing", "colour = red"} < {label.get_text() for label in labels}

@@ -1,0 +1,39 @@
+"""Files that `fastcls fit t.csv --id key --model softmax --set C=1` wrote in each version."""
+
+import pickle
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import fastcls
+from fastcls.cli import main
+from tests.store.test_files import rewrite
+
+HERE = Path(__file__).parent
+NEW = "width,key,colour,length\n1,007,red,5\n9,008,blue,2\n"
+SHARES_OF_B = {
+    1: [0.978947248815624, 0.024459723981374214],
+    2: [0.8699019908516084, 0.10821791338113328],
+}
+
+
+@pytest.mark.parametrize("version", SHARES_OF_B)
+def test_the_command_and_python_read_new_rows_by_name(version, tmp_path, capsys):
+    model, new = HERE / f"version-{version}" / "table.npz", tmp_path / "new.csv"
+    new.write_text(NEW)
+    fastcls.save(pickle.loads(model.with_suffix(".pickle").read_bytes()), tmp_path / "again")
+    for path in model, tmp_path / "again":
+        assert main(["predict", str(path), str(new)]) == 0
+        assert capsys.readouterr().out == "key,prediction\n007,b\n008,a\n"
+        shares = fastcls.load(path).predict_proba(pd.read_csv(new))
+        assert_allclose(shares[:, 1], SHARES_OF_B[version], atol=1e-12)
+
+
+def test_a_schema_that_does_not_fit_its_estimator_is_refused(tmp_path):
+    path = tmp_path / "model.npz"
+    path.write_bytes((HERE / "version-1" / "table.npz").read_bytes())
+    rewrite(path, lambda header, _: header["state"]["notes"]["dict"][1][1].pop())
+    with pytest.raises(ValueError, match="schema does not match"):
+        fastcls.load(path)
