@@ -59,6 +59,7 @@ IDX = {
 FORMS = {
     "csv": {"t.csv": TABLE.to_csv(index=False).encode()},
     "semicolons": {"t.csv": b"Title\n" + TABLE.to_csv(sep=";", decimal=",").encode()},
+    "wide": {"t.csv": pd.DataFrame(np.eye(3, 70) / 2).assign(label=1).to_csv().encode()},
     "workbook": {"t.xlsx": written(TABLE.to_excel)},
     "parquet": {"t.parquet": TABLE.assign(v=[[1.0, 2.0]] * 12).to_parquet(compression=None)},
     "libsvm": {"rows": b"+1 1:0.5 3:2\n-1 2:1 # note\n"},

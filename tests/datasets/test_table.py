@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 
 from fastcls.datasets import load
 from fastcls.datasets._read import read
@@ -292,3 +293,26 @@ def test_no_header_and_another_encoding(tmp_path):
     assert (data.X_train.tolist(), data.y_train.tolist()) == ([[1, 2.5], [3, 4]], ["é", "ü"])
     with pytest.raises(ValueError, match="'klingon' is not a text encoding"):
         load(tmp_path / "t.data", encoding="klingon")
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize(
+    ("cell", "is_grid"),
+    [("7", True), ("", True), ("NA", True), ("-1e-30", True), ('"7"', False), ("−7", False)],
+)
+def test_a_wide_table_is_read_as_a_narrow_one_is(table, monkeypatch, rng, delimiter, cell, is_grid):
+    cells = rng.integers(0, 256, (30, 70)).astype(str).astype(object)
+    cells[0, 0] = cells[-1, -1] = cell
+    rows = [["id", *(f"p{j}" for j in range(70)), "label"]]
+    rows += [[f"00{i}", *row, [" NA", "b"][i % 2]] for i, row in enumerate(cells)]
+    text = "\n".join(map(delimiter.join, rows))
+    with monkeypatch.context() as patch:
+        if is_grid:
+            patch.delattr("fastcls.datasets._tables.blocks.parse")
+        wide = table(text)
+    monkeypatch.setattr("fastcls.datasets._tables.blocks._WIDE", 99)
+    narrow = table(text)
+    for name in "X_train", "y_train", "ids_train":
+        assert_array_equal(
+            *(np.asarray(getattr(data, name)) for data in (wide, narrow)), strict=True
+        )

@@ -1,4 +1,4 @@
-"""Joins a table's blocks of rows, so that only one block is ever held as pandas holds it."""
+"""Joins a table's blocks of rows, so that only a few are ever held as pandas holds them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,12 +12,14 @@ from fastcls.datasets._checks import check_size
 from fastcls.datasets._tables.header import Header
 from fastcls.datasets._tables.roles import Roles
 
-BLOCK = 2**21  # cells, which take pandas about 60 MB to parse
+BLOCK = 2**20  # cells, which take pandas about 30 MB to parse
 _FEWEST_BLOCK_ROWS = 256  # or the cost for each column would outweigh that for its cells
 
 
 @dataclass(frozen=True)
 class Cells:
+    """Of a table, or of one block of its rows."""
+
     rows: ndarray  # each row's number in the file
     numbers: ndarray  # (rows, features). uint8 if all fit it, as pixels do; NaN for no number
     words: dict[int, ndarray]  # of the features that have any
@@ -32,24 +34,21 @@ def block_rows(header: Header) -> int:
     return max(BLOCK // len(header.names), _FEWEST_BLOCK_ROWS)
 
 
-def gather(header: Header, roles: Roles, blocks: Iterable[Any], mark: str) -> Cells:
-    """Each block is a DataFrame with columns by place, and the rows' numbers for its index."""
+def gather(header: Header, roles: Roles, blocks: Iterable[Cells], mark: str) -> Cells:
     numbers = np.zeros((0, len(roles.features)), np.uint8)
     rows = []
     found_words = []
     texts: dict[int, list[str]] = {place: [] for place in roles.texts}
     for block in blocks:
-        span = slice(len(numbers), len(numbers) + len(block))
+        span = slice(len(numbers), len(numbers) + len(block.rows))
         check_size(header.path, 8 * span.stop * len(roles.features))
-        values, words = _read_features(block[roles.features], mark)
-        if numbers.dtype != np.uint8 or not _are_bytes(values):
-            numbers = numbers.astype(np.result_type(numbers, _float_type(values)), copy=False)
+        numbers = numbers.astype(np.result_type(numbers, block.numbers), copy=False)
         numbers.resize((span.stop, len(roles.features)), refcheck=False)  # which seldom copies
-        numbers[span] = values
-        found_words += [(feature, span, some) for feature, some in words.items()]
-        rows.append(block.index.to_numpy())
+        numbers[span] = block.numbers
+        found_words += [(feature, span, some) for feature, some in block.words.items()]
+        rows.append(block.rows)
         for place, column in texts.items():
-            column += _as_texts(block[place])
+            column += block.texts[place]
     if not rows:
         raise ValueError(f"{header.path} has no data: it has no rows.")
     words = {feature: np.full(len(numbers), None) for feature in {f for f, _, _ in found_words}}
@@ -58,35 +57,41 @@ def gather(header: Header, roles: Roles, blocks: Iterable[Any], mark: str) -> Ce
     return Cells(np.concatenate(rows), numbers, words, texts, mark)
 
 
-def _read_features(block: Any, mark: str) -> tuple[ndarray, dict[int, ndarray]]:
+def read_block(frame: Any, roles: Roles, mark: str) -> Cells:
+    """From a DataFrame with columns by place, and the rows' numbers for its index."""
+    texts = {place: _as_texts(frame[place]) for place in roles.texts}
+    numbers, words = _read_features(frame[roles.features], mark)
+    return Cells(frame.index.to_numpy(), narrowed(numbers), words, texts, mark)
+
+
+def _read_features(frame: Any, mark: str) -> tuple[ndarray, dict[int, ndarray]]:
     """Only the columns that are not yet finite numbers are read one by one."""
-    is_parsed = np.array([dtype.kind in "iuf" for dtype in block.dtypes])
+    is_parsed = np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
     if is_parsed.all():
-        values = block.to_numpy()
+        values = frame.to_numpy()
     else:
-        values = np.zeros(block.shape)
-        values[:, is_parsed] = block.loc[:, is_parsed].to_numpy(np.float64)
+        values = np.zeros(frame.shape)
+        values[:, is_parsed] = frame.loc[:, is_parsed].to_numpy(np.float64)
     if values.dtype.kind == "f" and np.isinf(values).any():
         is_parsed &= ~np.isinf(values).any(axis=0)
         values = values.copy()  # pandas may have lent its own
     words = {}
     for feature in np.flatnonzero(~is_parsed).tolist():
-        cells = read_column(block.iloc[:, feature], mark)
+        cells = read_column(frame.iloc[:, feature], mark)
         values[:, feature] = cells.numbers
         if cells.words is not None:
             words[feature] = cells.words
     return values, words
 
 
-def _are_bytes(values: ndarray) -> bool:
-    if not (values.min() >= 0 and values.max() <= np.iinfo(np.uint8).max):
-        return False
-    return values.dtype.kind != "f" or bool((values == values.round()).all())
-
-
-def _float_type(values: ndarray) -> type:
-    """Embeddings that were stored in single precision stay in it."""
-    return np.float32 if values.dtype in (np.float16, np.float32) else np.float64
+def narrowed(numbers: ndarray) -> ndarray:
+    """As bytes if they fit. Embeddings that were stored in single precision stay in it."""
+    if numbers.min() >= 0 and numbers.max() <= np.iinfo(np.uint8).max:
+        as_bytes = numbers.astype(np.uint8)
+        if (as_bytes == numbers).all():
+            return as_bytes
+    is_single = numbers.dtype in (np.float16, np.float32)
+    return numbers.astype(np.float32 if is_single else np.float64, copy=False)
 
 
 def _as_texts(column: Any) -> list[str]:

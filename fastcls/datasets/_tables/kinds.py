@@ -72,7 +72,7 @@ def _judge_numbers(name: str, numbers: ndarray) -> Column:
 
 def _are_serial(numbers: ndarray) -> bool:
     """Whole, and all different."""
-    return bool((numbers == numbers.round()).all()) and len(np.unique(numbers)) == len(numbers)
+    return len(set(numbers.tolist())) == len(numbers) and bool((numbers == numbers.round()).all())
 
 
 def _count_rows(serial: ndarray) -> bool:

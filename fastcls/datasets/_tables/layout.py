@@ -64,13 +64,14 @@ def parse(rows: list[Row], delimiter: str, **options: Any) -> Any:
     """A DataFrame with columns by position, and the rows' numbers for its index."""
     import pandas
 
+    text = "\n".join(["", *(row.text for row in rows)]).encode()
     frame = pandas.read_csv(
-        io.BytesIO("\n".join(["", *(row.text for row in rows)]).encode()),
+        io.BytesIO(text),
         skiprows=1,  # or pandas would take a first character for a byte-order mark
         sep=delimiter,
         header=None,
         names=range(max(row.n_cells for row in rows)),
-        skipinitialspace=True,
+        skipinitialspace=b" " in text,  # which slows the parser by a quarter
         skip_blank_lines=False,
         keep_default_na=False,
         low_memory=False,
@@ -78,6 +79,16 @@ def parse(rows: list[Row], delimiter: str, **options: Any) -> Any:
     )
     frame.index = [row.number for row in rows]
     return frame
+
+
+def split_cells(rows: list[Row], delimiter: str) -> list[list[str]]:
+    """As text, padded to the widest row."""
+    width = max(row.n_cells for row in rows)
+    if any('"' in row.text for row in rows):
+        table = parse(rows, delimiter, dtype=object, na_filter=False).to_numpy().tolist()
+    else:  # which for a wide table is ten times as quick
+        table = [row.text.split(delimiter) + [""] * (width - row.n_cells) for row in rows]
+    return [list(map(str.strip, cells)) for cells in table]
 
 
 def find_layout(path: Path, lines: Lines, request: Request, delimiters: str) -> Layout:
@@ -90,8 +101,7 @@ def find_layout(path: Path, lines: Lines, request: Request, delimiters: str) -> 
         raise ValueError(f"{path} has no data: it needs a header and at least one row below it.")
     if max(row.n_cells for row in rows) > _MOST_COLUMNS:
         raise ValueError(f"{path} has more columns than the limit of {_MOST_COLUMNS:,}.")
-    table = parse(rows, delimiter, dtype=object, na_filter=False).to_numpy().tolist()
-    cells = [[cell.strip() for cell in row] for row in table]
+    cells = split_cells(rows, delimiter)
     start = _find_header(cells) if request.header else _find_data(cells)
     notes = (f"Skipped the title above row {rows[start].number}.",) if start else ()
     if request.header:
@@ -109,11 +119,10 @@ def find_layout(path: Path, lines: Lines, request: Request, delimiters: str) -> 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The commoner mark among the numbers that read one way only, if there are any."""
-    marks = Counter(
-        match[1]
-        for cell in cells
-        if (match := _DECIMAL.fullmatch(cell)) and not GROUPED.fullmatch(cell)
-    )
+    marks = Counter[str]()
+    for cell, count in Counter(cells).items():
+        if (match := _DECIMAL.fullmatch(cell)) and not GROUPED.fullmatch(cell):
+            marks[match[1]] += count
     return marks.most_common(1)[0][0] if marks else None
 
 

@@ -11,7 +11,7 @@ from fastcls.datasets._checks import check_size, library_errors, require
 from fastcls.datasets._dataset import Dataset
 from fastcls.datasets._request import Request
 from fastcls.datasets._tables.assemble import assemble
-from fastcls.datasets._tables.gather import block_rows, gather
+from fastcls.datasets._tables.gather import block_rows, gather, read_block
 from fastcls.datasets._tables.header import Header
 from fastcls.datasets._tables.roles import find_roles
 
@@ -38,7 +38,8 @@ def read(path: Path, request: Request) -> Dataset:
         if header is None or not header.names:
             raise ValueError(f"{path} has no data: it has no rows.")
         roles = find_roles(header, request)
-        blocks = _blocks(file, header, {*roles.features, *roles.texts})
+        frames = _frames(file, header, {*roles.features, *roles.texts})
+        blocks = (read_block(frame, roles, ".") for frame in frames)
         return assemble(header, roles, gather(header, roles, blocks, "."), request)
 
 
@@ -67,7 +68,7 @@ def _header(path: Path, first: Any) -> Header:
     return Header(path, names, vectors=vectors, unreadable=unreadable)
 
 
-def _blocks(file: Any, header: Header, wanted: set[int]) -> Iterator[Any]:
+def _frames(file: Any, header: Header, wanted: set[int]) -> Iterator[Any]:
     import pandas
 
     batches = file.iter_batches(block_rows(header))

@@ -3,7 +3,6 @@
 pandas splits the cells. They are counted here, since it pads a short row and may cut a long one.
 """
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _LONGEST_LINE = 2**26  # characters, so that a file without line ends is not read whole
+_BUFFER_BYTES = 2**20  # each read lets go of the GIL, and then waits to get it back
 _ADVICE = 'Save it as UTF-8 text ("CSV UTF-8" in Excel), or name its encoding: --encoding cp1252.'
 
 
@@ -26,8 +26,7 @@ class QuoteError(ValueError):
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
     try:
-        is_utf8 = codecs.lookup(encoding).name == "utf-8"
-        file = path.open(encoding="utf-8-sig" if is_utf8 else encoding)
+        file = path.open(buffering=_BUFFER_BYTES, encoding=encoding)
     except LookupError:
         raise ValueError(f"Cannot read {path}: {encoding!r} is not a text encoding.") from None
     try:
@@ -39,7 +38,7 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
                     raise ValueError(
                         f"{path}: line {number} reaches the limit of {_LONGEST_LINE:,} characters."
                     )
-                yield line.removesuffix("\n")
+                yield line.removeprefix("\N{BYTE ORDER MARK}").removesuffix("\n")
     except UnicodeError:
         raise ValueError(f"{path} is not {encoding.upper()}. {_ADVICE}") from None
 
