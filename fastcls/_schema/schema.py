@@ -1,5 +1,6 @@
 """What a model file holds beside its estimator, so that new rows are read as the old ones were."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -74,9 +75,14 @@ class Schema:
 
         names, columns = _named_columns(X)
         finder = ColumnFinder("X", names)
-        if not all(isinstance(label, str) for label in getattr(X, "columns", [0])):
+        labels = list(getattr(X, "columns", range(len(names))))
+        if labels == list(range(len(labels))):  # as pandas numbers columns without names
             finder = ColumnFinder("X", names_by_position("X", len(names), self.column_orders))
         elif len(names) == len(features) and not finder.alike(*features):
+            warnings.warn(
+                "X has none of the features' names, so its columns are taken in order.",
+                stacklevel=1,
+            )
             finder = ColumnFinder("X", features)
         categorical = set(self.categorical)
         table = {}

@@ -15,11 +15,11 @@ from fastcls._schema.cells import read_cell, spell
 from fastcls._schema.schema import Schema
 from fastcls.cli import _splits
 from fastcls.datasets import Dataset, _images
-from fastcls.datasets._read import describe_unlabelled, read
+from fastcls.datasets._read import describe_unlabelled, is_table, read
 from fastcls.datasets._request import Request
 
 _TEST_SHARE = 0.25
-_MOST_FRACTIONS, _MOST_WHOLE_NUMBERS = 10, 20  # distinct labels that may be grades or ratings
+_MOST_FRACTIONS, _FEW_CLASSES = 10, 20  # distinct labels that may be grades or ratings
 _ROWS_PER_CODE, _ROWS_PER_NAMED_CLASS = 2, 5  # on average. With fewer, they are ids or amounts
 
 
@@ -44,10 +44,10 @@ def for_training(args: Namespace) -> Dataset:
     classes = np.unique(data.y_train)
     if len(classes) < 2:
         raise ValueError(f"{args.data}: every label is '{classes[0]}'; two classes are needed.")
-    if data.columns and args.target is None and _is_measurement(data, classes):
+    if data.columns and args.target is None and (kind := _other_than_classes(data, classes)):
         raise ValueError(
-            f"{args.data}: column {data.target!r} would be the labels, but it looks like a "
-            f"measurement, with {len(classes):,} different numbers in {len(data.y_train):,} rows. "
+            f"{args.data}: column {data.target!r} would be the labels, but it looks like {kind}, "
+            f"with {len(classes):,} different values in {len(data.y_train):,} rows. "
             "Name the column of classes with --target."
         )
     return data
@@ -59,22 +59,25 @@ def _noting_unlabelled(path: str, data: Dataset) -> Dataset:
     return replace(data, notes=(*data.notes, describe_unlabelled(path, data)))
 
 
-def _is_measurement(data: Dataset, classes: ndarray) -> bool:
+def _other_than_classes(data: Dataset, classes: ndarray) -> str | None:
+    """What the labels look like, if not like classes. The column's name has a say."""
+    name = str(data.target).lower()
+    rows_per_class = len(data.y_train) / len(classes)
     values = [read_cell(label.replace(",", ".")) for label in classes.tolist()]
     numbers = np.array([value for value in values if not isinstance(value, str)])
-    if 2 * len(numbers) <= len(values):
-        return False
-    if (numbers != numbers.round()).any():
-        return len(numbers) > _MOST_FRACTIONS
-    if len(numbers) <= _MOST_WHOLE_NUMBERS:
-        return False
-    rows_per_class = len(data.y_train) / len(numbers)
-    if str(data.target).lower() in ("label", "class"):
-        return rows_per_class < _ROWS_PER_CODE
-    are_codes = numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1
-    if are_codes:
-        return rows_per_class < _ROWS_PER_CODE
-    return str(data.target).lower() not in ("target", "y") or rows_per_class < _ROWS_PER_NAMED_CLASS
+    are_numbers = 2 * len(numbers) > len(values)
+    if are_numbers and (numbers != numbers.round()).any():
+        return "a measurement" if len(numbers) > _MOST_FRACTIONS else None
+    if len(classes) <= _FEW_CLASSES or name in ("label", "class"):
+        return None
+    is_named = name in ("target", "y")  # as what a regression predicts is, too
+    if not are_numbers:
+        return (
+            "ids, dates or free text" if rows_per_class < _ROWS_PER_CODE and not is_named else None
+        )
+    if numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1:
+        return "ids" if rows_per_class < _ROWS_PER_CODE else None
+    return None if is_named and rows_per_class >= _ROWS_PER_NAMED_CLASS else "a measurement"
 
 
 def describe(data: Dataset, args: Namespace) -> Schema:
@@ -145,13 +148,14 @@ def _test_file(data: Dataset, args: Namespace) -> Dataset:
     if path.suffix.lower() == ".npy":
         raise ValueError(f"--test {args.test} has no labels. Give an npz with X and y.")
     target = None
-    if data.columns:
+    if data.columns and is_table(path):
         target = data.target
     elif path.suffix.lower() == Path(args.data).suffix.lower():
         target = args.target
     request = replace(
         request_like(describe(data, args), data.X_train.shape[1:], args),
         target=target,
+        id=args.id if is_table(path) else None,
         categorical=tuple(column.name for column in data.columns if column.role == "category"),
         needs_labels=True,
         allows_gaps=bool(data.columns),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastcls._schema.cells import folded
 from fastcls._schema.encoder import MOST_CATEGORIES, Encoder
 from fastcls._schema.schema import Schema
 from fastcls.cli import _data, _report
@@ -56,6 +57,13 @@ def _encoding_notes(data: Dataset, encoder: Encoder) -> list[str]:
         notes.append(
             f"Only the {MOST_CATEGORIES} commonest categories count in {_report.some_of(cut)}."
         )
+    for name in encoder.categories:
+        first_spellings: dict[str, str] = {}
+        for spelling in data.X_train[name].cat.categories:
+            first = first_spellings.setdefault(folded(spelling), spelling)
+            if first != spelling:
+                notes.append(f"In {name}, spellings such as {first!r} and {spelling!r} are one.")
+                break
     return notes
 
 

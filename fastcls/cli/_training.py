@@ -1,6 +1,7 @@
 """Fits a model, with the choices that depend on the data: how to validate, and how to scale."""
 
 import sys
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,13 +48,18 @@ def train(plan: Plan, data: Dataset, features: _features.Features) -> Trained:
     if C_of_reg:
         model.regs = list(C_of_reg)
 
-    notes = _fit(plan, _features.encode(schema, data.X_train), data.y_train)
+    with warnings.catch_warnings():
+        if C_of_reg:  # the user knows nothing of these regs
+            warnings.filterwarnings("ignore", "The best reg")
+        notes = _fit(plan, _features.encode(schema, data.X_train), data.y_train)
 
     if schema is features.scaling and hasattr(model, "coef_"):
         _unscale_weights(model, schema)
         schema = features.schema
     params.pop("regs", None)
     params |= _in_terms_of_C(getattr(model, "best_params_", {}), C_of_reg)
+    if len(set(plan.Cs)) > 1 and params["C"] in (min(plan.Cs), max(plan.Cs)):
+        notes.append(f"{plan.name}: the best C, {params['C']:g}, is at an end of the list.")
     results = getattr(model, "cv_results_", {})
     columns = (results.get(key, []) for key in ("params", "mean_test_score", "std_test_score"))
     validation = [

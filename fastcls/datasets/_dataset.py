@@ -11,7 +11,7 @@ NO_LABELS: Any = None  # of rows that the command reads to predict; `load` never
 class Column(NamedTuple):
     name: str
     role: str  # number, category, id, target or unused
-    remark: str = ""  # why it is unused
+    remark: str = ""  # why it is unused, or suspect
     length: int | None = None  # of a column of vectors
 
 

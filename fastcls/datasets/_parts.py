@@ -23,14 +23,17 @@ def read_parts(
     arrays = _Arrays(path, list(names), get, request.needs_labels)
     if len(arrays.names) == 1 and not request.needs_labels:
         return Dataset(as_features(*arrays.read(*arrays.names)), NO_LABELS)
-    if not arrays.find(_FEATURES, "train"):
+    has_parts = arrays.find(_FEATURES, "train") and not arrays.find(_FEATURES, "")
+    if not has_parts and "x_train" not in arrays.names:
         only = next((p for p in ("", "test", *VALIDATION) if arrays.find(_FEATURES, p)), "")
         X, y, target = arrays.part(only, request.target)
         return Dataset(X, y, target=target, notes=arrays.unused())
     if request.target is not None and request.needs_labels:
         raise ValueError(f"{path} has its labels in y_train, so it takes no target.")
     X, y, target = arrays.part("train")
-    part = next((p for p in ("test", *VALIDATION) if arrays.find(_FEATURES + _LABELS, p)), None)
+    part = next(filter(arrays.has_part, ("test", *VALIDATION)), None)
+    if part is None and arrays.names.keys() & {"x_test", "y_test"}:
+        part = "test"  # whose missing half is then named
     if part is None:
         return Dataset(X, y, target=target, notes=arrays.unused())
     X_test, y_test, _ = arrays.part(part)
@@ -68,6 +71,10 @@ class _Arrays:
                 if key in self.names:
                     return key
         return None
+
+    def has_part(self, part: str) -> bool:
+        has_labels = self.find(_LABELS, part) or not self.needs_labels
+        return bool(self.find(_FEATURES, part) and has_labels)
 
     def read(self, key: str) -> tuple[str, ndarray]:
         """The words that name it in a message, and the array."""

@@ -86,6 +86,10 @@ def read(path: str | os.PathLike[str], request: Request) -> Dataset:
     return data
 
 
+def is_table(path: Path) -> bool:
+    return path.is_file() and _reader_for(path) in (text.read, workbook.read, parquet.read)
+
+
 def _reader_for(path: Path) -> Callable[[Path, Request], Dataset]:
     suffix = path.suffix.lower()
     if path.is_dir() or suffix in _images.SUFFIXES:

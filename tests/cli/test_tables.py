@@ -168,3 +168,22 @@ def test_the_pictures_of_a_table_name_its_categories(cli, frame):
     cli("fit t.csv --model softmax -o m")
     labels = fastcls.plot.weights(fastcls.load("m")).axes[0].get_yticklabels()
     assert {"mass is missing", "colour = red"} < {label.get_text() for label in labels}
+
+
+def test_a_last_column_of_text_is_no_label(cli, frame):
+    frame.drop(columns="label").to_csv("t.csv", index=False)
+    assert (
+        "'name' would be the labels, but it looks like ids" in cli("fit t.csv --model knn -o m")[2]
+    )
+
+
+def test_merged_spellings_and_blank_rows_are_said(cli):
+    Path("t.csv").write_text("gene,2020,label\nAA,1,a\n,,\nAa,9,b\n")
+    assert "'AA' and 'Aa' are one" in cli("fit t.csv --model knn --set n_neighbors=1 -o m")[1]
+    assert "Blank rows get no prediction: 1" in cli("predict m t.csv")[2]
+    assert fastcls.load("m").predict(pd.DataFrame({2020: [8], "gene": ["aa"]})).tolist() == ["b"]
+
+
+def test_a_table_is_tested_on_arrays(cli, table):
+    np.savez("test.npz", features=[[0.05, 5], [1.05, 5]], labels=["=1+1", "$x$"])
+    assert "2/2" in cli("evaluate t.csv --id key --test test.npz --model knn")[1]

@@ -93,10 +93,25 @@ def test_a_column_of_vectors(rng):
         ("image", "unused"),
         ("v", "number"),
     ]
-    columns["v"][500] = X[0, :2]
-    pq.write_table(pa.table(columns), "t.parquet")
-    with pytest.raises(ValueError, match="row 501, column 'v' has 2 numbers"):
-        load("t.parquet")
+    for row, vector, found in (500, X[0, :2], "2 numbers"), (0, None, "no vector"):
+        columns["v"][row] = vector
+        pq.write_table(pa.table(columns), "t.parquet")
+        with pytest.raises(ValueError, match=f"row {row + 1}, column 'v' has {found}"):
+            load("t.parquet")
+
+
+def test_parquets_index_is_no_label_and_its_categories_stay_such():
+    frame = TABLE.assign(zip=pd.Categorical(["02139", "10001"] * 2)).rename(
+        columns={"label": "kind"}
+    )
+    frame[["ok", "colour", "zip", "kind"]].set_index(["colour", "ok"]).to_parquet("t.parquet")
+    roles = {column.name: column.role for column in load("t.parquet").columns}
+    assert roles == {"zip": "category", "kind": "target", "colour": "id", "ok": "unused"}
+
+
+def test_half_of_a_part_is_unused():
+    np.savez("d.npz", x_train=np.eye(2), y_train=[0, 1], x_val=np.eye(2), test_labels=[0])
+    assert load("d.npz").notes == ("Unused arrays: x_val, test_labels.",)
 
 
 def test_a_small_parquet_file_that_decodes_to_much_is_refused(monkeypatch):

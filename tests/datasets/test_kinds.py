@@ -31,8 +31,19 @@ KINDS = {
     "row numbers from 1000, downwards": (1000 - np.arange(N), "unused", "counts the rows"),
     "row numbers after deletions": (np.arange(N) * 3 // 2, "unused", "counts the rows"),
     "shuffled row numbers": (SHUFFLED, "unused", "counts the rows"),
+    "row numbers with two slips": (
+        [*range(99), 98, "", *range(101, N)],
+        "unused",
+        "counts the rows",
+    ),
+    "row numbers in tens": (np.arange(N) * 10, "unused", "counts the rows"),
+    "hours": (np.arange(N) % 24, "number", ""),
     "distinct amounts": (SHUFFLED * 37, "number", ""),
-    "sorted amounts": (np.arange(N) ** 2, "number", ""),
+    "sorted amounts": (
+        np.arange(N) ** 2,
+        "number",
+        "follows the rows' order: drop it if it only counts them",
+    ),
     "codes": ([f"K{i}" for i in range(N)], "unused", "free text or ids"),
     "tickets": ([f"A/{i}" if i % 4 == 0 else i for i in range(N)], "unused", "free text or ids"),
     "remarks": ([f"{i % 40} " + "blah " * 9 for i in range(N)], "unused", "free text or ids"),
@@ -60,6 +71,7 @@ def test_distinct_whole_numbers_named_like_ids(table, name):
     ("cells", "cause"),
     [
         ([*SHUFFLED / 3, "tall"], "row 202, column 'c' has 'tall'.*--categorical"),
+        ([1, 2, 3, "NULL"] * 50, "row 5, column 'c' has 'NULL'"),
         ([*[0, 1] * 100, "O"], "row 202, column 'c' has 'O'"),
         ([i / 3 if i % 3 == 0 else "unknown" for i in range(N)], "row 3, column 'c' has 'unknown'"),
         ([f"${i % 9},200.50" for i in range(N)], "row 2.*units or thousands"),

@@ -33,6 +33,9 @@ def assemble(header: Header, roles: Roles, cells: Cells, request: Request) -> Da
         if not is_labelled.all():
             X = X[is_labelled]
             ids = None if ids is None else ids[is_labelled]
+    n_blank = cells.rows[-1] - cells.rows[0] + 1 - len(cells.rows)
+    if n_blank and not request.needs_labels:
+        notes.append(f"Blank rows get no prediction: {n_blank:,} of them.")
     return Dataset(
         X,
         y,

@@ -13,6 +13,8 @@ class Header:
     notes: tuple[str, ...] = ()
     vectors: dict[str, range] = field(default_factory=dict)  # the columns that each one became
     unreadable: dict[int, str] = field(default_factory=dict)  # and what they hold
+    categorical: list[int] = field(default_factory=list)  # the columns that the format calls so
+    index: list[int] = field(default_factory=list)  # the columns that name the rows
 
     def fault(self, row: int, place: int, what: str) -> ValueError:
         column = repr(self.names[place]) if self.names[place] else place + 1

@@ -24,6 +24,10 @@ _FEWEST_ROWS = 10  # in fewer, any column may be all different or count upwards 
 _FEW_STRAYS, _STRAY_SHARE = 3, 0.05  # of the cells. More words than both may be a category: "5+"
 _MOST_CODES = 20  # distinct numbers that may still be the names of categories
 _NUMBERS_PER_PLACEHOLDER = 5  # distinct ones; "unknown" is one word, where serial numbers are many
+_PLACEHOLDER = re.compile(r"null|none|unknown|missing|n\.a\.|#.*|[-–.]+", re.IGNORECASE)
+_FIRST_LOOK = 20  # rows
+_NEARLY_ALL = 0.95  # of the rows, since a count may have a slip or two
+_LONGEST_CYCLE = 31  # hours and days follow the rows' order too, and are features
 _SENTENCE = 40  # characters
 _ORDERED_FILL, _SHUFFLED_FILL = 0.5, 0.9  # of their range, which row numbers fill despite deletions
 
@@ -54,29 +58,38 @@ def _are_numbers_with_strays(numbers: ndarray, words: Counter[str]) -> bool:
     if n_strays <= min(n_numbers, max(_FEW_STRAYS, _STRAY_SHARE * (n_numbers + n_strays))):
         return True
     n_distinct = len(np.unique(numbers)) + len(formatted)
+    if n_distinct > 2 and all(map(_PLACEHOLDER.fullmatch, words.keys() - formatted)):
+        return True
     return n_distinct > max(_MOST_CODES, _NUMBERS_PER_PLACEHOLDER * (len(words) - len(formatted)))
 
 
 def _judge_numbers(name: str, numbers: ndarray) -> Column:
-    if np.isnan(numbers[0]) and np.isnan(numbers).all():
+    numbers = numbers[~np.isnan(numbers)]
+    if not len(numbers):
         return Column(name, "unused", "empty")
-    is_long_enough = len(numbers) >= _FEWEST_ROWS
-    # The first rows settle it for most columns.
-    if is_long_enough and _are_serial(numbers[:_FEWEST_ROWS]) and _are_serial(numbers):
-        if _count_rows(numbers.astype(np.float64)):
+    first = numbers[:_FIRST_LOOK]  # which settles it for most columns
+    if (
+        len(numbers) < _FEWEST_ROWS
+        or not _are_whole(first)
+        or 2 * len(set(first.tolist())) <= len(first)
+    ):
+        return Column(name, "number")
+    if not _are_whole(numbers):
+        return Column(name, "number")
+    steps = np.diff(numbers.astype(np.float64))
+    is_ordered = max(np.mean(steps > 0), np.mean(steps < 0)) >= _NEARLY_ALL
+    distinct = np.unique(numbers).astype(np.float64)
+    if len(distinct) >= _NEARLY_ALL * len(numbers):
+        fill = len(distinct) / (distinct[-1] - distinct[0] + 1)
+        is_dense = fill >= (_ORDERED_FILL if is_ordered else _SHUFFLED_FILL)
+        if is_dense or (steps == steps[0]).all():
             return Column(name, "unused", "counts the rows")
         if _ID_NAME.search(name):
             return Column(name, "unused", "ids")
+    if is_ordered and len(distinct) > _LONGEST_CYCLE:
+        return Column(name, "number", "follows the rows' order: drop it if it only counts them")
     return Column(name, "number")
 
 
-def _are_serial(numbers: ndarray) -> bool:
-    """Whole, and all different."""
-    return len(set(numbers.tolist())) == len(numbers) and bool((numbers == numbers.round()).all())
-
-
-def _count_rows(serial: ndarray) -> bool:
-    steps = np.diff(serial)
-    is_ordered = (steps > 0).all() or (steps < 0).all()
-    fill = len(serial) / (serial.max() - serial.min() + 1)
-    return fill >= (_ORDERED_FILL if is_ordered else _SHUFFLED_FILL)
+def _are_whole(numbers: ndarray) -> bool:
+    return bool((numbers == numbers.round()).all())

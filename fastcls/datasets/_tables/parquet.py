@@ -25,47 +25,52 @@ def read(path: Path, request: Request) -> Dataset:
     with path.open("rb") as source:
         with library_errors(path, _FORM):
             file = parquet.ParquetFile(source)
-            size = _decoded_size(file.metadata)
+            metadata = file.metadata
+            groups = map(metadata.row_group, range(metadata.num_row_groups))
+            size = sum(group.total_byte_size for group in groups)
         check_size(path, size)
         with library_errors(path, _FORM):
             # As a dictionary, a text that many rows share is held once.
-            texts = [field.name for field in file.schema_arrow if _is_text(field.type)]
+            schema = file.schema_arrow
+            texts = [field.name for field in schema if _is_text(field.type)]
             file = parquet.ParquetFile(
                 source, read_dictionary=texts, page_checksum_verification=True
             )
             first = next(file.iter_batches(1), None)
-            header = None if first is None else _header(path, first)
+            header = None if first is None else _header(path, schema, first)
         if header is None or not header.names:
             raise ValueError(f"{path} has no data: it has no rows.")
+        check_size(path, 8 * metadata.num_rows * len(header.names))
         roles = find_roles(header, request)
         frames = _frames(file, header, {*roles.features, *roles.texts})
         blocks = (read_block(frame, roles, ".") for frame in frames)
         return assemble(header, roles, gather(header, roles, blocks, "."), request)
 
 
-def _decoded_size(metadata: Any) -> int:
-    """Each value takes 8 bytes once read, and a long text more."""
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    chunks = [group.column(place) for group in groups for place in range(group.num_columns)]
-    return sum(max(8 * chunk.num_values, chunk.total_uncompressed_size) for chunk in chunks)
-
-
-def _header(path: Path, first: Any) -> Header:
-    """From the first row, which sets the lengths of the vectors."""
+def _header(path: Path, schema: Any, first: Any) -> Header:
+    """The first row sets the lengths of the vectors."""
     from pyarrow import types
 
     names: list[str] = []
-    vectors, unreadable = {}, {}
-    for field, column in zip(first.schema, first.columns):
-        if _is_vector(field.type) and (length := len(column.flatten())):
-            vectors[field.name] = range(len(names), len(names) + length)
+    vectors, unreadable, categorical, index = {}, {}, [], []
+    index_names = (schema.pandas_metadata or {}).get("index_columns", [])
+    for field, column in zip(schema, first.columns):
+        place = len(names)
+        if _is_vector(field.type):
+            length = max(len(column.flatten()), 1)  # an empty one is refused with the others
+            vectors[field.name] = range(place, place + length)
             names += vector_names(field.name, length)
             continue
-        kind = field.type.value_type if types.is_dictionary(field.type) else field.type
-        if types.is_nested(kind) or types.is_binary(kind) or types.is_large_binary(kind):
-            unreadable[len(names)] = "neither numbers nor text"
         names.append(field.name)
-    return Header(path, names, vectors=vectors, unreadable=unreadable)
+        if types.is_nested(field.type) or "binary" in str(field.type):
+            unreadable[place] = "neither numbers nor text"
+        elif field.name in index_names:
+            index.append(place)
+        elif types.is_dictionary(field.type):
+            categorical.append(place)
+    return Header(
+        path, names, vectors=vectors, unreadable=unreadable, categorical=categorical, index=index
+    )
 
 
 def _frames(file: Any, header: Header, wanted: set[int]) -> Iterator[Any]:
@@ -103,9 +108,14 @@ def _matrix(header: Header, name: str, column: Any, first_row: int) -> np.ndarra
     length = len(header.vectors[name])
     lengths = compute.list_value_length(column).fill_null(0).to_numpy()
     for row in np.flatnonzero(lengths != length):
+        found = (
+            f"{lengths[row]} numbers, but the first row has {length}"
+            if lengths[row]
+            else "no vector"
+        )
         raise ValueError(
-            f"{header.path}: row {first_row + row + 1}, column {name!r} has {lengths[row]} "
-            f"numbers, but the first row has {length}. Make them equal, or --drop the column."
+            f"{header.path}: row {first_row + row + 1}, column {name!r} has {found}. Give every "
+            "row a vector of one length, or --drop the column."
         )
     return column.flatten().to_numpy(zero_copy_only=False).reshape(-1, length)
 

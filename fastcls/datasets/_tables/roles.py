@@ -8,7 +8,6 @@ from fastcls.datasets._tables.header import Header
 from fastcls.datasets._tables.layout import looks_like_data
 
 USUAL_TARGETS = ("label", "class", "target")
-_PANDAS_INDEX = "__index_level_0__"  # in a Parquet file
 _NO_HEADER = "If it has no header, say so with --no-header"
 
 
@@ -40,21 +39,25 @@ def find_roles(header: Header, request: Request) -> Roles:
     dropped = _places(header, finder, request.drop)
     categorical = _places(header, finder, request.categorical)
 
-    index = _index(header, taken={*features, target, *dropped, *categorical})
+    taken = {*features, target, *dropped, *categorical}
+    index = [place for place in _index(header) if place not in taken]
     free = {place for place, name in enumerate(names) if name}
-    free -= {*features, target, ids, index, *dropped, *header.unreadable}
+    free -= {*features, target, ids, *index, *dropped, *header.unreadable}
     if ids is None:
-        ids = min(free.intersection(finder.alike("id")) - categorical, default=index)
+        named_id = sorted(free.intersection(finder.alike("id")) - categorical)
+        ids = next(iter(named_id + index), None)
         free -= {ids}
     scalars = free.difference(*header.vectors.values())
     if request.target is None and (request.needs_labels or not features):
         target = _usual_target(finder, scalars)
     if not features:
-        _check_header(header, [at for at in (target, ids) if at is not None and at != index])
+        _check_header(header, [at for at in (target, ids) if at is not None and at not in index])
     if target is None and request.needs_labels:
         target = max(scalars, default=None)
     features = features or [finder.find(names[place]) for place in sorted(free - {target})]
 
+    if is_training:
+        categorical.update(header.categorical)
     roles = Roles(features, target, ids, categorical, dropped)
     _check_roles(header, roles, request)
     return roles
@@ -70,15 +73,10 @@ def _places(header: Header, finder: ColumnFinder, names: tuple[str, ...]) -> set
     return {place for name in names for place in header.vectors.get(name) or [finder.find(name)]}
 
 
-def _index(header: Header, taken: set[int | None]) -> int | None:
+def _index(header: Header) -> list[int]:
     """The row names that pandas and R write. As a feature they would give sorted labels away."""
-    place = None
     is_unnamed = not header.names[0] and any(row[0] for row in header.sample)
-    if _PANDAS_INDEX in header.names:
-        place = header.names.index(_PANDAS_INDEX)
-    elif is_unnamed or header.names[0] == "Unnamed: 0":
-        place = 0
-    return None if place in taken else place
+    return [0] if is_unnamed or header.names[0] == "Unnamed: 0" else header.index
 
 
 def _usual_target(finder: ColumnFinder, free: set[int]) -> int | None:
@@ -113,7 +111,7 @@ def _check_roles(header: Header, roles: Roles, request: Request) -> None:
     if not roles.features or (roles.target is None and request.needs_labels):
         raise ValueError(
             f"{header.path} needs a column of labels and at least one of features, "
-            "separated by commas, semicolons or tabs."
+            "separated by commas, semicolons, tabs or |."
         )
     for place in roles.texts:
         column = f"{header.path}: {header.names[place]!r}"
