@@ -3,18 +3,17 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING, Any
 
-from fastcls import reference
 from fastcls._about import __version__, show_config
 from fastcls._runtime import forks as _forks
-from fastcls._search.index import nearest_neighbors
-from fastcls._search.pairwise import pairwise_distances
-from fastcls._search.vote import knn_vote
-from fastcls._training.gradient_check import gradient_check
-from fastcls._training.losses import hinge_loss, softmax_loss, two_layer_loss
 
 if TYPE_CHECKING:
-    from fastcls import datasets
+    from fastcls import datasets, reference
+    from fastcls._search.index import nearest_neighbors
+    from fastcls._search.pairwise import pairwise_distances
+    from fastcls._search.vote import knn_vote
     from fastcls._store.files import load, save
+    from fastcls._training.gradient_check import gradient_check
+    from fastcls._training.losses import hinge_loss, softmax_loss, two_layer_loss
     from fastcls.estimators._linear import LinearSVMClassifier, SoftmaxClassifier
     from fastcls.estimators._linear_cv import LinearSVMClassifierCV, SoftmaxClassifierCV
     from fastcls.estimators._nearest import KNeighborsTransformer, NearestNeighbors
@@ -22,9 +21,16 @@ if TYPE_CHECKING:
     from fastcls.estimators._neighbors_cv import KNeighborsClassifierCV
     from fastcls.estimators._net import TwoLayerNetClassifier
 
-# These load scikit-learn or an extra, so they are imported at first use.
-_LAZY_MODULES = {"datasets", "distributed", "plot"}
+# Each is imported at its first use, so that no job waits for a library that it does not need.
+_LAZY_MODULES = {"datasets", "distributed", "plot", "reference"}
 _LAZY_NAMES = {
+    "nearest_neighbors": "_search.index",
+    "pairwise_distances": "_search.pairwise",
+    "knn_vote": "_search.vote",
+    "gradient_check": "_training.gradient_check",
+    "hinge_loss": "_training.losses",
+    "softmax_loss": "_training.losses",
+    "two_layer_loss": "_training.losses",
     "load": "_store.files",
     "save": "_store.files",
     "TwoLayerNetClassifier": "estimators._net",
@@ -69,7 +75,8 @@ def __getattr__(name: str) -> Any:
         if name in _LAZY_MODULES:
             return _import_module(f"fastcls.{name}")
         if name in _LAZY_NAMES:
-            return getattr(_import_module(f"fastcls.{_LAZY_NAMES[name]}"), name)
+            globals()[name] = getattr(_import_module(f"fastcls.{_LAZY_NAMES[name]}"), name)
+            return globals()[name]
     raise AttributeError(f"module 'fastcls' has no attribute {name!r}")
 
 

@@ -1,17 +1,19 @@
 """The version, and what this installation runs on."""
 
-import platform
-from importlib import metadata
-
-from fastcls._runtime import cache
-from fastcls._runtime.pool import thread_count
-from fastcls._simd import cpu
+from fastcls._runtime import forks
 
 __version__ = "0.1.0"
 
 
 def show_config() -> None:
     """Print the versions, the CPU path, the number of threads and the cache folder."""
+    with forks.importing:  # late, since `import fastcls` should not wait for Numba
+        import platform
+
+        from fastcls._runtime import cache
+        from fastcls._runtime.pool import thread_count
+        from fastcls._simd import cpu
+
     facts = {
         "fastcls": __version__,
         "python": platform.python_version(),
@@ -25,4 +27,6 @@ def show_config() -> None:
 
 
 def _version(package: str) -> str:
+    from importlib import metadata
+
     return next((found.version for found in metadata.distributions(name=package)), "not installed")

@@ -9,6 +9,7 @@ from fastcls import reference
 from fastcls._ops.arrays import frozen
 from fastcls._search import planner
 from fastcls._search.collectors import KNearest, WithinRadius
+from fastcls._search.engine import Engine
 from fastcls._search.filters import FilterChain
 from fastcls._search.float_filter import FloatFilter
 from fastcls._search.index import Index
@@ -18,9 +19,9 @@ from fastcls._search.projection import Projection
 FLOAT_FILTER = "the float filter alone, which a plan only reaches by a hand-over"
 
 
-def principal_filter(index, _):
+def principal_filter(engine, _):
     """On 15 or 31 directions, as the width allows. Those beyond it are 0."""
-    rows = index._rows
+    rows = engine.rows
     directions = np.zeros((rows.width, 15 if rows.width < 64 else 31))
     found = np.linalg.svd(rows.sample.rows - rows.sample.mean)[2][: directions.shape[1]]
     directions[:, : len(found)] = found.T
@@ -30,12 +31,13 @@ def principal_filter(index, _):
 def search(plan, queries, points, metric, collector, threads=1):
     """Equal rows are searched like any others, since they are the hardest ties."""
     index = Index(points, metric, leaf_size=7)
-    index._distinct = None
+    engine = index._engine
+    engine._distinct = None
     if plan is FLOAT_FILTER:
-        index._planned = lambda *_: FilterChain(index._rows, [FloatFilter(index._rows)])
+        engine._planned = lambda *_: FilterChain(engine.rows, [FloatFilter(engine.rows)])
     with (
         patch.multiple(planner, plan=lambda _: plan, is_little=lambda _: False),
-        patch.object(Index, "_projection_filter", principal_filter),
+        patch.object(Engine, "_projection_filter", principal_filter),
     ):
         index.search(frozen(queries), collector, threads)
     return collector

@@ -127,8 +127,8 @@ def test_the_readme_example(capsys):
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (name or page.name)
+        assert target.exists()
+        if not anchor:
+            continue
         headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
-        assert anchor in [
-            "",
-            *(re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings),
-        ]
+        assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

@@ -56,8 +56,8 @@ def review_scores(
 
 
 @cache
-def review_kernel(dtype: str, is_packed: bool) -> Callable[..., tuple[float, float]]:
-    forward, backward = passes(dtype, is_packed)
+def review_kernel(dtype: str, form: str) -> Callable[..., tuple[float, float]]:
+    forward, backward = passes(dtype, form)
 
     @jit
     def review(

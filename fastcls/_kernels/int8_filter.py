@@ -14,7 +14,8 @@ from fastcls._kernels.codes import Codes
 from fastcls._kernels.shortlist import Shortlists, admit
 from fastcls._runtime.jit import inline, jit
 from fastcls._simd.codes import STEP, code_dot, code_tile
-from fastcls._simd.memory import CACHE_LINE, load, prefetch, stack_array, store
+from fastcls._simd.memory import load, prefetch, stack_array, store
+from fastcls._simd.storage import CACHE_LINE
 from fastcls._simd.vector import multiply_add, pop_lane, true_lanes
 
 _ROWS, _COLUMNS = STEP.rows, STEP.columns

@@ -20,47 +20,53 @@ class Scratch(NamedTuple):
     panels: Any  # room for the block's transpose if there are many classes, or else None
 
 
-@cache
-def passes(dtype: str, is_packed: bool) -> tuple[Callable[..., Addresses], Callable[..., None]]:
-    """Two classes may share one row of weights: the first class's score is then 0.
+ONE_ROW, TILED, PACKED = "one row", "tiled", "packed"  # the forms of the two products
 
-    One row is too few for a tile, and takes plain dot products.
+
+@cache
+def passes(dtype: str, form: str) -> tuple[Callable[..., Addresses], Callable[..., Any]]:
+    """scratch.scores = weights @ rows.T, and gradient = slopes @ rows, or `+=` if `add`.
+
+    Two classes may share one row of weights: the first class's score is then 0. One row is too few
+    for a tile, and takes plain dot products. Only the form that is asked for gets compiled.
     """
+    if form == ONE_ROW:
+        return _forward_one_row, _backward_one_row
     multiply, multiply_rows = products(dtype)
     multiply_packed = packed_product(dtype)
 
     @inline
-    def forward(weights: ndarray, rows: ndarray, scratch: Scratch, ahead: Addresses) -> Addresses:
-        """scratch.scores = weights @ rows.T."""
-        scores = scratch.scores
-        if len(weights) > 1:
-            return multiply_rows(weights, rows, scores, False, ahead)
-        scores[0] = 0
-        dot_rows(weights[0], rows, scores[1])
-        return ahead
+    def tiled(weights: ndarray, rows: ndarray, scratch: Scratch, ahead: Addresses) -> Addresses:
+        return multiply_rows(weights, rows, scratch.scores, False, ahead)
 
     @inline
     def packed(weights: ndarray, rows: ndarray, scratch: Scratch, ahead: Addresses) -> Addresses:
         return multiply_packed(weights, rows, scratch.panels, scratch.scores, ahead)
 
-    @inline
-    def backward(
-        slopes: ndarray, rows: ndarray, gradient: ndarray, add: bool, ahead: Addresses
-    ) -> None:
-        """gradient = slopes @ rows, or `+=` if `add`."""
-        if len(gradient) > 1:
-            multiply(slopes, rows, gradient, add, ahead)
-            return
-        if not add:
-            gradient[0] = 0
-        add_scaled_rows(gradient[0], slopes[1], rows)
+    return packed if form == PACKED else tiled, multiply
 
-    return packed if is_packed else forward, backward
+
+@inline
+def _forward_one_row(
+    weights: ndarray, rows: ndarray, scratch: Scratch, ahead: Addresses
+) -> Addresses:
+    scratch.scores[0] = 0
+    dot_rows(weights[0], rows, scratch.scores[1])
+    return ahead
+
+
+@inline
+def _backward_one_row(
+    slopes: ndarray, rows: ndarray, gradient: ndarray, add: bool, ahead: Addresses
+) -> None:
+    if not add:
+        gradient[0] = 0
+    add_scaled_rows(gradient[0], slopes[1], rows)
 
 
 @cache
-def gradient_kernel(dtype: str, is_packed: bool) -> Callable[..., float]:
-    forward, backward = passes(dtype, is_packed)
+def gradient_kernel(dtype: str, form: str) -> Callable[..., float]:
+    forward, backward = passes(dtype, form)
 
     @jit
     def loss_and_gradient(
@@ -83,8 +89,8 @@ def gradient_kernel(dtype: str, is_packed: bool) -> Callable[..., float]:
 
 
 @cache
-def descent_kernel(dtype: str, is_packed: bool) -> Callable[..., float]:
-    loss_and_gradient = gradient_kernel(dtype, is_packed)
+def descent_kernel(dtype: str, form: str) -> Callable[..., float]:
+    loss_and_gradient = gradient_kernel(dtype, form)
 
     @jit
     def descend_batches(

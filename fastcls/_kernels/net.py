@@ -19,7 +19,7 @@ from fastcls._runtime.jit import inline, jit, part
 from fastcls._simd.atomic import peek, replace
 from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, store
-from fastcls._simd.vector import where
+from fastcls._simd.vector import lane, where
 
 
 class Share(NamedTuple):
@@ -31,6 +31,7 @@ class Share(NamedTuple):
     staged: ndarray
     scores: ndarray
     d_hidden: ndarray
+    totals: ndarray  # the rows' summed loss, and the weight of those that were right
 
 
 class Plan(NamedTuple):
@@ -53,6 +54,20 @@ def _keep_where_active(values: ndarray, hidden: ndarray, n_rows: int) -> None:
             store(values[unit], at, value - where(is_off, value, 0.0))
 
 
+@inline
+def _weight_of_the_right(scores: ndarray, data: Examples, block: ndarray) -> float:
+    """Of the rows whose own class has the top score."""
+    result = 0.0
+    for at in range(0, len(block), LANES):
+        top = load(scores[0], at, LANES, scores.dtype)
+        for row in scores:
+            top = max(top, load(row, at, LANES, scores.dtype))
+        for i, number in enumerate(block[at : at + LANES]):
+            is_right = scores[data.labels[number], at + i] == lane(top, i)
+            result += data.weights[number] if is_right else 0.0
+    return result
+
+
 @cache
 def net_kernel(dtype: str) -> Callable[..., None]:
     multiply, multiply_rows = products(dtype)
@@ -68,41 +83,45 @@ def net_kernel(dtype: str) -> Callable[..., None]:
         _keep_where_active(ours, ours, len(block))
 
     @part
-    def backward(share: Share, hidden: ndarray, data: Examples, block: ndarray, add: bool) -> float:
-        start, first, second, staged, scores, d_hidden = share
+    def backward(share: Share, hidden: ndarray, data: Examples, block: ndarray, add: bool) -> None:
+        start, first, second, staged, scores, d_hidden, totals = share
         stop, idle = start + len(d_hidden), addresses(data.rows, block[:0])
         multiply(second.weights, hidden, scores, False, idle)
-        loss = differentiate(Loss(False, 0.0, 0.0), scores, data, block)
+        totals[1] += _weight_of_the_right(scores, data, block)
+        totals[0] += differentiate(Loss(False, 0.0, 0.0), scores, data, block)
         n_vectors = (len(block) + LANES - 1) // LANES
         d_scores = scores[:, : n_vectors * LANES]
         multiply_rows(d_scores, hidden, second.gradient, add, idle)
         multiply(second.weights.T[start:stop], scores, d_hidden, False, idle)
         _keep_where_active(d_hidden, hidden[start:stop], len(block))
         multiply(d_hidden, staged[: len(block)], first.gradient, add, idle)
-        return loss
 
     @part
     def take_turn(
         share: Share, hidden: ndarray, data: Examples, frame: Frame, plan: Plan, turn: int
-    ) -> float:
-        """Go backward through one block, and forward through the next. Returns the loss."""
-        numbers, cuts, size, loss = plan.numbers, plan.cuts, plan.batch_size, 0.0
+    ) -> None:
+        """Go backward through one block, and forward through the next."""
+        numbers, cuts, size = plan.numbers, plan.cuts, plan.batch_size
         if turn > 0:
             start, stop = cuts[turn - 1], cuts[turn]
             block = numbers[start:stop]
-            loss = backward(share, hidden[1 - turn % 2], data, block, start % size > 0)
+            backward(share, hidden[1 - turn % 2], data, block, start % size > 0)
             if plan.rule.rate and (stop % size == 0 or stop == len(numbers)):
                 descend(share.first, plan.rule, plan.steps_before + start // size + 1, size)
                 descend(share.second, plan.rule, plan.steps_before + start // size + 1, size)
         if turn + 1 < len(cuts):
             forward(share, hidden[turn % 2], data, numbers[cuts[turn] : cuts[turn + 1]], frame)
-        return loss
 
     @jit
     def work(
-        me: int, shares: tuple[Share, ...], hidden: ndarray, data: Examples,
-        frame: Frame, plan: Plan, clocks: ndarray, losses: ndarray,
-    ) -> None:  # fmt: skip
+        me: int,
+        shares: tuple[Share, ...],
+        hidden: ndarray,
+        data: Examples,
+        frame: Frame,
+        plan: Plan,
+        clocks: ndarray,
+    ) -> None:
         """Take our share's turns, and those that no other thread has come for.
 
         A share's clock is 2 × its next turn, plus 1 while a thread is at it. So a thread waits only
@@ -112,7 +131,7 @@ def net_kernel(dtype: str) -> Callable[..., None]:
             for offset in range(len(clocks)):
                 i = (me + offset) % len(clocks)
                 if replace(clocks[i], 0, 2 * turn, 2 * turn + 1):
-                    losses[i, 0] += take_turn(shares[i], hidden, data, frame, plan, turn)
+                    take_turn(shares[i], hidden, data, frame, plan, turn)
                     replace(clocks[i], 0, 2 * turn + 1, 2 * turn + 2)
             for clock in clocks:
                 while peek(clock, 0) < 2 * turn + 2:

@@ -10,6 +10,9 @@ from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, store
 from fastcls._simd.vector import where
 
+POWER_DECAY, EPSILON = 0.999, 1e-8  # Adam's β₂ and ε, as Kingma and Ba give them
+_TINY = 1e-30  # well above float32's subnormal numbers
+
 
 class Rule(NamedTuple):
     is_adam: bool  # or else SGD
@@ -32,7 +35,7 @@ def descend(layer: Layer, rule: Rule, step: int, batch_size: int) -> None:
     """Take step number 1, 2, … against the gradient of the mean loss plus the penalty."""
     dtype, rate = layer.weights.dtype, rule.rate
     if rule.is_adam:  # both averages start from zero, which this corrects
-        rate *= math.sqrt(1 - 0.999 ** float(step)) / (1 - rule.momentum ** float(step))
+        rate *= math.sqrt(1 - POWER_DECAY ** float(step)) / (1 - rule.momentum ** float(step))
     for i in range(len(layer.weights)):
         for j in range(0, layer.weights.shape[1], LANES):
             weight = load(layer.weights[i], j, LANES, dtype)
@@ -41,9 +44,10 @@ def descend(layer: Layer, rule: Rule, step: int, batch_size: int) -> None:
             move = _flushed(rule.momentum * load(layer.velocity[i], j, LANES, dtype) + gradient)
             store(layer.velocity[i], j, move)
             if rule.is_adam:
-                power = 0.999 * load(layer.power[i], j, LANES, dtype) + 0.001 * gradient * gradient
+                power = POWER_DECAY * load(layer.power[i], j, LANES, dtype)
+                power += (1 - POWER_DECAY) * gradient * gradient
                 store(layer.power[i], j, _flushed(power))
-                move *= (1 - rule.momentum) / (math.sqrt(power) + 1e-8)
+                move *= (1 - rule.momentum) / (math.sqrt(power) + EPSILON)
             store(layer.weights[i], j, weight - rate * move)
 
 
@@ -56,4 +60,4 @@ def take_step(layer: Layer, rule: Rule, step: int, batch_size: int) -> None:
 @inline
 def _flushed(x: Any) -> Any:
     """Unused weights decay towards subnormal numbers, on which a CPU is many times slower."""
-    return x - where(abs(x) < 1e-30, x, 0.0)
+    return x - where(abs(x) < _TINY, x, 0.0)

@@ -7,7 +7,7 @@ from numpy import ndarray
 
 from fastcls._runtime.jit import inline
 from fastcls._simd.cpu import STEPS
-from fastcls._simd.memory import CACHE_LINE
+from fastcls._simd.storage import CACHE_LINE
 from fastcls._simd.tile import tile
 
 

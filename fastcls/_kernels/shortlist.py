@@ -17,7 +17,8 @@ from fastcls._kernels.limits import note
 from fastcls._kernels.metric import Metric
 from fastcls._kernels.sinks import SINKS
 from fastcls._runtime.jit import inline, jit, part
-from fastcls._simd.memory import CACHE_LINE, prefetch
+from fastcls._simd.memory import prefetch
+from fastcls._simd.storage import CACHE_LINE
 
 ENTRY = np.dtype([("lower", np.float64), ("upper", np.float64), ("point", np.int64)], align=True)
 

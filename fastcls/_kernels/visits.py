@@ -14,7 +14,8 @@ from fastcls._kernels.examples import Frame, stage_row
 from fastcls._kernels.tables import TABLE_LANES, gather, scatter
 from fastcls._kernels.vectors import add_scaled, dot
 from fastcls._runtime.jit import by_layout, inline
-from fastcls._simd.memory import CACHE_LINE, prefetch
+from fastcls._simd.memory import prefetch
+from fastcls._simd.storage import CACHE_LINE
 
 _CELLS_PER_LINE = CACHE_LINE // 8  # at least
 

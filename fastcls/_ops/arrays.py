@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._simd.memory import CACHE_LINE, HALF
+from fastcls._simd.storage import CACHE_LINE, HALF
 
 
 def ceil_div(number: int, divisor: int) -> int:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.csr import CSR, repeats_a_column
 from fastcls._ops.arrays import frozen
+from fastcls._runtime import forks
 
 _MOST_COLUMNS = 2**31  # one dense row of more would take 16 GB, and so would one class's weights
 
@@ -32,10 +33,10 @@ class SparseRows:
         return self.matrix.data.nbytes + self.matrix.indices.nbytes + self.matrix.indptr.nbytes
 
     @property
-    def csr(self) -> CSR:
+    def csr(self) -> Any:
         matrix = self.matrix
         columns = _unsigned(matrix.indices)
-        return CSR(frozen(matrix.data), columns, frozen(matrix.indptr), self.shape[1])
+        return _kernels().CSR(frozen(matrix.data), columns, frozen(matrix.indptr), self.shape[1])
 
 
 Matrix: TypeAlias = ndarray | SparseRows
@@ -73,7 +74,7 @@ def as_sparse_rows(matrix: Any, name: str) -> SparseRows:
     except ValueError as error:
         raise ValueError(f"{name} is a malformed sparse matrix: {error}.") from None
     is_seen = np.zeros(matrix.shape[1], bool)
-    if repeats_a_column(_unsigned(matrix.indices), frozen(matrix.indptr), is_seen):
+    if _kernels().repeats_a_column(_unsigned(matrix.indices), frozen(matrix.indptr), is_seen):
         matrix = matrix.copy()
         matrix.sum_duplicates()
     if matrix.dtype == bool:
@@ -127,3 +128,11 @@ def _check_compressed(matrix: Any, n_lines: int, length: int) -> None:
 
 def _unsigned(indices: ndarray) -> ndarray:
     return frozen(indices).view(f"u{indices.itemsize}")
+
+
+@cache
+def _kernels() -> Any:
+    """Imported late, since a small job on dense rows should not wait for Numba."""
+    with forks.importing:
+        from fastcls._kernels import csr
+    return csr

@@ -1,5 +1,9 @@
 """Locks that a forked child never inherits half-held. The thread that holds one is not copied."""
 
+# These two take locks of their own before a fork, which a holder of ours may need. A fork runs the
+# newest hooks first, so theirs must be older: then it waits for our locks with none of theirs held.
+import concurrent.futures.thread  # noqa: F401
+import logging  # noqa: F401
 import os
 import threading
 from typing import Any

@@ -2,5 +2,6 @@
 
     rows  →  filters that bound distances  →  exact distance  →  collector
 
-`planner.py` chooses the steps, and `driver.py` runs them on threads.
+`planner.py` chooses the steps, `engine.py` prepares them, and `driver.py` runs them on threads. A
+process's first small searches take `uncompiled.py` instead.
 """

@@ -6,7 +6,7 @@ from numpy import ndarray
 from fastcls._kernels.bytes import search_kernel
 from fastcls._kernels.metric import Metric
 from fastcls._ops.arrays import aligned_zeros, ceil_div
-from fastcls._search.collectors import Batch
+from fastcls._search.batches import Batch
 from fastcls._search.driver import Scanner, segments
 from fastcls._search.packed_bytes import PackedBytes
 

@@ -9,7 +9,7 @@ from fastcls._kernels.limits import room_for
 from fastcls._kernels.shortlist import ENTRY, Shortlists, make_room, settle_kernel
 from fastcls._ops.arrays import round_up
 from fastcls._runtime.pool import checkpoint
-from fastcls._search.collectors import Batch
+from fastcls._search.batches import Batch
 from fastcls._search.driver import segments
 from fastcls._search.rows import EXACT_COST, Rows, widened
 from fastcls._simd.cpu import PANEL

@@ -1,19 +1,17 @@
 """What a search keeps: the k nearest points, or those within a radius.
 
-A collector serves one search. It opens a batch for each job, whose kernels fill the batch's sink,
-and gathers the batches as they close, in any order.
+A collector serves one search. It takes the results for some queries and some points at a time, in
+any order.
 """
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.heap import sort_heaps
-from fastcls._kernels.sinks import Heaps, Pairs
 from fastcls._runtime import memory
 from fastcls._runtime.pool import blocks, checkpoint
 
@@ -26,34 +24,6 @@ _ALWAYS_AFFORDABLE = 2**22  # pairs, below which the system is not asked
 _SORTED_AT_ONCE = 2**20  # pairs
 
 
-class Batch(ABC):
-    """Some queries' share of a search."""
-
-    sink: Any
-    k: int | None  # so many points are enough for a query
-    expected: int  # results for each query
-    limit: float  # the distance beyond which no point is wanted, before any has been seen
-    evaluated = 0  # distances that were taken in float64
-    refined = 0  # pairs that passed the 8-bit filter's tile
-
-    @property
-    def sink_type(self) -> type:
-        """By which a kernel's variant is chosen."""
-        return type(self.sink)
-
-    @abstractmethod
-    def fill(self, kernel: Callable[..., Any], *args: Any) -> Any:
-        """kernel(*args, sink). It may be called again, so it must change nothing else."""
-
-    @abstractmethod
-    def blank(self) -> "Batch":
-        """Another batch for the same queries, which the collector will not see."""
-
-    @abstractmethod
-    def drain(self) -> tuple[ndarray, ndarray, ndarray]:
-        """Give up the results: the query, the point and the distance of each."""
-
-
 class Collector(ABC):
     expected: int  # results for each query
 
@@ -62,35 +32,14 @@ class Collector(ABC):
         self._lock = threading.Lock()
 
     @abstractmethod
-    def open(self, n_queries: int) -> Batch: ...
+    def add_matrix(self, queries: slice, distances: ndarray) -> None:
+        """Choose from these queries' distances to all of the points."""
 
-    @abstractmethod
-    def close(self, batch: Batch, queries: slice, offset: int) -> None:
-        """Take over a batch, whose points' indices count from `offset`."""
-
-    def _tally(self, batch: Batch) -> None:
-        self.evaluated += batch.evaluated
-        self.refined += batch.refined
-
-
-class _HeapBatch(Batch):
-    limit = np.inf
-
-    def __init__(self, n_queries: int, k: int) -> None:
-        self.k = self.expected = k
-        self.sink = Heaps(np.full((n_queries, k), np.inf), np.full((n_queries, k), -1, np.int64))
-
-    def fill(self, kernel: Callable[..., Any], *args: Any) -> Any:
-        return kernel(*args, self.sink)
-
-    def blank(self) -> Batch:
-        return _HeapBatch(*self.sink.indices.shape)
-
-    def drain(self) -> tuple[ndarray, ndarray, ndarray]:
-        sort_heaps(*self.sink)
-        is_found = self.sink.indices >= 0
-        queries = np.repeat(np.arange(len(is_found)), is_found.sum(axis=1))
-        return queries, self.sink.indices[is_found], self.sink.distances[is_found]
+    def tally(self, evaluated: int, refined: int) -> None:
+        """Count the distances taken in float64, and the pairs that passed the 8-bit tile."""
+        with self._lock:
+            self.evaluated += evaluated
+            self.refined += refined
 
 
 class KNearest(Collector):
@@ -100,18 +49,23 @@ class KNearest(Collector):
         self.distances = np.full((n_queries, k), np.inf)
         self.indices = np.full((n_queries, k), -1, np.int64)
 
-    def open(self, n_queries: int) -> Batch:
-        return _HeapBatch(n_queries, self.expected)
-
-    def close(self, batch: Batch, queries: slice, offset: int) -> None:
-        sort_heaps(*batch.sink)
-        found = batch.sink.distances, batch.sink.indices + offset
+    def add(self, queries: slice, distances: ndarray, indices: ndarray) -> None:
+        """The nearest among some of the points, in order."""
         with self._lock:
             if (self.indices[queries, 0] >= 0).any():
                 earlier = self.distances[queries], self.indices[queries]
-                found = merge([earlier, found], self.expected)
-            self.distances[queries], self.indices[queries] = found
-            self._tally(batch)
+                distances, indices = merge([earlier, (distances, indices)], self.expected)
+            self.distances[queries] = distances
+            self.indices[queries] = indices
+
+    def add_matrix(self, queries: slice, distances: ndarray) -> None:
+        k = self.expected
+        limits = np.partition(distances, k - 1)[:, k - 1, None]
+        owners, points = np.nonzero(distances <= limits)  # more than k, where some tie
+        order = np.lexsort((distances[owners, points], owners))
+        firsts = np.searchsorted(owners, np.arange(len(distances)))
+        indices = points[order[firsts[:, None] + np.arange(k)]]
+        self.add(queries, np.take_along_axis(distances, indices, 1), indices)
 
     def result(self) -> Neighbors:
         return self.distances, self.indices
@@ -143,39 +97,6 @@ class Ragged(NamedTuple):
     starts: ndarray
 
 
-class _PairBatch(Batch):
-    k, expected = None, _EXPECTED_IN_RADIUS
-
-    def __init__(self, n_queries: int, collector: "WithinRadius") -> None:
-        self.n_queries, self.limit, self.collector = n_queries, collector.radius, collector
-        self.sink = self._empty(4 * self.expected * n_queries)
-
-    def _empty(self, capacity: int) -> Pairs:
-        queries, points = np.empty((2, capacity), np.int64)
-        return Pairs(self.limit, np.zeros(1, np.int64), queries, points, np.empty(capacity))
-
-    def fill(self, kernel: Callable[..., Any], *args: Any) -> Any:
-        before = int(self.sink.size[0])
-        result = kernel(*args, self.sink)
-        after = int(self.sink.size[0])
-        self.collector.count(after - before)
-        if after <= len(self.sink.points):
-            return result
-        full, self.sink = self.sink, self._empty(2 * after)
-        self.sink.size[0] = before
-        for name in "queries", "points", "distances":
-            getattr(self.sink, name)[:before] = getattr(full, name)[:before]
-        return kernel(*args, self.sink)
-
-    def blank(self) -> Batch:
-        return _PairBatch(self.n_queries, self.collector)
-
-    def drain(self) -> tuple[ndarray, ndarray, ndarray]:
-        count = int(self.sink.size[0])
-        self.collector.count(-count)
-        return self.sink.queries[:count], self.sink.points[:count], self.sink.distances[:count]
-
-
 class WithinRadius(Collector):
     expected = _EXPECTED_IN_RADIUS
 
@@ -186,9 +107,6 @@ class WithinRadius(Collector):
         self.n_pairs = 0
         self._most_pairs: float | None = None
         self._parts: list[tuple[slice, Ragged]] = []
-
-    def open(self, n_queries: int) -> Batch:
-        return _PairBatch(n_queries, self)
 
     def count(self, n_new: int) -> None:
         """Stop while there is still memory to stop in."""
@@ -208,18 +126,19 @@ class WithinRadius(Collector):
             "out. Lower the radius, or pass fewer queries at a time."
         )
 
-    def close(self, batch: Batch, queries: slice, offset: int) -> None:
-        count = batch.sink.size[0]
-        owners, points = batch.sink.queries[:count], batch.sink.points[:count] + offset
+    def add(self, queries: slice, owners: ndarray, points: ndarray, distances: ndarray) -> None:
+        """Pairs that have been counted. Their owners are numbered within `queries`."""
         order = np.argsort(owners * (points.max(initial=0) + 1) + points)
         if self.leaves_out_self:
             order = order[(owners + queries.start != points)[order]]
         starts = _starts(np.bincount(owners[order], minlength=queries.stop - queries.start))
         with self._lock:
-            self._parts.append(
-                (queries, Ragged(batch.sink.distances[order], points[order], starts))
-            )
-            self._tally(batch)
+            self._parts.append((queries, Ragged(distances[order], points[order], starts)))
+
+    def add_matrix(self, queries: slice, distances: ndarray) -> None:
+        owners, points = np.nonzero(distances <= self.radius)
+        self.count(len(points))
+        self.add(queries, owners, points, distances[owners, points])
 
     def result(self, by_distance: bool = False) -> Ragged:
         """Each query's points in order of index, or of distance and then index."""

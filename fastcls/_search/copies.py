@@ -5,7 +5,7 @@ from numpy import ndarray
 
 from fastcls._kernels.copies import offer_kernel
 from fastcls._runtime.pool import blocks, checkpoint
-from fastcls._search.collectors import Batch
+from fastcls._search.batches import Batch
 from fastcls._search.driver import Scanner
 from fastcls._search.sample import draw
 

@@ -3,7 +3,7 @@
 from numpy import arange, ndarray
 
 from fastcls._kernels.exact import search_kernel
-from fastcls._search.collectors import Batch
+from fastcls._search.batches import Batch
 from fastcls._search.driver import Scanner, segments
 from fastcls._search.rows import Rows, widened
 

@@ -8,7 +8,8 @@ from numpy import ndarray
 from fastcls._ops.arrays import ceil_div, round_up
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
 from fastcls._runtime.progress import QUIET, Progress
-from fastcls._search.collectors import Batch, Collector
+from fastcls._search.batches import Batch, open_batch
+from fastcls._search.collectors import Collector
 from fastcls._search.planner import LEAST_WIDTH
 from fastcls._simd.cpu import PANEL
 
@@ -62,10 +63,11 @@ def run(
 
     def job(place: tuple[slice, slice]) -> None:
         span, shard = place
-        batch = collector.open(span.stop - span.start)
+        batch = open_batch(collector, span.stop - span.start)
         scanner.scan(queries[span], shard, batch)
         collected = slice(first_query + span.start, first_query + span.stop)
-        collector.close(batch, collected, points.start)
+        batch.hand_in(collected, points.start)
+        collector.tally(batch.evaluated, batch.refined)
         progress.advance(share * (span.stop - span.start) / len(shards))
 
     parallel_map(job, [(span, shard) for span in spans for shard in shards], threads)

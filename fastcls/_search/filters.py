@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from numpy import ndarray
 
+from fastcls._search.batches import Batch
 from fastcls._search.candidates import Candidates
-from fastcls._search.collectors import Batch
 from fastcls._search.driver import Scanner
 from fastcls._search.planner import FEWEST_QUERIES
 from fastcls._search.rows import Rows

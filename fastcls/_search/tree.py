@@ -8,7 +8,8 @@ from numpy import ndarray
 from fastcls._kernels.tree import BOX_LANES, LEAF_LANES, Tree, walk_kernel
 from fastcls._ops.arrays import ceil_div, round_up
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
-from fastcls._search.collectors import Batch, KNearest
+from fastcls._search.batches import Batch, open_batch
+from fastcls._search.collectors import KNearest
 from fastcls._search.driver import Scanner
 from fastcls._search.planner import TREE_FEATURES, Trial
 from fastcls._search.rows import Rows, widened
@@ -39,7 +40,7 @@ class TreeScanner(Scanner):
 
     def trial(self, queries: ndarray, k: int) -> Trial:
         some = queries[draw(len(queries), _TRIAL_QUERIES)]
-        batch = KNearest(len(some), k).open(len(some))
+        batch = open_batch(KNearest(len(some), k), len(some))
         return Trial(self._walk(some, batch) / len(some), batch.evaluated / len(some))
 
     def _walk(self, queries: ndarray, batch: Batch) -> int:

@@ -9,8 +9,6 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from fastcls._kernels.vote import add_votes
-from fastcls._ops.arrays import frozen
 from fastcls._ops.checks import as_codes, as_count, as_weights
 from fastcls._runtime.pool import blocks
 
@@ -27,13 +25,10 @@ def knn_vote(labels: ArrayLike, n_classes: int, weights: ArrayLike | None = None
     codes = as_codes(labels, as_count(n_classes, "n_classes"), "labels")
     if codes.ndim != 2:
         raise ValueError(f"labels must have shape (n, k), got {codes.shape}.")
-    if weights is None:
-        votes = frozen(np.ones(codes.shape))
-    else:
-        votes = as_weights(weights, codes.shape, "weights")
-    totals = np.zeros((len(codes), n_classes))
-    add_votes(codes, votes, totals)
-    return totals
+    votes = None if weights is None else as_weights(weights, codes.shape, "weights").ravel()
+    cells = codes + int(n_classes) * np.arange(len(codes))[:, None]
+    totals = np.bincount(cells.ravel(), votes, len(codes) * int(n_classes))
+    return totals.reshape(len(codes), -1).astype(np.float64, copy=False)
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,14 @@
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir as llvm
 from numba import from_dtype, types
 from numba.core import cgutils
 
 from fastcls._simd import ir
 from fastcls._simd.ir import I8, I16, I32, I64, Builder, Value
+from fastcls._simd.storage import CACHE_LINE, HALF
 from fastcls._simd.vector import Vector, emitter
-
-CACHE_LINE = 64
-# Numba has no float16 arrays. Viewed as this type they keep their bits, and load as float32.
-HALF = np.dtype([("half", np.uint16)], align=True)
 
 
 def address_of(context: Any, builder: Builder, kind: Any, array: Value, index: Value) -> Value:

@@ -16,8 +16,8 @@ from numba.core import cgutils
 from fastcls._simd import ir
 from fastcls._simd.cpu import STEPS
 from fastcls._simd.ir import I8, I32, I64, Builder, Value
-from fastcls._simd.memory import CACHE_LINE
 from fastcls._simd.steps import Step
+from fastcls._simd.storage import CACHE_LINE
 from fastcls._simd.vector import emitter
 
 Reader = Callable[[int, Value], Value]  # the operand of a row or column in one step

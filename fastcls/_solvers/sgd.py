@@ -16,20 +16,36 @@ from fastcls._training.linear_descent import LinearLearner
 from fastcls._training.shard import Shard
 
 _MOMENTUM = 0.9
+_HIGHEST_RATE, _RATE_TIMES_WIDTH = 0.2, 4  # a standardised row's square grows with its width
 
 
 class MinibatchPath:
     """The rate "auto" gets momentum and standardised features. A number gets neither."""
 
     def __init__(
-        self, shard: Shard, loss: Loss, has_bias: bool, start: ndarray,
-        rate: float | str, batch_size: int, rng: np.random.Generator,
-    ) -> None:  # fmt: skip
-        self.shard, self.loss, self.has_bias, self.weights = shard, loss, has_bias, start
-        self.rate, self.batch_size, self.rng = rate, batch_size, rng
+        self,
+        shard: Shard,
+        loss: Loss,
+        has_bias: bool,
+        start: ndarray,
+        *,
+        rate: float | str,
+        is_adaptive: bool,
+        batch_size: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.shard = shard
+        self.loss = loss
+        self.has_bias = has_bias
+        self.weights = start
+        self.rate = rate
+        self.is_adaptive = is_adaptive
+        self.batch_size = batch_size
+        self.rng = rng
         self.centre, self.variances = mean_and_variance(shard)
         if not has_bias:
-            self.centre, self.variances = np.zeros(shard.width), self.variances + self.centre**2
+            self.variances = self.variances + self.centre**2
+            self.centre = np.zeros(shard.width)
 
     def fit(self, goal: Goal, progress: Progress) -> Fit:
         census, n_classes = self.shard.census, len(self.weights)
@@ -45,7 +61,14 @@ class MinibatchPath:
         start = to_frame(self.weights, frame)
         learner = LinearLearner(self.shard, frame, self.loss, start, goal.reg, momentum)
         guessing = self.loss.delta * (n_classes - 1) if self.loss.is_hinge else math.log(n_classes)
-        schedule = Schedule(rate, self.batch_size, goal.max_iter, goal.tol, guessing)
+        schedule = Schedule(
+            rate=rate,
+            is_adaptive=self.is_adaptive,
+            batch_size=self.batch_size,
+            max_iter=goal.max_iter,
+            tol=goal.tol,
+            guessing_loss=guessing,
+        )
         outcome = descend(learner, schedule, self.rng, progress)
         self.weights = to_raw(outcome.weights[0], frame)
         return Fit(
@@ -54,7 +77,7 @@ class MinibatchPath:
 
     def _automatic_rate(self) -> float:
         n_classes, n_weights = self.weights.shape
-        rate = min(0.2, 4 / n_weights)
+        rate = min(_HIGHEST_RATE, _RATE_TIMES_WIDTH / n_weights)
         if self.loss.is_hinge:  # a row's gradient has a term for each wrong class
             return min(self.loss.delta * rate, 1.0) / (n_classes - 1)
         return rate

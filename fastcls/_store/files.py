@@ -4,6 +4,7 @@ import json
 import os
 import warnings
 import zipfile
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -11,26 +12,23 @@ import numpy as np
 from numpy import ndarray
 from sklearn.utils.validation import check_is_fitted
 
+from fastcls._runtime import forks
 from fastcls._runtime.files import replacing
 from fastcls._schema.schema import Schema
 from fastcls._store.values import decode, encode
-from fastcls.estimators import _linear, _linear_cv, _nearest, _neighbors, _neighbors_cv, _net
 from fastcls.estimators._state import VERSION, check_version
 
 _MOST_EXPANSION = 1000  # files are written uncompressed, but someone may have zipped one again
-_CLASSES = {
-    kind.__name__: kind
-    for kind in (
-        _nearest.NearestNeighbors,
-        _nearest.KNeighborsTransformer,
-        _neighbors.KNeighborsClassifier,
-        _neighbors_cv.KNeighborsClassifierCV,
-        _linear.LinearSVMClassifier,
-        _linear.SoftmaxClassifier,
-        _linear_cv.LinearSVMClassifierCV,
-        _linear_cv.SoftmaxClassifierCV,
-        _net.TwoLayerNetClassifier,
-    )
+_MODULES = {  # of the classes that a file may name. Only the one that is needed is imported
+    "NearestNeighbors": "_nearest",
+    "KNeighborsTransformer": "_nearest",
+    "KNeighborsClassifier": "_neighbors",
+    "KNeighborsClassifierCV": "_neighbors_cv",
+    "LinearSVMClassifier": "_linear",
+    "SoftmaxClassifier": "_linear",
+    "LinearSVMClassifierCV": "_linear_cv",
+    "SoftmaxClassifierCV": "_linear_cv",
+    "TwoLayerNetClassifier": "_net",
 }
 
 
@@ -61,12 +59,12 @@ def with_schema(estimator: Any, schema: Schema | None) -> Any:
 
 
 def write(model: Any, schema: Schema | None, path: str | os.PathLike[str]) -> None:
-    name = next((kind.__name__ for kind in type(model).__mro__ if kind in _CLASSES.values()), None)
+    name = next((kind.__name__ for kind in type(model).__mro__ if _is_ours(kind)), None)
     if name is None:
         raise TypeError(f"Only fastcls estimators can be saved, not a {type(model).__name__}.")
     check_is_fitted(model)
     arrays: dict[str, Any] = {}
-    names = _CLASSES[name]().get_params()
+    names = _class_named(name)().get_params()
     header = {
         "format": "fastcls",
         "version": VERSION,
@@ -78,6 +76,15 @@ def write(model: Any, schema: Schema | None, path: str | os.PathLike[str]) -> No
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(Path(path)) as file:
         np.savez(file, **arrays)
+
+
+def _class_named(name: str) -> Any:
+    with forks.importing:
+        return getattr(import_module(f"fastcls.estimators.{_MODULES[name]}"), name)
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__name__ in _MODULES and kind is _class_named(kind.__name__)
 
 
 def _parameter(name: str, value: Any, arrays: dict[str, ndarray]) -> Any:
@@ -120,7 +127,7 @@ def _read(file: IO[bytes]) -> Saved:
             schema = Schema.from_notes(notes)
         elif header.get("schema"):
             schema = Schema.from_plain(_decoded(header["schema"], arrays))
-    model = _CLASSES[header["class"]](**params)
+    model = _class_named(header["class"])(**params)
     model._validate_params()
     model._restore(state)
     model._check_restored()

@@ -14,7 +14,7 @@ from numpy import ndarray
 
 from fastcls._kernels.duals import Duals, review_kernel, review_scores
 from fastcls._kernels.examples import Frame
-from fastcls._kernels.linear import Scratch, gradient_kernel
+from fastcls._kernels.linear import ONE_ROW, PACKED, TILED, Scratch, gradient_kernel
 from fastcls._kernels.losses import Loss, differentiate_block
 from fastcls._ops.arrays import aligned_zeros, round_up
 from fastcls._simd.cpu import LANES, STEPS
@@ -48,14 +48,16 @@ def class_scores(weights: ndarray, rows: ndarray) -> ndarray:
     return np.vstack([np.zeros_like(scores), scores]) if len(weights) == 1 else scores
 
 
-def packs(n_classes: int) -> bool:
-    """Whether the scores are worth transposing each block of rows for."""
-    return n_classes >= _MANY_CLASSES
+def product_form(n_rows: int) -> str:
+    """For so many rows of weights. Many are worth transposing each block of examples for."""
+    if n_rows == 1:
+        return ONE_ROW
+    return PACKED if n_rows >= _MANY_CLASSES else TILED
 
 
 def make_scratch(n_classes: int, frame: Frame, width: int) -> Scratch:
     dtype, height, panels = frame.scale.dtype, _MOST_ROWS, None
-    if packs(n_classes):
+    if product_form(n_classes) == PACKED:
         columns = STEPS[f"{frame.type_name}_dot"].columns
         panels = aligned_zeros((height // columns, _PANEL_BYTES // dtype.itemsize, columns), dtype)
     if n_classes < _CLASSES_BEYOND_CACHE:
@@ -100,7 +102,7 @@ def loss_and_gradient(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) 
     if shard.census.is_sparse:
         slopes_of = partial(differentiate_block, loss, shard.data)
         return sparse.sum_slopes(shard, frame, weights, slopes_of)
-    kernel = partial(gradient_kernel(frame.type_name, packs(len(weights))), loss)
+    kernel = partial(gradient_kernel(frame.type_name, product_form(len(weights))), loss)
     return sum_blocks(shard, frame, weights, max(len(weights), 2), kernel)
 
 
@@ -111,5 +113,5 @@ def review(
     if shard.census.is_sparse:
         slopes_of = partial(review_scores, duals, delta, room, shard.data)
         return sparse.sum_slopes(shard, frame, weights, slopes_of)
-    kernel = partial(review_kernel(frame.type_name, packs(len(weights))), duals, delta, room)
+    kernel = partial(review_kernel(frame.type_name, product_form(len(weights))), duals, delta, room)
     return sum_blocks(shard, frame, weights, max(len(weights), 2), kernel)

@@ -1,5 +1,6 @@
 """A linear model under minibatch descent."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from fastcls._kernels.losses import Loss, differentiate_block
 from fastcls._kernels.optimizer import Rule, take_step
 from fastcls._runtime.pool import blocks
 from fastcls._training.layout import make_layer
-from fastcls._training.linear import make_scratch, packs
+from fastcls._training.linear import make_scratch, product_form
 from fastcls._training.shard import Shard
 from fastcls._training.sparse import sum_slopes
 
@@ -26,13 +27,16 @@ class LinearLearner:
         self.layer = make_layer(weights, penalties, frame.scale.dtype)
         self.scratch = make_scratch(len(weights), frame, shard.width)
 
-    def run(self, numbers: ndarray, batch_size: int, rate: float, steps_before: int) -> float:
+    def run(
+        self, numbers: ndarray, batch_size: int, rate: float, steps_before: int
+    ) -> tuple[float, float]:
+        """The kernel does not count the rows that are right."""
         rule = Rule(False, rate, self.momentum)
         if self.shard.census.is_sparse:
-            return self._run_sparse(numbers, batch_size, rule, steps_before)
-        kernel = descent_kernel(self.frame.type_name, packs(len(self.layer.weights)))
+            return self._run_sparse(numbers, batch_size, rule, steps_before), math.nan
+        kernel = descent_kernel(self.frame.type_name, product_form(len(self.layer.weights)))
         problem = self.loss, self.layer, self.shard.data, numbers, self.frame, self.scratch
-        return kernel(*problem, rule, steps_before, batch_size)
+        return kernel(*problem, rule, steps_before, batch_size), math.nan
 
     def _run_sparse(
         self, numbers: ndarray, batch_size: int, rule: Rule, steps_before: int

@@ -15,7 +15,8 @@ from fastcls._training.shard import Shard
 
 _BLOCK = 128  # rows
 _MOST_SHARES = 4  # each repeats the staging and the second layer, so more gain little
-
+_LEAST_SHARE = 2**13  # weights, which are enough work between two waits
+_CLOCK_SPACING = 16  # words, so that no two threads write to one pair of cache lines
 _MOST_LOSS = 20  # of a held-out row, or one outlier would choose the weights. Its odds are 2e-9
 
 
@@ -35,8 +36,8 @@ class NetLearner:
         self.shard, self.frame, self.reg, self.rule = shard, frame, reg, rule
         self.numbers, self.n_units = shard.numbers, len(first)
         self.row_work = first.size + second.size
-        # Waiting threads spin, so each needs a core of its own, and enough work between two waits.
-        threads = max(1, min(threads, thread_count(-1), _MOST_SHARES, first.size // 2**13))
+        # Waiting threads spin, so each needs a core of its own.
+        threads = max(1, min(threads, thread_count(-1), _MOST_SHARES, first.size // _LEAST_SHARE))
         self.shares = [
             Share(
                 units.start,
@@ -45,24 +46,29 @@ class NetLearner:
                 staging_area(_BLOCK, shard.width, dtype),
                 aligned_zeros((len(second), _BLOCK), dtype),
                 aligned_zeros((units.stop - units.start, _BLOCK), dtype),
+                aligned_zeros((2,), np.float64),
             )
             for units in blocks(len(first), ceil_div(len(first), threads))
         ]
         self.hidden = aligned_zeros((2, round_up(len(first) + 1, 4), _BLOCK), dtype)
         self.hidden[:, len(first)] = 1  # the input of the second layer's bias
 
-    def run(self, numbers: ndarray, batch_size: int, rate: float, steps_before: int) -> float:
+    def run(
+        self, numbers: ndarray, batch_size: int, rate: float, steps_before: int
+    ) -> tuple[float, float]:
         block = ceil_div(batch_size, ceil_div(batch_size, _BLOCK))
         starts = np.add.outer(range(0, len(numbers), batch_size), range(0, batch_size, block))
         cuts = np.append(starts[starts < len(numbers)], len(numbers))
         plan = Plan(numbers, cuts, batch_size, self.rule._replace(rate=rate), steps_before)
         n = len(self.shares)
-        shares = tuple((self.shares * _MOST_SHARES)[:_MOST_SHARES])  # one length, one compilation
-        clocks, losses = aligned_zeros((n, 16), np.int64), aligned_zeros((n, 16), np.float64)
-        work = net_kernel(self.frame.scale.dtype.name)
-        state = shares, self.hidden, self.shard.data, self.frame, plan, clocks, losses
+        shares = tuple(self.shares)  # each length compiles anew, and a short one far sooner
+        clocks = aligned_zeros((n, _CLOCK_SPACING), np.int64)
+        totals = self.shares[0].totals  # every share finds the same
+        totals[:] = 0
+        work = net_kernel(self.frame.type_name)
+        state = shares, self.hidden, self.shard.data, self.frame, plan, clocks
         parallel_map(lambda me: work(me, *state), range(n), n)
-        return float(losses[0, 0])
+        return float(totals[0]), float(totals[1])
 
     def penalty(self) -> float:
         return self.reg * sum(float(np.sum(layer[:, :-1] ** 2)) for layer in self.weights())
@@ -80,7 +86,7 @@ def loss_and_gradients(shard: Shard, frame: Frame, first: ndarray, second: ndarr
     def run(numbers: ndarray) -> ndarray:
         if (thread := get_ident()) not in nets:
             nets[thread] = NetLearner(shard, frame, [first, second], 0, Rule(False, 0.0, 0.0), 1)
-        loss = nets[thread].run(numbers, len(numbers), 0.0, 0)
+        loss, _ = nets[thread].run(numbers, len(numbers), 0.0, 0)
         return np.concatenate([[loss], *nets[thread].weights("gradient")], axis=None)
 
     return shard.sum(run, first.size + second.size, 8 * (first.size + second.size))

@@ -10,13 +10,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from fastcls._about import __version__
-from fastcls.cli import _evaluate, _fit, _predict
+from fastcls.cli import _interrupts
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Returns 0, 2 after a user's mistake, or 130 after Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page cannot spell every label
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
+    with _interrupts.watched() as presses:
+        try:
+            return _run(argv, presses)
+        except KeyboardInterrupt:
+            return 130
+        except Exception:
+            if presses:  # a library that is being imported may turn it into any error
+                return 130
+            raise
+
+
+def _run(argv: Sequence[str] | None, presses: list[int]) -> int:
     try:
         args = _parser().parse_args(argv)
         with _notices():
@@ -24,18 +36,20 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
     except SystemExit as stop:  # argparse has printed its help or its complaint
         return int(stop.code or 0)
-    except KeyboardInterrupt:
-        return 130
     except BrokenPipeError:  # the reader has left, and Python would flush again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (ValueError, OSError, MemoryError, ImportError) as error:
+        if presses:
+            raise
         print(f"fastcls: error: {_describe(error)}", file=sys.stderr)
         return 2
     return 0
 
 
 def _parser() -> ArgumentParser:
+    from fastcls.cli import _evaluate, _fit, _predict  # late, so that Ctrl-C is already watched
+
     parser = ArgumentParser(prog="fastcls", description="Exact, fast classic classifiers.")
     parser.add_argument("--version", action="version", version=f"fastcls {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

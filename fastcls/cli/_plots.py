@@ -1,7 +1,9 @@
 """The pictures that `evaluate --plots` writes. Importing this needs matplotlib."""
 
 import warnings
+from copy import deepcopy
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -12,25 +14,28 @@ from fastcls._store.files import with_schema
 from fastcls.cli import _features
 from fastcls.cli._training import Trained
 from fastcls.datasets import Dataset
+from fastcls.plot._drawing import PLAIN, Figure, NotebookFigure, name_columns, short
 
-_MOST_CLASSES, _MOST_COUNTS = 100, 20
+_MOST_CLASSES = 100
+_MOST_COUNTED_CLASSES = 20  # whose cells have room for a number
+_N_QUERIES = 8
+_SAMPLED_VALUES = 2**22  # from which the features' spreads are taken
 
 
 def write(
     folder: Path, trained: Trained, data: Dataset, classes: list[str], pairs: ndarray
 ) -> None:
+    assert data.y_test is not None
     model = with_schema(trained.estimator.set_params(verbose=False), trained.schema)
-    figures: dict[str, plot.Figure] = {"confusion": confusion(trained.name, classes, pairs)}
+    figures = {"confusion": confusion(trained.name, classes, pairs)}
     if trained.name == "knn":
-        step = max(1, data.X_test.shape[0] // 8)  # the rows may be in order of class
-        figures["neighbors"] = plot.neighbors(model, data.X_test[::step][:8])
+        step = max(1, len(data.y_test) // _N_QUERIES)  # the rows may be in order of class
+        some = slice(0, step * _N_QUERIES, step)
+        figures["neighbors"] = plot.neighbors(model, data.X_test[some], data.y_test[some])
     else:
-        step = 1 + data.X_train.shape[0] * model.n_features_in_ // 2**22
-        sample = _features.encode(trained.schema, data.X_train[::step])
-        sample = sample.toarray() if hasattr(sample, "toarray") else sample
-        has_units = sample.ndim == 2 or getattr(model, "standardize", False)
-        spread = sample.std(axis=0, dtype=float).ravel() if has_units else None
-        figures |= {"weights": plot._weights(model, spread), "loss": plot.loss_curve(model)}
+        step = 1 + len(data.y_train) * model.n_features_in_ // _SAMPLED_VALUES
+        figures["weights"] = _weights(model, _features.encode(trained.schema, data.X_train[::step]))
+        figures["loss"] = plot.loss_curve(model)
     if hasattr(model, "cv_results_"):
         figures["validation"] = plot.validation_curve(model)
     with warnings.catch_warnings(record=True) as caught:  # one for each letter that the font lacks
@@ -41,23 +46,46 @@ def write(
         warnings.warn(f"In the pictures of {trained.name}: {caught[0].message}", stacklevel=1)
 
 
-def confusion(title: str, classes: list[str], pairs: ndarray) -> plot.Figure:
+def _weights(model: Any, sample: Any) -> Figure:
+    """Per standard deviation, wherever the features' units differ."""
+    if sample.ndim > 2 and not getattr(model, "standardize", False):
+        return plot.weights(model)
+    sample = sample.toarray() if hasattr(sample, "toarray") else sample
+    spreads = sample.std(axis=0, dtype=float).ravel()
+    scaled = deepcopy(model)
+    if hasattr(scaled, "coef_"):
+        scaled.coef_ *= spreads
+    else:
+        scaled.params_["W1"] *= spreads[:, None]
+        scaled.standardize = False
+    figure = plot.weights(scaled)
+    if figure.axes[-1].get_ylabel():  # a chart's bar of colours
+        figure.axes[-1].set_ylabel("weight per standard deviation")
+    return figure
+
+
+def confusion(title: str, classes: list[str], pairs: ndarray) -> Figure:
     """Counts of (true, predicted) pairs, coloured by their share of the true class."""
     totals = np.bincount(pairs[0], minlength=len(classes))
     shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
-    n, counts = len(shown), np.zeros((len(shown),) * 2, int)
-    np.add.at(counts, tuple(np.searchsorted(shown, pairs[:, np.isin(pairs, shown).all(axis=0)])), 1)
+    n = len(shown)
+    counts = np.zeros((n, n), int)
+    true, predicted = np.searchsorted(shown, pairs[:, np.isin(pairs, shown).all(axis=0)])
+    np.add.at(counts, (true, predicted), 1)
     shares = counts / np.maximum(totals[shown, None], 1)
-    side = 3.5 + min(0.4 * n, 12)
-    figure = plot._Figure(figsize=(side + 1, side), layout="constrained")
+
+    inches = 3.5 + min(0.4 * n, 12)
+    figure = NotebookFigure(figsize=(inches + 1, inches), layout="constrained")
     ax = figure.subplots()
     figure.colorbar(ax.imshow(shares, "Blues", vmin=0, vmax=1), label="share of the true class")
-    names, size = [plot._short(classes[i]) for i in shown], 10 if n <= 50 else 7
-    plot._name_columns(ax, names, fontsize=size)
-    ax.set_yticks(range(n), names, fontsize=size, **plot._PLAIN)
+    names = [short(classes[i]) for i in shown]
+    font_size = 10 if n <= _MOST_CLASSES // 2 else 7
+    name_columns(ax, names, fontsize=font_size)
+    ax.set_yticks(range(n), names, fontsize=font_size, **PLAIN)
     some = f", the {n} commonest classes" if n < len(classes) else ""
     ax.set(xlabel="predicted", ylabel="true", title=f"{title} on the test rows{some}")
-    for i, j in np.argwhere(counts) if n <= _MOST_COUNTS else []:
-        colour = "white" if shares[i, j] > 0.5 else "black"
-        ax.text(j, i, str(counts[i, j]), ha="center", va="center", color=colour, fontsize=9)
+    if n <= _MOST_COUNTED_CLASSES:
+        for i, j in np.argwhere(counts):
+            colour = "white" if shares[i, j] > 0.5 else "black"
+            ax.text(j, i, str(counts[i, j]), ha="center", va="center", color=colour, fontsize=9)
     return figure

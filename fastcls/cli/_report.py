@@ -138,12 +138,13 @@ def _per_class(results: list[Result]) -> str:
 
 
 def _validation(result: Result) -> str:
-    rows = [[f"{result.model} on validation rows", "score", "std", ""]]
+    keys = {"score": "mean"}
+    if any(tried["std"] for tried in result.validation):  # one split has no spread
+        keys["std"] = "std"
+    rows = [[f"{result.model} on validation rows", *keys, ""]]
     for tried in result.validation:
         mark = "chosen" if tried["params"].items() <= result.params.items() else ""
-        rows.append(
-            [settings(tried["params"]), f"{tried['mean']:.4f}", f"{tried['std']:.4f}", mark]
-        )
+        rows.append([settings(tried["params"]), *(f"{tried[k]:.4f}" for k in keys.values()), mark])
     return _table(rows)
 
 

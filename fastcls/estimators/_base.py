@@ -25,6 +25,7 @@ from fastcls.estimators._state import Stateful
 POSITIVE = Interval(Real, 0, None, closed="neither")
 NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 COUNT = Interval(Integral, 1, None, closed="left")
+SCHEDULES = StrOptions({"adaptive", "constant"})
 SCORED_ROWS, _SCORED_VALUES = 4096, 2**19  # at once, so that no float copy of all rows is made
 _drawing = forks.guarded_lock()  # NumPy's global generator holds a lock of its own
 
@@ -67,17 +68,17 @@ class Estimator(Stateful, BaseEstimator):
         self.__dict__.pop("_schema", None)
         return rows
 
-    def _rows_to_predict(self, X: Any) -> Matrix:
+    def _rows_to_predict(self, X: Any, name: str = "X") -> Matrix:
         check_is_fitted(self)
         if self._schema is not None:
             X = self._schema.encode(X)
-        rows = as_matrix(X, "X")
+        rows = as_matrix(X, name)
         if hasattr(X, "columns"):
             validate_data(self, X, skip_check_array=True, reset=False)
         elif hasattr(self, "feature_names_in_") or rows.shape[1] != self.n_features_in_:
             # For its message.
             validate_data(self, unwrapped(rows), skip_check_array=True, reset=False)
-        check_finite(rows, "X", self._threads)
+        check_finite(rows, name, self._threads)
         return rows
 
 

@@ -101,6 +101,7 @@ class LinearSVMClassifier(Hinge, FixedReg):
         class_weight: dict | str | None = None,
         warm_start: bool = False,
         learning_rate: float | str = "auto",
+        learning_rate_schedule: str = "adaptive",
         batch_size: int = 200,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -115,6 +116,7 @@ class LinearSVMClassifier(Hinge, FixedReg):
         self.class_weight = class_weight
         self.warm_start = warm_start
         self.learning_rate = learning_rate
+        self.learning_rate_schedule = learning_rate_schedule
         self.batch_size = batch_size
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -155,6 +157,7 @@ class SoftmaxClassifier(Softmax, FixedReg):
         class_weight: dict | str | None = None,
         warm_start: bool = False,
         learning_rate: float | str = "auto",
+        learning_rate_schedule: str = "adaptive",
         batch_size: int = 200,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -169,6 +172,7 @@ class SoftmaxClassifier(Softmax, FixedReg):
         self.class_weight = class_weight
         self.warm_start = warm_start
         self.learning_rate = learning_rate
+        self.learning_rate_schedule = learning_rate_schedule
         self.batch_size = batch_size
         self.random_state = random_state
         self.n_jobs = n_jobs

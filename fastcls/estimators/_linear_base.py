@@ -19,7 +19,15 @@ from fastcls._solvers.linear import Fit, Path, full_batch_path, working_bytes
 from fastcls._solvers.sgd import MinibatchPath
 from fastcls._solvers.stopping import Goal
 from fastcls._training.shard import Shard, Shards
-from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, SCORED_ROWS, Scoring, unit_mean
+from fastcls.estimators._base import (
+    COUNT,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SCHEDULES,
+    SCORED_ROWS,
+    Scoring,
+    unit_mean,
+)
 
 _NAMED_COLUMNS = 5
 
@@ -32,6 +40,7 @@ class Linear(Scoring):
         "max_iter": [COUNT],
         "tol": [NOT_NEGATIVE],
         "learning_rate": [StrOptions({"auto"}), POSITIVE],
+        "learning_rate_schedule": [SCHEDULES],
         "batch_size": [COUNT],
         "random_state": ["random_state"],
     }
@@ -104,7 +113,11 @@ class Linear(Scoring):
         problem = shards, self._loss, bool(self.fit_intercept), start
         if self.solver == "sgd":
             return MinibatchPath(
-                *problem, self.learning_rate, int(self.batch_size), self._generator()
+                *problem,
+                rate=self.learning_rate,
+                is_adaptive=self.learning_rate_schedule == "adaptive",
+                batch_size=int(self.batch_size),
+                rng=self._generator(),
             )
         return full_batch_path(*problem)
 

@@ -10,7 +10,6 @@ import numpy as np
 from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
-from fastcls._kernels.examples import Examples
 from fastcls._ops.checks import as_non_negative, as_sample_weights
 from fastcls._ops.maps import is_large_map
 from fastcls._runtime import blas
@@ -25,7 +24,7 @@ from fastcls.estimators._base import COUNT, Classifier
 from fastcls.estimators._linear import Hinge, LinearSVMClassifier, Softmax, SoftmaxClassifier
 from fastcls.estimators._linear_base import Linear
 from fastcls.estimators._state import all_or_nothing
-from fastcls.estimators._validation import CrossValidated, Fold, mean_scores
+from fastcls.estimators._validation import CrossValidated, Fold, Labelled, mean_scores
 
 # On large data a rougher fit ranks the values as well, and saves much time.
 _LARGE = 2**19  # values of X, times classes
@@ -60,7 +59,7 @@ class _ChosenReg(Linear, CrossValidated):
         self
         """
         rows, codes = self._training_data(X, y)
-        data = Examples(rows, codes, as_sample_weights(sample_weight, len(rows)))
+        data = Labelled(rows, codes, as_sample_weights(sample_weight, len(rows)))
         shard = self._shard(rows, codes, self._row_weights(codes, data.weights))
         regs, folds = self._first_regs(shard, data.weights), self._folds(rows, codes, groups)
         with blas.single_threaded():
@@ -88,7 +87,7 @@ class _ChosenReg(Linear, CrossValidated):
 class _Search:
     """The regs that have been tried, with each fold's fits and scores."""
 
-    def __init__(self, model: _ChosenReg, data: Examples, folds: list[Fold]) -> None:
+    def __init__(self, model: _ChosenReg, data: Labelled, folds: list[Fold]) -> None:
         self.model, self.data, self.folds = model, data, folds
         self.regs: list[float] = []
         self.fits: list[dict[float, Fit]] = [{} for _ in folds]
@@ -181,6 +180,7 @@ class LinearSVMClassifierCV(Hinge, _ChosenReg):
         tol: float = 1e-3,
         class_weight: dict | str | None = None,
         learning_rate: float | str = "auto",
+        learning_rate_schedule: str = "adaptive",
         batch_size: int = 200,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -196,6 +196,7 @@ class LinearSVMClassifierCV(Hinge, _ChosenReg):
         self.tol = tol
         self.class_weight = class_weight
         self.learning_rate = learning_rate
+        self.learning_rate_schedule = learning_rate_schedule
         self.batch_size = batch_size
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -220,6 +221,7 @@ class SoftmaxClassifierCV(Softmax, _ChosenReg):
         tol: float = 1e-3,
         class_weight: dict | str | None = None,
         learning_rate: float | str = "auto",
+        learning_rate_schedule: str = "adaptive",
         batch_size: int = 200,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -234,6 +236,7 @@ class SoftmaxClassifierCV(Softmax, _ChosenReg):
         self.tol = tol
         self.class_weight = class_weight
         self.learning_rate = learning_rate
+        self.learning_rate_schedule = learning_rate_schedule
         self.batch_size = batch_size
         self.random_state = random_state
         self.n_jobs = n_jobs

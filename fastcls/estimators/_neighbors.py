@@ -14,9 +14,8 @@ from fastcls._ops.checks import as_codes, as_parameter, as_sample_weights, as_we
 from fastcls._ops.labels import class_weights
 from fastcls._ops.maps import derive, take
 from fastcls._ops.sparse import Matrix, SparseRows
+from fastcls._runtime import forks
 from fastcls._search.vote import Vote
-from fastcls._training.features import mean_and_variance
-from fastcls._training.shard import Shard
 from fastcls.estimators._base import POSITIVE, Classifier, as_labels, encoded
 from fastcls.estimators._neighbors_base import NeighborsBase
 from fastcls.estimators._state import all_or_nothing
@@ -253,11 +252,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         self._codes, self._vote_scale = codes, self._vote_scales(codes, weights)
         self._sample_weight = None if sample_weight is None else weights.copy()
         self.effective_metric_ = self._metric_name()
-        self._standard = None
-        if self.standardize:
-            unlabelled = Shard(rows, np.zeros(len(rows), int), np.ones(len(rows)), self._threads)
-            mean, variances = mean_and_variance(unlabelled)
-            self._standard = np.array([mean, np.sqrt(np.where(variances > 0, variances, 1))])
+        self._standard = _mean_and_deviation(rows, self._threads) if self.standardize else None
         self._index_rows(rows)
         return self
 
@@ -305,6 +300,16 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         if attributes["_raw"] is None:
             return state | super()._unversioned_state(attributes)
         return state | {"rows": attributes["_raw"]}
+
+
+def _mean_and_deviation(rows: Matrix, threads: int) -> ndarray:
+    with forks.importing:  # late, since a small search should not wait for Numba
+        from fastcls._training.features import mean_and_variance
+        from fastcls._training.shard import Shard
+
+    unlabelled = Shard(rows, np.zeros(len(rows), int), np.ones(len(rows)), threads)
+    mean, variances = mean_and_variance(unlabelled)
+    return np.array([mean, np.sqrt(np.where(variances > 0, variances, 1))])
 
 
 def _standardized(mean: ndarray, deviation: ndarray, rows: ndarray) -> ndarray:

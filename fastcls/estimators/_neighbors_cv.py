@@ -8,14 +8,13 @@ import numpy as np
 from numpy import ndarray
 from sklearn.utils._param_validation import StrOptions
 
-from fastcls._kernels.examples import Examples
 from fastcls._ops.checks import as_count, as_sample_weights
 from fastcls._ops.maps import take
 from fastcls._search.collectors import others_than_self
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._neighbors import KNeighborsClassifier
 from fastcls.estimators._state import all_or_nothing
-from fastcls.estimators._validation import CrossValidated, Fold
+from fastcls.estimators._validation import CrossValidated, Fold, Labelled
 
 _DEFAULT_KS = (1, 3, 5, 8, 10, 12, 15, 20, 50, 100)
 _LEAVE_ONE_OUT = "leave-one-out"
@@ -94,7 +93,7 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         self
         """
         rows, codes = self._training_data(X, y)
-        data = Examples(rows, codes, as_sample_weights(sample_weight, len(rows)))
+        data = Labelled(rows, codes, as_sample_weights(sample_weight, len(rows)))
         leaves_one_out = isinstance(self.cv, str)
         if leaves_one_out:
             folds = [self._left_out(data, groups)]
@@ -119,7 +118,7 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         self._record("n_neighbors", ks, scores)
         return self._remember(rows, codes, sample_weight)
 
-    def _left_out(self, data: Examples, groups: Any) -> Fold:
+    def _left_out(self, data: Labelled, groups: Any) -> Fold:
         """One fold, whose validation rows are among its training rows."""
         if groups is not None:
             raise ValueError(f"cv={_LEAVE_ONE_OUT!r} cannot keep groups together: use GroupKFold.")

@@ -1,30 +1,30 @@
 """The two-layer net."""
 
-import math
 import warnings
+from dataclasses import fields
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy import ndarray
-from scipy.stats import entropy
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from fastcls._kernels.optimizer import Rule
-from fastcls._ops.checks import check_memory
+from fastcls._ops.checks import as_matrix, as_sample_weights
 from fastcls._runtime import blas
-from fastcls._solvers.minibatch import Schedule, descend
-from fastcls._training.features import mean_and_variance
-from fastcls._training.frames import make_frame, precision, to_raw
+from fastcls._solvers import net
 from fastcls._training.losses import as_net
-from fastcls._training.net import NetLearner, error_and_loss
 from fastcls._training.shard import Shard
-from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, Probabilistic, unit_mean
+from fastcls.estimators._base import (
+    COUNT,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SCHEDULES,
+    Probabilistic,
+    as_labels,
+    unit_mean,
+)
 from fastcls.estimators._state import all_or_nothing
-
-_ROWS_TO_SPARE = 2000
-_BYTES_PER_WEIGHT = 64  # with its gradient, its two averages and the copies of the best
 
 
 class TwoLayerNetClassifier(Probabilistic):
@@ -73,6 +73,7 @@ class TwoLayerNetClassifier(Probabilistic):
         "standardize": ["boolean"],
         "solver": [StrOptions({"adam", "sgd"})],
         "learning_rate": [StrOptions({"auto"}), POSITIVE],
+        "learning_rate_schedule": [SCHEDULES],
         "learning_rate_decay": [Interval(Real, 0, 1, closed="right")],
         "momentum": [Interval(Real, 0, 1, closed="left")],
         "batch_size": [COUNT],
@@ -92,6 +93,7 @@ class TwoLayerNetClassifier(Probabilistic):
         standardize: bool = True,
         solver: str = "adam",
         learning_rate: float | str = "auto",
+        learning_rate_schedule: str = "adaptive",
         learning_rate_decay: float = 1.0,
         momentum: float = 0.9,
         batch_size: int = 200,
@@ -110,6 +112,7 @@ class TwoLayerNetClassifier(Probabilistic):
         self.standardize = standardize
         self.solver = solver
         self.learning_rate = learning_rate
+        self.learning_rate_schedule = learning_rate_schedule
         self.learning_rate_decay = learning_rate_decay
         self.momentum = momentum
         self.batch_size = batch_size
@@ -124,80 +127,75 @@ class TwoLayerNetClassifier(Probabilistic):
         self.verbose = verbose
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train from new random weights. X is read in place."""
-        (rows, codes), rng = self._training_data(X, y), self._generator()
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Train from new random weights.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows, which are read in place.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Multiplies each row's loss.
+        X_val : array-like or sparse matrix of shape (n_validation, n_features), optional
+            Rows to score after each epoch. None of `X` is then held out. They decide when to
+            stop, and which weights to keep, unless `early_stopping=False`.
+        y_val : array-like of shape (n_validation,), optional
+            Their labels, each of which must occur in `y`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        rows, codes = self._training_data(X, y)
         weights = self._row_weights(codes, sample_weight)
-        check_memory(
-            _BYTES_PER_WEIGHT * self.hidden_size * rows.shape[1],
-            f"A net of {self.hidden_size:,} units × {rows.shape[1]:,} features",
-            "Use fewer features or units.",
-        )
-        is_held = self._hold_out(codes, weights > 0, rng)
-        shard = Shard(rows, codes, unit_mean(weights * ~is_held), self._threads)
-        held = Shard(rows, codes, weights * is_held, self._threads)
-
-        mean, variances = mean_and_variance(shard)
-        scale = np.where(variances > 0, variances, np.inf) ** -0.5  # a constant feature gets 0
-        centre, scale = (mean, scale) if self.standardize else (0 * mean, np.ones_like(scale))
-        dtype = precision(shard.census, self.hidden_size, variances)
-        frame = make_frame(shard.census, centre, scale, True, dtype)
-        size = 1 if self.standardize else math.sqrt(np.mean(variances + mean**2)) or 1
-        start = self._initial_weights(shard.width, size, rng)
-        rule = Rule(self.solver == "adam", 0.0, float(self.momentum))
-        threads = self._threads if self.batch_size >= 32 else 1
-        learner = NetLearner(shard, frame, start, self.reg, rule, threads)
-        guessing = entropy(np.bincount(codes, shard.data.weights))
-        schedule = Schedule(
-            self._rate(shard.width, size), int(self.batch_size), self.max_iter, self.tol,
-            guessing, self.n_iter_no_change, float(self.learning_rate_decay),
-        )  # fmt: skip
-        accuracies = []
-
-        def validate(candidate: list[ndarray]) -> float:
-            """The error rate, which on few rows is so coarse that the loss must have a say."""
-            error, loss = error_and_loss(held, frame, candidate)
-            accuracies.append(float(1 - error))
-            return error + loss / math.sqrt(held.census.n_rows)
+        names = (field.name for field in fields(net.NetSettings))
+        settings = net.NetSettings(**{name: getattr(self, name) for name in names})
+        rng = self._generator()
+        validation = None
+        if X_val is not None or y_val is not None:
+            totals = np.bincount(codes, as_sample_weights(sample_weight, len(codes)))
+            validation = self._validation_shard(X_val, y_val, self._class_weights(totals))
+        elif (is_held := net.hold_out(settings, codes, weights > 0, rng)).any():
+            validation = Shard(rows, codes, np.where(is_held, weights, 0), self._threads)
+            weights = np.where(is_held, 0, weights)
+        shard = Shard(rows, codes, unit_mean(weights), self._threads)
 
         with blas.single_threaded(), self._progress("Training", self.max_iter) as progress:
-            outcome = descend(learner, schedule, rng, progress, validate if is_held.any() else None)
-        first, second = to_raw(outcome.weights[0], frame), outcome.weights[1]
-        parts = first[:, :-1].T, first[:, -1], second[:, :-1].T, second[:, -1]
-        self.params_ = {name: part.copy() for name, part in zip(("W1", "b1", "W2", "b2"), parts)}
-        self.loss_curve_, self.n_iter_ = outcome.curve, len(outcome.curve)
-        self.validation_scores_ = accuracies or None
-        if outcome.complaint:
-            warnings.warn(outcome.complaint, ConvergenceWarning, stacklevel=3)
+            fit = net.train(settings, shard, validation, len(self.classes_), rng, progress)
+        self.params_ = fit.params
+        self.n_iter_ = len(fit.curve)
+        self.loss_curve_ = fit.curve
+        self.training_scores_ = fit.training_scores
+        self.validation_scores_ = fit.validation_scores or None
+        if fit.complaint:
+            warnings.warn(fit.complaint, ConvergenceWarning, stacklevel=3)
         return self
 
-    def _hold_out(self, codes: ndarray, is_used: ndarray, rng: np.random.Generator) -> ndarray:
-        """A mask of the same share of each class, which always keeps a row to train on."""
-        is_held, is_auto = np.zeros(len(codes), bool), self.early_stopping == "auto"
-        if not self.early_stopping or (is_auto and is_used.sum() < _ROWS_TO_SPARE):
-            return is_held
-        shuffled = rng.permutation(np.flatnonzero(is_used))
-        by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
-        for rows in np.split(by_class, np.cumsum(np.bincount(codes[by_class]))[:-1]):
-            is_held[rows[1:][: int(self.validation_fraction * len(rows) + 0.5)]] = True
-        if not is_held.any() and not is_auto:
-            raise ValueError(
-                f"{is_used.sum()} rows are too few to hold any out at validation_fraction = "
-                f"{self.validation_fraction}. Raise it, or set early_stopping=False."
-            )
-        return is_held
+    def _validation_shard(self, X_val: Any, y_val: Any, class_weights: ndarray) -> Shard:
+        if X_val is None or y_val is None:
+            raise ValueError("Give both X_val and y_val, or neither.")
+        width = as_matrix(X_val, "X_val").shape[1]
+        if width != self.n_features_in_:
+            raise ValueError(f"X_val has {width} features, but X has {self.n_features_in_}.")
+        rows = self._rows_to_predict(X_val, "X_val")
+        labels = as_labels(y_val).tolist()
+        if len(labels) != len(rows):
+            raise ValueError(f"X_val has {len(rows)} rows, but y_val has {len(labels)} labels.")
+        code_of = {label: code for code, label in enumerate(self.classes_.tolist())}
+        for label in set(labels) - code_of.keys():
+            raise ValueError(f"y_val has the label {label!r}, which is not among those of y.")
+        codes = np.array([code_of[label] for label in labels])
+        if not class_weights[codes].any():
+            raise ValueError("Every class in y_val has the weight 0.")
+        return Shard(rows, codes, class_weights[codes], self._threads)
 
-    def _initial_weights(self, width: int, size: float, rng: np.random.Generator) -> list[ndarray]:
-        """Random weights that keep the activations near 1, for features of the given size."""
-        first = rng.normal(0, 1 / (size * math.sqrt(width)), (self.hidden_size, width))
-        second = rng.normal(0, 1 / math.sqrt(self.hidden_size), (len(self.classes_), len(first)))
-        return [np.pad(layer, ((0, 0), (0, 1))) for layer in (first, second)]
-
-    def _rate(self, width: int, size: float) -> float:
-        if self.learning_rate != "auto":
-            return float(self.learning_rate)
-        rate, size = min(0.01, 0.03 / math.sqrt(width)), max(size, 1)
-        return rate / size if self.solver == "adam" else 100 * rate * (1 - self.momentum) / size**2
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore({"training_scores_": None} | state)  # an older fit kept none
 
     def _check_restored(self) -> None:
         super()._check_restored()

@@ -1,7 +1,7 @@
 """What the estimators that choose a parameter by cross-validation share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -9,13 +9,18 @@ from scipy.stats import rankdata
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from fastcls._kernels.examples import Examples
 from fastcls._ops.maps import take
 from fastcls._ops.sparse import Matrix, unwrapped
 from fastcls.estimators._base import Classifier
 from fastcls.estimators._scoring import FoldScorer
 
 Fold = tuple[ndarray, ndarray]  # the numbers of the training and of the validation rows
+
+
+class Labelled(NamedTuple):
+    rows: Matrix
+    labels: ndarray  # class codes
+    weights: ndarray
 
 
 class CrossValidated(Classifier):
@@ -48,7 +53,7 @@ class CrossValidated(Classifier):
         self,
         n_values: int,
         models: Callable[[int, ndarray], Iterable[Classifier]],
-        data: Examples,
+        data: Labelled,
         folds: list[Fold],
     ) -> ndarray:
         """The scores of (folds, values), for validation rows weighted by the data's weights.

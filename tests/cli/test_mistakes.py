@@ -116,8 +116,9 @@ def test_an_svm_has_no_probabilities(cli, table):
 )
 def test_a_missing_extra(cli, table, photos, monkeypatch, module, arguments, extra):
     monkeypatch.setitem(sys.modules, module, None)
+    for name in [name for name in sys.modules if name.startswith("fastcls") and "plot" in name]:
+        monkeypatch.delitem(sys.modules, name)
     for package, name in (fastcls, "plot"), (fastcls.cli, "_plots"):
-        monkeypatch.delitem(sys.modules, f"{package.__name__}.{name}", raising=False)
         monkeypatch.delitem(vars(package), name, raising=False)
     status, out, err = cli(f"evaluate {arguments}")
     assert (status, out, err.count("\n")) == (2, "", 1)

@@ -81,6 +81,6 @@ def test_a_held_out_outlier_does_not_choose_the_weights(rng, monkeypatch):
     X = rng.normal(size=(4000, 4))
     y = (X[:, 0] * X[:, 1] * X[:, 2] > 0).astype(int)
     X[:2], y[:2] = [0, 0, 0, 1e8], [0, 1]  # one of the two must be wrong, by far
-    monkeypatch.setattr(TwoLayerNetClassifier, "_hold_out", lambda *_: np.arange(4000) < 400)
+    monkeypatch.setattr("fastcls._solvers.net.hold_out", lambda *_: np.arange(4000) < 400)
     model = TwoLayerNetClassifier(random_state=0).fit(X, y)
     assert model.score(X[:400], y[:400]) > max(model.validation_scores_) - 0.02 > 0.9

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -10,6 +12,7 @@ from fastcls._training.frames import make_frame
 from fastcls._training.linear_descent import LinearLearner
 from fastcls._training.net import NetLearner
 from fastcls._training.shard import Shard
+from fastcls._training.small_net import SmallNetLearner
 
 N, BATCH = 330, 150
 
@@ -34,11 +37,12 @@ def test_linear_steps_follow_the_formula(problem):
     assert_allclose(learner.weights()[0], W.T, atol=1e-13)
 
 
+@pytest.mark.parametrize("kind", [partial(NetLearner, threads=2), SmallNetLearner])
 @pytest.mark.parametrize("is_adam", [True, False])
-def test_net_steps_follow_the_formulas(rng, problem, is_adam):
+def test_net_steps_follow_the_formulas(rng, problem, is_adam, kind):
     shard, frame, order, batches = problem
     layers = [rng.normal(0, 0.1, shape) for shape in ((129, 132), (3, 130))]
-    learner = NetLearner(shard, frame, layers, 0.01, Rule(is_adam, 0.0, 0.9), 2)
+    learner = kind(shard, frame, layers, 0.01, Rule(is_adam, 0.0, 0.9))
     learner.run(order, BATCH, 0.02, 0)
     params = {f"W{n}": layer.T[:-1] for n, layer in enumerate(layers, 1)}
     params |= {f"b{n}": layer.T[-1] for n, layer in enumerate(layers, 1)}

@@ -7,7 +7,6 @@ from numpy.testing import assert_array_equal
 from fastcls import reference
 from fastcls._kernels.metric import COSINE, EUCLIDEAN, MANHATTAN
 from fastcls._ops.arrays import frozen
-from fastcls._search import index as index_module
 from fastcls._search import planner
 from fastcls._search.collectors import KNearest, WithinRadius
 from fastcls._search.float_filter import FloatFilter
@@ -180,7 +179,7 @@ def test_a_sample_that_misleads_costs_only_time(rng, plans):
 
 
 def test_copies_that_are_too_many_to_set_apart_are_skipped(rng, monkeypatch):
-    monkeypatch.setattr(index_module, "_MOST_DISTINCT_BYTES", 0)
+    monkeypatch.setattr("fastcls._search.engine._MOST_DISTINCT_BYTES", 0)
     X = rng.normal(size=(3, 40))[np.arange(N_POINTS) % 3]
     assert searched(X[:N_QUERIES], X).evaluated < N_QUERIES * 2500
 
@@ -191,4 +190,4 @@ def test_only_one_eight_bit_copy_is_kept(rng, plans):
     for n_queries in 50, 4000:
         index.nearest(X[:n_queries], K, 2)
     assert plans == [Plan.BYTES, Plan.PROJECTION_FILTER]
-    assert len(index._packings) == 1
+    assert len(index._engine._packings) == 1

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import pytest
@@ -50,3 +51,32 @@ def test_ctrl_c_stops_a_fit_that_would_never_end(python, kind):
             print("stopped")
     """
     assert python(program) == "stopped"
+
+
+@pytest.mark.parametrize("module", ["numpy", "numba", "sklearn"])
+@pytest.mark.parametrize("how", ["plainly", "as another error", "in a destructor"])
+def test_ctrl_c_during_start_up_prints_no_traceback(module, how):
+    program = f"""if True:
+        import signal, sys
+
+        class Press:
+            def __del__(self):
+                signal.raise_signal(signal.SIGINT)
+
+        def watch(event, arguments):
+            if event != "import" or arguments[0].partition(".")[0] != {module!r} or pressed:
+                return
+            pressed.append(True)
+            try:
+                Press() if {how!r} == "in a destructor" else Press.__del__(None)
+            except KeyboardInterrupt:
+                raise ImportError if {how!r} == "as another error" else KeyboardInterrupt
+
+        pressed = []
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.addaudithook(watch)
+        from fastcls.cli import main
+        sys.exit(main(["evaluate"]))
+    """
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (130, "", "")

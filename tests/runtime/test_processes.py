@@ -102,6 +102,8 @@ def test_a_system_without_fork_or_affinity(python):
         for name in ("fork", "register_at_fork", "sched_getaffinity"):
             vars(os).pop(name, None)
         import fastcls
+        from fastcls._search import uncompiled
+        uncompiled.retire()
         print(fastcls.nearest_neighbors([[0.9]], [[0.0], [1.0]], 1)[1].item())
     """
     assert python(program) == "1"
@@ -113,9 +115,10 @@ def test_a_child_inherits_no_lazy_value_half_made_and_no_limit(python):
         import os, signal, threading, numpy as np
         from threadpoolctl import threadpool_info
         import fastcls
-        from fastcls._search import rows
+        from fastcls._search import rows, uncompiled
         from fastcls._runtime import blas
 
+        uncompiled.retire()
         X = np.random.default_rng(0).normal(size=(50, 4))
         model = fastcls.KNeighborsClassifier(metric="cosine").fit(X, X[:, 0] > 0)
         parent = os.getpid()
@@ -158,3 +161,27 @@ def test_first_predictions_from_many_threads_pack_the_points_once(rng, monkeypat
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(model.predict, [X[:200]] * 4))
     assert len(packings) == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_waits_for_a_late_import_that_logs(python):
+    program = """
+        import faulthandler, os, threading, time
+        from fastcls._runtime import forks
+        import logging
+
+        def late_import():
+            with forks.importing:
+                inside.set()
+                time.sleep(0.3)
+                logging.getLogger("a library")
+
+        faulthandler.dump_traceback_later(20, exit=True)
+        inside = threading.Event()
+        threading.Thread(target=late_import).start()
+        inside.wait()
+        if os.fork() == 0:
+            os._exit(0)
+        print(os.wait()[1])
+    """
+    assert python(program) == "0"

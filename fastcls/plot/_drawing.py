@@ -1,0 +1,65 @@
+"""Figures, grids of tiles, and users' names as plain text."""
+
+import io
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+try:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+except ImportError as error:
+    _REMEDY = 'In the fastcls clone, run: pip install ".[plot]"'
+    raise ImportError(f"Plots need matplotlib. {_REMEDY}") from error
+
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's $x$ is not a formula
+TILE_NAME = 14  # characters that fit above a tile
+_AXIS_NAME = 16  # characters
+_CHARACTERS_PER_INCH = 5  # of the figure's width, with the margins and the gaps between names
+_TILE_WIDTH, _TILE_HEIGHT, _TITLE_HEIGHT, _LEAST_WIDTH = 1.2, 1.4, 0.8, 4.8  # inches
+
+
+class NotebookFigure(Figure):
+    def _repr_png_(self) -> bytes:
+        """Without this, a notebook shows figures only once pyplot has made one."""
+        png = io.BytesIO()
+        self.savefig(png, format="png")
+        return png.getvalue()
+
+
+def grid(n_rows: int, n_columns: int, title: str) -> tuple[Figure, ndarray]:
+    """Laid out by hand, because constrained layout takes seconds on a hundred axes."""
+    width = max(_TILE_WIDTH * n_columns, _LEAST_WIDTH)
+    height = _TILE_HEIGHT * n_rows + _TITLE_HEIGHT
+    margin = (1 - 0.95 * _TILE_WIDTH * n_columns / width) / 2
+    spacing = {"left": margin, "right": 1 - margin, "wspace": 0.15, "hspace": 0.45}
+    spacing |= {"bottom": 0.1 / height, "top": 1 - (_TITLE_HEIGHT + 0.2) / height}
+    figure = NotebookFigure(figsize=(width, height))
+    figure.suptitle(title, y=1 - 0.1 / height)
+    axes = figure.subplots(n_rows, n_columns, squeeze=False, gridspec_kw=spacing)
+    for ax in axes.flat:
+        ax.set_axis_off()
+    return figure, axes
+
+
+def draw_image(ax: Axes, image: ndarray, colours: str) -> None:
+    """From (height, width, channels), with values from 0 to 1."""
+    ax.imshow(np.clip(image[..., :3], 0, 1), colours, vmin=0, vmax=1)
+
+
+def name_columns(ax: Axes, names: list[str], **style: Any) -> None:
+    """The names lie flat where they have room."""
+    names = [short(name) for name in names]
+    room = _CHARACTERS_PER_INCH * ax.figure.bbox.width / ax.figure.dpi
+    rotation = 0 if max(map(len, names)) * len(names) <= room else 90
+    ax.set_xticks(range(len(names)), names, rotation=rotation, **style, **PLAIN)
+
+
+def short(name: str, most: int = _AXIS_NAME) -> str:
+    """Both ends stay, since long names often share their start."""
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def first_of(shown: int, total: int) -> str:
+    return f" (the first {shown} of {total:,})" if total > shown else ""

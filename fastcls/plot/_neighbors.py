@@ -1,0 +1,135 @@
+"""Queries beside their nearest training rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._ops.labels import ClassFinder
+from fastcls._ops.sparse import dense, is_sparse
+from fastcls.plot import _drawing, _inputs
+from fastcls.plot._drawing import PLAIN, TILE_NAME, Axes, Figure, short
+
+_MOST_QUERIES, _FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 20, 5, 10
+_MOST_FEATURES = 30  # that a line can show. An embedding's hundreds look like noise
+_DISSENT = "firebrick"
+
+
+def neighbors(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    shape: Sequence[int] | None = None,
+    class_names: Sequence[Any] | None = None,
+) -> Figure:
+    """Draw each of the first 20 queries beside its 5 to 10 nearest training rows.
+
+    A table's rows are drawn as lines over their features. Wider rows, such as embeddings, are
+    given by their numbers.
+
+    Parameters
+    ----------
+    model : KNeighborsClassifier or KNeighborsClassifierCV
+        Fitted, with one output.
+    X : array-like or sparse matrix of shape (n_queries, n_features)
+        The queries.
+    y : array-like of shape (n_queries,), optional
+        Their true labels.
+    shape : tuple of int, optional
+        Of one image, with the channels first or last. By default that of the training rows.
+    class_names : sequence of str, optional
+        One for each class, in the order of `classes_`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        In which red marks a class other than the true one or, without `y`, the predicted one.
+
+    Examples
+    --------
+    >>> from fastcls import KNeighborsClassifier, plot
+    >>> model = KNeighborsClassifier(1).fit([[0, 0], [3, 4]], ["cat", "dog"])
+    >>> [ax.get_title() for ax in plot.neighbors(model, [[0, 0]], ["cat"]).axes]
+    ['true: cat\\npredicted: cat', 'cat\\ndistance 0', 'dog\\ndistance 5']
+    """
+    _inputs.require(model, ("kneighbors",), "neighbors needs a kNN model")
+    if not isinstance(getattr(model, "classes_", None), np.ndarray):
+        raise TypeError("neighbors needs a kNN classifier with one output.")
+    names = _inputs.class_names_of(model, class_names)
+    shape = _inputs.image_shape(model, shape)
+    X = X.tocsr() if is_sparse(X) else X
+    n_rows = X.shape[0] if is_sparse(X) else len(X)
+    truths = _true_names(model, y, n_rows, names)
+    queries = X[:_MOST_QUERIES]
+    count = min(max(model._k, _FEWEST_NEIGHBORS), _MOST_NEIGHBORS, model.n_samples_fit_)
+    distances, indices = model.kneighbors(queries, count)
+    predicted = np.searchsorted(model.classes_, model.predict(queries))
+
+    title = f"Queries{_drawing.first_of(len(indices), n_rows)} and their neighbours, k = {model._k}"
+    key = f"red is not the {'predicted' if y is None else 'true'} class"
+    figure, axes = _drawing.grid(len(indices), count + 1, f"{title}\n{key}")
+    if shape is not None:
+        _draw_images(axes, _tile_rows(model, queries, indices), shape)
+    elif model.n_features_in_ <= _MOST_FEATURES:
+        _draw_lines(axes, _tile_rows(model, queries, indices))
+    else:
+        _draw_numbers(axes, indices)
+    for i, (query_ax, *others) in enumerate(axes):
+        answer = names[predicted[i]]
+        expected = truths[i] if truths else answer
+        lines = [f"true: {short(expected, TILE_NAME - 4)}"] if truths else []
+        lines.append(f"predicted: {short(answer, TILE_NAME - 4)}")
+        _caption(query_ax, lines, answer == expected, fontweight="bold")
+        for ax, distance, index in zip(others, distances[i], indices[i]):
+            name = names[model._codes[index]]
+            _caption(ax, [short(name, TILE_NAME), f"distance {distance:.4g}"], name == expected)
+    return figure
+
+
+def _true_names(model: Any, y: Any, n_rows: int, names: list[str]) -> list[str]:
+    """A label that the model does not know stands for itself."""
+    if y is None:
+        return []
+    labels = np.ravel(y)
+    if len(labels) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(labels)} labels.")
+    finder, shown = ClassFinder(model.classes_), labels[:_MOST_QUERIES].tolist()
+    places = map(finder.place, shown)
+    return [str(label) if place is None else names[place] for label, place in zip(shown, places)]
+
+
+def _tile_rows(model: Any, queries: Any, indices: ndarray) -> ndarray:
+    """(queries, 1 + neighbours, features), with the query first."""
+    own = dense(model._rows_to_predict(queries))[:, None]
+    found = dense(model._rows[indices.ravel()]).reshape(*indices.shape, -1)
+    return np.concatenate([own, found], axis=1, dtype=float)
+
+
+def _draw_images(axes: ndarray, rows: ndarray, shape: tuple[int, ...]) -> None:
+    rows = (rows - rows.min()) / (np.ptp(rows) or 1)
+    for place, ax in np.ndenumerate(axes):
+        _drawing.draw_image(ax, _inputs.as_image(rows[place], shape), "gray")
+
+
+def _draw_lines(axes: ndarray, rows: ndarray) -> None:
+    """Each column has its own scale. The query is grey behind each neighbour."""
+    spans = np.ptp(rows, axis=(0, 1))
+    rows = (rows - rows.min(axis=(0, 1))) / np.where(spans > 0, spans, 1)
+    for (i, j), ax in np.ndenumerate(axes):
+        ax.plot(rows[i, 0], ".-", color="0.7", linewidth=1)
+        ax.plot(rows[i, j], ".-", color="C0" if j else "black", linewidth=1)
+        ax.set_ylim(-0.1, 1.1)
+
+
+def _draw_numbers(axes: ndarray, indices: ndarray) -> None:
+    box = {"boxstyle": "round", "facecolor": "0.93", "edgecolor": "none"}
+    for (i, j), ax in np.ndenumerate(axes):
+        text = f"row {indices[i, j - 1]}" if j else f"query {i}"
+        ax.text(0.5, 0.8, text, ha="center", va="center", fontsize=9, bbox=box)
+
+
+def _caption(ax: Axes, lines: list[str], agrees: bool, **style: Any) -> None:
+    colour = "black" if agrees else _DISSENT
+    ax.set_title("\n".join(lines), fontsize=8, color=colour, **style, **PLAIN)

@@ -1,0 +1,121 @@
+"""What a linear model, or the net's first layer, has learned."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._ops.checks import as_parameter
+from fastcls.plot import _drawing, _inputs
+from fastcls.plot._drawing import PLAIN, TILE_NAME, Figure, short
+
+_MOST_TILES, _MOST_FEATURES = 100, 30
+_FEW_TILES = 20  # which stand five in a row, and not ten
+_FEATURE_NAME = 28  # characters
+_BRIGHTEST = 0.99  # quantile of a template's weights
+_BRIGHTEST_STANDARDIZED = 0.9  # since the weights on a pixel that hardly varies are then huge
+
+
+class _Templates(NamedTuple):
+    weights: ndarray  # (templates, features)
+    names: list[str]
+    kind: str = "class"
+
+
+def weights(
+    model: Any, *, shape: Sequence[int] | None = None, class_names: Sequence[Any] | None = None
+) -> Figure:
+    """Draw the template of each class or, for the net, of each hidden unit.
+
+    It draws the first 100. Rows that are not images get a chart of the 30 features with the
+    largest weights.
+
+    Parameters
+    ----------
+    model : estimator or array-like of shape (D, C) or (D + 1, C)
+        A fitted SVM, softmax model or net; or the `W` of `hinge_loss` or `softmax_loss`. A last
+        row of biases is left out, if `shape` shows that there is one.
+    shape : tuple of int, optional
+        Of one image, with the channels first or last. By default that of the training rows.
+    class_names : sequence of str, optional
+        One for each class, in the order of `classes_` or of the columns of `W`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        In which a hidden unit bears the name of the class that it speaks for most.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastcls import plot
+    >>> W = np.random.default_rng(0).normal(size=(8 * 8 + 1, 2))
+    >>> figure = plot.weights(W, shape=(8, 8), class_names=["cat", "dog"])
+    >>> [ax.get_title() for ax in figure.axes]
+    ['cat', 'dog']
+    """
+    if hasattr(model, "get_params"):
+        _inputs.require(
+            model, ("coef_", "params_"), "weights needs an SVM, a softmax model or a net"
+        )
+        templates = _of_model(model, _inputs.class_names_of(model, class_names))
+        features = _inputs.feature_names_of(model)
+        shape = _inputs.image_shape(model, shape)
+    else:
+        W = as_parameter(model, "W", (None, None), "(features, classes)")
+        if shape is not None:
+            shape = _inputs.checked_shape(shape, [len(W), len(W) - 1], f"W has {len(W):,} rows")
+            W = W[: math.prod(shape)]
+        n_classes = W.shape[1]
+        given = range(n_classes) if class_names is None else class_names
+        templates = _Templates(W.T, _inputs.checked_names(given, n_classes))
+        features = list(map(str, range(len(W))))
+    title = (
+        f"Weights of each {templates.kind}{_drawing.first_of(_MOST_TILES, len(templates.names))}"
+    )
+    shown = _Templates(
+        templates.weights[:_MOST_TILES], templates.names[:_MOST_TILES], templates.kind
+    )
+    if shape is None:
+        return _chart(shown, features, title)
+    brightest = _BRIGHTEST_STANDARDIZED if getattr(model, "standardize", False) else _BRIGHTEST
+    return _tiles(shown, tuple(shape), title, brightest)
+
+
+def _of_model(model: Any, class_names: list[str]) -> _Templates:
+    if hasattr(model, "coef_"):
+        return _Templates(model.coef_, class_names)
+    favourites = model.params_["W2"].argmax(axis=1)
+    names = [f"{unit}: {class_names[code]}" for unit, code in enumerate(favourites)]
+    return _Templates(model.params_["W1"].T, names, "hidden unit")
+
+
+def _tiles(templates: _Templates, shape: tuple[int, ...], title: str, brightest: float) -> Figure:
+    images = [_inputs.as_image(row, shape) for row in templates.weights]
+    n_columns = min(len(images), 5 if len(images) <= _FEW_TILES else 10)
+    is_grey = images[0].shape[2] == 1
+    key = "red is positive, blue negative" if is_grey else "light is positive, dark negative"
+    figure, axes = _drawing.grid(math.ceil(len(images) / n_columns), n_columns, f"{title}\n{key}")
+    for ax, image, name in zip(axes.flat, images, templates.names):
+        limit = np.quantile(abs(image), brightest) or abs(image).max() or 1
+        _drawing.draw_image(ax, 0.5 + image / (2 * limit), "RdBu_r")
+        ax.set_title(short(name, TILE_NAME), fontsize=8, **PLAIN)
+    return figure
+
+
+def _chart(templates: _Templates, features: list[str], title: str) -> Figure:
+    W = templates.weights
+    shown = np.sort(np.argsort(-abs(W).max(axis=0), kind="stable")[:_MOST_FEATURES])
+    inches = max(6.4, 3.5 + 0.17 * len(W)), 2.5 + 0.22 * len(shown)
+    figure = _drawing.NotebookFigure(figsize=inches, layout="constrained")
+    ax = figure.subplots()
+    limit = abs(W).max() or 1
+    chart = ax.imshow(W[:, shown].T, "RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
+    figure.colorbar(chart, label="weight per unit")
+    _drawing.name_columns(ax, templates.names)
+    ax.set_yticks(range(len(shown)), [short(features[j], _FEATURE_NAME) for j in shown], **PLAIN)
+    some = f": the {len(shown)} largest of {len(features):,}" if len(shown) < len(features) else ""
+    ax.set(xlabel=templates.kind, ylabel=f"feature{some}", title=title)
+    return figure
