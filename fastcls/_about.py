@@ -6,7 +6,14 @@ __version__ = "0.1.0"
 
 
 def show_config() -> None:
-    """Print the versions, the CPU path, the number of threads and the cache folder."""
+    """Print the versions, the CPU path, the number of threads and the cache folder.
+
+    Examples
+    --------
+    >>> import fastcls
+    >>> fastcls.show_config()  # doctest: +ELLIPSIS
+    fastcls: ...
+    """
     with forks.importing:  # late, since `import fastcls` should not wait for Numba
         import platform
 

@@ -36,7 +36,7 @@ def search(plan, queries, points, metric, collector, threads=1):
     if plan is FLOAT_FILTER:
         engine._planned = lambda *_: FilterChain(engine.rows, [FloatFilter(engine.rows)])
     with (
-        patch.multiple(planner, plan=lambda _: plan, is_little=lambda _: False),
+        patch.multiple(planner, plan=lambda _: plan, is_small_job=lambda _: False),
         patch.object(Engine, "_projection_filter", principal_filter),
     ):
         index.search(frozen(queries), collector, threads)

@@ -6,7 +6,7 @@ import pytest
 
 from fastcls._simd import cpu
 
-pytestmark = pytest.mark.other_paths
+pytestmark = pytest.mark.slow
 
 KERNEL_TESTS = Path(__file__).with_name("kernels")
 TARGETS = {

@@ -1,6 +1,5 @@
-"""Runs the manual's code, and holds the reference to the real signatures."""
+"""Runs the manual's code, and follows the pages' links."""
 
-import inspect
 import json
 import re
 import shlex
@@ -9,12 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import fastcls
 from fastcls.cli import main
 
 DOCS = Path(__file__).parents[1] / "docs"
 README = DOCS.parent / "README.md"
-REFERENCE = (DOCS / "reference.md").read_text("utf-8")
 
 # On data this easy every reg scores alike, so the first of them wins.
 pytestmark = pytest.mark.filterwarnings("ignore:The best reg")
@@ -100,21 +97,10 @@ def test_checking_a_data_set(rng):
     assert done["clusters"].tolist() == [0, 1, 2] * 33
 
 
-@pytest.mark.parametrize("name", [name for name in fastcls.__all__ if name[0].isupper()])
-def test_the_reference_has_every_default(name):
-    common, *sections = REFERENCE.split("\n### ")
-    plain = name.removesuffix("CV"), "KNeighborsClassifier" if "Neighbors" in name else name
-    text = common + "".join(s for s in sections if any(n in s.split("\n")[0] for n in plain))
-    listed = set(re.findall(r"^\| `(\w+)`[^|]*\| `([^`]+)` \|", text, re.M))
-    defaults = getattr(fastcls, name)().get_params()
-    assert {(key, repr(value).replace("'", '"')) for key, value in defaults.items()} <= listed
-
-
-@pytest.mark.parametrize("name", [*fastcls.reference.__all__, "gradient_check"])
-def test_the_reference_has_every_signature(name):
-    signature = inspect.signature(getattr(fastcls, name))
-    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
-    assert f"`{name}{inspect.Signature(bare)}`".replace("'", '"') in REFERENCE
+def test_the_example_of_a_kernel(python):
+    page = (DOCS / "contributing.md").read_text("utf-8")
+    blocks = re.findall(r"```python\n(.*?)```", page, re.S)
+    assert python("\n".join([*blocks, "print(width)"])) == "100"
 
 
 def test_the_readme_example(capsys):

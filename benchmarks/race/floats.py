@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -49,18 +50,25 @@ def ties(_: Dataset) -> Race:
 
 def one_query(data: Dataset) -> Race:
     X, y, queries = standardised(data, 20)
-    ours = fastcls.KNeighborsClassifier(n_jobs=THREADS).fit(X, y)
 
-    def one_by_one(model: object) -> Callable[[], ndarray]:
-        return lambda: np.concatenate([model.predict(query) for query in queries[:, None]])
+    def one_by_one(model: Any) -> Callable[[], ndarray]:
+        def fit_and_predict() -> ndarray:
+            model.fit(X, y)
+            return np.concatenate([model.predict(query) for query in queries[:, None]])
+
+        return fit_and_predict
+
+    def check(answer: ndarray) -> bool:
+        indices = fastcls.reference.nearest_neighbors(queries, X, 5)[1]
+        return np.array_equal(answer, fastcls.reference.knn_vote(y[indices], y.max() + 1).argmax(1))
 
     return Race(
-        f"float32 euclidean, {len(X):,} × {X.shape[1]}, fitted, 20 queries one by one",
+        f"float32 euclidean, {len(X):,} × {X.shape[1]}, a fit and 20 queries one by one",
         1,
-        one_by_one(ours),
-        {"faiss": one_by_one(PEERS["faiss"](5, "euclidean").fit(X, y))},
+        one_by_one(fastcls.KNeighborsClassifier(n_jobs=THREADS)),
+        {"faiss": one_by_one(PEERS["faiss"](5, "euclidean"))},
         lambda ours, theirs: f"agrees on {np.mean(ours == theirs):.2%} of the predictions",
-        lambda answer: (answer == ours.predict(queries)).all(),
+        check,
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.duals import Duals, is_settled
-from fastcls._kernels.examples import Examples, Frame
+from fastcls._kernels.examples import Examples, Standardizer
 from fastcls._kernels.visits import add_to, score, square, staged_row
 from fastcls._runtime.jit import inline, jit
 from fastcls._simd.cpu import LANES
@@ -41,6 +41,10 @@ CURSOR = np.dtype(
     align=True,
 )
 
+_TINY = 1e-300  # which keeps a row of zeros from dividing by 0
+_SOLVED = 1e-9  # a relative excess, far below what an epoch gains
+_MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407  # of Knuth's MMIX
+
 
 class Iterate(NamedTuple):
     """Arrays of one layout in `visits.py`, whose sizes are whole vectors."""
@@ -63,7 +67,7 @@ class Scratch(NamedTuple):
 
 class Problem(NamedTuple):
     data: Examples
-    frame: Frame
+    standardizer: Standardizer
     delta: float
     duals: Duals
     scratch: Scratch
@@ -72,9 +76,14 @@ class Problem(NamedTuple):
 
 @jit
 def ascend(
-    problem: Problem, iterate: Iterate, order: ndarray, wild: ndarray,
-    cursors: ndarray, budget: int, pause: int,
-) -> bool:  # fmt: skip
+    problem: Problem,
+    iterate: Iterate,
+    order: ndarray,
+    wild: ndarray,
+    cursors: ndarray,
+    budget: int,
+    pause: int,
+) -> bool:
     """Visit the rows in `order` by epochs, until their products exceed the budget.
 
     Returns True at the round's end, or False if the products reach `pause` first.
@@ -84,7 +93,9 @@ def ascend(
         if cursor.position == 0:
             _move_anchor(iterate)
             _shuffle(order[: cursor.n_rows], cursor)
-            cursor.n_kept, cursor.n_moved, cursor.moved_margins = 0, 0, 0.0
+            cursor.n_kept = 0
+            cursor.n_moved = 0
+            cursor.moved_margins = 0.0
         while cursor.position < cursor.n_rows:
             at, last = cursor.position, cursor.n_rows - 1
             soon, later = order[min(at + 1, last)], order[min(at + 2, last)]
@@ -103,7 +114,8 @@ def ascend(
         for turn in range(_WILD_VISITS * len(wild)):
             at = turn % len(wild)
             _visit(problem, iterate.weights, wild[at], wild[at], math.inf, cursor)
-        cursor.position, cursor.n_rows = 0, cursor.n_kept
+        cursor.position = 0
+        cursor.n_rows = cursor.n_kept
         cursor.epochs += 1
         cursor.products += problem.epoch_products
         _update_average(iterate, 2 / (cursor.epochs + 1))
@@ -116,12 +128,12 @@ def _visit(
     problem: Problem, weights: ndarray, row: int, later: int, room: float, cursor: Any
 ) -> None:
     """Drop the settled pairs of a row, and give the others their best slopes."""
-    data, frame, delta, duals, scratch, _ = problem
+    data, standardizer, delta, duals, scratch, _ = problem
     _, outputs, scores, factors, steps = scratch
     label, weight = data.labels[row], data.weights[row]
     slopes, active = duals.slopes[row], duals.active[row, : duals.n_active[row]]
-    z = staged_row(scratch.row, data.rows, row, frame, later)
-    stiffness = max(weight * square(z), 1e-300)  # how fast a score falls as a slope rises
+    z = staged_row(scratch.row, data.rows, row, standardizer, later)
+    stiffness = max(weight * square(z), _TINY)  # how fast a score falls as a slope rises
     cursor.products += ROW_PRODUCTS + len(active)
 
     is_binary = len(slopes) == 2  # then class 0 has no weights of its own, and the score 0
@@ -177,14 +189,16 @@ def _shared_step(slopes: ndarray, active: ndarray, steps: ndarray) -> float:
     """
     if len(active) == 1:
         return _clipped(slopes[active[0]] + steps[0] / 2) - slopes[active[0]]
-    shared, low, high = 0.0, -1.0 * len(active), 1.0 * len(active)
+    shared = 0.0
+    low = -1.0 * len(active)
+    high = 1.0 * len(active)
     for _ in range(_MOST_ROOT_STEPS):
         excess, n_free = -shared, 0
         for k, wrong in enumerate(active):
             target = slopes[wrong] + steps[k] - shared
             excess += _clipped(target) - slopes[wrong]
             n_free += (target > 0) & (target < 1)
-        if abs(excess) <= 1e-9 * abs(shared):
+        if abs(excess) <= _SOLVED * abs(shared):
             break
         if excess > 0:
             low = shared
@@ -224,7 +238,7 @@ def _update_average(iterate: Iterate, share: float) -> None:
 def _shuffle(order: ndarray, cursor: Any) -> None:
     """Fisher and Yates's shuffle, by the top 31 bits of Knuth's linear congruential generator."""
     for i in range(len(order)):
-        cursor.random = cursor.random * 6364136223846793005 + 1442695040888963407
+        cursor.random = cursor.random * _MULTIPLIER + _INCREMENT
         fraction = (cursor.random >> 33) & 0x7FFFFFFF
         other = i + (fraction * (len(order) - i) >> 31)
         order[i], order[other] = order[other], order[i]

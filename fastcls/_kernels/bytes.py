@@ -28,12 +28,15 @@ def encode(
 ) -> None:
     """Store x = row − centre, a signed byte, as x + bias, and the row's term of the square.
 
-    The term is Σx², plus what undoes the bias of the other side in −2 Σ x·(y + other_bias).
+    A bias is 128 where the instruction needs an unsigned byte, or else 0. The tile then gives
+    Σ x·(y + other_bias), so the term is Σx² + 2 × other_bias × Σx, which cancels the excess.
     """
     for i in range(len(rows)):
         term = np.int64(0)
         for start in range(0, rows.shape[1], _RUN):
-            row, code, part = rows[i, start : start + _RUN], codes[i, start:], np.int32(0)
+            row = rows[i, start : start + _RUN]
+            code = codes[i, start:]
+            part = np.int32(0)
             for j in range(len(row)):
                 x = np.int8(row[j] - centre)
                 code[j] = x + bias
@@ -49,25 +52,34 @@ def byte_step(metric: Metric) -> str:
 @cache
 def search_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
     step = byte_step(metric)
-    fill, rows, columns = panel_sums(step), STEPS[step].rows, STEPS[step].columns
+    fill = panel_sums(step)
+    rows = STEPS[step].rows
+    columns = STEPS[step].columns
     limit, put, takes_ties = SINKS[sink_type]
-    weight, takes_root = -2.0 if metric.power == 2 else 1.0, metric.takes_root
-    margin = 0.5 if takes_ties else -0.5  # the sums are whole, and a limit's square nearly so
+    factor = -2.0 if metric.power == 2 else 1.0  # of the tile's sum: −2 Σq·p, or Σ|q − p|
+    takes_root = metric.takes_root
+    # Totals are integers, so a half turns `<` into ≤ or a strict <, despite a limit's rounding.
+    tie_slack = 0.5 if takes_ties else -0.5
 
     @jit
     def search(
-        queries: ndarray, query_terms: ndarray, panels: ndarray, point_terms: ndarray,
-        first: int, sums: ndarray, sink: Any,
-    ) -> None:  # fmt: skip
+        queries: ndarray,
+        query_terms: ndarray,
+        panels: ndarray,
+        point_terms: ndarray,
+        first: int,
+        sums: ndarray,
+        sink: Any,
+    ) -> None:
         """Offer the points, numbered from `first`, to each query. No matrix is kept."""
         for p in range(len(panels)):
             terms = load(point_terms, p * columns, columns, float64)
             for top in range(0, len(queries), rows):
                 fill(queries, top, panels[p], sums)
                 for i in range(top, min(top + rows, len(queries))):
-                    partial = terms + weight * load(sums[i - top], 0, columns, float64)
+                    partial = terms + factor * load(sums[i - top], 0, columns, float64)
                     most = limit(sink, i) * limit(sink, i) if takes_root else limit(sink, i)
-                    closer = true_lanes(partial < most + margin - query_terms[i])
+                    closer = true_lanes(partial < most + tie_slack - query_terms[i])
                     while closer:
                         j, closer = pop_lane(closer)
                         total = query_terms[i] + lane(partial, j)

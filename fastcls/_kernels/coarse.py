@@ -60,7 +60,9 @@ def write_queries(codes: Codes, out: CoarseQueries) -> None:
     """The offsets start at 0, and wrap around as the tile's sums do."""
     for i in range(len(codes.scales)):
         out.scales[i], out.squares[i], out.slacks[i] = _terms(codes, i, out.unit)
-        row, panel, offsets = codes.values[i], out.panels[i // _COLUMNS], out.offsets[i // _COLUMNS]
+        row = codes.values[i]
+        panel = out.panels[i // _COLUMNS]
+        offsets = out.offsets[i // _COLUMNS]
         column = i % _COLUMNS
         for step in range(len(panel)):
             for g in range(_GROUP):

@@ -18,6 +18,7 @@ _ROW_NORM = math.isqrt(
     np.iinfo(np.int32).max
 )  # by Cauchy-Schwarz, two such rows' product fits 32 bits
 _IN_FIRST_SUM = np.resize([1.0, 1.0, 0.0, 0.0], LANES)  # of a run's two 16-bit sums
+_SLACK_MARGIN = 1e-7  # of a row's norm, for all rounding of a euclidean bound: docs/exactness.md
 
 
 class Codes(NamedTuple):
@@ -44,7 +45,9 @@ def centred(row: ndarray, j: int, factor: float, centre: ndarray) -> Any:
 @inline
 def _scale(row: ndarray, factor: float, centre: ndarray, limits: CodeRange) -> float:
     """The least that keeps the codes within their range, and their products within their sums."""
-    largest, row_square, sum_square = zeros(LANES, float64), 0.0, 0.0
+    largest = zeros(LANES, float64)
+    row_square = 0.0
+    sum_square = 0.0
     for start in range(0, len(row), RUN):
         squares = zeros(LANES, float64)
         for j in range(start, min(start + RUN, len(row)), LANES):
@@ -80,7 +83,7 @@ def quantize(
             scale * math.sqrt(quick_total(errors)),
         )
         out.scales[i], out.squares[i] = scale, norm * norm
-        out.slacks[i] = error + 1e-7 * (norm + error) + LEAST_SCALE
+        out.slacks[i] = error + _SLACK_MARGIN * (norm + error) + LEAST_SCALE
 
 
 @jit

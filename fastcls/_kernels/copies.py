@@ -16,9 +16,14 @@ def offer_kernel(sink_type: type) -> Callable[..., None]:
 
     @jit
     def offer_copies(
-        queries: ndarray, groups: ndarray, distances: ndarray,
-        starts: ndarray, members: ndarray, most: int, sink: Any,
-    ) -> None:  # fmt: skip
+        queries: ndarray,
+        groups: ndarray,
+        distances: ndarray,
+        starts: ndarray,
+        members: ndarray,
+        most: int,
+        sink: Any,
+    ) -> None:
         """Offer each query the first members of a group, at the distance that was found."""
         for i, group, distance in zip(queries, groups, distances):
             if distance <= limit(sink, i):

@@ -17,9 +17,9 @@ class CSR(NamedTuple):
 
 
 @inline
-def cells(rows: CSR, number: int) -> tuple[ndarray, ndarray]:
+def cells(rows: CSR, row_id: int) -> tuple[ndarray, ndarray]:
     """The columns and the values of a row."""
-    start, stop = rows.starts[number], rows.starts[number + 1]
+    start, stop = rows.starts[row_id], rows.starts[row_id + 1]
     return rows.columns[start:stop], rows.values[start:stop]
 
 

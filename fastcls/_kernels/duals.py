@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from numpy import ndarray
 
-from fastcls._kernels.examples import Examples, Frame, addresses, stage
-from fastcls._kernels.linear import Scratch, passes
+from fastcls._kernels.examples import Examples, Standardizer, addresses, stage
+from fastcls._kernels.gradient import Scratch, passes
 from fastcls._runtime.jit import inline, jit
 
 
@@ -28,14 +28,14 @@ def is_settled(slope: float, margin: float, room: float) -> bool:
 
 @jit
 def review_scores(
-    duals: Duals, delta: float, room: float, data: Examples, scores: ndarray, numbers: ndarray
+    duals: Duals, delta: float, room: float, data: Examples, scores: ndarray, row_ids: ndarray
 ) -> tuple[float, float]:
-    """Find the active pairs of the numbered rows, and replace their scores by weight × slope.
+    """Find the active pairs of the given rows, and replace their scores by weight × slope.
 
     Returns the weighted sums of the hinge losses and of the slopes.
     """
     losses = slopes = 0.0
-    for i, row in enumerate(numbers):
+    for i, row in enumerate(row_ids):
         label, weight = data.labels[row], data.weights[row]
         own, n_active, row_loss, row_slope = scores[label, i], 0, 0.0, 0.0
         for wrong in range(len(scores)):
@@ -61,16 +61,25 @@ def review_kernel(dtype: str, form: str) -> Callable[..., tuple[float, float]]:
 
     @jit
     def review(
-        duals: Duals, delta: float, room: float, weights: ndarray, data: Examples,
-        numbers: ndarray, frame: Frame, scratch: Scratch, gradient: ndarray,
-    ) -> tuple[float, float]:  # fmt: skip
+        duals: Duals,
+        delta: float,
+        room: float,
+        weights: ndarray,
+        data: Examples,
+        row_ids: ndarray,
+        standardizer: Standardizer,
+        scratch: Scratch,
+        gradient: ndarray,
+    ) -> tuple[float, float]:
         """`review_scores` on dense rows. The gradient that the slopes give is written."""
         staged, scores, _ = scratch
-        size, losses, slopes = len(staged), 0.0, 0.0
-        for start in range(0, len(numbers), size):
-            block = numbers[start : start + size]
-            ahead = addresses(data.rows, numbers[start + size : start + 2 * size])
-            stage(data.rows, block, frame, staged)
+        size = len(staged)
+        losses = 0.0
+        slopes = 0.0
+        for start in range(0, len(row_ids), size):
+            block = row_ids[start : start + size]
+            ahead = addresses(data.rows, row_ids[start + size : start + 2 * size])
+            stage(data.rows, block, standardizer, staged)
             ahead = forward(weights, staged[: len(block)], scratch, ahead)
             sums = review_scores(duals, delta, room, data, scores, block)
             losses += sums[0]

@@ -17,6 +17,9 @@ from fastcls._runtime.jit import inline, jit
 from fastcls._simd.memory import load, stack_array
 from fastcls._simd.vector import total, zeros
 
+_PAIRWISE_BLOCK = 128  # terms that NumPy adds without halving
+_TINY, _HUGE = 1e-300, 1e300  # between which a product has neither underflowed nor overflowed
+
 
 @cache
 def _sum_of_terms(metric: Metric) -> Callable[..., float]:
@@ -41,12 +44,17 @@ def _sum_of_terms(metric: Metric) -> Callable[..., float]:
     @inline
     def pairwise_sum(x: ndarray, y: ndarray) -> float:
         """sum(first half) + sum(second half), down to 128 terms, with a stack for the recursion."""
-        first_sums, second_lengths = stack_array(64, float64), stack_array(64, int64)
-        depth, start, length = 0, 0, len(x)
+        first_sums = stack_array(64, float64)
+        second_lengths = stack_array(64, int64)
+        depth = 0
+        start = 0
+        length = len(x)
         while True:
-            while length > 128:
+            while length > _PAIRWISE_BLOCK:
                 half = length // 16 * 8
-                second_lengths[depth], depth, length = length - half, depth + 1, half
+                second_lengths[depth] = length - half
+                depth = depth + 1
+                length = half
             result = short_sum(x, y, start, length)
             while depth and second_lengths[depth - 1] == 0:
                 depth -= 1
@@ -73,7 +81,8 @@ def _cosine(xy: float, xx: float, yy: float) -> float:
     if xx == 0 or yy == 0:
         return 1.0
     # One root makes equal rows give exactly 0; two keep extreme rows in range.
-    norms = math.sqrt(xx * yy) if 1e-300 < xx * yy < 1e300 else math.sqrt(xx) * math.sqrt(yy)
+    is_in_range = _TINY < xx * yy < _HUGE
+    norms = math.sqrt(xx * yy) if is_in_range else math.sqrt(xx) * math.sqrt(yy)
     return min(max(1 - xy / norms, 0.0), 2.0)
 
 

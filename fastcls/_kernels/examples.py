@@ -16,7 +16,7 @@ class Examples(NamedTuple):
     weights: ndarray
 
 
-class Frame(NamedTuple):
+class Standardizer(NamedTuple):
     """A model sees (row − centre) × scale, then one more feature: 1 for a bias, or else 0."""
 
     centre: ndarray  # padded to whole vectors, like the scale
@@ -29,32 +29,37 @@ class Frame(NamedTuple):
 
 
 @inline
-def load_cells(rows: ndarray, number: int, start: int, dtype: Any) -> Any:
+def load_cells(rows: ndarray, row_id: int, start: int, dtype: Any) -> Any:
     """A vector of a row's cells. Past the row's end it reads on into the next, which is quick."""
-    return load_padded(rows, number * rows.shape[1] + start, LANES, dtype)
+    return load_padded(rows, row_id * rows.shape[1] + start, LANES, dtype)
 
 
 @inline
-def _stage_dense_row(rows: ndarray, number: int, frame: Frame, out: ndarray, later: int) -> None:
+def _stage_dense_row(
+    rows: ndarray, row_id: int, standardizer: Standardizer, out: ndarray, later: int
+) -> None:
     """Write a row as the model sees it, and prefetch a later one. The scale's padding is 0."""
-    (centre, scale), width = frame, rows.shape[1]
+    (centre, scale) = standardizer
+    width = rows.shape[1]
     ahead = rows[later].ctypes.data
     for j in range(0, width, LANES):
         prefetch(ahead + j * rows.itemsize)
-        x = load_cells(rows, number, j, centre.dtype) - load(centre, j, LANES, centre.dtype)
+        x = load_cells(rows, row_id, j, centre.dtype) - load(centre, j, LANES, centre.dtype)
         store(out, j, x * load(scale, j, LANES, centre.dtype))
     out[width] = -centre[width]
 
 
 @inline
-def _stage_sparse_row(rows: CSR, number: int, frame: Frame, out: ndarray, later: int) -> None:
+def _stage_sparse_row(
+    rows: CSR, row_id: int, standardizer: Standardizer, out: ndarray, later: int
+) -> None:
     """The same values, to the last bit, as its dense form gives."""
-    centre, scale = frame
+    centre, scale = standardizer
     real = centre.dtype.type
     for j in range(0, rows.width, LANES):
         x = 0.0 - load(centre, j, LANES, centre.dtype)
         store(out, j, x * load(scale, j, LANES, centre.dtype))
-    columns, values = cells(rows, number)
+    columns, values = cells(rows, row_id)
     for column, value in zip(columns, values):
         out[column] = (real(value) - centre[column]) * scale[column]
     out[rows.width] = -centre[rows.width]
@@ -64,23 +69,24 @@ stage_row = by_layout(_stage_dense_row, _stage_sparse_row)
 
 
 @jit
-def stage(rows: Any, numbers: ndarray, frame: Frame, staged: ndarray) -> None:
-    """Write the numbered rows as the model sees them."""
-    for i in range(len(numbers)):
-        stage_row(rows, numbers[i], frame, staged[i], numbers[min(i + 2, len(numbers) - 1)])
+def stage(rows: Any, row_ids: ndarray, standardizer: Standardizer, staged: ndarray) -> None:
+    """Write the given rows as the model sees them."""
+    for i in range(len(row_ids)):
+        stage_row(rows, row_ids[i], standardizer, staged[i], row_ids[min(i + 2, len(row_ids) - 1)])
 
 
 @inline
-def _dense_addresses(rows: ndarray, numbers: ndarray) -> tuple:
-    """Where the numbered rows lie if they lie close together, or else an empty range."""
+def _dense_addresses(rows: ndarray, row_ids: ndarray) -> tuple:
+    """Where the given rows lie if they lie close together, or else an empty range."""
     start = end = int64(rows.ctypes.data)
-    if len(numbers) and 0 <= numbers[-1] - numbers[0] < 2 * len(numbers):
-        start, end = start + numbers[0] * rows.strides[0], end + numbers[-1] * rows.strides[0]
+    if len(row_ids) and 0 <= row_ids[-1] - row_ids[0] < 2 * len(row_ids):
+        start = start + row_ids[0] * rows.strides[0]
+        end = end + row_ids[-1] * rows.strides[0]
     return start, end
 
 
 @inline
-def _sparse_addresses(rows: CSR, numbers: ndarray) -> tuple:
+def _sparse_addresses(rows: CSR, row_ids: ndarray) -> tuple:
     """An empty range: a row is so short that there is nothing to prefetch."""
     return int64(rows.starts.ctypes.data), int64(rows.starts.ctypes.data)
 

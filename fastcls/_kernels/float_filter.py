@@ -18,18 +18,27 @@ from fastcls._simd.cpu import STEPS
 from fastcls._simd.memory import load
 from fastcls._simd.vector import lane, pop_lane, true_lanes
 
+_LEAST_ERROR = 1e-9  # relative. It covers the sums in float64, and the exact distance's own
+
 
 @cache
 def list_points_kernel(step: str) -> Callable[..., None]:
-    fill, rows, columns = panel_sums(step), STEPS[step].rows, STEPS[step].columns
+    fill = panel_sums(step)
+    rows = STEPS[step].rows
+    columns = STEPS[step].columns
     is_square = step.endswith("l2")
-    error = max(float(np.finfo(STEPS[step].total_dtype).eps) * STEPS[step].most_steps, 1e-9)
+    error = max(float(np.finfo(STEPS[step].total_dtype).eps) * STEPS[step].most_steps, _LEAST_ERROR)
 
     @jit
     def list_points(
-        panels: ndarray, query_slacks: ndarray, points: ndarray, point_slacks: ndarray,
-        numbers: ndarray, sums: ndarray, lists: Shortlists,
-    ) -> None:  # fmt: skip
+        panels: ndarray,
+        query_slacks: ndarray,
+        points: ndarray,
+        point_slacks: ndarray,
+        row_ids: ndarray,
+        sums: ndarray,
+        lists: Shortlists,
+    ) -> None:
         """List the points within each query's limit. Every list has room for all of them."""
         for p in range(len(panels)):
             slacks = load(query_slacks, p * columns, columns, float64)
@@ -44,6 +53,6 @@ def list_points_kernel(step: str) -> Callable[..., None]:
                         i, within = pop_lane(within)
                         length = math.sqrt(lane(totals, i)) if is_square else lane(totals, i)
                         slack = error * length + query_slacks[p * columns + i] + point_slacks[j]
-                        admit(lists, p * columns + i, numbers[j], length - slack, length + slack)
+                        admit(lists, p * columns + i, row_ids[j], length - slack, length + slack)
 
     return list_points

@@ -32,7 +32,8 @@ def _replace_worst(keys: ndarray, indices: ndarray, size: int, key: float, index
     hole, child = 0, 1
     while child < size:
         sibling = min(child + 1, size - 1)
-        child += _is_after(keys[sibling], indices[sibling], keys[child], indices[child])
+        if _is_after(keys[sibling], indices[sibling], keys[child], indices[child]):
+            child += 1
         if not _is_after(keys[child], indices[child], key, index):
             break
         keys[hole], indices[hole] = keys[child], indices[child]

@@ -27,9 +27,15 @@ _TWO_COLUMNS, _TILE_SIZE = 2 * _COLUMNS, _ROWS * _COLUMNS
 
 @inline
 def _find_hits(
-    queries: CoarseQueries, p: int, limits: ndarray, points: CoarsePoints,
-    start: int, stop: int, hit_points: ndarray, hit_queries: ndarray,
-) -> int:  # fmt: skip
+    queries: CoarseQueries,
+    p: int,
+    limits: ndarray,
+    points: CoarsePoints,
+    start: int,
+    stop: int,
+    hit_points: ndarray,
+    hit_queries: ndarray,
+) -> int:
     """Note each point that a query of panel p may want, with the set of them. Returns how many.
 
     With R = limit + slack_q, a pair may be wanted if its rounded length is within R + slack_p:
@@ -40,7 +46,8 @@ def _find_hits(
     reach = load(limits, first, _COLUMNS, float64) * (1 / queries.unit)
     reach = min(FAR, reach + load(queries.slacks, first, _COLUMNS, float64))  # padding stays NaN
     reach *= 1 + MARGIN
-    narrowed, sums = stack_array(_TWO_COLUMNS, float32), stack_array(_TILE_SIZE, int32)
+    narrowed = stack_array(_TWO_COLUMNS, float32)
+    sums = stack_array(_TILE_SIZE, int32)
     store(narrowed, 0, 2 * reach)
     store(narrowed, _COLUMNS, reach * reach - load(queries.squares, first, _COLUMNS, float64))
     doubled_scales = 2 * load(queries.scales, first, _COLUMNS, float32)
@@ -79,17 +86,25 @@ def _refine(
 
 @jit
 def list_points(
-    coarse_queries: CoarseQueries, coarse_points: CoarsePoints,
-    queries: Codes, offsets: ndarray, points: Codes,
-    origin: int, start: int, stop: int, lists: Shortlists,
-) -> tuple[int, int]:  # fmt: skip
+    coarse_queries: CoarseQueries,
+    coarse_points: CoarsePoints,
+    queries: Codes,
+    offsets: ndarray,
+    points: Codes,
+    origin: int,
+    start: int,
+    stop: int,
+    lists: Shortlists,
+) -> tuple[int, int]:
     """List the points within each query's limit. Each list has room for a block of them.
 
     The search began at `origin`.
     Returns where it ended, which is early if a list fills, and how many pairs passed the tile.
     """
     hit_points, hit_queries = stack_array(BLOCK, uint64), stack_array(BLOCK, int64)
-    n_panels, n_refined, is_full = len(coarse_queries.panels), 0, False
+    n_panels = len(coarse_queries.panels)
+    n_refined = 0
+    is_full = False
     while start < stop and not is_full:
         height = min(max((start - origin) // 2 // _ROWS * _ROWS, _FIRST_BLOCK), BLOCK)
         end = min(start + height, stop)

@@ -38,7 +38,8 @@ def _replace_greatest(heap: ndarray, key: float) -> None:
     hole, child = 0, 1
     while child < len(heap):
         sibling = min(child + 1, len(heap) - 1)
-        child += heap[sibling] > heap[child]
+        if heap[sibling] > heap[child]:
+            child += 1
         if heap[child] <= key:
             break
         heap[hole] = heap[child]
@@ -56,7 +57,8 @@ def _thin(uppers: ndarray, k: int) -> tuple[int, float]:
     for _ in range(_MOST_BISECTIONS):
         middle, within = min((low + high) / 2, high), 0
         for at in range(len(uppers)):
-            within += uppers[at] <= middle
+            if uppers[at] <= middle:
+                within += 1
         low, high = (low, middle) if within >= k else (middle, high)
         if k <= within <= most:
             break
@@ -64,5 +66,6 @@ def _thin(uppers: ndarray, k: int) -> tuple[int, float]:
     for at in range(len(uppers)):
         upper = uppers[at]
         uppers[kept] = upper
-        kept += upper <= high
+        if upper <= high:
+            kept += 1
     return min(kept, most), high

@@ -56,28 +56,32 @@ def _softmax(scores: ndarray, at: int, own: Any, weight: Any) -> Any:
 
 
 @part
-def differentiate(loss: Loss, scores: ndarray, data: Examples, numbers: ndarray) -> float:
-    """Replace the scores of the numbered rows by weight × derivative. Returns Σ weight × loss."""
-    owns, weights, result = stack_array(LANES, scores.dtype), stack_array(LANES, scores.dtype), 0.0
-    for at in range(0, len(numbers), LANES):
-        some = numbers[at : at + LANES]
+def differentiate(loss: Loss, scores: ndarray, data: Examples, row_ids: ndarray) -> float:
+    """Replace the scores of the given rows by weight × derivative. Returns Σ weight × loss."""
+    owns = stack_array(LANES, scores.dtype)
+    weights = stack_array(LANES, scores.dtype)
+    result = 0.0
+    for at in range(0, len(row_ids), LANES):
+        some = row_ids[at : at + LANES]
         for i in range(LANES):
             owns[i] = weights[i] = 0
-        for i, number in enumerate(some):
-            owns[i], weights[i] = scores[data.labels[number], at + i], data.weights[number]
-            scores[data.labels[number], at + i] = -math.inf
-        own, weight = load(owns, 0, LANES, scores.dtype), load(weights, 0, LANES, scores.dtype)
+        for i, row_id in enumerate(some):
+            owns[i] = scores[data.labels[row_id], at + i]
+            weights[i] = data.weights[row_id]
+            scores[data.labels[row_id], at + i] = -math.inf
+        own = load(owns, 0, LANES, scores.dtype)
+        weight = load(weights, 0, LANES, scores.dtype)
         if loss.is_hinge:
             losses, sums = _hinge(scores, at, own, weight, loss)
         else:
             losses, sums = _softmax(scores, at, own, weight)
-        for i, number in enumerate(some):
-            scores[data.labels[number], at + i] = -lane(sums, i)
-            result += data.weights[number] * lane(losses, i)
+        for i, row_id in enumerate(some):
+            scores[data.labels[row_id], at + i] = -lane(sums, i)
+            result += data.weights[row_id] * lane(losses, i)
     return result
 
 
 @jit
-def differentiate_block(loss: Loss, data: Examples, scores: ndarray, numbers: ndarray) -> float:
+def differentiate_block(loss: Loss, data: Examples, scores: ndarray, row_ids: ndarray) -> float:
     """The same, for Python to call."""
-    return differentiate(loss, scores, data, numbers)
+    return differentiate(loss, scores, data, row_ids)

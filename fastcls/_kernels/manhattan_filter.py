@@ -29,9 +29,16 @@ class Moved(NamedTuple):
 
 @jit
 def list_points(
-    codes: ndarray, queries: Moved, panels: ndarray, points: Moved, step: float,
-    start: int, stop: int, sums: ndarray, lists: Shortlists,
-) -> int:  # fmt: skip
+    codes: ndarray,
+    queries: Moved,
+    panels: ndarray,
+    points: Moved,
+    step: float,
+    start: int,
+    stop: int,
+    sums: ndarray,
+    lists: Shortlists,
+) -> int:
     """List the points within each query's limit. Returns where it ended: early, if a list fills."""
     for first in range(start, stop, _COLUMNS):
         slacks, longest = load(points.slacks, first, _COLUMNS, float64), 0

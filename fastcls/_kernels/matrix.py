@@ -38,13 +38,21 @@ def shift(rows: ndarray, factors: ndarray, centre: ndarray, out: ndarray, square
 
 @cache
 def matrix_kernel(step: str) -> Callable[..., float]:
-    fill, rows, columns = panel_sums(step), STEPS[step].rows, STEPS[step].columns
+    fill = panel_sums(step)
+    rows = STEPS[step].rows
+    columns = STEPS[step].columns
 
     @jit
     def distances(
-        xs: ndarray, x_terms: ndarray, panels: ndarray, y_terms: ndarray,
-        first: int, formula: Formula, sums: ndarray, out: ndarray,
-    ) -> float:  # fmt: skip
+        xs: ndarray,
+        x_terms: ndarray,
+        panels: ndarray,
+        y_terms: ndarray,
+        first: int,
+        formula: Formula,
+        sums: ndarray,
+        out: ndarray,
+    ) -> float:
         """Fill the columns from `first` on, with −1 where in doubt. Returns the doubts' count."""
         doubts = zeros(columns, float64)
         for p in range(len(panels)):

@@ -16,27 +16,31 @@ def _add(sums: ndarray, at: int, terms: object) -> None:
 
 
 @jit
-def add_class_sums(data: Examples, numbers: ndarray, sums: ndarray) -> None:
-    """sums[c] += Σ weight × row, over the numbered rows of class c."""
-    for number in numbers:
-        out, weight = sums[data.labels[number]], data.weights[number]
+def add_class_sums(data: Examples, row_ids: ndarray, sums: ndarray) -> None:
+    """sums[c] += Σ weight × row, over the given rows of class c."""
+    for row_id in row_ids:
+        out, weight = sums[data.labels[row_id]], data.weights[row_id]
         for j in range(0, data.rows.shape[1], LANES):
-            _add(out, j, weight * load_cells(data.rows, number, j, float64))
+            _add(out, j, weight * load_cells(data.rows, row_id, j, float64))
 
 
 @jit
 def add_moments(
-    data: Examples, numbers: ndarray, origin: ndarray, middle: ndarray, reach: ndarray,
+    data: Examples,
+    row_ids: ndarray,
+    origin: ndarray,
+    middle: ndarray,
+    reach: ndarray,
     sums: ndarray,
-) -> None:  # fmt: skip
+) -> None:
     """The four rows of `sums` gain Σ weight × 1, x, |x| and x², for x = cell − origin.
 
     A cell that is beyond its column's reach from the middle is left out.
     """
-    for number in numbers:
-        row_weight = zeros(LANES, float64) + data.weights[number]
+    for row_id in row_ids:
+        row_weight = zeros(LANES, float64) + data.weights[row_id]
         for j in range(0, data.rows.shape[1], LANES):
-            values = load_cells(data.rows, number, j, float64)
+            values = load_cells(data.rows, row_id, j, float64)
             distances = abs(values - load(middle, j, LANES, float64))
             weight = where(distances <= load(reach, j, LANES, float64), row_weight, 0.0)
             x = values - load(origin, j, LANES, float64)
@@ -47,10 +51,10 @@ def add_moments(
 
 
 @jit
-def add_sparse_class_sums(data: Examples, numbers: ndarray, sums: ndarray) -> None:
-    for number in numbers:
-        columns, values = cells(data.rows, number)
-        add_cells(sums[data.labels[number]], data.weights[number], columns, values)
+def add_sparse_class_sums(data: Examples, row_ids: ndarray, sums: ndarray) -> None:
+    for row_id in row_ids:
+        columns, values = cells(data.rows, row_id)
+        add_cells(sums[data.labels[row_id]], data.weights[row_id], columns, values)
 
 
 # The columns of a table with one cache line for each feature.
@@ -58,13 +62,13 @@ ORIGIN, MIDDLE, REACH, STORED_WEIGHT, FIRST_SUM, TABLE_COLUMNS = 0, 1, 2, 3, 4, 
 
 
 @jit
-def add_sparse_moments(data: Examples, numbers: ndarray, table: ndarray) -> None:
+def add_sparse_moments(data: Examples, row_ids: ndarray, table: ndarray) -> None:
     """`add_moments` for sparse rows, into the last four columns of a table that has none yet."""
     all_weight = 0.0
-    for number in numbers:
-        weight = data.weights[number]
+    for row_id in row_ids:
+        weight = data.weights[row_id]
         all_weight += weight
-        columns, values = cells(data.rows, number)
+        columns, values = cells(data.rows, row_id)
         for column, value in zip(columns, values):
             table[column, STORED_WEIGHT] += weight
             _add_cell(table[column], float(value), weight)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from numpy import ndarray
 
-from fastcls._kernels.examples import Examples, Frame, addresses, stage
+from fastcls._kernels.examples import Examples, Standardizer, addresses, stage
 from fastcls._kernels.losses import Loss, differentiate
 from fastcls._kernels.optimizer import Layer, Rule, descend
 from fastcls._kernels.products import products
@@ -37,7 +37,7 @@ class Share(NamedTuple):
 class Plan(NamedTuple):
     """Rows to work through, in blocks that fit the cache. A batch is a whole number of blocks."""
 
-    numbers: ndarray
+    row_ids: ndarray
     cuts: ndarray  # where each block starts, and where the last one ends
     batch_size: int
     rule: Rule  # a rate of 0 leaves the gradients, and takes no step
@@ -62,9 +62,9 @@ def _weight_of_the_right(scores: ndarray, data: Examples, block: ndarray) -> flo
         top = load(scores[0], at, LANES, scores.dtype)
         for row in scores:
             top = max(top, load(row, at, LANES, scores.dtype))
-        for i, number in enumerate(block[at : at + LANES]):
-            is_right = scores[data.labels[number], at + i] == lane(top, i)
-            result += data.weights[number] if is_right else 0.0
+        for i, row_id in enumerate(block[at : at + LANES]):
+            is_right = scores[data.labels[row_id], at + i] == lane(top, i)
+            result += data.weights[row_id] if is_right else 0.0
     return result
 
 
@@ -74,10 +74,10 @@ def net_kernel(dtype: str) -> Callable[..., None]:
 
     @part
     def forward(
-        share: Share, hidden: ndarray, data: Examples, block: ndarray, frame: Frame
+        share: Share, hidden: ndarray, data: Examples, block: ndarray, standardizer: Standardizer
     ) -> None:
         ours = hidden[share.start : share.start + len(share.d_hidden)]
-        stage(data.rows, block, frame, share.staged)
+        stage(data.rows, block, standardizer, share.staged)
         idle = addresses(data.rows, block[:0])
         multiply_rows(share.first.weights, share.staged[: len(block)], ours, False, idle)
         _keep_where_active(ours, ours, len(block))
@@ -98,19 +98,26 @@ def net_kernel(dtype: str) -> Callable[..., None]:
 
     @part
     def take_turn(
-        share: Share, hidden: ndarray, data: Examples, frame: Frame, plan: Plan, turn: int
+        share: Share,
+        hidden: ndarray,
+        data: Examples,
+        standardizer: Standardizer,
+        plan: Plan,
+        turn: int,
     ) -> None:
         """Go backward through one block, and forward through the next."""
-        numbers, cuts, size = plan.numbers, plan.cuts, plan.batch_size
+        row_ids, cuts, size = plan.row_ids, plan.cuts, plan.batch_size
         if turn > 0:
             start, stop = cuts[turn - 1], cuts[turn]
-            block = numbers[start:stop]
+            block = row_ids[start:stop]
             backward(share, hidden[1 - turn % 2], data, block, start % size > 0)
-            if plan.rule.rate and (stop % size == 0 or stop == len(numbers)):
+            if plan.rule.rate and (stop % size == 0 or stop == len(row_ids)):
                 descend(share.first, plan.rule, plan.steps_before + start // size + 1, size)
                 descend(share.second, plan.rule, plan.steps_before + start // size + 1, size)
         if turn + 1 < len(cuts):
-            forward(share, hidden[turn % 2], data, numbers[cuts[turn] : cuts[turn + 1]], frame)
+            forward(
+                share, hidden[turn % 2], data, row_ids[cuts[turn] : cuts[turn + 1]], standardizer
+            )
 
     @jit
     def work(
@@ -118,7 +125,7 @@ def net_kernel(dtype: str) -> Callable[..., None]:
         shares: tuple[Share, ...],
         hidden: ndarray,
         data: Examples,
-        frame: Frame,
+        standardizer: Standardizer,
         plan: Plan,
         clocks: ndarray,
     ) -> None:
@@ -131,7 +138,7 @@ def net_kernel(dtype: str) -> Callable[..., None]:
             for offset in range(len(clocks)):
                 i = (me + offset) % len(clocks)
                 if replace(clocks[i], 0, 2 * turn, 2 * turn + 1):
-                    take_turn(shares[i], hidden, data, frame, plan, turn)
+                    take_turn(shares[i], hidden, data, standardizer, plan, turn)
                     replace(clocks[i], 0, 2 * turn + 1, 2 * turn + 2)
             for clock in clocks:
                 while peek(clock, 0) < 2 * turn + 2:

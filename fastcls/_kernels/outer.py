@@ -5,7 +5,7 @@ from functools import cache
 
 from numpy import ndarray
 
-from fastcls._kernels.examples import Frame, stage
+from fastcls._kernels.examples import Standardizer, stage
 from fastcls._kernels.products import products
 from fastcls._runtime.jit import jit
 from fastcls._simd.cpu import LANES
@@ -20,21 +20,27 @@ def outer_kernel(dtype: str) -> Callable[..., None]:
 
     @jit
     def add_outer_products(
-        rows: ndarray, numbers: ndarray, groups: ndarray, roots: ndarray,
-        frame: Frame, staged: ndarray, blocks: ndarray,
-    ) -> None:  # fmt: skip
+        rows: ndarray,
+        row_ids: ndarray,
+        groups: ndarray,
+        roots: ndarray,
+        standardizer: Standardizer,
+        staged: ndarray,
+        blocks: ndarray,
+    ) -> None:
         """blocks[groups[k]] += roots[k]² × x xᵀ for row numbers[k], in the lower triangle at least.
 
         A group's entries should lie together. The rows of a block are padded to whole tiles.
         """
-        size, nothing = blocks.shape[1], (staged.ctypes.data + 0, staged.ctypes.data + 0)
+        size = blocks.shape[1]
+        nothing = (staged.ctypes.data + 0, staged.ctypes.data + 0)
         start = 0
-        while start < len(numbers):
-            stop, last = start + 1, min(start + len(staged), len(numbers))
+        while start < len(row_ids):
+            stop, last = start + 1, min(start + len(staged), len(row_ids))
             while stop < last and groups[stop] == groups[start]:
                 stop += 1
             some, block = staged[: stop - start], blocks[groups[start]]
-            stage(rows, numbers[start:stop], frame, staged)
+            stage(rows, row_ids[start:stop], standardizer, staged)
             for row, root in zip(some, roots[start:stop]):
                 for j in range(0, size, LANES):
                     store(row, j, root * load(row, j, LANES, staged.dtype))

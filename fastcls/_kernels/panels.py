@@ -22,7 +22,8 @@ def panel_sums(step: str) -> Callable[..., None]:
         part = min(top // rows * len(panel) * CACHE_LINE, panel.nbytes)
         ahead = panel.ctypes.data + panel.nbytes + part
         for start in range(0, len(panel), most_steps):
-            a, b = queries[top : top + rows, start * group :], panel[start : start + most_steps]
+            a = queries[top : top + rows, start * group :]
+            b = panel[start : start + most_steps]
             tile(step, a, b, sums, start > 0, ahead + start * CACHE_LINE)
 
     return fill

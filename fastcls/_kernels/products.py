@@ -103,6 +103,7 @@ def packed_product(dtype: str) -> Callable[..., Addresses]:
 def _for_any_layout(product: Callable[..., Addresses]) -> Callable[..., Addresses]:
     @inline
     def call(a: ndarray, b: ndarray, out: ndarray, add: bool, ahead: Addresses) -> Addresses:
-        return product(a[:, 0:], b, out, bool(add), ahead)  # a slice has no layout to compile for
+        # Numba types `a[:, 0:]` as "any layout", so one compiled product serves every caller.
+        return product(a[:, 0:], b, out, bool(add), ahead)
 
     return call

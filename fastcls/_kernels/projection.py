@@ -20,9 +20,17 @@ _multiply = products("float32")[0]
 
 @jit
 def project(
-    rows: ndarray, factors: ndarray, centre: ndarray, scales: ndarray, directions: ndarray,
-    error: float, staged: ndarray, sums: ndarray, out: ndarray, slacks: ndarray,
-) -> None:  # fmt: skip
+    rows: ndarray,
+    factors: ndarray,
+    centre: ndarray,
+    scales: ndarray,
+    directions: ndarray,
+    error: float,
+    staged: ndarray,
+    sums: ndarray,
+    out: ndarray,
+    slacks: ndarray,
+) -> None:
     """out = (P·u, ρ) for u = factor × row − centre, to within the slacks.
 
     Divided by its scale, each u is well within float32's range. `error` bounds that of P·u, as a

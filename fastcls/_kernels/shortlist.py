@@ -21,6 +21,7 @@ from fastcls._simd.memory import prefetch
 from fastcls._simd.storage import CACHE_LINE
 
 ENTRY = np.dtype([("lower", np.float64), ("upper", np.float64), ("point", np.int64)], align=True)
+_FETCHED_BYTES = 4096  # of a row. By then the CPU's own prefetcher has taken over
 
 
 class Shortlists(NamedTuple):
@@ -38,7 +39,9 @@ class Shortlists(NamedTuple):
 def admit(lists: Shortlists, i: Any, point: Any, lower: float, upper: float) -> None:
     """List a point for query i. The caller has made sure that there is room."""
     entry = lists.entries[i, lists.counts[i]]
-    entry.lower, entry.upper, entry.point = lower, upper, point
+    entry.lower = lower
+    entry.upper = upper
+    entry.point = point
     lists.counts[i] += 1
     limit = lists.limits[i]
     if lists.k and upper < limit:
@@ -62,7 +65,8 @@ def _prune(lists: Shortlists, i: int) -> None:
     for at in range(lists.counts[i]):
         is_wanted = entries[at].lower <= lists.limits[i]
         entries[kept] = entries[at]
-        kept += is_wanted  # a branch here would be mispredicted too often
+        if is_wanted:  # the writes stand outside, so that this compiles to no branch
+            kept += 1
     lists.counts[i] = kept
 
 
@@ -108,5 +112,5 @@ def _put_likeliest_first(lists: Shortlists, i: int) -> None:
 
 @inline
 def _fetch(row: ndarray) -> None:
-    for offset in range(0, min(row.nbytes, 4096), CACHE_LINE):
+    for offset in range(0, min(row.nbytes, _FETCHED_BYTES), CACHE_LINE):
         prefetch(row.ctypes.data + offset)

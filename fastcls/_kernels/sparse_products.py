@@ -2,14 +2,14 @@
 
     scores = W·((x − centre) × scale) + b  =  (W × scale)·x + (b − (W × scale)·centre)
 
-So the frame is folded into the weights, and unfolded from the gradient. In between, both are a
+So the standardizer is folded into the weights, and out of the gradient. In between, both are a
 table of (features + 1, outputs), whose last row is the bias.
 """
 
 from numpy import ndarray
 
 from fastcls._kernels.csr import CSR, cells
-from fastcls._kernels.examples import Frame
+from fastcls._kernels.examples import Standardizer
 from fastcls._kernels.tables import gather, scatter
 from fastcls._runtime.jit import jit
 
@@ -17,9 +17,10 @@ _STRIP = 64  # features that are transposed at once, so that their rows of the t
 
 
 @jit
-def fold(weights: ndarray, frame: Frame, table: ndarray, biases: ndarray) -> None:
+def fold(weights: ndarray, standardizer: Standardizer, table: ndarray, biases: ndarray) -> None:
     """Write weights of (outputs, features + 1) as a table. `biases` is room for float64 sums."""
-    (centre, scale), width = frame, len(table) - 1
+    (centre, scale) = standardizer
+    width = len(table) - 1
     for output in range(len(weights)):
         biases[output] = weights[output, width] * -centre[width]
     for first in range(0, width, _STRIP):
@@ -35,9 +36,10 @@ def fold(weights: ndarray, frame: Frame, table: ndarray, biases: ndarray) -> Non
 
 
 @jit
-def unfold(table: ndarray, frame: Frame, gradient: ndarray) -> None:
+def unfold(table: ndarray, standardizer: Standardizer, gradient: ndarray) -> None:
     """From a table of Σ slope × raw row, write the gradient of (outputs, features + 1)."""
-    (centre, scale), width = frame, len(table) - 1
+    (centre, scale) = standardizer
+    width = len(table) - 1
     for first in range(0, width, _STRIP):
         for output in range(len(gradient)):
             slope = float(table[width, output])
@@ -48,13 +50,13 @@ def unfold(table: ndarray, frame: Frame, gradient: ndarray) -> None:
 
 
 @jit
-def multiply(rows: CSR, numbers: ndarray, table: ndarray, line: ndarray, scores: ndarray) -> None:
-    """The scores of the numbered rows: (outputs, at least as many rows).
+def multiply(rows: CSR, row_ids: ndarray, table: ndarray, line: ndarray, scores: ndarray) -> None:
+    """The scores of the given rows: (outputs, at least as many rows).
 
     `line` is room for one row of the table.
     """
-    for i, number in enumerate(numbers):
-        columns, values = cells(rows, number)
+    for i, row_id in enumerate(row_ids):
+        columns, values = cells(rows, row_id)
         gather(table, columns, values, line)
         for output in range(len(scores)):
             scores[output, i] = line[output] + table[-1, output]
@@ -62,11 +64,11 @@ def multiply(rows: CSR, numbers: ndarray, table: ndarray, line: ndarray, scores:
 
 @jit
 def add_transposed(
-    rows: CSR, numbers: ndarray, slopes: ndarray, line: ndarray, table: ndarray
+    rows: CSR, row_ids: ndarray, slopes: ndarray, line: ndarray, table: ndarray
 ) -> None:
-    """Add Σ slope × row over the numbered rows to a table, but for its bias. `line` is zeros."""
-    for i, number in enumerate(numbers):
+    """Add Σ slope × row over the given rows to a table, but for its bias. `line` is zeros."""
+    for i, row_id in enumerate(row_ids):
         for output in range(len(slopes)):
             line[output] = slopes[output, i]
-        columns, values = cells(rows, number)
+        columns, values = cells(rows, row_id)
         scatter(table, columns, values, line)

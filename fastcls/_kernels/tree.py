@@ -47,7 +47,8 @@ def walk_kernel(metric: Metric, sink_type: type) -> Callable[..., tuple[int, int
         sums = zeros(BOX_LANES, float64)
         for j in range(0, len(place), BOX_LANES):
             x = load(place, j, BOX_LANES, float64)
-            low, high = load(box[0], j, BOX_LANES, float64), load(box[1], j, BOX_LANES, float64)
+            low = load(box[0], j, BOX_LANES, float64)
+            high = load(box[1], j, BOX_LANES, float64)
             sums += term(x - min(max(x, low), high))
         return quick_total(sums)
 
@@ -67,7 +68,9 @@ def walk_kernel(metric: Metric, sink_type: type) -> Callable[..., tuple[int, int
         `places` are the queries in the tree's features.
         """
         nodes, gaps = stack_array(_DEEPEST, int64), stack_array(_DEEPEST, float64)
-        n_leaves, visited, evaluated = len(tree.leaves), 0, 0
+        n_leaves = len(tree.leaves)
+        visited = 0
+        evaluated = 0
         for i in range(start, stop):
             place, reach = places[i], most(sink, i)
             nodes[0], gaps[0], n_waiting = 1, 0.0, 1
@@ -77,7 +80,8 @@ def walk_kernel(metric: Metric, sink_type: type) -> Callable[..., tuple[int, int
                 while node < n_leaves and gap <= reach:
                     left = to_box(place, tree.boxes[2 * node])
                     right = to_box(place, tree.boxes[2 * node + 1])
-                    node, gap = 2 * node + (right < left), min(left, right)
+                    node = 2 * node + (1 if right < left else 0)  # the nearer child
+                    gap = min(left, right)
                     nodes[n_waiting], gaps[n_waiting] = node ^ 1, max(left, right)  # its sibling
                     n_waiting += 1
                 if gap > reach:

@@ -35,7 +35,10 @@ def dot_rows(x: ndarray, rows: ndarray, out: ndarray) -> None:
             b += part * load(rows[i + 1], j, LANES, x.dtype)
             c += part * load(rows[i + 2], j, LANES, x.dtype)
             d += part * load(rows[i + 3], j, LANES, x.dtype)
-        out[i], out[i + 1], out[i + 2], out[i + 3] = total(a), total(b), total(c), total(d)
+        out[i] = total(a)
+        out[i + 1] = total(b)
+        out[i + 2] = total(c)
+        out[i + 3] = total(d)
     for i in range(n_grouped, len(rows)):
         out[i] = dot(x, rows[i])
 
@@ -45,7 +48,10 @@ def add_scaled_rows(out: ndarray, factors: ndarray, rows: ndarray) -> None:
     """out += factors @ rows. Four rows at once share the loads and stores of `out`."""
     n_grouped = len(rows) - len(rows) % 4
     for i in range(0, n_grouped, 4):
-        a, b, c, d = factors[i], factors[i + 1], factors[i + 2], factors[i + 3]
+        a = factors[i]
+        b = factors[i + 1]
+        c = factors[i + 2]
+        d = factors[i + 3]
         for j in range(0, len(out), LANES):
             sums = load(out, j, LANES, out.dtype)
             sums += a * load(rows[i], j, LANES, out.dtype)

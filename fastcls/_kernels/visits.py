@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from numpy import ndarray
 
 from fastcls._kernels.csr import CSR, add_cells, cells, dot_cells
-from fastcls._kernels.examples import Frame, stage_row
+from fastcls._kernels.examples import Standardizer, stage_row
 from fastcls._kernels.tables import TABLE_LANES, gather, scatter
 from fastcls._kernels.vectors import add_scaled, dot
 from fastcls._runtime.jit import by_layout, inline
@@ -35,14 +35,18 @@ class CellRoom(NamedTuple):
 
 
 @inline
-def _dense_row(room: ndarray, rows: Any, number: int, frame: Frame, later: int) -> ndarray:
-    stage_row(rows, number, frame, room, later)
+def _dense_row(
+    room: ndarray, rows: Any, row_id: int, standardizer: Standardizer, later: int
+) -> ndarray:
+    stage_row(rows, row_id, standardizer, room, later)
     return room
 
 
 @inline
-def _sparse_row(room: CellRoom, rows: CSR, number: int, frame: Frame, later: int) -> Cells:
-    centre, scale = frame
+def _sparse_row(
+    room: CellRoom, rows: CSR, row_id: int, standardizer: Standardizer, later: int
+) -> Cells:
+    centre, scale = standardizer
     later_columns, later_values = cells(rows, later)
     for ahead in range(0, len(later_values), _CELLS_PER_LINE):
         prefetch(later_columns[ahead:].ctypes.data)
@@ -51,12 +55,13 @@ def _sparse_row(room: CellRoom, rows: CSR, number: int, frame: Frame, later: int
     for slot, centred in enumerate(room.columns[: n_cells - 1]):
         room.values[slot] = -centre[centred] * scale[centred]
     room.values[n_cells - 1] = -centre[rows.width]
-    columns, values = cells(rows, number)
+    columns, values = cells(rows, row_id)
     for column, value in zip(columns, values):
         if room.n_centred > 1 and room.slots[column] >= 0:
             room.values[room.slots[column]] = (value - centre[column]) * scale[column]
         else:
-            room.columns[n_cells], room.values[n_cells] = column, value * scale[column]
+            room.columns[n_cells] = column
+            room.values[n_cells] = value * scale[column]
             n_cells += 1
     return Cells(room.columns[:n_cells], room.values[:n_cells])
 

@@ -125,11 +125,15 @@ def check_finite(rows: Matrix, name: str, threads: int = 1, first_row: int = 0) 
             largest = float(max(part.max(), -part.min()))
         if largest <= LARGEST:
             return largest
-        fault = "NaN" if math.isnan(largest) else "infinity" if math.isinf(largest) else None
         row = span.start + np.argwhere(~(np.abs(part, dtype=np.float64) <= LARGEST))[0][0]
         if isinstance(rows, SparseRows):  # so far it is the cell's place among those stored
             row = np.searchsorted(rows.matrix.indptr, row, "right") - 1
-        fault = fault or f"{largest:.3g}, a value beyond the limit of {LARGEST:g}"
+        if math.isnan(largest):
+            fault = "NaN"
+        elif math.isinf(largest):
+            fault = "infinity"
+        else:
+            fault = f"{largest:.3g}, a value beyond the limit of {LARGEST:g}"
         raise ValueError(f"{name} contains {fault} (the first bad row is {first_row + row}).")
 
     spans = blocks(len(array), _CHECKED_BYTES * len(array) // max(array.nbytes, 1))

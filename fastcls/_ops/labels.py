@@ -57,7 +57,9 @@ def class_weights(class_weight: Any, classes: ndarray, totals: ndarray) -> ndarr
 
 def _weights_by_class(given: Mapping[Any, Any], classes: ndarray) -> ndarray:
     """1 for a class that is not named. A key may name no class if every class has its weight."""
-    finder, keys, strays = ClassFinder(classes), {}, []
+    finder = ClassFinder(classes)
+    keys = {}
+    strays = []
     for key in given:
         place = finder.place(key)
         if place is None:

@@ -19,8 +19,11 @@ class SparseRows:
 
     def __init__(self, matrix: Any, convert: Callable[[ndarray], ndarray] | None = None) -> None:
         """`convert` changes each dense block as it is made."""
-        self.matrix, self.convert = matrix, convert
-        self.shape, self.dtype, self.size = matrix.shape, matrix.dtype, matrix.nnz
+        self.matrix = matrix
+        self.convert = convert
+        self.shape = matrix.shape
+        self.dtype = matrix.dtype
+        self.size = matrix.nnz
 
     def __len__(self) -> int:
         return self.shape[0]

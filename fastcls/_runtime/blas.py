@@ -43,7 +43,9 @@ def renew() -> None:
     if not _fits:
         return
     with _lock:
-        for library in _libraries()[0].lib_controllers if _fits else ():
+        if not _fits:  # the last one has ended while we waited
+            return
+        for library in _libraries()[0].lib_controllers:
             threads = library.get_num_threads()
             if threads != 1:
                 _wanted[library] = threads

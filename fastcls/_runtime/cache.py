@@ -2,13 +2,12 @@
 
 Numba's own cache misses a change to a callee in another file, and processes that compile at once
 can corrupt its shared index. Here each kernel is one file, named by all that its code depends on,
-checksummed, and renamed into place. This is the only file that uses Numba's private cache API.
+checksummed, and renamed into place.
 """
 
 import hashlib
 import logging
 import os
-import pickle
 import sys
 import uuid
 from contextlib import suppress
@@ -17,6 +16,8 @@ from typing import Any
 
 import numba
 import numpy as np
+
+from fastcls._runtime import numba_private
 
 log = logging.getLogger("fastcls")
 
@@ -51,29 +52,24 @@ class KernelCache:
         self.name = name
         self.cache_path = folder()
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
+    def _path(self, signature: Any) -> Path:
         return self.cache_path / _digest(
-            repr((self.name, signature, TARGET, codegen.magic_tuple())).encode()
+            repr((self.name, signature, TARGET, numba_private.target())).encode()
         )
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(Exception):
-            from numba.core.compiler import CompileResult
-
-            path = self._path(signature, context.codegen())
+            path = self._path(signature)
             checksum, _, payload = path.read_bytes().partition(b"\n")
             if checksum.decode() == _digest(path.name.encode() + payload):
-                context.refresh()
-                return CompileResult._rebuild(context, *pickle.loads(payload))
+                return numba_private.deserialize(payload, context)
         log.info("Compiling a kernel for this CPU (first use only): %s", self.name)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(Exception):
-            from numba.core.serialize import dumps
-
-            path = self._path(signature, compiled.codegen)
-            payload = dumps(compiled._reduce())
+            path = self._path(signature)
+            payload = numba_private.serialize(compiled)
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             draft = path.with_suffix(f".{uuid.uuid4().hex}")
             try:
@@ -85,9 +81,5 @@ class KernelCache:
 
 def attach(dispatcher: Any, name: str) -> None:
     """Cache the dispatcher on disk, unless Numba's API has changed or there are no sources."""
-    ours = {name for name in vars(KernelCache) if name.endswith("_overload")}
-    theirs = {
-        name for name in dir(getattr(dispatcher, "_cache", None)) if name.endswith("_overload")
-    }
-    if _SOURCES and ours == theirs:
-        dispatcher._cache = KernelCache(name)
+    if _SOURCES:
+        numba_private.replace_cache(dispatcher, KernelCache(name))

@@ -4,17 +4,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
 from fastcls._runtime import cache, forks
-from fastcls._runtime.linking import PartCompiler
+from fastcls._runtime.numba_private import NO_REFERENCE_COUNTS, PartCompiler, global_compiler_lock
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# No fastmath: results must not depend on the optimiser. No reference counts (`_nrt`): kernels
-# allocate nothing, and threads would contend for the count of every array that they slice.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+# No fastmath: results must not depend on the optimiser.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | NO_REFERENCE_COUNTS
 _PART = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": PartCompiler}
 
 forks.guarded_lock(global_compiler_lock)  # a child must not inherit a half-finished compilation

@@ -19,6 +19,7 @@ R = TypeVar("R")
 
 _MOST_THREADS = max(os.cpu_count() or 1, 16)
 _WORK_PER_THREAD = 2**21  # multiply-adds that outweigh the 40 µs that it takes to wake a thread
+_MOST_WAITING_TERMS, _WAITING_BYTES = 32, 2**22  # of a sum, for each thread: this bounds its memory
 _job = threading.local()
 _pool: ThreadPoolExecutor
 
@@ -82,7 +83,8 @@ def parallel_map(task: Callable[[T], R], items: Iterable[T], threads: int) -> li
     lock = threading.Lock()
 
     def work() -> None:
-        outer, _job.errors = getattr(_job, "errors", None), errors
+        outer = getattr(_job, "errors", None)
+        _job.errors = errors
         try:
             while not errors:
                 with lock:
@@ -117,7 +119,8 @@ def parallel_map(task: Callable[[T], R], items: Iterable[T], threads: int) -> li
 def parallel_sum(task: Callable[[T], Any], items: list[T], threads: int, size: int) -> Any:
     """Σ task(item), added in order whatever the threads. Each is new, and takes `size` bytes."""
     result: Any = None
-    for wave in blocks(len(items), threads * min(32, 1 + 2**22 // size)):
+    per_thread = min(_MOST_WAITING_TERMS, 1 + _WAITING_BYTES // size)
+    for wave in blocks(len(items), threads * per_thread):
         for term in parallel_map(task, items[wave], threads):
             if result is None:
                 result = term

@@ -5,15 +5,19 @@ import threading
 import time
 from typing import Self
 
-_WIDTH = 24
+_WIDTH, _LINE = 24, 79  # characters of the bar, and of the line that it overwrites
+_TERMINAL_PAUSE, _LOG_PAUSE = 0.1, 2  # seconds between two drawings
 
 
 class Progress:
     """Counts work towards `total`, from any thread. A terminal gets a bar, a log a few lines."""
 
     def __init__(self, label: str = "", total: float = 1, show: bool = False) -> None:
-        self.label, self.total, self.show = label, total, show
-        self.done, self.note = 0.0, ""
+        self.label = label
+        self.total = total
+        self.show = show
+        self.done = 0.0
+        self.note = ""
         self._started = self._drawn = time.monotonic()
         self._lock = threading.Lock()
 
@@ -23,8 +27,10 @@ class Progress:
     def advance(self, amount: float = 1, note: str = "") -> None:
         if self.show:
             with self._lock:
-                self.done, self.note = self.done + amount, note
-                if time.monotonic() - self._drawn > (0.1 if sys.stderr.isatty() else 2):
+                self.done = self.done + amount
+                self.note = note
+                pause = _TERMINAL_PAUSE if sys.stderr.isatty() else _LOG_PAUSE
+                if time.monotonic() - self._drawn > pause:
                     self._draw("\r" if sys.stderr.isatty() else "\n")
 
     def reach(self, done: float, note: str = "") -> None:
@@ -43,7 +49,7 @@ class Progress:
         share = min(self.done / self.total, 1)
         bar = ("#" * int(share * _WIDTH)).ljust(_WIDTH, ".")
         line = f"{self.label} [{bar}] {share:4.0%} {self._drawn - self._started:.1f} s {self.note}"
-        print(line.ljust(79) if sys.stderr.isatty() else line.rstrip(), end=end, file=sys.stderr)
+        print(line.ljust(_LINE) if sys.stderr.isatty() else line.rstrip(), end=end, file=sys.stderr)
         sys.stderr.flush()
 
 

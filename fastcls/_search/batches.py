@@ -100,7 +100,8 @@ class _PairBatch(Batch):
         self.collector.count(after - before)
         if after <= len(self.sink.points):
             return result
-        full, self.sink = self.sink, self._empty(2 * after)
+        full = self.sink
+        self.sink = self._empty(2 * after)
         self.sink.size[0] = before
         for name in "queries", "points", "distances":
             getattr(self.sink, name)[:before] = getattr(full, name)[:before]

@@ -22,7 +22,9 @@ class Candidates:
     """The lists have a fixed size: where too many points survive, they are evaluated early."""
 
     def __init__(self, queries: ndarray, points: Rows, batch: Batch) -> None:
-        self.queries, self.points, self.batch = widened(queries, points.metric), points, batch
+        self.queries = widened(queries, points.metric)
+        self.points = points
+        self.batch = batch
         self.capacity = _LISTED_PER_RESULT * batch.expected + 2 * ROOM
         limits = np.full(round_up(len(queries), PANEL), np.nan)  # padding admits nothing
         limits[: len(queries)] = points.metric.length(batch.limit)

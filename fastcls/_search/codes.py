@@ -40,7 +40,8 @@ def encode(rows: Rows, part: slice, centre: ndarray, limits: CodeRange, out: Cod
 
 
 def as_panels(queries: Codes, width: int, unit: float) -> CoarseQueries:
-    n_panels, n_steps = ceil_div(len(queries.values), STEP.columns), ceil_div(width, STEP.group)
+    n_panels = ceil_div(len(queries.values), STEP.columns)
+    n_steps = ceil_div(width, STEP.group)
     offsets_shape = n_panels, ceil_div(width, RUN), STEP.columns * SUMS_PER_COLUMN
     scales, squares, slacks = np.zeros((3, n_panels * STEP.columns))
     coarse = CoarseQueries(

@@ -103,7 +103,9 @@ class WithinRadius(Collector):
     def __init__(self, n_queries: int, radius: float, leaves_out_self: bool = False) -> None:
         """With `leaves_out_self`, query i is point i, and is not its own neighbour."""
         super().__init__()
-        self.n_queries, self.radius, self.leaves_out_self = n_queries, radius, leaves_out_self
+        self.n_queries = n_queries
+        self.radius = radius
+        self.leaves_out_self = leaves_out_self
         self.n_pairs = 0
         self._most_pairs: float | None = None
         self._parts: list[tuple[slice, Ragged]] = []

@@ -75,8 +75,10 @@ class CopiesScanner(Scanner):
     takes_shards = False
 
     def __init__(self, copies: Copies, of_firsts: Scanner) -> None:
-        self.copies, self.of_firsts = copies, of_firsts
-        self.batch_size, self.speed = of_firsts.batch_size, of_firsts.speed
+        self.copies = copies
+        self.of_firsts = of_firsts
+        self.batch_size = of_firsts.batch_size
+        self.speed = of_firsts.speed
 
     def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
         copies, groups = self.copies, batch.blank()

@@ -13,7 +13,8 @@ _WORK = 2**26  # differences that take some milliseconds
 
 class DirectScanner(Scanner):
     def __init__(self, points: Rows) -> None:
-        self.points, self.metric = points.operand, points.metric
+        self.points = points.operand
+        self.metric = points.metric
         self.batch_size = min(_MOST_QUERIES, _BATCH_VALUES // points.width)
 
     def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:

@@ -1,4 +1,7 @@
-"""Cuts a search into jobs, each a batch of queries against a shard of points, for the threads."""
+"""Cuts a search into jobs, each a batch of queries against a shard of points, for the threads.
+
+A shard here is a slice of the points, and no `Shard` of a training set.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -18,7 +21,7 @@ _LEAST_RESULTS = 100  # a shortlist's spare room takes about as much memory as s
 _FEW_QUERIES = 32  # for each thread. So few cannot keep it busy, and the points are shared instead
 TILE_WORK = 2**29  # products that take a tile some milliseconds
 _RESULT_WORK = 400  # differences that take as long as keeping one result
-_HEAP_WIDTH = 512  # a narrower pair may cost as much, in its heap
+_HEAP_WIDTH = 512  # features: narrower rows count as this wide, to allow for the heap's work
 
 
 class Scanner(ABC):
@@ -26,7 +29,7 @@ class Scanner(ABC):
 
     batch_size: int  # queries that stay in cache together
     speed = 1  # in pairs, over that of the direct search
-    takes_shards = True  # or else all of the points alone
+    takes_shards = True  # False if `scan` must be given all of the points at once
 
     @abstractmethod
     def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
@@ -42,10 +45,16 @@ def segments(shard: slice, shape: tuple[int, ...], work: int = TILE_WORK) -> Ite
 
 
 def run(
-    scanner: Scanner, queries: ndarray, points: slice, collector: Collector,
-    threads: int = 1, progress: Progress = QUIET, share: float = 1.0, first_query: int = 0,
-) -> None:  # fmt: skip
-    """`points` is where the scanner's lie among all, and `share` their part of the progress.
+    scanner: Scanner,
+    queries: ndarray,
+    points: slice,
+    collector: Collector,
+    threads: int = 1,
+    progress: Progress = QUIET,
+    share: float = 1.0,
+    first_query: int = 0,
+) -> None:
+    """Scan one chunk. `points` is its slice of all points, and `share` its part of the progress.
 
     The queries are the collector's from `first_query` on.
     """

@@ -43,7 +43,7 @@ class Engine:
         points.threads = threads
         self._history = history = self._history.after(len(queries))
         facts = Facts(self.metric, len(points), points.width, n_results, history, self.algorithm)
-        if planner.is_little(facts):  # the other facts take passes over the rows
+        if planner.is_small_job(facts):  # the other facts take passes over the rows
             return self._planned(facts)
         if self._distinct is not None:
             copies, engine = self._distinct

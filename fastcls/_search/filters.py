@@ -26,7 +26,8 @@ class FilterChain(Scanner):
     speed = 16
 
     def __init__(self, points: Rows, filters: Sequence[Filter]) -> None:
-        self.points, self.filters = points, filters
+        self.points = points
+        self.filters = filters
         self.batch_size = filters[0].batch_size
 
     def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:

@@ -26,7 +26,9 @@ class FloatFilter(Filter):
         points, k = self.points, found.batch.k
         dtype = tile_type(Rows(queries, points.metric), points)
         name = f"{dtype.__name__}_l{points.metric.power}"
-        step, list_points, origin = STEPS[name], list_points_kernel(name), points.padded(0)
+        step = STEPS[name]
+        list_points = list_points_kernel(name)
+        origin = points.padded(0)
 
         panels = pack(step, queries.shape, lambda at, out: found.queries.shifted(at, origin, out))
         underflow = np.sqrt(points.width * float(np.finfo(dtype).tiny))

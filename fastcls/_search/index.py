@@ -9,6 +9,7 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from fastcls import _unpickle
+from fastcls._docs import documented
 from fastcls._ops import maps
 from fastcls._ops.arrays import frozen
 from fastcls._ops.checks import as_count, as_metric, as_rows, check_finite, check_widths
@@ -25,6 +26,7 @@ _LEAST_CHUNK_WIDTH = 64  # a narrower row's packed form is mostly its numbers be
 _DENSE_VALUES = 2**24  # of sparse points, and as many of sparse queries, made dense at once
 
 
+@documented
 def nearest_neighbors(
     queries: ArrayLike,
     points: ArrayLike,
@@ -33,10 +35,16 @@ def nearest_neighbors(
     *,
     n_jobs: int | None = None,
 ) -> Neighbors:
-    """The k points nearest to each query: float64 distances and indices, each (len(queries), k).
+    """Find the exact k points that are nearest to each query.
 
-    The neighbours are those that evaluating each distance in float64 gives, nearest first, and
-    equal distances in order of index. `metric` is euclidean, sqeuclidean, manhattan or cosine.
+    {nearest_neighbors}
+
+    Examples
+    --------
+    >>> from fastcls import nearest_neighbors
+    >>> distances, indices = nearest_neighbors([[2]], [[0], [9], [3]], k=2)
+    >>> distances.tolist(), indices.tolist()
+    ([[1.0, 2.0]], [[2, 0]])
     """
     threads, metric = thread_count(n_jobs), as_metric(metric).name
     queries, points = as_rows(queries, "queries"), as_rows(points, "points")

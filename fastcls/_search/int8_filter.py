@@ -27,7 +27,9 @@ class Int8Filter(Filter):
     """With a projection, the tile takes the short rows, and the whole ones judge its survivors."""
 
     def __init__(self, points: Rows, projection: Projection | None = None) -> None:
-        self.centre, self.unit, self.projection = points.centre, points.sample.norm, projection
+        self.centre = points.centre
+        self.unit = points.sample.norm
+        self.projection = projection
         self.batch_size = min(max(_BATCH_VALUES // points.width, 1), _MOST_QUERIES)
         self.tile_width = projection.width if projection else points.width
 

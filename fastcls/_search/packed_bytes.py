@@ -13,10 +13,13 @@ from fastcls._simd.cpu import STEPS
 class PackedBytes:
     """Points as the panels of a tile, and each one's term of the distance."""
 
-    may_cancel, tolerance, floor = False, 0.0, -1.0  # every distance is exact
+    may_cancel = False  # every distance is exact
+    tolerance = 0.0
+    floor = -1.0  # below every distance, so that a matrix evaluates none again
 
     def __init__(self, points: ndarray, metric: Metric, dtype: type, threads: int) -> None:
-        self.metric, self.dtype = metric, dtype
+        self.metric = metric
+        self.dtype = dtype
         self.step_name = byte_step(metric)
         self.step = STEPS[self.step_name]
         self.terms = np.zeros(round_up(len(points), self.step.columns))

@@ -10,6 +10,8 @@ from fastcls._search.packing import pack
 from fastcls._search.rows import Rows
 from fastcls._simd.cpu import STEPS
 
+_ALLOWED_ERRORS = {np.float32: 0.99e-4, np.float64: 0.99e-10}  # just within what is promised
+
 
 class PackedFloats:
     """Points as the panels of a tile, and each one's term of the distance.
@@ -20,13 +22,15 @@ class PackedFloats:
 
     def __init__(self, points: Rows, part: slice, dtype: Any, expand: bool) -> None:
         form = "dot" if expand else f"l{points.metric.power}"
-        self.step_name, self.metric = f"{dtype.__name__}_{form}", points.metric
-        self.step, self.may_cancel = STEPS[self.step_name], expand
+        self.step_name = f"{dtype.__name__}_{form}"
+        self.metric = points.metric
+        self.step = STEPS[self.step_name]
+        self.may_cancel = expand
         self.centre = points.centre if expand else points.padded(0)
 
         # Rounding moves a square by less than error × (Σx² + Σy²): see docs/exactness.md.
         error = (self.step.most_steps + 8) * np.finfo(dtype).eps / 2 + points.width * 2.0**-56
-        self.tolerance = float(error / (0.99e-4 if dtype is np.float32 else 0.99e-10))
+        self.tolerance = float(error / _ALLOWED_ERRORS[dtype])
         self.floor = -1.0 if form == "l1" else points.width * float(np.finfo(dtype).tiny)
 
         shape = points.values[part].shape

@@ -17,9 +17,12 @@ _STAGED_BYTES = 2**19  # encoded at once, so that they are interleaved from the 
 
 
 def pack(
-    step: Step, shape: tuple[int, ...], encode: Callable[[slice, ndarray], object],
-    threads: int = 1, padding: int = 0,
-) -> ndarray:  # fmt: skip
+    step: Step,
+    shape: tuple[int, ...],
+    encode: Callable[[slice, ndarray], object],
+    threads: int = 1,
+    padding: int = 0,
+) -> ndarray:
     """The panels, (panels, steps, columns × group), of the rows that `encode(rows, out)` writes.
 
     `out` may have more rows and columns than are asked for. They hold the padding.

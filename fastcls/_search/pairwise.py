@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
+from fastcls._docs import documented
 from fastcls._kernels.exact import repair_kernel
 from fastcls._kernels.matrix import Formula, matrix_kernel
 from fastcls._ops.arrays import aligned_zeros, ceil_div, round_up
@@ -24,8 +25,11 @@ _BLOCK_VALUES = 2**22  # of X, that one thread encodes at once
 _STRIP_VALUES, _STRIP_WIDTH = 2**23, 64  # of Y, that are packed at once; a row counts as so wide
 _CALL_VALUES, _CALL_WIDTH = 2**20, 256  # the same for one call of a kernel, which Ctrl-C waits for
 _FEWEST_ROWS, _LEAST_WORK = 6, 2**20  # with fewer rows or differences, packing does not pay
+_MIRROR_ROWS, _MIRROR_COLUMNS = 128, 256  # a block and its transpose fit the second-level cache
+_SINGLE_RANGE = 1e-30, 3e38  # of the longest distance, for a matrix of float32
 
 
+@documented
 def pairwise_distances(
     X: ArrayLike,
     Y: ArrayLike | None = None,
@@ -33,11 +37,19 @@ def pairwise_distances(
     *,
     n_jobs: int | None = None,
 ) -> ndarray:
-    """The distance from each row of X to each row of Y, or of X itself: (len(X), len(Y)).
+    """Find the distance from each row of X to each row of Y.
 
-    8-bit integers give exact float64 distances. Otherwise every entry is within a relative 1e-4
-    (float32, if the inputs and the entries fit it) or 1e-10 (float64), plus 1e-6 or 1e-14 for
-    cosine. Equal rows give 0. `metric` is euclidean, sqeuclidean, manhattan or cosine.
+    Each entry is within a relative 1e-4 if the result is float32, as it is when the inputs and the
+    entries fit that, or else within 1e-10. Cosine may be off by an absolute 1e-6 or 1e-14 more.
+    Under the other metrics, 8-bit integers give exact float64 distances. Equal rows give 0.
+
+    {pairwise_distances}
+
+    Examples
+    --------
+    >>> from fastcls import pairwise_distances
+    >>> pairwise_distances([[0.0, 0.0]], [[3.0, 4.0], [0.0, 0.0]]).tolist()
+    [[5.0, 0.0]]
     """
     threads, measure = thread_count(n_jobs), as_metric(metric)
     xs = Rows(as_rows(X, "X"), measure, threads)
@@ -66,7 +78,7 @@ def _matrix(xs: Rows, ys: Rows, dtype: Any) -> ndarray:
         strip = _Strip(xs, ys, columns, out)
         parallel_map(strip.fill, blocks(len(xs), height), threads)
     if xs is ys:
-        parallel_map(lambda span: _mirror(out, span), blocks(len(out), 128), threads)
+        parallel_map(lambda span: _mirror(out, span), blocks(len(out), _MIRROR_ROWS), threads)
     return out
 
 
@@ -75,7 +87,7 @@ def _result_type(xs: Rows, ys: Rows) -> Any:
         return np.float64
     longest = 2 * max(xs.largest, ys.largest)
     longest = longest**2 if xs.metric.square_scale else longest
-    fits = 1e-30 < longest * xs.width < 3e38 or longest == 0
+    fits = _SINGLE_RANGE[0] < longest * xs.width < _SINGLE_RANGE[1] or longest == 0
     return np.result_type(xs.values, ys.values, np.float32 if fits else np.float64)
 
 
@@ -91,7 +103,7 @@ def _allocate(shape: tuple[int, int], dtype: Any) -> ndarray:
 
 
 def _mirror(out: ndarray, rows: slice) -> None:
-    for columns in blocks(rows.start, 256):
+    for columns in blocks(rows.start, _MIRROR_COLUMNS):
         out[rows, columns] = out[columns, rows].T
     upper = np.triu(out[rows, rows])
     out[rows, rows] = upper + np.triu(upper, 1).T
@@ -101,12 +113,15 @@ class _Strip:
     """Some columns of the matrix, whose rows of Y are packed once for all rows of X."""
 
     def __init__(self, xs: Rows, ys: Rows, columns: slice, out: ndarray) -> None:
-        self.xs, self.ys, self.columns, self.out = xs, ys, columns, out
+        self.xs = xs
+        self.ys = ys
+        self.columns = columns
+        self.out = out
         self.dtype = tile_type(xs, ys) if out.dtype == np.float32 else np.float64
         self.forms: list[Callable[[], PackedBytes | PackedFloats]] = []
         work = out.size * max(xs.width, LEAST_WIDTH)
-        is_little = min(out.shape) < _FEWEST_ROWS or work < _LEAST_WORK
-        if not is_little:  # fastest first; a later form is packed only if it is needed
+        is_small_job = min(out.shape) < _FEWEST_ROWS or work < _LEAST_WORK
+        if not is_small_job:  # fastest first; a later form is packed only if it is needed
             first = self._fastest()
             self.forms.append(lambda: first)
             if first.may_cancel:
@@ -118,7 +133,7 @@ class _Strip:
             if xs.values.dtype != ys.values.dtype:
                 return self._differences  # which, unlike the centred form, are exact on integers
             return PackedBytes(ys.values[self.columns], ys.metric, ys.values.dtype.type, ys.threads)
-        if xs.metric.power == 1 or xs.width < 16:
+        if xs.metric.power == 1 or xs.width < LEAST_WIDTH:
             return self._differences
         return PackedFloats(ys, self.columns, self.dtype, expand=True)
 
@@ -150,7 +165,9 @@ class _Strip:
                     raise _Underflow
 
     def _compute(self, packed: Any, encoded: tuple, start: int, stop: int, block: ndarray) -> float:
-        step, metric, first = packed.step, self.xs.metric, start - self.columns.start
+        step = packed.step
+        metric = self.xs.metric
+        first = start - self.columns.start
         panels = packed.panels[first // step.columns :][: ceil_div(stop - start, step.columns)]
         weight = -2.0 if packed.step_name.endswith("dot") else 1.0
         scale = 1 / (metric.square_scale or 1)

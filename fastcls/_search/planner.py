@@ -42,6 +42,7 @@ _FLOAT_RATE = 40  # products in a nanosecond
 _CODE_RATE = 140 * STEPS["code_dot"].lanes / 8  # on wider registers it is faster, as are floats
 _TEST_TIME = 0.25  # the tile's test of one pair
 _REFINE_TIME, _REFINE_RATE = 15, 28  # for each survivor of the tile, and its products
+_TINY = 1e-30  # which keeps a logarithm or a quotient finite
 
 
 class Plan(Enum):
@@ -88,7 +89,7 @@ def plan(facts: Facts) -> Plan:
     """Nothing is prepared until the queries so far would have paid for it."""
     if _suits_a_tree(facts):
         return Plan.TREE
-    if is_little(facts):
+    if is_small_job(facts):
         return Plan.DIRECT
     if _suits_a_projection(facts):
         return Plan.PROJECTION_FILTER
@@ -101,7 +102,7 @@ def plan(facts: Facts) -> Plan:
     return Plan.MANHATTAN_FILTER
 
 
-def is_little(facts: Facts) -> bool:
+def is_small_job(facts: Facts) -> bool:
     work = facts.history.n_queries * facts.n_points * max(facts.width, LEAST_WIDTH)
     return facts.history.n_queries < FEWEST_QUERIES or work < _LEAST_WORK
 
@@ -127,11 +128,13 @@ def _suits_a_tree(facts: Facts) -> bool:
     if facts.spreads is None:
         return False
     if facts.trial:
-        building, (visited, evaluated) = 0.0, facts.trial
+        building = 0.0
+        (visited, evaluated) = facts.trial
     else:
         building = _SPLIT_TIME * facts.n_points * math.log2(1 + facts.n_points / _LEAF)
         near = _points_visited(facts, facts.spreads)
-        visited, evaluated = _UNDERCOUNT * near, near if facts.width > TREE_FEATURES else 0
+        visited = _UNDERCOUNT * near
+        evaluated = near if facts.width > TREE_FEATURES else 0
     query_time = _LEAF_TIME * visited + _EXACT_TIME * facts.width * evaluated
     walking = facts.history.n_passes * query_time
     # A scan meets the near points late, and keeps many others meanwhile.
@@ -152,7 +155,7 @@ def _points_visited(facts: Facts, spreads: ndarray) -> float:
         return facts.n_points
     ranges /= ranges[0]
     n_cells = max(facts.n_points / max(_LEAF, facts.n_results), 1)
-    logs = np.log(np.maximum(ranges[:TREE_FEATURES], 1e-30))
+    logs = np.log(np.maximum(ranges[:TREE_FEATURES], _TINY))
     sides = np.exp((np.cumsum(logs) - math.log(n_cells)) / np.arange(1, len(logs) + 1))
     n_cut = max(int(np.count_nonzero(ranges[:TREE_FEATURES] > sides)), 1)
     side, uncut = sides[n_cut - 1], ranges[n_cut:] / _RANGE
@@ -195,9 +198,10 @@ def _suits_a_projection(facts: Facts) -> bool:
 
 def _projection_time(facts: Facts, width: int) -> float:
     assert facts.exponents
-    exponent, share = facts.exponents[width], min(facts.n_results / facts.n_points, 1)
+    exponent = facts.exponents[width]
+    share = min(facts.n_results / facts.n_points, 1)
     # Early on, when few points have been seen, the limit is loose and more of them pass.
-    early = min(1 / max(1 - exponent, 1e-9), 1 - math.log(share))
+    early = min(1 / max(1 - exponent, _TINY), 1 - math.log(share))
     survivors = facts.n_points * min(early * share**exponent, 1)
     refining = facts.history.n_passes * survivors * (_REFINE_TIME + facts.width / _REFINE_RATE)
     projecting = facts.n_points * facts.width * width / _FLOAT_RATE

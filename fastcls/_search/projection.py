@@ -24,7 +24,8 @@ class Projection:
     def __init__(self, points: Rows, directions: ndarray) -> None:
         """The directions are nearly orthonormal columns, one short of whole vectors."""
         n_features, n_directions = directions.shape
-        self.centre, self.width = points.centre, n_directions + 1
+        self.centre = points.centre
+        self.width = n_directions + 1
         shape = len(self.centre), round_up(self.width, _STEP.columns)
         self.directions = aligned_zeros(shape, np.float32)
         self.directions[:n_features, :n_directions] = directions

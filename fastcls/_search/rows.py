@@ -21,14 +21,18 @@ _VALUES_PER_TASK = 2**21  # which are worth a thread
 _VALUES_IN_CACHE = 2**17  # for several passes of NumPy
 _FIRST_LOOK = 16  # rows, which show that most floats are no bytes
 _BYTES: dict[type, int] = {np.uint8: 0, np.int8: -128}  # and their least values
+_LEAST_SINGLE, _MOST_SINGLE = 1e-10, 1e15  # magnitudes whose summed squares float32 holds well
 
 
 class Rows:
     """Finite rows. For cosine they stand for unit rows, whose chord is √(2 × cosine distance)."""
 
     def __init__(self, values: ndarray, metric: Metric, threads: int = 1) -> None:
-        self.values, self.metric, self.threads = values, metric, threads
-        self.width, self.readable = values.shape[1], readable(values)
+        self.values = values
+        self.metric = metric
+        self.threads = threads
+        self.width = values.shape[1]
+        self.readable = readable(values)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -36,7 +40,8 @@ class Rows:
     @lazy
     def operand(self) -> tuple[ndarray, ndarray]:
         """The rows and, for cosine, their squared norms: a side of an exact distance."""
-        rows, squares = self.readable, np.empty(len(self) if self.metric.is_angular else 0)
+        rows = self.readable
+        squares = np.empty(len(self) if self.metric.is_angular else 0)
         spans = blocks(len(squares), _VALUES_PER_TASK // self.width)
         parallel_map(lambda at: exact.square_norms(rows[at], squares[at]), spans, self.threads)
         return rows, squares
@@ -115,4 +120,6 @@ def byte_type(a: Rows, b: Rows) -> type | None:
 def tile_type(a: Rows, b: Rows) -> Any:
     """float32 if it holds both sets of rows, and their sums of squares keep within its range."""
     is_narrow = np.result_type(a.values, b.values, np.float32) == np.float32
-    return np.float32 if is_narrow and 1e-10 < max(a.largest, b.largest) < 1e15 else np.float64
+    if is_narrow and _LEAST_SINGLE < max(a.largest, b.largest) < _MOST_SINGLE:
+        return np.float32
+    return np.float64

@@ -35,7 +35,8 @@ class Sample:
         moved = np.sort(squares[squares > 0])
         if len(moved):
             rows = rows[squares / _WILD**2 <= moved[len(moved) // 2]]
-        self.rows, self.mean = rows, rows.mean(axis=0)
+        self.rows = rows
+        self.mean = rows.mean(axis=0)
 
     @lazy
     def spreads(self) -> ndarray:

@@ -94,7 +94,8 @@ def _build(places: ndarray, leaf_size: int, threads: int) -> Tree:
     parallel_map(grow, range(len(nodes)), threads)
     parallel_map(fill, blocks(n_leaves, _VALUES_AT_ONCE // (size * width)), threads)
     for level in reversed(range(depth)):
-        parents, children = boxes[2**level : 2 * 2**level], boxes[2 * 2**level : 4 * 2**level]
+        parents = boxes[2**level : 2 * 2**level]
+        children = boxes[2 * 2**level : 4 * 2**level]
         parents[:, 0] = np.minimum(children[::2, 0], children[1::2, 0])
         parents[:, 1] = np.maximum(children[::2, 1], children[1::2, 1])
     return Tree(boxes, leaves, ids)

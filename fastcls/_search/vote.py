@@ -9,18 +9,26 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
+from fastcls._docs import documented
 from fastcls._ops.checks import as_codes, as_count, as_weights
 from fastcls._runtime.pool import blocks
 
 _TOTALS_AT_ONCE = 2**21  # 16 MB
 _NEARLY_ALL, _MOST_QUERIES = 0.99, 0.9  # so much of the vote, for this share of the queries
+_LEAST_DISTANCE = 1e-149  # whose inverse is still an allowed weight
 
 
+@documented
 def knn_vote(labels: ArrayLike, n_classes: int, weights: ArrayLike | None = None) -> ndarray:
-    """Add up the neighbours' votes: `totals[i, c] = Σ weights[i, j]` over `labels[i, j] == c`.
+    """Add up each query's neighbours' votes, by class.
 
-    `labels` is (n, k), with class codes from 0 to `n_classes` − 1. `weights` has its shape, and is
-    all ones by default. Returns float64 totals of shape (n, n_classes).
+    {knn_vote}
+
+    Examples
+    --------
+    >>> from fastcls import knn_vote
+    >>> knn_vote([[2, 0, 2]], n_classes=3).tolist()
+    [[1.0, 0.0, 2.0]]
     """
     codes = as_codes(labels, as_count(n_classes, "n_classes"), "labels")
     if codes.ndim != 2:
@@ -99,6 +107,6 @@ class Vote:
             if self.rule == "softmax":
                 return np.exp((nearest - distances) / self.temperature)
             if self.rule == "distance":  # points that coincide with the query outvote all others
-                inverse = 1 / np.maximum(distances, 1e-149)
+                inverse = 1 / np.maximum(distances, _LEAST_DISTANCE)
                 return np.where(nearest == 0, distances == 0, inverse)
         return None

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir as llvm
 from numba import types
-from numba.core import cgutils
 
+from fastcls._runtime.numba_private import cgutils
 from fastcls._simd import ir, steps
 from fastcls._simd.cpu import FEATURES, LANES, STEPS
 from fastcls._simd.ir import I16, I32, I64, Builder, Value

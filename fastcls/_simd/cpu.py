@@ -6,12 +6,12 @@ The target, not the host: an instruction that the target lacks would abort the p
 import ctypes
 import sys
 from dataclasses import dataclass
+from typing import Any
 
 from numba import config
-from numba.core.registry import cpu_target
 from numpy import float32, float64, int8, int16, int32, int64, uint8
 
-from fastcls._runtime import cache
+from fastcls._runtime import cache, numba_private
 from fastcls._simd import steps
 from fastcls._simd.steps import Step
 
@@ -32,39 +32,104 @@ class Path:
     code_dot: Step  # for the 8-bit filter, which rounds so that the totals cannot overflow
 
 
-# fmt: off
+_MANY_STEPS = 2**14  # of byte products, after which a 32-bit total could overflow
+
+
+def _step(
+    accumulate: Any,
+    a: type,
+    b: type,
+    total: type,
+    *,
+    group: int,
+    lanes: int,
+    tile: tuple[int, int],
+    most_steps: int = _MANY_STEPS,
+) -> Step:
+    """An instruction with its types. `tile` is rows × vectors; `Step` explains the rest."""
+    return Step(accumulate, a, b, total, group, lanes, *tile, most_steps)
+
+
 PATHS = (  # best first
-    #        accumulate              a      b      total  group lanes rows vectors most_steps
-    Path("avx512-vnni", {"avx512f", "avx512bw", "avx512vnni"}, 512, (6, 4), (6, 4),
-        Step(steps.vpdpbusd,         int8,  uint8, int32, 4,    16,   6,   4,      2**14),
-        Step(steps.vpsadbw,          uint8, uint8, int64, 8,    8,    6,   4,      2**14),
-        Step(steps.vpdpbusd_swapped, uint8, int8,  int32, 4,    16,   6,   4,      2**14)),
-    Path("avx512", {"avx512f", "avx512bw"}, 512, (6, 4), (6, 4),
-        Step(steps.vpmaddwd,         int16, int8,  int32, 2,    16,   12,  2,      2**14),
-        Step(steps.vpsadbw,          uint8, uint8, int64, 8,    8,    6,   4,      2**14),
-        Step(steps.vpmaddubsw,       uint8, int8,  int16, 4,    16,   6,   4,      32)),
-    Path("avx-vnni", {"avx2", "fma", "avxvnni"}, 256, (6, 2), (5, 2),
-        Step(steps.vpdpbusd,         int8,  uint8, int32, 4,    8,    6,   2,      2**14),
-        Step(steps.vpsadbw,          uint8, uint8, int64, 8,    4,    6,   2,      2**14),
-        Step(steps.vpdpbusd_swapped, uint8, int8,  int32, 4,    8,    6,   2,      2**14)),
-    Path("avx2", {"avx2", "fma"}, 256, (6, 2), (5, 2),
-        Step(steps.vpmaddwd,         int16, int8,  int32, 2,    8,    6,   2,      2**14),
-        Step(steps.vpsadbw,          uint8, uint8, int64, 8,    4,    6,   2,      2**14),
-        Step(steps.vpmaddubsw,       uint8, int8,  int16, 4,    8,    6,   2,      32)),
-    Path("neon-dot", {"neon", "dotprod"}, 128, (6, 4), (4, 4),
-        Step(steps.sdot,             int8,  int8,  int32, 4,    4,    6,   4,      2**14),
-        Step(steps.uabd_udot,        uint8, uint8, int32, 4,    4,    4,   4,      2**14),
-        Step(steps.sdot,             int8,  int8,  int32, 4,    4,    6,   4,      2**14)),
-    Path("neon", {"neon"}, 128, (6, 4), (4, 4),
-        Step(steps.smull_sadalp,     int8,  int8,  int32, 2,    4,    4,   4,      2**14),
-        Step(steps.uabd_uadalp,      uint8, uint8, int16, 2,    8,    4,   4,      64),
-        Step(steps.smull_sadalp,     int8,  int8,  int32, 2,    4,    4,   4,      2**14)),
-    Path("portable", set(), 128, (4, 2), (4, 2),
-        Step(steps.portable_dot,     int16, int8,  int32, 2,    4,    4,   2,      2**14),
-        Step(steps.portable_l1,      uint8, uint8, int16, 2,    8,    4,   2,      64),
-        Step(steps.portable_dot,     int8,  int16, int32, 2,    4,    4,   2,      2**14)),
+    Path(
+        name="avx512-vnni",
+        needs={"avx512f", "avx512bw", "avx512vnni"},
+        register_bits=512,
+        product_tile=(6, 4),
+        difference_tile=(6, 4),
+        byte_dot=_step(steps.vpdpbusd, int8, uint8, int32, group=4, lanes=16, tile=(6, 4)),
+        byte_l1=_step(steps.vpsadbw, uint8, uint8, int64, group=8, lanes=8, tile=(6, 4)),
+        code_dot=_step(steps.vpdpbusd_swapped, uint8, int8, int32, group=4, lanes=16, tile=(6, 4)),
+    ),
+    Path(
+        name="avx512",
+        needs={"avx512f", "avx512bw"},
+        register_bits=512,
+        product_tile=(6, 4),
+        difference_tile=(6, 4),
+        byte_dot=_step(steps.vpmaddwd, int16, int8, int32, group=2, lanes=16, tile=(12, 2)),
+        byte_l1=_step(steps.vpsadbw, uint8, uint8, int64, group=8, lanes=8, tile=(6, 4)),
+        code_dot=_step(
+            steps.vpmaddubsw, uint8, int8, int16, group=4, lanes=16, tile=(6, 4), most_steps=32
+        ),
+    ),
+    Path(
+        name="avx-vnni",
+        needs={"avx2", "fma", "avxvnni"},
+        register_bits=256,
+        product_tile=(6, 2),
+        difference_tile=(5, 2),
+        byte_dot=_step(steps.vpdpbusd, int8, uint8, int32, group=4, lanes=8, tile=(6, 2)),
+        byte_l1=_step(steps.vpsadbw, uint8, uint8, int64, group=8, lanes=4, tile=(6, 2)),
+        code_dot=_step(steps.vpdpbusd_swapped, uint8, int8, int32, group=4, lanes=8, tile=(6, 2)),
+    ),
+    Path(
+        name="avx2",
+        needs={"avx2", "fma"},
+        register_bits=256,
+        product_tile=(6, 2),
+        difference_tile=(5, 2),
+        byte_dot=_step(steps.vpmaddwd, int16, int8, int32, group=2, lanes=8, tile=(6, 2)),
+        byte_l1=_step(steps.vpsadbw, uint8, uint8, int64, group=8, lanes=4, tile=(6, 2)),
+        code_dot=_step(
+            steps.vpmaddubsw, uint8, int8, int16, group=4, lanes=8, tile=(6, 2), most_steps=32
+        ),
+    ),
+    Path(
+        name="neon-dot",
+        needs={"neon", "dotprod"},
+        register_bits=128,
+        product_tile=(6, 4),
+        difference_tile=(4, 4),
+        byte_dot=_step(steps.sdot, int8, int8, int32, group=4, lanes=4, tile=(6, 4)),
+        byte_l1=_step(steps.uabd_udot, uint8, uint8, int32, group=4, lanes=4, tile=(4, 4)),
+        code_dot=_step(steps.sdot, int8, int8, int32, group=4, lanes=4, tile=(6, 4)),
+    ),
+    Path(
+        name="neon",
+        needs={"neon"},
+        register_bits=128,
+        product_tile=(6, 4),
+        difference_tile=(4, 4),
+        byte_dot=_step(steps.smull_sadalp, int8, int8, int32, group=2, lanes=4, tile=(4, 4)),
+        byte_l1=_step(
+            steps.uabd_uadalp, uint8, uint8, int16, group=2, lanes=8, tile=(4, 4), most_steps=64
+        ),
+        code_dot=_step(steps.smull_sadalp, int8, int8, int32, group=2, lanes=4, tile=(4, 4)),
+    ),
+    Path(
+        name="portable",
+        needs=set(),
+        register_bits=128,
+        product_tile=(4, 2),
+        difference_tile=(4, 2),
+        byte_dot=_step(steps.portable_dot, int16, int8, int32, group=2, lanes=4, tile=(4, 2)),
+        byte_l1=_step(
+            steps.portable_l1, uint8, uint8, int16, group=2, lanes=8, tile=(4, 2), most_steps=64
+        ),
+        code_dot=_step(steps.portable_dot, int8, int16, int32, group=2, lanes=4, tile=(4, 2)),
+    ),
 )
-# fmt: on
 
 
 def _arm_features() -> set[str]:
@@ -78,7 +143,7 @@ def _arm_features() -> set[str]:
     return {"neon", "dotprod"} if has_dot else {"neon"}
 
 
-_triple, CPU_NAME, _flags = cpu_target.target_context.codegen().magic_tuple()
+_triple, CPU_NAME, _flags = numba_private.target()
 FEATURES = {flag[1:] for flag in _flags.split(",") if flag.startswith("+")}
 FEATURES -= {"neon"}  # that of 32-bit Arm has other intrinsics
 FEATURES |= _arm_features() if _triple.startswith(("aarch64", "arm64")) else set()

@@ -58,7 +58,8 @@ def log1p(builder: Builder, x: Value) -> Value:
     def bits(value: Value) -> Value:
         return builder.bitcast(value, words)
 
-    whole, shift = builder.fadd(x, _filled(x, 1)), words([fraction_bits] * words.count)
+    whole = builder.fadd(x, _filled(x, 1))
+    shift = words([fraction_bits] * words.count)
     exponent = builder.lshr(builder.sub(bits(whole), bits(_filled(x, math.sqrt(0.5)))), shift)
     n = builder.fsub(builder.bitcast(builder.add(bits(_rounder(x)), exponent), x.type), _rounder(x))
     mantissa = builder.bitcast(builder.sub(bits(whole), builder.shl(exponent, shift)), x.type)

@@ -3,7 +3,8 @@
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
+
+from fastcls._runtime.numba_private import cgutils
 
 Builder = Any
 Value = Any
@@ -47,7 +48,8 @@ def sum_each(builder: Builder, vectors: list[Value]) -> Value:
     """One lane for each of 2ⁿ vectors: the sum of its lanes."""
     count = len(vectors)
     while len(vectors) > 1:
-        both, pairs = range(2 * vectors[0].type.count), zip(vectors[::2], vectors[1::2])
+        both = range(2 * vectors[0].type.count)
+        pairs = zip(vectors[::2], vectors[1::2])
         vectors = [pick(builder, a, both, b) for a, b in pairs]
         if len(both) * len(vectors) > count:  # or else each lane is already a whole sum
             vectors = [add_pairs(builder, vector) for vector in vectors]

@@ -4,8 +4,8 @@ from typing import Any
 
 from llvmlite import ir as llvm
 from numba import from_dtype, types
-from numba.core import cgutils
 
+from fastcls._runtime.numba_private import cgutils
 from fastcls._simd import ir
 from fastcls._simd.ir import I8, I16, I32, I64, Builder, Value
 from fastcls._simd.storage import CACHE_LINE, HALF
@@ -61,7 +61,8 @@ def load_padded(_: Any, row: Any, start: Any, lanes: Any, dtype: Any) -> Any:
         left = builder.sub(array.nitems, args[1])
         stored = I16 if row.dtype == from_dtype(HALF) else context.get_data_type(row.dtype)
         kind = llvm.VectorType(stored, vector.lanes)
-        start, cells = builder.gep(array.data, [args[1]]), cgutils.alloca_once(builder, kind)
+        start = builder.gep(array.data, [args[1]])
+        cells = cgutils.alloca_once(builder, kind)
         ragged = builder.icmp_signed("<", left, I64(vector.lanes))
         with builder.if_else(ragged, likely=False) as (padding, loading):
             with padding:
@@ -101,7 +102,8 @@ def store_clipped(_: Any, row: Any, start: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> None:
         array = context.make_array(row)(context, builder, args[0])
-        left, pointer = builder.sub(array.nitems, args[1]), builder.gep(array.data, [args[1]])
+        left = builder.sub(array.nitems, args[1])
+        pointer = builder.gep(array.data, [args[1]])
         values = ir.convert(builder, args[2], context.get_value_type(row.dtype))
         ragged = builder.icmp_signed("<", left, I64(vector.lanes))
         with builder.if_else(ragged, likely=False) as (clipping, storing):

@@ -33,7 +33,9 @@ class Step:
     @property
     def biases(self) -> tuple[int, int]:
         """What to add to a signed byte of `a` and of `b`, for instructions that take no sign."""
-        return 128 * (self.a_dtype is np.uint8), 128 * (self.b_dtype is np.uint8)
+        a_bias = 128 if self.a_dtype is np.uint8 else 0
+        b_bias = 128 if self.b_dtype is np.uint8 else 0
+        return a_bias, b_bias
 
 
 def vpdpbusd(builder: Builder, total: Value, a: Value, b: Value) -> Value:

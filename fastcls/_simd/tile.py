@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir as llvm
 from numba import from_dtype, types
-from numba.core import cgutils
 
+from fastcls._runtime.numba_private import cgutils
 from fastcls._simd import ir
 from fastcls._simd.cpu import STEPS
 from fastcls._simd.ir import I8, I32, I64, Builder, Value
@@ -36,8 +36,9 @@ def tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) -> A
     step = STEPS[name.literal_value]
 
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> None:
+        _name, *matrices, is_adding, prefetched = args
         left, right, result = (
-            context.make_array(t)(context, builder, v) for t, v in zip((a, b, out), args[1:])
+            context.make_array(t)(context, builder, v) for t, v in zip((a, b, out), matrices)
         )
         a_type, b_type = (
             vector_type(context, t, step.lanes * step.group) for t in (step.a_dtype, step.b_dtype)
@@ -56,8 +57,8 @@ def tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) -> A
 
         n_steps = builder.extract_value(right.shape, 0)
         for height in _heights(builder, step, left):
-            totals = _accumulate(context, builder, step, height, n_steps, row, column, args[5])
-            _write(builder, totals, result, args[4])
+            totals = _accumulate(context, builder, step, height, n_steps, row, column, prefetched)
+            _write(builder, totals, result, is_adding)
 
     return types.void(name, a, b, out, types.boolean, types.intp), emit
 
@@ -72,8 +73,9 @@ def row_tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) 
     step = STEPS[name.literal_value]
 
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> None:
+        _name, *matrices, is_adding, prefetched = args
         left, right, result = (
-            context.make_array(t)(context, builder, v) for t, v in zip((a, b, out), args[1:])
+            context.make_array(t)(context, builder, v) for t, v in zip((a, b, out), matrices)
         )
 
         def read(matrix: Any, i: int, t: Value) -> Value:
@@ -85,8 +87,8 @@ def row_tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) 
         n_steps = builder.udiv(builder.extract_value(left.shape, 1), I64(step.lanes))
         readers = partial(read, left), partial(read, right)
         for height in _heights(builder, step, left):
-            totals = _accumulate(context, builder, step, height, n_steps, *readers, args[5])
-            _write(builder, [[ir.sum_each(builder, row)] for row in totals], result, args[4])
+            totals = _accumulate(context, builder, step, height, n_steps, *readers, prefetched)
+            _write(builder, [[ir.sum_each(builder, row)] for row in totals], result, is_adding)
 
     return types.void(name, a, b, out, types.boolean, types.intp), emit
 
@@ -135,9 +137,15 @@ def _heights(builder: Builder, step: Step, a: Any) -> Iterator[int]:
 
 
 def _accumulate(
-    context: Any, builder: Builder, step: Step, height: int, n_steps: Value,
-    row: Reader, column: Reader, ahead: Value,
-) -> list[list[Value]]:  # fmt: skip
+    context: Any,
+    builder: Builder,
+    step: Step,
+    height: int,
+    n_steps: Value,
+    row: Reader,
+    column: Reader,
+    ahead: Value,
+) -> list[list[Value]]:
     zero = vector_type(context, step.total_dtype, step.lanes)(None)
     totals = [
         [cgutils.alloca_once_value(builder, zero) for _ in range(step.vectors)]
@@ -152,9 +160,12 @@ def _accumulate(
 
 
 def add_products(
-    builder: Builder, step: Step, totals: list[list[Value]],
-    row: Callable[[int], Value], columns: list[Value],
-) -> None:  # fmt: skip
+    builder: Builder,
+    step: Step,
+    totals: list[list[Value]],
+    row: Callable[[int], Value],
+    columns: list[Value],
+) -> None:
     """One step. Each row is loaded just before its use, so that it takes one register."""
     for i, line in enumerate(totals):
         a = row(i)

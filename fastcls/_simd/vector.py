@@ -13,17 +13,17 @@ from typing import Any
 
 from llvmlite import ir as llvm
 from numba import types
-from numba.core import cgutils
-from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
+from fastcls._runtime.numba_private import AbstractTemplate, cgutils, infer_global
 from fastcls._simd import functions, ir
 from fastcls._simd.ir import I32, I64, Builder, Value
 
 
 class Vector(types.Type):
     def __init__(self, dtype: Any, lanes: int) -> None:
-        self.dtype, self.lanes = dtype, lanes
+        self.dtype = dtype
+        self.lanes = lanes
         super().__init__(f"Vector({dtype}, {lanes})")
 
 

@@ -1,1 +1,1 @@
-"""Minimisers, one to a file. `linear.py` is the way in; docs/solvers.md says which runs when."""
+"""Minimisers, one to a file. `path.py` is the way in; docs/solvers.md says which runs when."""

@@ -12,7 +12,7 @@ of class y over class j depends only on the mean row of y.
 import numpy as np
 from numpy import ndarray
 
-from fastcls._training.linear import Plane
+from fastcls._training.linear_sums import Plane
 from fastcls._training.objective import LinearObjective
 
 
@@ -35,7 +35,7 @@ def lower_bound(objective: LinearObjective, plane: Plane, reg: float) -> float:
         flows = shares[:, None] * odds
         changes = (flows.T - np.diag(flows.sum(axis=1))) @ objective.class_means
         coef_slopes = np.add(changes, coef_slopes, out=changes)
-        offset += objective.margin * flows.sum()
+        offset += objective.delta * flows.sum()
         # A hinge is at least the sum of its margins; softmax is only at least their mean.
         extra_losses = odds.max() if objective.loss.is_hinge else odds.sum(axis=1).max()
         most_trust = 1 / (1 + extra_losses)

@@ -20,18 +20,18 @@ from numpy import ndarray
 
 from fastcls._kernels.ascent import CURSOR, ROW_PRODUCTS, Iterate, Problem, ascend
 from fastcls._kernels.duals import Duals
-from fastcls._kernels.examples import Frame
+from fastcls._kernels.examples import Standardizer
 from fastcls._ops.arrays import aligned_zeros
 from fastcls._runtime.pool import checkpoint
 from fastcls._solvers import costs
 from fastcls._solvers.bound import lower_bound
 from fastcls._solvers.stopping import GapRule
-from fastcls._training import linear
+from fastcls._training import linear_sums
 from fastcls._training.features import is_wild
-from fastcls._training.frames import make_frame
-from fastcls._training.linear import Plane
+from fastcls._training.linear_sums import Plane
 from fastcls._training.objective import LinearObjective
 from fastcls._training.shard import Shard
+from fastcls._training.standardizing import make_standardizer
 from fastcls._training.visits import Layout
 
 # These were tuned together on random workloads. Half or twice of any one changes little.
@@ -48,32 +48,37 @@ _CENTRED_MEAN = 0.5  # in standard deviations. A column beyond it is stored in a
 
 _PAUSE = 2e9  # work between two chances for Ctrl-C
 _SAMPLED_PAIRS = 2**15  # that show how far the slopes moved
+_TINY = 1e-300  # which keeps a quotient finite
+_ADAPTATION = 0.25  # an exponent, so that one odd round moves the step size but little
 
 
 class CoordinateAscent:
     """Its slopes carry over from one reg to the next."""
 
     def __init__(self, objective: LinearObjective, shard: Shard, start: ndarray) -> None:
-        self.objective, self.shard = objective, shard
+        self.objective = objective
+        self.shard = shard
         shape = len(shard.rows), objective.n_classes
         self.duals = Duals(np.zeros(shape), np.zeros(shape, np.int16), np.zeros(shape[0], np.int16))
         features = objective.features
-        has_wild_cell = is_wild(shard.rows, shard.numbers, features.centre, features.reach)
-        self.wild = shard.numbers[has_wild_cell]
+        has_wild_cell = is_wild(shard.rows, shard.row_ids, features.centre, features.reach)
+        self.wild = shard.row_ids[has_wild_cell]
         self.centre = objective.centre  # of the rows as they are visited
-        if shard.census.is_sparse:
+        if shard.summary.is_sparse:
             is_centred = abs(objective.centre) > _CENTRED_MEAN * np.sqrt(objective.variances)
             self.centre = np.where(is_centred, objective.centre, 0)
         self.uncentred = objective.centre - self.centre
         self.variances = np.append(objective.variances + self.uncentred**2, 1)
         n_varying = max(int(np.count_nonzero(objective.variances)), 1)
         shortening = math.sqrt(min(1, _TALL * n_varying / objective.n_rows))
-        self.step_size = _FIRST_STEP * objective.margin * shortening / n_varying
+        self.step_size = _FIRST_STEP * objective.delta * shortening / n_varying
         self.weights = self.average = start
-        self.n_rounds, self.work = 0, 0.0
+        self.n_rounds = 0
+        self.work = 0.0
 
     def begin(self, rule: GapRule) -> None:
-        self.room, self.work = math.inf, 0.0
+        self.room = math.inf
+        self.work = 0.0
         self._review(rule)
 
     def run_round(self, rule: GapRule) -> None:
@@ -105,7 +110,7 @@ class CoordinateAscent:
 
     def _review(self, rule: GapRule) -> None:
         objective, weights = self.objective, self.average
-        loss, self.plane = self._pass(weights, objective.frame)
+        loss, self.plane = self._pass(weights, objective.standardizer)
         value = loss + objective.penalty(weights, rule.reg)
         bound = lower_bound(objective, self.plane, rule.reg)
         rule.offer(weights, value, objective.is_exact)
@@ -114,12 +119,17 @@ class CoordinateAscent:
         slack = loss - self.plane.offset - float(np.vdot(self.plane.slopes, weights))
         self.is_finishing = slack < rule.tol / 2 * value and value - bound > 2 * slack
 
-    def _pass(self, weights: ndarray, frame: Frame) -> tuple[float, Plane]:
+    def _pass(self, weights: ndarray, standardizer: Standardizer) -> tuple[float, Plane]:
         objective = self.objective
-        means = linear.review(self.shard, frame, self.duals, objective.margin, self.room, weights)
-        means /= self.shard.census.weight
+        means = linear_sums.review(
+            self.shard, standardizer, self.duals, objective.delta, self.room, weights
+        )
+        means /= self.shard.summary.weight
         self.work += costs.review(objective)
-        return means[0], Plane(objective.margin * means[1], means[2:].reshape(objective.shape))
+        loss = means[0]
+        mean_slope = means[1]
+        gradient = means[2:].reshape(objective.shape)
+        return loss, Plane(objective.delta * mean_slope, gradient)
 
     def _active_rows(self) -> ndarray:
         """Less the wild ones, which are visited apart and with all of their pairs."""
@@ -133,10 +143,12 @@ class CoordinateAscent:
 
     def _ascend(self, order: ndarray, reg: float) -> ndarray:
         """Run a round's epochs. Returns the factors by which the features were scaled for them."""
-        objective, total_weight = self.objective, self.shard.census.weight
-        frame, scale, retention = self._scaled_frame(objective.ridge(reg))
-        layout = Layout(objective.shape, objective.is_sparse, frame.scale.dtype)
-        weights, pull = self.weights / scale, self.plane.slopes.copy()
+        objective, total_weight = self.objective, self.shard.summary.weight
+        standardizer, scale, retention = self._scaled_standardizer(objective.ridge(reg))
+        layout = Layout(objective.shape, objective.is_sparse, standardizer.scale.dtype)
+        weights = self.weights / scale
+        # The formula's G, not the pairs' slopes. Below it becomes the anchor's part of the weights.
+        pull = self.plane.slopes.copy()
         if self.uncentred.any():  # the same scores and slopes, on the rows as they are visited
             weights[:, -1] -= self.weights[:, :-1] @ self.uncentred / scale[-1]
             for slopes in pull:
@@ -151,11 +163,17 @@ class CoordinateAscent:
             retention=layout.pack(np.broadcast_to(retention, weights.shape)),
         )
         problem = Problem(
-            self.shard.data, frame, objective.margin, self.duals, layout.scratch(frame),
+            self.shard.data,
+            standardizer,
+            objective.delta,
+            self.duals,
+            layout.scratch(standardizer),
             costs.epoch_products(objective),
-        )  # fmt: skip
+        )
         cursors = np.zeros(1, CURSOR)
-        cursors["n_rows"], cursors["random"], cursors["room"] = len(order), self.n_rounds, self.room
+        cursors["n_rows"] = len(order)
+        cursors["random"] = self.n_rounds
+        cursors["room"] = self.room
         product = costs.coordinate(objective)
         budget = int((_PASSES_PER_ROUND * costs.gradient(objective) + 2 * costs.PYTHON) / product)
         stint = max(int(_PAUSE / product), ROW_PRODUCTS)
@@ -173,28 +191,30 @@ class CoordinateAscent:
                 each[:, -1] += each[:, :-1] @ self.uncentred
         return scale
 
-    def _scaled_frame(self, ridge: float) -> tuple[Frame, ndarray, ndarray]:
-        """The frame z = x × scale, the scale, and the pull's share of each weight's stiffness."""
-        objective, total_weight = self.objective, self.shard.census.weight
+    def _scaled_standardizer(self, ridge: float) -> tuple[Standardizer, ndarray, ndarray]:
+        """What makes z = x × scale; that scale; and the pull's share of each weight's stiffness."""
+        objective, total_weight = self.objective, self.shard.summary.weight
         variances = self.variances[:-1]
         # Beyond this size no feature has any pull, and there is nothing more to gain.
-        self.step_size = min(self.step_size, max(variances.max(), 1e-300) / (total_weight * ridge))
+        self.step_size = min(self.step_size, max(variances.max(), _TINY) / (total_weight * ridge))
         stiffness = np.maximum(ridge, variances / (total_weight * self.step_size))
         effects = variances / (total_weight * stiffness)
         n_features = _SPARSE_BIAS_FEATURES if objective.is_sparse else _BIAS_FEATURES
-        bias_effect = max(effects.max(), effects.sum() / n_features) or objective.margin
+        bias_effect = max(effects.max(), effects.sum() / n_features) or objective.delta
         scale = np.append(1 / np.sqrt(total_weight * stiffness), math.sqrt(bias_effect))
-        dtype = objective.frame.scale.dtype
+        dtype = objective.standardizer.scale.dtype
         scale = scale.astype(dtype).astype(np.float64)
-        frame = make_frame(self.shard.census, self.centre, scale[:-1], False, dtype)
+        standardizer = make_standardizer(self.shard.summary, self.centre, scale[:-1], False, dtype)
         if objective.has_bias:
-            frame.centre[objective.width] = -scale[-1]  # which is staged as the bias's feature
-        return frame, scale, np.append(1 - ridge / stiffness, 1)
+            standardizer.centre[objective.width] = -scale[
+                -1
+            ]  # which is staged as the bias's feature
+        return standardizer, scale, np.append(1 - ridge / stiffness, 1)
 
     def _adapt_step(self, weights_moved: float, slopes_moved: float) -> None:
         """Long steps move the weights fast and short ones the slopes: help whichever lags."""
         if self.is_finishing:
             self.step_size *= _FINISHING_GROWTH
         else:
-            change = (weights_moved / (slopes_moved + 1e-300)) ** 0.25
+            change = (weights_moved / (slopes_moved + _TINY)) ** _ADAPTATION
             self.step_size *= min(max(change, 1 / _MOST_STEP_CHANGE), _MOST_STEP_CHANGE)

@@ -45,6 +45,7 @@ def staged_pass(objective: LinearObjective) -> float:
 
 
 def hessian_product(objective: LinearObjective) -> float:
+    """Three matrix products, where a gradient has two."""
     return 1.5 * gradient(objective) + _rows(objective) * objective.n_classes * _NUMPY_SCORE
 
 
@@ -54,6 +55,7 @@ def cholesky(size: int) -> float:
 
 
 def eigenvectors(size: int) -> float:
+    """As measured on LAPACK's, whose reduction runs far below a product's rate."""
     return 3 * size**3 + 2000 * size**2
 
 

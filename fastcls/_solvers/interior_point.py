@@ -21,7 +21,7 @@ from fastcls._solvers import costs
 from fastcls._solvers.bound import lower_bound
 from fastcls._solvers.newton_system import NewtonSystem
 from fastcls._solvers.stopping import GapRule
-from fastcls._training.linear import Plane
+from fastcls._training.linear_sums import Plane
 from fastcls._training.objective import LinearObjective
 from fastcls._training.pairs import PairSet, all_margins
 from fastcls._training.shard import Shard
@@ -56,9 +56,13 @@ def _set_size(objective: LinearObjective, n_unsettled: int) -> int:
 
 
 def solve(
-    objective: LinearObjective, shard: Shard, rule: GapRule,
-    start: ndarray, slopes: ndarray, wild: ndarray,
-) -> bool:  # fmt: skip
+    objective: LinearObjective,
+    shard: Shard,
+    rule: GapRule,
+    start: ndarray,
+    slopes: ndarray,
+    wild: ndarray,
+) -> bool:
     """Go on from these weights, and from slopes of (rows, classes), which are updated.
 
     Returns False if the pairs that matter are too many to hold.
@@ -73,7 +77,8 @@ def solve(
     while not rule.is_over:
         size = min(size, int(is_pair.sum()))
         is_chosen |= distances <= np.partition(distances, size - 1, axis=None)[size - 1]
-        n_chosen, n_rows = np.count_nonzero(is_chosen), np.count_nonzero(is_chosen.any(axis=1))
+        n_chosen = np.count_nonzero(is_chosen)
+        n_rows = np.count_nonzero(is_chosen.any(axis=1))
         if n_chosen > _MOST_PAIRS or n_rows * objective.shape[1] > _MOST_VALUES:
             return False
         pairs = PairSet(objective, shard, is_chosen, is_violated=margins > 0)
@@ -83,7 +88,7 @@ def solve(
         if pairs.is_whole:
             break
         new_margins = all_margins(objective, shard, found.weights)
-        loss = shard.data.weights @ np.maximum(new_margins, 0).sum(axis=1) / shard.census.weight
+        loss = shard.data.weights @ np.maximum(new_margins, 0).sum(axis=1) / shard.summary.weight
         rule.offer(found.weights, loss + objective.penalty(found.weights, rule.reg))
         rule.count_iteration()
         start = rule.weights
@@ -102,8 +107,8 @@ def _follow_path(
     """Solve for these pairs. Every step's slopes give a lower bound for the whole problem."""
     margins = pairs.margins(start)
     # At an ordinary slope, a wild row's gradient would swamp the rest. So it starts far smaller.
-    lowered = margins - objective.margin * pairs.wildness()
-    point = _central_point(start, lowered, objective.margin)
+    lowered = margins - objective.delta * pairs.wildness()
+    point = _central_point(start, lowered, objective.delta)
     for _ in range(_MOST_STEPS):
         plane = pairs.plane(point.multipliers[0])
         value = pairs.loss(point.weights, margins) + objective.penalty(point.weights, rule.reg)
@@ -133,9 +138,13 @@ def _central_point(weights: ndarray, margins: ndarray, delta: float) -> _Variabl
 
 
 def _step(
-    objective: LinearObjective, pairs: PairSet, point: _Variables,
-    plane: Plane, margins: ndarray, reg: float,
-) -> _Variables:  # fmt: skip
+    objective: LinearObjective,
+    pairs: PairSet,
+    point: _Variables,
+    plane: Plane,
+    margins: ndarray,
+    reg: float,
+) -> _Variables:
     """Predict how far μ can fall, and then correct for the products that Newton's step ignores."""
     weights, multipliers, slacks = point
     ratios = slacks / multipliers

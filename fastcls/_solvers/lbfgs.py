@@ -80,7 +80,7 @@ class LBFGS(Descent):
         super().__init__(objective)
         n_weights = objective.shape[0] * objective.shape[1]
         length = min(_MOST_PAIRS, _FEWEST_PAIRS + _HISTORY_ENTRIES // n_weights)
-        self.history = History(length, n_weights, objective.frame.scale.dtype)
+        self.history = History(length, n_weights, objective.standardizer.scale.dtype)
         self.precondition, *self.upgrades = preconditioners.ladder(objective)
         self.renewed_at = 0.0  # the work when the preconditioner was last built
         self.begun_at = 0.0  # and when this problem began
@@ -89,7 +89,8 @@ class LBFGS(Descent):
     def begin(self, starts: list[ndarray], reg: float, tol: float, smoothing: float = 0.0) -> None:
         super().begin(starts, reg, tol, smoothing)
         self.history.clear()
-        self.last_begun_at, self.begun_at = self.begun_at, self.work
+        self.last_begun_at = self.begun_at
+        self.begun_at = self.work
         self.is_stale = True
 
     def direction(self) -> ndarray:
@@ -115,7 +116,8 @@ class LBFGS(Descent):
         # Near the end, nothing is worth more than the steps that it could save.
         savings = (self.steps_left() - _STEPS_AFTER_BUYING) * self.pass_cost
         while self.upgrades and self._can_afford(self.upgrades[0], savings):
-            self.precondition, self.is_stale = self.upgrades.pop(0), True
+            self.precondition = self.upgrades.pop(0)
+            self.is_stale = True
             self.knows_correlations = True
         precondition = self.precondition
         budget = min(self.work - self.renewed_at, savings) + costs.PYTHON
@@ -128,7 +130,8 @@ class LBFGS(Descent):
         if self.objective.is_exact and not was_exact:
             self.use_float64()
         self.work += precondition.cost if precondition.follows_weights else 0
-        self.renewed_at, self.is_stale = self.work, False
+        self.renewed_at = self.work
+        self.is_stale = False
         if isinstance(precondition, preconditioners.Hessian):
             self.is_newton = True
             self.history.clear()

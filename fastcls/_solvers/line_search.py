@@ -16,6 +16,8 @@ _ENOUGH_FLATTENING = 0.9
 _MOST_TRIALS = 30
 _GROWTH = 4  # of a length that was too short
 _TINY = 1e-300
+_SMOOTH_SHARES = 0.01, 0.9  # of the bracket, between which a guess is sure to narrow it
+_WALL_SHARES = 1e-9, 1 - 1e-9  # a wall may stand anywhere
 
 
 class Point(NamedTuple):
@@ -63,10 +65,11 @@ def _between(short: _Trial, long: _Trial, has_walls: bool) -> float:
     bend = max(long.slope - short.slope, _TINY)
     excess = max(long.value - short.value - short.slope * width, _TINY)  # over the first tangent
     curved = 2 * excess / bend  # the width of a parabola with that bend and that excess
+    least, most = _WALL_SHARES if has_walls else _SMOOTH_SHARES
     if has_walls:  # two lines, which meet where the tangents do
-        guess, least, most = width - excess / bend, 1e-9, 1 - 1e-9
+        guess = width - excess / bend
     elif curved < width:  # a line and then a parabola, as a smoothed hinge is
-        guess, least, most = width - curved * long.slope / bend, 0.01, 0.9
+        guess = width - curved * long.slope / bend
     else:  # one parabola
-        guess, least, most = -short.slope * width * width / (2 * excess), 0.01, 0.9
+        guess = -short.slope * width * width / (2 * excess)
     return short.length + min(max(least * width, guess), most * width)

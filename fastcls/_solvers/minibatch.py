@@ -23,13 +23,13 @@ _LEAST_SKILL = 0.05  # of the way from the accuracy of guessing to 1
 
 
 class Learner(Protocol):
-    numbers: ndarray  # of the training rows
+    row_ids: ndarray  # of the training rows
     row_work: int
 
     def run(
-        self, numbers: ndarray, batch_size: int, rate: float, steps_before: int
+        self, row_ids: ndarray, batch_size: int, rate: float, steps_before: int
     ) -> tuple[float, float]:
-        """Take a step for each batch of the numbered rows.
+        """Take a step for each batch of the given rows.
 
         Returns their summed loss, and the summed weight of those that were right, or else NaN.
         """
@@ -75,7 +75,7 @@ def descend(
     `judge` sees each epoch's weights. If it gives them a score, progress is the fall of that, and
     the best weights are returned. Otherwise it is the fall of the objective, and the last are.
     """
-    n_rows = len(learner.numbers)
+    n_rows = len(learner.row_ids)
     batch_size = min(schedule.batch_size, n_rows)
     n_steps = ceil_div(n_rows, batch_size)
     rows_per_call = batch_size * (1 + _WORK_PER_CALL // (batch_size * learner.row_work))
@@ -86,7 +86,7 @@ def descend(
     best_score = to_beat = math.inf
     idle_epochs = 0
     for epoch in range(schedule.max_iter):
-        order = rng.permutation(learner.numbers)
+        order = rng.permutation(learner.row_ids)
         loss = right = 0.0
         for span in blocks(n_rows, rows_per_call):
             steps_before = epoch * n_steps + span.start // batch_size

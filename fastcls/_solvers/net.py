@@ -12,10 +12,10 @@ from fastcls._ops.checks import check_memory
 from fastcls._runtime.progress import Progress
 from fastcls._solvers.minibatch import Learner, Schedule, descend
 from fastcls._training.features import mean_and_variance
-from fastcls._training.frames import make_frame, precision, to_raw
 from fastcls._training.net import NetLearner, error_and_loss
 from fastcls._training.shard import Shard
 from fastcls._training.small_net import SmallNetLearner, is_small
+from fastcls._training.standardizing import make_standardizer, precision, to_raw
 
 _ROWS_TO_SPARE = 2000  # with fewer, holding some out costs more than stopping early gains
 _BYTES_PER_WEIGHT = 64  # with its gradient, its two averages and the copies of the best
@@ -87,36 +87,36 @@ def train(
         "Use fewer features or units.",
     )
     mean, variances = mean_and_variance(shard)
-    dtype = precision(shard.census, settings.hidden_size, variances)
+    dtype = precision(shard.summary, settings.hidden_size, variances)
     if settings.standardize:
         scale = np.where(variances > 0, variances, np.inf) ** -0.5  # a constant feature gets 0
-        frame = make_frame(shard.census, mean, scale, True, dtype)
+        standardizer = make_standardizer(shard.summary, mean, scale, True, dtype)
         feature_size = 1.0
     else:
-        frame = make_frame(shard.census, 0, 1, True, dtype)
+        standardizer = make_standardizer(shard.summary, 0, 1, True, dtype)
         feature_size = math.sqrt(np.mean(variances + mean**2)) or 1
     start = _initial_weights(shard.width, settings.hidden_size, n_classes, feature_size, rng)
     rule = Rule(settings.solver == "adam", 0.0, float(settings.momentum))
     learner: Learner
-    if is_small(shard.census.n_rows, sum(layer.size for layer in start), settings.batch_size):
-        learner = SmallNetLearner(shard, frame, start, settings.reg, rule)
+    if is_small(shard.summary.n_rows, sum(layer.size for layer in start), settings.batch_size):
+        learner = SmallNetLearner(shard, standardizer, start, settings.reg, rule)
     else:
         threads = shard.threads if settings.batch_size >= _FEWEST_ROWS_FOR_THREADS else 1
-        learner = NetLearner(shard, frame, start, settings.reg, rule, threads)
+        learner = NetLearner(shard, standardizer, start, settings.reg, rule, threads)
     validation_scores = []
 
     def judge(weights: list[ndarray]) -> float | None:
         """The error rate, which on few rows is so coarse that the loss must have a say."""
         if validation is None:
             return None
-        error, loss = error_and_loss(validation, frame, weights)
+        error, loss = error_and_loss(validation, standardizer, weights)
         validation_scores.append(float(1 - error))
         if not settings.early_stopping:
             return None
-        return error + loss / math.sqrt(validation.census.n_rows)
+        return error + loss / math.sqrt(validation.summary.n_rows)
 
     outcome = descend(learner, _schedule(settings, shard, feature_size), rng, progress, judge)
-    first = to_raw(outcome.weights[0], frame)
+    first = to_raw(outcome.weights[0], standardizer)
     second = outcome.weights[1]
     params = {
         "W1": first[:, :-1].T.copy(),

@@ -7,13 +7,13 @@ from numpy import ndarray
 
 from fastcls._kernels.losses import Loss
 from fastcls._runtime.progress import Progress
-from fastcls._solvers.linear import Fit
 from fastcls._solvers.minibatch import Schedule, descend
+from fastcls._solvers.path import Fit
 from fastcls._solvers.stopping import Goal
 from fastcls._training.features import mean_and_variance
-from fastcls._training.frames import make_frame, precision, to_frame, to_raw
 from fastcls._training.linear_descent import LinearLearner
 from fastcls._training.shard import Shard
+from fastcls._training.standardizing import make_standardizer, precision, to_raw, to_standardized
 
 _MOMENTUM = 0.9
 _HIGHEST_RATE, _RATE_TIMES_WIDTH = 0.2, 4  # a standardised row's square grows with its width
@@ -48,18 +48,18 @@ class MinibatchPath:
             self.centre = np.zeros(shard.width)
 
     def fit(self, goal: Goal, progress: Progress) -> Fit:
-        census, n_classes = self.shard.census, len(self.weights)
-        dtype = precision(census, n_classes, self.variances)
+        summary, n_classes = self.shard.summary, len(self.weights)
+        dtype = precision(summary, n_classes, self.variances)
         if self.rate == "auto":
             spread = self.variances + 2 * goal.reg
             scale = np.where(spread > 0, spread, 1) ** -0.5
-            frame = make_frame(census, self.centre, scale, self.has_bias, dtype)
+            standardizer = make_standardizer(summary, self.centre, scale, self.has_bias, dtype)
             rate, momentum = self._automatic_rate(), _MOMENTUM
         else:
-            frame = make_frame(census, 0, 1, self.has_bias, dtype)
+            standardizer = make_standardizer(summary, 0, 1, self.has_bias, dtype)
             rate, momentum = float(self.rate), 0.0
-        start = to_frame(self.weights, frame)
-        learner = LinearLearner(self.shard, frame, self.loss, start, goal.reg, momentum)
+        start = to_standardized(self.weights, standardizer)
+        learner = LinearLearner(self.shard, standardizer, self.loss, start, goal.reg, momentum)
         guessing = self.loss.delta * (n_classes - 1) if self.loss.is_hinge else math.log(n_classes)
         schedule = Schedule(
             rate=rate,
@@ -70,7 +70,7 @@ class MinibatchPath:
             guessing_loss=guessing,
         )
         outcome = descend(learner, schedule, self.rng, progress)
-        self.weights = to_raw(outcome.weights[0], frame)
+        self.weights = to_raw(outcome.weights[0], standardizer)
         return Fit(
             self.weights - self.weights.mean(axis=0), outcome.curve, math.inf, outcome.complaint
         )

@@ -14,6 +14,7 @@ _RANK = 256
 _FEW_ROWS = 512  # up to so many, there is a direction for each row, and the sketch is exact
 _MOST_ENTRIES, _LEAST_RANK = 2**22, 16  # 32 MB
 _TALL = 4  # rows for each feature
+_TINY = 1e-300  # a variance that can still be inverted
 
 
 def rank(objective: LinearObjective) -> int:
@@ -37,7 +38,7 @@ class LeadingDirections:
             vectors = linalg.qr(multiply(vectors), mode="economic")[0]
         variances, rotation = linalg.eigh(vectors.T @ multiply(vectors))
         self.basis = scale * (vectors @ rotation)
-        self.variances = np.maximum(variances, objective.rounding * variances[-1] + 1e-300)
+        self.variances = np.maximum(variances, objective.rounding * variances[-1] + _TINY)
         self.penalties = np.sum(self.basis**2, axis=0)
 
     def solve(self, slopes: ndarray, curvature: float, ridge: float) -> ndarray:

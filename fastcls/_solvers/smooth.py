@@ -26,17 +26,21 @@ class Descent:
 
     def __init__(self, objective: LinearObjective) -> None:
         self.objective = objective
-        self.work, self.pass_cost = 0.0, costs.gradient(objective)
+        self.work = 0.0
+        self.pass_cost = costs.gradient(objective)
         self.is_newton = False  # whether the last direction came from a fresh Hessian
         self.knows_correlations = False
 
     def begin(self, starts: list[ndarray], reg: float, tol: float, smoothing: float = 0.0) -> None:
         """Turn to another problem, at the best of the starts."""
-        self.reg, self.tol, self.smoothing = reg, tol, smoothing
+        self.reg = reg
+        self.tol = tol
+        self.smoothing = smoothing
         self.ridge = self.objective.ridge(reg)
         self.point = min(map(self.evaluate, starts), key=lambda point: point.value)
         self.promise = math.inf  # the fall along the last direction, were it a straight line
-        self._values, self._steepness = [self.point.value], [self.steepness]
+        self._values = [self.point.value]
+        self._steepness = [self.steepness]
 
     def evaluate(self, weights: ndarray, is_exact: bool = False) -> Point:
         self.work += self.pass_cost

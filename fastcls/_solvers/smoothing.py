@@ -24,6 +24,7 @@ _STAGE_ACCURACY = 0.1  # a stage is proven to this share of what the last zone c
 _STALL_ACCURACY = 0.02  # or else it has stalled, by this share of that again
 _MOST_ZONE_COST = 0.75  # of tol, for the last stage
 _WIDENING = 0.01  # of the zone, to find the loss's slope in h
+_EASY_REG = 0.1  # of the features' mean variance: the reg for which the widest zone stands
 
 
 def fit_smoothed(descent: Descent, start: ndarray, rule: GapRule) -> bool:
@@ -31,9 +32,9 @@ def fit_smoothed(descent: Descent, start: ndarray, rule: GapRule) -> bool:
     objective = descent.objective
     objective.use_float64()
     _offer(descent, start, rule)
-    smoothing = objective.margin * _WIDE_SHRINK ** _wide_stages(descent, start, rule.reg)
+    smoothing = objective.delta * _WIDE_SHRINK ** _wide_stages(descent, start, rule.reg)
     starts, last, zone_cost = [start], None, 1.0
-    while not rule.is_over and smoothing >= _NARROWEST * objective.margin:
+    while not rule.is_over and smoothing >= _NARROWEST * objective.delta:
         tol = max(_STAGE_ACCURACY * zone_cost, rule.tol / 2)
         descent.begin(starts, rule.reg, tol, smoothing)
         _solve_stage(descent, rule, tol)
@@ -49,7 +50,7 @@ def fit_smoothed(descent: Descent, start: ndarray, rule: GapRule) -> bool:
             if zone_cost <= _MOST_ZONE_COST * rule.tol:
                 break
         last = weights, smoothing
-        smoothing /= _WIDE_SHRINK if smoothing > objective.margin else _SHRINK
+        smoothing /= _WIDE_SHRINK if smoothing > objective.delta else _SHRINK
         starts = [descent.point.weights, weights + (last[1] - smoothing) * velocity]
     return rule.is_met
 
@@ -59,7 +60,7 @@ def _wide_stages(descent: Descent, start: ndarray, reg: float) -> int:
     a step that goes too far separates the rows, and from there the flat loss shows no way back."""
     if start.any() or reg == 0:
         return 0
-    ratio = 0.1 * descent.objective.variances.mean() / reg
+    ratio = _EASY_REG * descent.objective.variances.mean() / reg
     return int(min(math.log(max(ratio, 1), _WIDE_SHRINK), _MOST_WIDE_STAGES))
 
 

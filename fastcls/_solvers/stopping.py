@@ -24,7 +24,9 @@ class GapRule:
     def __init__(self, goal: Goal, start: ndarray, progress: Progress) -> None:
         self.reg, self.tol, self.max_iter = goal
         self.reachable_tol = max(self.tol, 2 * _ROUNDING)
-        self.weights, self.value, self.bound = start, math.inf, 0.0
+        self.weights = start
+        self.value = math.inf
+        self.bound = 0.0
         self.is_exact = True  # whether the value and the bound come from float64 alone
         self.curve: list[float] = []
         self._progress = progress
@@ -50,13 +52,16 @@ class GapRule:
         """Consider weights with this true objective."""
         self.is_exact &= is_exact
         if value < self.value:
-            self.weights, self.value = weights, value
+            self.weights = weights
+            self.value = value
 
     def replace(self, weights: ndarray, value: float, is_exact: bool) -> None:
         """Take these weights for the best, even if rounding made earlier ones look better."""
         if is_exact and not self.is_exact:
             self.bound = 0.0  # float32 proves nothing
-        self.weights, self.value, self.is_exact = weights, value, is_exact
+        self.weights = weights
+        self.value = value
+        self.is_exact = is_exact
 
     def prove(self, bound: float) -> None:
         self.bound = max(self.bound, bound)

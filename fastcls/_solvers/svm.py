@@ -25,7 +25,8 @@ class SVMSolver:
     """One serves a whole path of regs."""
 
     def __init__(self, objective: LinearObjective, descent: Descent) -> None:
-        self.objective, self.descent = objective, descent
+        self.objective = objective
+        self.descent = descent
         self.ascent: CoordinateAscent | None = None
         self.has_given_up_duals = False
 
@@ -55,7 +56,7 @@ class SVMSolver:
             if start.any():
                 rule.offer(start, objective.value(start, rule.reg))
             slopes = np.zeros((len(shard.rows), objective.n_classes))
-            interior_point.solve(objective, shard, rule, 0 * start, slopes, shard.numbers)
+            interior_point.solve(objective, shard, rule, 0 * start, slopes, shard.row_ids)
             return
         spread = objective.n_classes * objective.variances.sum()
         if objective.rounding**2 * spread > _FLOAT32_NOISE * 4 * rule.reg:
@@ -75,9 +76,9 @@ class SVMSolver:
                 if not rule.is_met:
                     objective.use_float64()
             if can_factor and not rule.is_over and ascent.work >= _finishing_cost(ascent):
-                can_factor = _finish(ascent, rule)
-                if can_factor:
+                if _finish(ascent, rule):
                     return
+                can_factor = False  # the interior-point method had no room: do not try again
             is_overdue = ascent.work >= _SMOOTHING_PASSES * costs.gradient(objective)
             if not can_factor and is_overdue and rule.gap > _HOPELESS_GAP:
                 break

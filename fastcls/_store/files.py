@@ -16,6 +16,7 @@ from fastcls._runtime import forks
 from fastcls._runtime.files import replacing
 from fastcls._schema.schema import Schema
 from fastcls._store.values import decode, encode
+from fastcls.estimators._sklearn_private import check_parameters
 from fastcls.estimators._state import VERSION, check_version
 
 _MOST_EXPANSION = 1000  # files are written uncompressed, but someone may have zipped one again
@@ -41,12 +42,48 @@ class Saved(NamedTuple):
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator to exactly this path. If that fails, an earlier file stays whole."""
+    """Write a fitted estimator to a file, without pickle.
+
+    Parameters
+    ----------
+    model : estimator
+        One of fastcls's, fitted.
+    path : str or path
+        Exactly this is written. If that fails, an earlier file stays whole.
+
+    Examples
+    --------
+    >>> import fastcls
+    >>> fastcls.save(fastcls.KNeighborsClassifier(1).fit([[0], [9]], ["a", "b"]), "knn.model")
+    """
     write(model, getattr(model, "_schema", None), path)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read an estimator that `save` wrote, in this or any earlier release."""
+    """Read an estimator that `save` or the command wrote, in this or any earlier release.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file. Opening it runs no code from it.
+
+    Returns
+    -------
+    estimator
+        If the command fitted it to a table, it reads a DataFrame as the command reads a file.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, or of a newer format.
+
+    Examples
+    --------
+    >>> import fastcls
+    >>> fastcls.save(fastcls.KNeighborsClassifier(1).fit([[0], [9]], ["a", "b"]), "knn.model")
+    >>> fastcls.load("knn.model").predict([[7]]).tolist()
+    ['b']
+    """
     estimator, schema, _ = read(path)
     return with_schema(estimator, schema)
 
@@ -128,7 +165,7 @@ def _read(file: IO[bytes]) -> Saved:
         elif header.get("schema"):
             schema = Schema.from_plain(_decoded(header["schema"], arrays))
     model = _class_named(header["class"])(**params)
-    model._validate_params()
+    check_parameters(model)
     model._restore(state)
     model._check_restored()
     if schema is not None and len(schema.encoded_names or ()) not in (0, model.n_features_in_):

@@ -11,26 +11,29 @@ from itertools import starmap
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.examples import Frame
+from fastcls._kernels.examples import Standardizer
 from fastcls._kernels.losses import Loss
 from fastcls._kernels.outer import couple_classes, outer_kernel
 from fastcls._ops.arrays import frozen
 from fastcls._runtime.pool import blocks, checkpoint
 from fastcls._training import sparse
 from fastcls._training.layout import staging_area
-from fastcls._training.linear import class_scores, gradient_area
+from fastcls._training.linear_sums import class_scores, gradient_area
 from fastcls._training.shard import Shard
 
 _DEPTH = 128  # rows that are added to a block at once; with 784 features they fit the L2 cache
 _MOST_WORK = 2**31  # multiply-adds between two chances for Ctrl-C
 ROWS_PER_WEIGHT = 20  # enough to estimate a class's block; beyond that, rows are thinned out
 _TEMPORARIES = 16  # arrays of the scores' size that NumPy makes on the way to a curvature
+_TINY = 1e-30  # which float32 can still invert
+_LEAST_VARIANCE = 1e-12  # of the largest, so that no constant feature makes a row important
+_LEAST_ODDS = 1e-18  # the squares of smaller ones would be subnormal in float32, and slow
 
 
-def scatter(shard: Shard, frame: Frame, probes: ndarray | None) -> ndarray:
+def scatter(shard: Shard, standardizer: Standardizer, probes: ndarray | None) -> ndarray:
     """Σ weight × x xᵀ over the centred rows, or that times the columns of `probes`."""
     columns = shard.width if probes is None else probes.shape[1]
-    narrow = None if probes is None else probes.astype(frame.scale.dtype)
+    narrow = None if probes is None else probes.astype(standardizer.scale.dtype)
 
     def add(rows: ndarray, _: ndarray, weights: ndarray) -> ndarray:
         if (weights != 1).any():
@@ -38,11 +41,11 @@ def scatter(shard: Shard, frame: Frame, probes: ndarray | None) -> ndarray:
         x = rows[:, :-1]
         return (x.T @ (x if narrow is None else x @ narrow)).astype(np.float64, copy=False)
 
-    return shard.sum_staged(add, frame, shard.width * columns, 8 * shard.width * columns)
+    return shard.sum_staged(add, standardizer, shard.width * columns, 8 * shard.width * columns)
 
 
-def hessian(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
-    """The summed loss's Hessian: (classes − 1, features + 1) twice over. The frame is float64."""
+def hessian(shard: Shard, standardizer: Standardizer, loss: Loss, weights: ndarray) -> ndarray:
+    """The summed loss's Hessian: (classes − 1, features + 1) twice over. All in float64."""
     n_classes, size = max(len(weights), 2), weights.shape[1]
     n_weights = (n_classes - 1) * size
 
@@ -61,44 +64,54 @@ def hessian(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray
         sums[own, :, own] = -sums.sum(axis=2)
         return sums[1:, :, 1:]
 
-    def run(numbers: ndarray) -> ndarray:
+    def run(row_ids: ndarray) -> ndarray:
         if not loss.is_hinge:
-            return reduce(np.add, starmap(add_softmax, shard.staged(numbers, frame, weights.size)))
-        staged = shard.staged(numbers, frame, _TEMPORARIES * n_classes)
+            return reduce(
+                np.add, starmap(add_softmax, shard.staged(row_ids, standardizer, weights.size))
+            )
+        staged = shard.staged(row_ids, standardizer, _TEMPORARIES * n_classes)
         in_zone = [_zone(loss, class_scores(weights, rows), labels).T for rows, labels, _ in staged]
         positions, wrong = np.nonzero(np.vstack(in_zone))
-        coupled = numbers[positions]
+        coupled = row_ids[positions]
         curvatures = shard.data.weights[coupled] / loss.smoothing
-        return pair_hessian(shard, frame, n_classes, coupled, wrong, curvatures)
+        return pair_hessian(shard, standardizer, n_classes, coupled, wrong, curvatures)
 
     row_work = size * n_classes if loss.is_hinge else n_weights**2 // 4
     return shard.sum(run, row_work + _TEMPORARIES * n_classes, 8 * n_weights**2)
 
 
 def pair_hessian(
-    shard: Shard, frame: Frame, n_classes: int,
-    numbers: ndarray, wrong: ndarray, curvatures: ndarray,
-) -> ndarray:  # fmt: skip
+    shard: Shard,
+    standardizer: Standardizer,
+    n_classes: int,
+    row_ids: ndarray,
+    wrong: ndarray,
+    curvatures: ndarray,
+) -> ndarray:
     """The Hessian of Σ curvature × margin² / 2, over pairs of a numbered row and a wrong class."""
-    labels, size = shard.data.labels[numbers], shard.width + 1
+    labels, size = shard.data.labels[row_ids], shard.width + 1
     high, low = np.maximum(labels, wrong), np.minimum(labels, wrong)
     groups = high * (high - 1) // 2 + low
     order = np.argsort(groups, kind="stable")
     n_groups = n_classes * (n_classes - 1) // 2
-    sums = _outer_sums(shard, frame, n_groups, numbers[order], groups[order], curvatures[order])
+    sums = _outer_sums(
+        shard, standardizer, n_groups, row_ids[order], groups[order], curvatures[order]
+    )
     result = np.zeros((n_classes - 1, size) * 2)
     couple_classes(sums.astype(np.float64, copy=False), result)
     return result
 
 
 def class_hessians(
-    shard: Shard, frame: Frame, loss: Loss, weights: ndarray, variances: ndarray
+    shard: Shard, standardizer: Standardizer, loss: Loss, weights: ndarray, variances: ndarray
 ) -> ndarray:
     """Estimates the lower triangle of each output's own block of the Hessian."""
-    dtype, size = frame.scale.dtype, weights.shape[1]
+    dtype, size = standardizer.scale.dtype, weights.shape[1]
     narrow = weights.astype(dtype)
-    budget = max(2, ROWS_PER_WEIGHT * weights.size / shard.census.n_rows)  # entries for each row
-    precisions = np.append(1 / (variances + 1e-12 * variances.max() + 1e-30), 1).astype(dtype)
+    budget = max(2, ROWS_PER_WEIGHT * weights.size / shard.summary.n_rows)  # entries for each row
+    precisions = np.append(1 / (variances + _LEAST_VARIANCE * variances.max() + _TINY), 1).astype(
+        dtype
+    )
     wider = loss._replace(smoothing=2 * loss.smoothing, delta=loss.delta + loss.smoothing / 2)
 
     def thinned(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
@@ -106,81 +119,89 @@ def class_hessians(
         curvatures = _own_curvatures(wider, class_scores(narrow, rows), labels)
         curvatures = curvatures[-len(weights) :] * row_weights
         importance = curvatures * (np.square(rows, out=rows) @ precisions)
-        chances = np.minimum(importance * (budget * len(rows) / (importance.sum() + 1e-30)), 1)
+        chances = np.minimum(importance * (budget * len(rows) / (importance.sum() + _TINY)), 1)
         is_kept = np.diff(np.cumsum(chances).astype(int), prepend=0).reshape(chances.shape) > 0
         return np.divide(curvatures, chances, out=np.zeros(chances.shape, dtype), where=is_kept)
 
-    def run(numbers: ndarray) -> ndarray:
-        staged = shard.staged(numbers, frame, _TEMPORARIES * len(weights))
+    def run(row_ids: ndarray) -> ndarray:
+        staged = shard.staged(row_ids, standardizer, _TEMPORARIES * len(weights))
         curvatures = np.hstack([thinned(*block) for block in staged])
         outputs, positions = np.nonzero(curvatures)
         kept = curvatures[outputs, positions]
-        return _outer_sums(shard, frame, len(weights), numbers[positions], outputs, kept)
+        return _outer_sums(shard, standardizer, len(weights), row_ids[positions], outputs, kept)
 
     row_work = size**2 // 4 + _TEMPORARIES * len(weights)
     return shard.sum(run, row_work, narrow.nbytes * size)[:, :, :size]
 
 
-def bias_couplings(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
+def bias_couplings(
+    shard: Shard, standardizer: Standardizer, loss: Loss, weights: ndarray
+) -> ndarray:
     """Σ curvature × row for each class: the bias's line of its own block of the Hessian."""
-    narrow = weights.astype(frame.scale.dtype)
+    narrow = weights.astype(standardizer.scale.dtype)
 
     def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
         curvatures = _own_curvatures(loss, class_scores(narrow, rows), labels)
         curvatures *= row_weights.astype(rows.dtype)
         return (curvatures @ rows).astype(np.float64, copy=False)
 
-    return _sum_by_scores(shard, frame, add, weights)
+    return _sum_by_scores(shard, standardizer, add, weights)
 
 
-def hessian_diagonal(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
-    if shard.census.is_sparse:
-        return _sparse_diagonal(shard, frame, loss, weights)
+def hessian_diagonal(
+    shard: Shard, standardizer: Standardizer, loss: Loss, weights: ndarray
+) -> ndarray:
+    if shard.summary.is_sparse:
+        return _sparse_diagonal(shard, standardizer, loss, weights)
 
     def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
         curvatures = _own_curvatures(loss, class_scores(weights, rows), labels)
         return (curvatures[-len(weights) :] * row_weights) @ np.square(rows, out=rows)
 
-    return _sum_by_scores(shard, frame, add, weights)
+    return _sum_by_scores(shard, standardizer, add, weights)
 
 
-def _sparse_diagonal(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
-    def to_curvatures(padded_scores: ndarray, numbers: ndarray) -> float:
-        scores = padded_scores[:, : len(numbers)]
-        scores[:] = _own_curvatures(loss, scores, shard.data.labels[numbers])
-        scores *= shard.data.weights[numbers]
+def _sparse_diagonal(
+    shard: Shard, standardizer: Standardizer, loss: Loss, weights: ndarray
+) -> ndarray:
+    def to_curvatures(padded_scores: ndarray, row_ids: ndarray) -> float:
+        scores = padded_scores[:, : len(row_ids)]
+        scores[:] = _own_curvatures(loss, scores, shard.data.labels[row_ids])
+        scores *= shard.data.weights[row_ids]
         return 0.0
 
-    return sparse.sum_squares(shard, frame, weights, to_curvatures)
+    return sparse.sum_squares(shard, standardizer, weights, to_curvatures)
 
 
 def hessian_product(
-    shard: Shard, frame: Frame, loss: Loss, weights: ndarray, direction: ndarray
+    shard: Shard, standardizer: Standardizer, loss: Loss, weights: ndarray, direction: ndarray
 ) -> ndarray:
     """The Hessian times a direction, which has the shape of the weights."""
-    if shard.census.is_sparse:
-        return _sparse_product(shard, frame, loss, weights, direction)
+    if shard.summary.is_sparse:
+        return _sparse_product(shard, standardizer, loss, weights, direction)
 
     def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
         scores, moves = class_scores(weights, rows), class_scores(direction, rows)
         return (_slope_changes(loss, scores, moves, labels)[-len(weights) :] * row_weights) @ rows
 
-    return _sum_by_scores(shard, frame, add, weights)
+    return _sum_by_scores(shard, standardizer, add, weights)
 
 
 def _sparse_product(
-    shard: Shard, frame: Frame, loss: Loss, weights: ndarray, direction: ndarray
+    shard: Shard, standardizer: Standardizer, loss: Loss, weights: ndarray, direction: ndarray
 ) -> ndarray:
-    table = sparse.as_table(weights, frame)
+    table = sparse.as_table(weights, standardizer)
 
-    def to_changes(padded_moves: ndarray, numbers: ndarray) -> float:
-        moves = padded_moves[:, : len(numbers)]
-        scores = sparse.scores_of(shard, table, numbers, len(weights))[:, : len(numbers)]
-        moves[:] = _slope_changes(loss, scores, moves, shard.data.labels[numbers])
-        moves *= shard.data.weights[numbers]
+    def to_changes(padded_moves: ndarray, row_ids: ndarray) -> float:
+        moves = padded_moves[:, : len(row_ids)]
+        scores = sparse.scores_of(shard, table, row_ids, len(weights))[:, : len(row_ids)]
+        moves[:] = _slope_changes(loss, scores, moves, shard.data.labels[row_ids])
+        moves *= shard.data.weights[row_ids]
         return 0.0
 
-    return sparse.sum_slopes(shard, frame, direction, to_changes)[1:].reshape(direction.shape)
+    return sparse.sum_slopes(shard, standardizer, direction, to_changes)[1:].reshape(
+        direction.shape
+    )
 
 
 def _slope_changes(loss: Loss, scores: ndarray, moves: ndarray, labels: ndarray) -> ndarray:
@@ -198,33 +219,41 @@ def _slope_changes(loss: Loss, scores: ndarray, moves: ndarray, labels: ndarray)
 
 
 def _sum_by_scores(
-    shard: Shard, frame: Frame, add: Callable[..., ndarray], weights: ndarray
+    shard: Shard, standardizer: Standardizer, add: Callable[..., ndarray], weights: ndarray
 ) -> ndarray:
     more = _TEMPORARIES * len(weights)
 
-    def run(numbers: ndarray) -> ndarray:
-        return reduce(np.add, starmap(add, shard.staged(numbers, frame, more)))
+    def run(row_ids: ndarray) -> ndarray:
+        return reduce(np.add, starmap(add, shard.staged(row_ids, standardizer, more)))
 
     return shard.sum(run, weights.size + more, weights.nbytes)
 
 
 def _outer_sums(
-    shard: Shard, frame: Frame, n_groups: int, numbers: ndarray, groups: ndarray, factors: ndarray
+    shard: Shard,
+    standardizer: Standardizer,
+    n_groups: int,
+    row_ids: ndarray,
+    groups: ndarray,
+    factors: ndarray,
 ) -> ndarray:
     """For each group, Σ factor × x xᵀ over its numbered rows. The blocks' rows are padded."""
-    dtype, size = frame.scale.dtype, shard.width + 1
+    dtype, size = standardizer.scale.dtype, shard.width + 1
     sums = gradient_area(n_groups * size, shard.width, dtype).reshape(n_groups, size, -1)
-    staged, kernel = staging_area(_DEPTH, shard.width, dtype), outer_kernel(dtype.name)
+    staged = staging_area(_DEPTH, shard.width, dtype)
+    kernel = outer_kernel(dtype.name)
     groups, roots = frozen(groups), np.sqrt(factors, dtype=np.float64)
-    for span in blocks(len(numbers), _MOST_WORK // size**2):
+    for span in blocks(len(row_ids), _MOST_WORK // size**2):
         checkpoint()
-        kernel(shard.data.rows, numbers[span], groups[span], roots[span], frame, staged, sums)
+        kernel(
+            shard.data.rows, row_ids[span], groups[span], roots[span], standardizer, staged, sums
+        )
     return sums
 
 
 def _probabilities(scores: ndarray) -> ndarray:
     odds = np.exp(scores - scores.max(axis=0))
-    odds[odds < 1e-18] = 0  # their squares would be subnormal in float32, and slow
+    odds[odds < _LEAST_ODDS] = 0
     return odds / odds.sum(axis=0)
 
 

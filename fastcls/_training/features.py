@@ -22,6 +22,7 @@ _TRIM_DEVIATIONS = 3  # cells within so many standard deviations of the mean sta
 _MOST_TRIMS = 8  # each removes the wild cells of one order of magnitude, or more
 _COLLAPSE = 4  # a trim that divides the variance by this much has removed something
 _WILD_DISTANCE = 600  # times the bulk's typical distance; heavy tails and bytes stay within it
+_CELL_ROUNDING, _SUM_ROUNDING = 1e-15, 1e-9  # relative. A variance within them is a constant's
 
 
 class Moments(NamedTuple):
@@ -53,13 +54,13 @@ class Features(NamedTuple):
 
 def mean_and_variance(shards: Shards) -> tuple[ndarray, ndarray]:
     """Of all the cells. In two passes, so that an offset cancels nothing."""
-    rough = _moments(shards, np.zeros(shards.census.width))
+    rough = _moments(shards, np.zeros(shards.summary.width))
     exact = _moments(shards, rough.mean)
     return exact.mean, exact.variance
 
 
 def describe(shards: Shards, n_classes: int) -> Features:
-    weight, width = shards.census.weight, shards.census.width
+    weight, width = shards.summary.weight, shards.summary.width
     no_limit = np.full(width, np.inf)
     sums = shards.total(_class_sums, n_classes, np.zeros(width), no_limit)
     has_rows = sums[:, -1] > 0
@@ -76,15 +77,15 @@ def describe(shards: Shards, n_classes: int) -> Features:
     return Features(centre, variances, reach, class_shares, class_means, has_rows)
 
 
-def is_wild(rows: Matrix, numbers: ndarray, centre: ndarray, reach: ndarray) -> ndarray:
-    """For each of the numbered rows, whether it has a wild cell."""
-    found, columns = np.zeros(len(numbers), bool), np.flatnonzero(reach < np.inf)
+def is_wild(rows: Matrix, row_ids: ndarray, centre: ndarray, reach: ndarray) -> ndarray:
+    """For each of the given rows, whether it has a wild cell."""
+    found, columns = np.zeros(len(row_ids), bool), np.flatnonzero(reach < np.inf)
     if not len(columns):
         return found
     if isinstance(rows, SparseRows):
-        return _count_wild(rows.matrix[:, columns], centre[columns], reach[columns])[numbers] > 0
+        return _count_wild(rows.matrix[:, columns], centre[columns], reach[columns])[row_ids] > 0
     for column in columns:
-        found |= abs(rows[numbers, column] - centre[column]) > reach[column]
+        found |= abs(rows[row_ids, column] - centre[column]) > reach[column]
     return found
 
 
@@ -130,23 +131,23 @@ def _moments(
     weight, *sums = shards.total(_moment_sums, origin, middle, reach)
     shift, deviation, square = np.array(sums) / np.where(weight > 0, weight, 1)
     variance = square - shift**2
-    rounding = (1e-15 * origin) ** 2 + 1e-9 * square
+    rounding = (_CELL_ROUNDING * origin) ** 2 + _SUM_ROUNDING * square
     variance[variance <= rounding] = 0
-    return Moments(origin + shift, variance, deviation, weight / shards.census.weight)
+    return Moments(origin + shift, variance, deviation, weight / shards.summary.weight)
 
 
 def _moment_sums(
     shard: Shard, origin: ndarray, middle: ndarray | float, reach: ndarray | float
 ) -> ndarray:
-    if shard.census.is_sparse:
+    if shard.summary.is_sparse:
         return _sparse_moment_sums(shard, origin, middle, reach)
     width, length = shard.width, round_up(shard.width, LANES)
     padded = np.zeros((3, length))
     padded[0, :width], padded[1, :width], padded[2, :width] = origin, middle, reach
 
-    def run(numbers: ndarray) -> ndarray:
+    def run(row_ids: ndarray) -> ndarray:
         sums = aligned_zeros((4, length), np.float64)
-        for data, some in shard.dense_blocks(numbers):
+        for data, some in shard.dense_blocks(row_ids):
             moments.add_moments(data, some, padded[0], padded[1], padded[2], sums)
         return sums[:, :width]
 
@@ -161,10 +162,10 @@ def _sparse_moment_sums(
     blank[:, moments.MIDDLE] = middle
     blank[:, moments.REACH] = reach
 
-    def run(numbers: ndarray) -> ndarray:
+    def run(row_ids: ndarray) -> ndarray:
         table = aligned_zeros(blank.shape, np.float64)
         table[:] = blank
-        moments.add_sparse_moments(shard.data, numbers, table)
+        moments.add_sparse_moments(shard.data, row_ids, table)
         return table
 
     return shard.sum_sparse(run, 2 * CELL_COST, blank.nbytes)[:, moments.FIRST_SUM :].T
@@ -172,15 +173,15 @@ def _sparse_moment_sums(
 
 def _class_sums(shard: Shard, n_classes: int, centre: ndarray, reach: ndarray) -> ndarray:
     """For each class, Σ weight × row and then Σ weight, over the rows without a wild cell."""
-    width, data, is_sparse = shard.width, shard.data, shard.census.is_sparse
+    width, data, is_sparse = shard.width, shard.data, shard.summary.is_sparse
     add = moments.add_sparse_class_sums if is_sparse else moments.add_class_sums
     has_wild_cell = is_wild(shard.rows, np.arange(len(shard.rows)), centre, reach)
 
-    def run(numbers: ndarray) -> ndarray:
-        numbers = numbers[~has_wild_cell[numbers]]
+    def run(row_ids: ndarray) -> ndarray:
+        row_ids = row_ids[~has_wild_cell[row_ids]]
         sums = aligned_zeros((n_classes, round_up(width + 1, LANES)), np.float64)
-        add(data, numbers, sums)
-        sums[:, width] = np.bincount(data.labels[numbers], data.weights[numbers], n_classes)
+        add(data, row_ids, sums)
+        sums[:, width] = np.bincount(data.labels[row_ids], data.weights[row_ids], n_classes)
         return sums[:, : width + 1]
 
     size = 8 * n_classes * (width + LANES)

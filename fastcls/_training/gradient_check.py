@@ -4,6 +4,7 @@ All arrays are laid end to end in one vector. A *part* is a slice of it that may
 own: an array's last row, which is often a bias, or the rest of that array.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -17,6 +18,7 @@ _LOSS_ROUNDING = 1e-15  # relative
 _NEGLIGIBLE = 1e-4  # of the gradient's largest entry. A smaller slope is mostly rounding
 _SMALL_SLOPE = 0.05  # of that along a random direction. Errors in a smaller one are relative to it
 _CLEARLY_RIGHT = 1e-7  # an error at which no further step is tried
+_SETTLED = 0.1  # of an error: if both sides and two steps agree so well, it is real
 _SUSPECT = 2e-6  # an error that may come from a kink
 _NUDGE = 1e-3  # of the weights' size
 _RANDOM_DIRECTIONS = 2  # in each part
@@ -131,14 +133,14 @@ def _worst_error(
 
     def error_along(part: slice, direction: ndarray) -> float:
         """The least over several steps and sides, since a kink spoils only some of them."""
-        direction = direction / np.linalg.norm(direction)
+        direction = direction / math.sqrt(_dot(direction, direction))
 
         def rise(step: float) -> float:
             moved = point.copy()
             moved[part] += step * direction
             return function.loss(moved) - loss
 
-        claimed = float(gradient[part] @ direction)
+        claimed = _dot(gradient[part], direction)
         least_size = max(_SMALL_SLOPE * _rms(gradient[part]), negligible)
         least = 1.0
         coarser = np.ones(3)
@@ -150,9 +152,10 @@ def _worst_error(
             errors = abs(slopes - claimed) / sizes
             # One slope may match a wrong claim by chance, but not at two steps in a row.
             least = min(least, np.maximum(errors + noise / sizes, coarser).min())
-            coarser = errors
-            if least < _CLEARLY_RIGHT:
+            is_settled = np.ptp([*errors, *coarser]) < _SETTLED * least  # no kink is near
+            if least < _CLEARLY_RIGHT or is_settled:
                 break
+            coarser = errors
         return least
 
     entries = rng.choice(point.size, min(n_entries, point.size), replace=False)
@@ -171,9 +174,14 @@ def _directions(weights: ndarray, gradient: ndarray, rng: np.random.Generator) -
     if gradient.any():
         along = gradient / np.abs(gradient).max()
         yield along
-        weights = weights - along * (weights @ along) / (along @ along)
-    if np.linalg.norm(weights):
+        weights = weights - along * _dot(weights, along) / _dot(along, along)
+    if _dot(weights, weights):
         yield weights
+
+
+def _dot(a: ndarray, b: ndarray) -> float:
+    """Without BLAS, whose idle threads would spin while `f` runs."""
+    return float(np.sum(a * b))
 
 
 def _rms(values: ndarray) -> float:

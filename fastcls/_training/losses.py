@@ -7,19 +7,21 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
+from fastcls._docs import documented
 from fastcls._kernels.losses import SOFTMAX, Loss
 from fastcls._ops import checks
 from fastcls._ops.sparse import Matrix
 from fastcls._runtime.pool import thread_count
 from fastcls._training import net
-from fastcls._training.frames import make_frame
-from fastcls._training.linear import loss_and_gradient
+from fastcls._training.linear_sums import loss_and_gradient
 from fastcls._training.shard import Shard
+from fastcls._training.standardizing import make_standardizer
 
 # Times this, a value beyond `checks.LARGEST` overflows. That saves a pass to look for one.
 _TRIPWIRE = 2.0**526
 
 
+@documented
 def hinge_loss(
     W: ArrayLike,
     X: ArrayLike,
@@ -31,18 +33,26 @@ def hinge_loss(
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> tuple[float, ndarray]:
-    """The multiclass SVM's loss and its gradient, for scores s = X @ W.
+    """Find the multiclass SVM's loss and its gradient.
 
-    loss = mean over the rows of Σ_{j ≠ y} max(0, s_j − s_y + delta), plus reg × ΣW².
+    For scores s = X @ W, it is the mean of Σ_{j ≠ y} max(0, s_j − s_y + delta), plus reg × ΣW².
 
-    W is (D, C), X is (N, D), and y holds class codes. With `intercept`, W has one more row: the
-    bias, which is not penalised. The work is done in W's float type, and X is read in place. It
-    may be a SciPy sparse matrix.
+    {W}
+    {delta}
+    {dW}
+
+    Examples
+    --------
+    >>> from fastcls import hinge_loss
+    >>> loss, dW = hinge_loss([[0.0, 0.0]], [[2.0]], [0])
+    >>> float(loss), dW.tolist()
+    (1.0, [[-2.0, 2.0]])
     """
     loss = Loss(True, checks.as_non_negative(delta, "delta"))
     return _linear_loss(loss, W, X, y, reg, bool(intercept), sample_weight, n_jobs)
 
 
+@documented
 def softmax_loss(
     W: ArrayLike,
     X: ArrayLike,
@@ -53,15 +63,24 @@ def softmax_loss(
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> tuple[float, ndarray]:
-    """The softmax loss and its gradient, for scores s = X @ W.
+    """Find the softmax loss and its gradient.
 
-    loss = mean over the rows of −log(exp(s_y) / Σ exp(s_j)), plus reg × ΣW².
+    For scores s = X @ W, it is the mean of −log(exp(s_y) / Σ exp(s_j)), plus reg × ΣW².
 
-    The arguments are those of `hinge_loss`.
+    {W}
+    {dW}
+
+    Examples
+    --------
+    >>> from fastcls import softmax_loss
+    >>> loss, dW = softmax_loss([[0.0, 0.0]], [[2.0]], [0])
+    >>> print(f"{loss:.3f}", dW.round(3).tolist())
+    0.693 [[-1.0, 1.0]]
     """
     return _linear_loss(SOFTMAX, W, X, y, reg, bool(intercept), sample_weight, n_jobs)
 
 
+@documented
 def two_layer_loss(
     params: Mapping[str, ArrayLike],
     X: ArrayLike,
@@ -71,11 +90,19 @@ def two_layer_loss(
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> tuple[float, dict[str, ndarray]]:
-    """The two-layer net's loss, and its gradients under the keys of `params`.
+    """Find the two-layer net's loss and its gradients.
 
-    loss = the softmax loss of relu(X @ W1 + b1) @ W2 + b2, plus reg × (ΣW1² + ΣW2²).
+    It is the softmax loss of relu(X @ W1 + b1) @ W2 + b2, plus reg × (ΣW1² + ΣW2²).
 
-    W1 is (D, H), b1 is (H,), W2 is (H, C) and b2 is (C,). The work is done in W1's float type.
+    {two_layer_loss}
+
+    Examples
+    --------
+    >>> from fastcls import two_layer_loss
+    >>> params = {"W1": [[1.0]], "b1": [0.0], "W2": [[0.0, 0.0]], "b2": [0.0, 0.0]}
+    >>> loss, gradients = two_layer_loss(params, [[2.0]], [0])
+    >>> gradients["W2"].round(3).tolist()
+    [[-1.0, 1.0]]
     """
     rows, reg = checks.as_matrix(X, "X"), checks.as_non_negative(reg, "reg")
     W1, b1, W2, b2 = as_net(params, rows.shape[1])
@@ -84,8 +111,8 @@ def two_layer_loss(
         checks.check_finite(rows, "X", shard.threads)
     first, second = np.vstack([W1, b1]).T, np.vstack([W2, b2]).T
     with np.errstate(all="ignore"):
-        frame = make_frame(shard.census, 0, 1, True, W1.dtype)
-        means = net.loss_and_gradients(shard, frame, first, second) / len(rows)
+        standardizer = make_standardizer(shard.summary, 0, 1, True, W1.dtype)
+        means = net.loss_and_gradients(shard, standardizer, first, second) / len(rows)
     check_result(means, rows, shard)
     loss, gradients = means[0], {}
     for n, W, flat in zip("12", (W1, W2), np.split(means[1:], [first.size])):
@@ -101,15 +128,16 @@ def _linear_loss(
 ) -> tuple[float, ndarray]:
     rows, reg = checks.as_matrix(X, "X"), checks.as_non_negative(reg, "reg")
     width = rows.shape[1]
-    W = checks.as_parameter(
-        W, "W", (width + intercept, None), f"X's {width} features{' and a bias' * intercept}"
-    )
+    if intercept:
+        W = checks.as_parameter(W, "W", (width + 1, None), f"X's {width} features and a bias")
+    else:
+        W = checks.as_parameter(W, "W", (width, None), f"X's {width} features")
     shard = Shard(rows, *_checked(rows, y, W.shape[1], sample_weight, n_jobs), skips_zeros=True)
     weights = np.zeros((W.shape[1], width + 1), W.dtype)
     weights[:, : len(W)] = W.T
-    if shard.census.is_sparse:  # whose cells are never staged, and so pass no tripwire
+    if shard.summary.is_sparse:  # whose cells are never staged, and so pass no tripwire
         checks.check_finite(rows, "X", shard.threads)
-    is_double = rows.dtype == W.dtype == np.float64 and not shard.census.is_sparse
+    is_double = rows.dtype == W.dtype == np.float64 and not shard.summary.is_sparse
     means = _scaled_means(shard, loss, weights, intercept, _TRIPWIRE if is_double else 1)
     if is_double and not np.isfinite(means).all():
         checks.check_finite(rows, "X", shard.threads)
@@ -119,7 +147,7 @@ def _linear_loss(
     if reg:
         coef = weights[:, :width].astype(np.float64)
         gradient[:, :width] += 2 * reg * coef
-        means[0] += reg * np.vdot(coef, coef)
+        means[0] += reg * np.sum(coef * coef)  # BLAS's threads would spin against ours
     return float(means[0]), gradient.T[: len(W)].astype(W.dtype, "C")
 
 
@@ -128,9 +156,11 @@ def _scaled_means(
 ) -> ndarray:
     """The mean loss and gradient, by way of rows times a power of two, which changes no bit."""
     scales = np.append(np.full(shard.width, scale, float), 1)
-    frame = make_frame(shard.census, 0, scale, intercept, weights.dtype)
+    standardizer = make_standardizer(shard.summary, 0, scale, intercept, weights.dtype)
     with np.errstate(all="ignore"):
-        means = loss_and_gradient(shard, frame, loss, weights if scale == 1 else weights / scales)
+        means = loss_and_gradient(
+            shard, standardizer, loss, weights if scale == 1 else weights / scales
+        )
     means[0] /= len(shard.rows)
     gradient = means[1:].reshape(weights.shape)
     gradient /= scales * len(shard.rows)
@@ -165,7 +195,7 @@ def _checked(
 def check_result(result: ndarray, rows: Matrix, shard: Shard) -> None:
     """NaN or infinity in a row always reaches the gradient, which saves a pass to look for them."""
     is_finite = np.isfinite(result).all()
-    if not is_finite or len(shard.numbers) < len(rows) or rows.dtype == np.float16:
+    if not is_finite or len(shard.row_ids) < len(rows) or rows.dtype == np.float16:
         checks.check_finite(rows, "X", shard.threads)
     if not is_finite:
         raise ValueError(

@@ -5,7 +5,7 @@ from threading import get_ident
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.examples import Frame
+from fastcls._kernels.examples import Standardizer
 from fastcls._kernels.net import Plan, Share, net_kernel
 from fastcls._kernels.optimizer import Rule
 from fastcls._ops.arrays import aligned_zeros, ceil_div, round_up
@@ -26,15 +26,20 @@ class NetLearner:
     def __init__(
         self,
         shard: Shard,
-        frame: Frame,
+        standardizer: Standardizer,
         weights: list[ndarray],
         reg: float,
         rule: Rule,
         threads: int,
     ) -> None:
-        (first, second), dtype = weights, frame.scale.dtype
-        self.shard, self.frame, self.reg, self.rule = shard, frame, reg, rule
-        self.numbers, self.n_units = shard.numbers, len(first)
+        (first, second) = weights
+        dtype = standardizer.scale.dtype
+        self.shard = shard
+        self.standardizer = standardizer
+        self.reg = reg
+        self.rule = rule
+        self.row_ids = shard.row_ids
+        self.n_units = len(first)
         self.row_work = first.size + second.size
         # Waiting threads spin, so each needs a core of its own.
         threads = max(1, min(threads, thread_count(-1), _MOST_SHARES, first.size // _LEAST_SHARE))
@@ -54,19 +59,19 @@ class NetLearner:
         self.hidden[:, len(first)] = 1  # the input of the second layer's bias
 
     def run(
-        self, numbers: ndarray, batch_size: int, rate: float, steps_before: int
+        self, row_ids: ndarray, batch_size: int, rate: float, steps_before: int
     ) -> tuple[float, float]:
         block = ceil_div(batch_size, ceil_div(batch_size, _BLOCK))
-        starts = np.add.outer(range(0, len(numbers), batch_size), range(0, batch_size, block))
-        cuts = np.append(starts[starts < len(numbers)], len(numbers))
-        plan = Plan(numbers, cuts, batch_size, self.rule._replace(rate=rate), steps_before)
+        starts = np.add.outer(range(0, len(row_ids), batch_size), range(0, batch_size, block))
+        cuts = np.append(starts[starts < len(row_ids)], len(row_ids))
+        plan = Plan(row_ids, cuts, batch_size, self.rule._replace(rate=rate), steps_before)
         n = len(self.shares)
         shares = tuple(self.shares)  # each length compiles anew, and a short one far sooner
         clocks = aligned_zeros((n, _CLOCK_SPACING), np.int64)
         totals = self.shares[0].totals  # every share finds the same
         totals[:] = 0
-        work = net_kernel(self.frame.type_name)
-        state = shares, self.hidden, self.shard.data, self.frame, plan, clocks
+        work = net_kernel(self.standardizer.type_name)
+        state = shares, self.hidden, self.shard.data, self.standardizer, plan, clocks
         parallel_map(lambda me: work(me, *state), range(n), n)
         return float(totals[0]), float(totals[1])
 
@@ -79,22 +84,26 @@ class NetLearner:
         return [first[:, : self.shard.width + 1], second[:, : self.n_units + 1]]
 
 
-def loss_and_gradients(shard: Shard, frame: Frame, first: ndarray, second: ndarray) -> ndarray:
+def loss_and_gradients(
+    shard: Shard, standardizer: Standardizer, first: ndarray, second: ndarray
+) -> ndarray:
     """The weighted sum of the losses, and then those of both gradients, as one flat array."""
     nets: dict[int, NetLearner] = {}
 
-    def run(numbers: ndarray) -> ndarray:
+    def run(row_ids: ndarray) -> ndarray:
         if (thread := get_ident()) not in nets:
-            nets[thread] = NetLearner(shard, frame, [first, second], 0, Rule(False, 0.0, 0.0), 1)
-        loss, _ = nets[thread].run(numbers, len(numbers), 0.0, 0)
+            nets[thread] = NetLearner(
+                shard, standardizer, [first, second], 0, Rule(False, 0.0, 0.0), 1
+            )
+        loss, _ = nets[thread].run(row_ids, len(row_ids), 0.0, 0)
         return np.concatenate([[loss], *nets[thread].weights("gradient")], axis=None)
 
     return shard.sum(run, first.size + second.size, 8 * (first.size + second.size))
 
 
-def error_and_loss(shard: Shard, frame: Frame, weights: list[ndarray]) -> ndarray:
+def error_and_loss(shard: Shard, standardizer: Standardizer, weights: list[ndarray]) -> ndarray:
     """The weighted means of the misclassifications and of the losses, each capped."""
-    first, second = weights[0].astype(frame.scale.dtype), weights[1]
+    first, second = weights[0].astype(standardizer.scale.dtype), weights[1]
 
     def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
         scores = second[:, :-1] @ np.maximum(first @ rows.T, 0) + second[:, -1:]
@@ -104,4 +113,4 @@ def error_and_loss(shard: Shard, frame: Frame, weights: list[ndarray]) -> ndarra
             np.array([scores.argmax(axis=0) != labels, np.fmin(losses, _MOST_LOSS)]) @ row_weights
         )
 
-    return shard.sum_staged(add, frame, first.size, 16) / shard.census.weight
+    return shard.sum_staged(add, standardizer, first.size, 16) / shard.summary.weight

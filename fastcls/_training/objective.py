@@ -7,10 +7,10 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.losses import Loss
-from fastcls._training import curvature, linear
+from fastcls._training import curvature, linear_sums
 from fastcls._training.features import Features
-from fastcls._training.frames import make_frame, precision
 from fastcls._training.shard import Shards
+from fastcls._training.standardizing import make_standardizer, precision
 
 _MOST_OFFSET = 4  # a sparse column's mean, in standard deviations, that costs float32 a few bits
 
@@ -23,45 +23,52 @@ class LinearObjective:
     """
 
     def __init__(self, shards: Shards, features: Features, loss: Loss, has_bias: bool) -> None:
-        self.shards, self.features = shards, features
-        self.loss, self.has_bias = loss, has_bias
-        census = shards.census
-        self.n_rows, self.width = census.n_rows, census.width
-        self.is_sparse, self.row_cells = census.is_sparse, census.row_cells
+        self.shards = shards
+        self.features = features
+        self.loss = loss
+        self.has_bias = has_bias
+        summary = shards.summary
+        self.n_rows = summary.n_rows
+        self.width = summary.width
+        self.is_sparse = summary.is_sparse
+        self.row_cells = summary.row_cells
         self.n_classes = len(features.class_shares)
         self.shape = (1 if self.n_classes == 2 else self.n_classes, self.width + 1)
-        self.margin = loss.delta if loss.is_hinge else 0.0
+        self.delta = loss.delta if loss.is_hinge else 0.0
         self._covariance: ndarray | None = None
         self.threads = shards.threads
         self.wild_columns = features.wild_columns
         if has_bias:
             # Rounded to the rows' own type, it is the same centre in either precision.
-            exact_type = np.result_type(census.dtype, np.float32)
+            exact_type = np.result_type(summary.dtype, np.float32)
             self.centre = features.centre.astype(exact_type).astype(np.float64)
             self.variances = features.variances
         else:
             self.centre = np.zeros(self.width)
             self.variances = features.variances + features.centre**2
         self.class_means = features.class_means - self.centre
-        self.exact_frame = self.frame = make_frame(census, self.centre, 1, has_bias, np.float64)
-        is_single = precision(census, self.shape[0], self.variances) == np.float32
-        if census.is_sparse:  # whose centre is taken off the sums, and not off the rows
+        self.exact_frame = self.standardizer = make_standardizer(
+            summary, self.centre, 1, has_bias, np.float64
+        )
+        is_single = precision(summary, self.shape[0], self.variances) == np.float32
+        if summary.is_sparse:  # whose centre is taken off the sums, and not off the rows
             is_single &= (self.centre**2 <= _MOST_OFFSET**2 * self.variances).all()
         if is_single and not len(self.wild_columns):
-            self.frame = make_frame(census, self.centre, 1, has_bias, np.float32)
+            self.standardizer = make_standardizer(summary, self.centre, 1, has_bias, np.float32)
 
     @property
     def is_exact(self) -> bool:
         """Whether it works in float64. Only then does a sum prove anything."""
-        return self.frame is self.exact_frame
+        return self.standardizer is self.exact_frame
 
     @property
     def rounding(self) -> float:
-        return float(np.finfo(self.frame.scale.dtype).eps)
+        return float(np.finfo(self.standardizer.scale.dtype).eps)
 
     def use_float64(self) -> None:
         if not self.is_exact:
-            self.frame, self._covariance = self.exact_frame, None
+            self.standardizer = self.exact_frame
+            self._covariance = None
 
     def covariance(self) -> ndarray:
         if self._covariance is None:
@@ -80,19 +87,19 @@ class LinearObjective:
         return self.evaluate(weights, is_exact=True)[0] + self.penalty(weights, reg)
 
     def mean(self, function: Callable[..., ndarray], *args: Any) -> ndarray:
-        """The weighted mean over the rows, of which function(shard, frame, *args) gives sums."""
-        sums = self.shards.total(function, self.frame, *args)
-        sums /= float(self.shards.census.weight)
+        """The rows' weighted mean, from the sums of function(shard, standardizer, *args)."""
+        sums = self.shards.total(function, self.standardizer, *args)
+        sums /= float(self.shards.summary.weight)
         return sums
 
     def evaluate(
         self, weights: ndarray, smoothing: float = 0.0, is_exact: bool = False
     ) -> tuple[float, ndarray]:
         """The loss and its gradient, with a hinge's kink rounded off over so wide a zone."""
-        frame = self.exact_frame if is_exact else self.frame
+        standardizer = self.exact_frame if is_exact else self.standardizer
         loss = self.loss._replace(smoothing=smoothing)
-        means = self.shards.total(linear.loss_and_gradient, frame, loss, weights)
-        means /= self.shards.census.weight
+        means = self.shards.total(linear_sums.loss_and_gradient, standardizer, loss, weights)
+        means /= self.shards.summary.weight
         return float(means[0]), means[1:].reshape(self.shape)
 
 

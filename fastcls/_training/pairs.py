@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._training import curvature
-from fastcls._training.linear import Plane, class_scores
+from fastcls._training.linear_sums import Plane, class_scores
 from fastcls._training.objective import LinearObjective
 from fastcls._training.shard import Shard
 
@@ -12,12 +12,12 @@ from fastcls._training.shard import Shard
 def all_margins(objective: LinearObjective, shard: Shard, weights: ndarray) -> ndarray:
     """(rows, classes), with −∞ for a row's own class and for a row that takes no part."""
     margins, start = np.full((len(shard.rows), objective.n_classes), -np.inf), 0
-    for rows, labels, _ in shard.staged(shard.numbers, objective.exact_frame):
+    for rows, labels, _ in shard.staged(shard.row_ids, objective.exact_frame):
         own = labels, np.arange(len(rows))
         scores = class_scores(weights, rows)
-        scores += objective.margin - scores[own]
+        scores += objective.delta - scores[own]
         scores[own] = -np.inf
-        margins[shard.numbers[start : start + len(rows)]] = scores.T
+        margins[shard.row_ids[start : start + len(rows)]] = scores.T
         start += len(rows)
     return margins
 
@@ -28,21 +28,25 @@ class PairSet:
     def __init__(
         self, objective: LinearObjective, shard: Shard, is_chosen: ndarray, is_violated: ndarray
     ) -> None:
-        self.objective, self.shard = objective, shard
+        self.objective = objective
+        self.shard = shard
         held = np.flatnonzero(is_chosen.any(axis=1))
-        self.rows = np.vstack([part.rows.copy() for part in shard.staged(held, objective.frame)])
+        self.rows = np.vstack(
+            [part.rows.copy() for part in shard.staged(held, objective.standardizer)]
+        )
         positions, self.wrong = np.nonzero(is_chosen[held])
-        self.positions, self.numbers = positions, held[positions]
+        self.positions = positions
+        self.row_ids = held[positions]
         # Where each pair's two scores lie in the flat table of (classes, held rows).
         self.wrong_cells = self.wrong * len(held) + positions
-        self.own_cells = shard.data.labels[self.numbers] * len(held) + positions
-        self.shares = shard.data.weights[self.numbers] / shard.census.weight
+        self.own_cells = shard.data.labels[self.row_ids] * len(held) + positions
+        self.shares = shard.data.weights[self.row_ids] / shard.summary.weight
         self.weight = float(self.shares.sum())
         self.is_whole = len(positions) == objective.n_rows * (objective.n_classes - 1)
         self.fixed = self._fixed_plane(is_violated & ~is_chosen)
 
     def margins(self, weights: ndarray) -> ndarray:
-        return self.margin_changes(weights) + self.objective.margin
+        return self.margin_changes(weights) + self.objective.delta
 
     def margin_changes(self, direction: ndarray) -> ndarray:
         scores = class_scores(direction, self.rows).ravel()
@@ -59,13 +63,18 @@ class PairSet:
         """Of Σ share × curvature × margin² / 2."""
         objective, factors = self.objective, self.shares * curvatures
         return curvature.pair_hessian(
-            self.shard, objective.frame, objective.n_classes, self.numbers, self.wrong, factors
+            self.shard,
+            objective.standardizer,
+            objective.n_classes,
+            self.row_ids,
+            self.wrong,
+            factors,
         )
 
     def plane(self, slopes: ndarray) -> Plane:
         """The plane under the whole loss that these slopes and the fixed ones give."""
         slopes = np.minimum(slopes, 1)  # which rounding may have passed
-        offset = self.fixed.offset + self.objective.margin * float(self.shares @ slopes)
+        offset = self.fixed.offset + self.objective.delta * float(self.shares @ slopes)
         return Plane(offset, self.fixed.slopes + self.gradient(slopes))
 
     def loss(self, weights: ndarray, margins: ndarray) -> float:
@@ -87,13 +96,17 @@ class PairSet:
 
     def _fixed_plane(self, is_fixed: ndarray) -> Plane:
         objective, shard = self.objective, self.shard
-        offset, gradient, start = 0.0, np.zeros(objective.shape), 0
-        numbers = np.flatnonzero(is_fixed.any(axis=1))
-        if not len(numbers):
+        offset = 0.0
+        gradient = np.zeros(objective.shape)
+        start = 0
+        row_ids = np.flatnonzero(is_fixed.any(axis=1))
+        if not len(row_ids):
             return Plane(offset, gradient)
-        for rows, labels, weights in shard.staged(numbers, objective.frame):
-            table = is_fixed[numbers[start : start + len(rows)]].T * (weights / shard.census.weight)
-            offset += objective.margin * table.sum()
+        for rows, labels, weights in shard.staged(row_ids, objective.standardizer):
+            table = is_fixed[row_ids[start : start + len(rows)]].T * (
+                weights / shard.summary.weight
+            )
+            offset += objective.delta * table.sum()
             table[labels, np.arange(len(rows))] = -table.sum(axis=0)
             gradient += table[-len(gradient) :] @ rows
             start += len(rows)

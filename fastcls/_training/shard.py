@@ -7,19 +7,22 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.examples import Examples, Frame, stage
+from fastcls._kernels.examples import Examples, Standardizer, stage
 from fastcls._ops.arrays import ceil_div, frozen, readable, round_up
 from fastcls._ops.sparse import Matrix, SparseRows, dense, row_cells
 from fastcls._runtime.pool import blocks, parallel_sum, threads_for
 from fastcls._simd.cpu import PANEL
 
 _STAGED_VALUES = 2**21  # a few megabytes
-_SHORTEST_RUN = 2**22  # in multiply-adds
+_SHORTEST_RUN, _LONGEST_RUN = 2**22, 2**31  # multiply-adds: worth a call; and a wait for Ctrl-C
+_FEWEST_RUNS = 8  # so that the threads can share the work evenly
+_AMPLE_ROWS, _AMPLE_WORK = 2048, 2**24  # a longer run gains nothing, unless its result is large
+_RESULT_BYTES_PER_ROW = 2048  # which take less time to add up than the row takes
 _CELLS_PER_FEATURE = 8  # in a run of sparse rows, whose result has an entry for every feature
 _FEWEST_CELLS = 2**16  # in such a run
 
 
-class Census(NamedTuple):
+class Summary(NamedTuple):
     n_rows: int
     width: int
     weight: float  # of all rows
@@ -34,7 +37,7 @@ class Census(NamedTuple):
 class Shards(Protocol):
     """A training set, on this machine or on many."""
 
-    census: Census
+    summary: Summary
     threads: int  # for work on this machine
 
     def total(self, function: Callable[..., Any], *args: Any) -> Any:
@@ -52,68 +55,83 @@ class Shard:
     """
 
     def __init__(
-        self, rows: Matrix, labels: ndarray, weights: ndarray, threads: int,
+        self,
+        rows: Matrix,
+        labels: ndarray,
+        weights: ndarray,
+        threads: int,
         skips_zeros: bool = False,
-    ) -> None:  # fmt: skip
+    ) -> None:
         stored = rows.csr if isinstance(rows, SparseRows) else readable(rows)
         self.data = Examples(stored, frozen(labels, np.int64), frozen(weights, np.float64))
-        self.rows, self.numbers = rows, np.flatnonzero(weights)
-        self.width, self.threads = rows.shape[1], threads
+        self.rows = rows
+        self.row_ids = np.flatnonzero(weights)
+        self.width = rows.shape[1]
+        self.threads = threads
         self.spaces: dict[Any, Any] = {}  # each thread's working arrays, kept from pass to pass
         n_cells = row_cells(rows) if skips_zeros else 0
-        self.census = Census(len(self.numbers), self.width, weights.sum(), rows.dtype, n_cells)
+        self.summary = Summary(len(self.row_ids), self.width, weights.sum(), rows.dtype, n_cells)
 
     def total(self, function: Callable[..., Any], *args: Any) -> Any:
         return function(self, *args)
 
     def recoded(self, codes: ndarray) -> "Shard":
         labels = codes[self.data.labels]
-        return Shard(self.rows, labels, self.data.weights, self.threads, self.census.is_sparse)
+        return Shard(self.rows, labels, self.data.weights, self.threads, self.summary.is_sparse)
 
     def sum(self, task: Callable[[ndarray], Any], row_work: int, size: int) -> Any:
-        """Σ task(numbers) over runs of rows, which are cut alike for any number of threads."""
-        n, work = len(self.numbers), len(self.numbers) * row_work
-        # Long runs spread the cost of their results, but eight are needed to share the work out.
-        length = min(
-            max(n // 8 + 1, _SHORTEST_RUN // row_work), max(2048, 2**24 // row_work, size >> 11)
-        )
-        length = min(length, max(2**31 // row_work, 2 * PANEL))  # Ctrl-C gets in between runs
+        """Σ task(row_ids) over runs of rows, which are cut alike for any number of threads.
+
+        A row takes `row_work` multiply-adds, and a run's result takes `size` bytes.
+        """
+        n, work = len(self.row_ids), len(self.row_ids) * row_work
+        shareable = max(n // _FEWEST_RUNS + 1, _SHORTEST_RUN // row_work)
+        long_enough = max(_AMPLE_ROWS, _AMPLE_WORK // row_work, size // _RESULT_BYTES_PER_ROW)
+        interruptible = max(_LONGEST_RUN // row_work, 2 * PANEL)
+        length = min(shareable, long_enough, interruptible)
         if n <= length:
-            return task(self.numbers)
-        runs = [self.numbers[span] for span in blocks(n, round_up(length, PANEL))]
+            return task(self.row_ids)
+        runs = [self.row_ids[span] for span in blocks(n, round_up(length, PANEL))]
         return parallel_sum(task, runs, threads_for(work, self.threads), size)
 
     def sum_sparse(self, task: Callable[[ndarray], Any], cell_work: int, size: int) -> Any:
         """The same for a task that skips zeros. Each run must outweigh its dense result."""
-        n, n_cells = len(self.numbers), len(self.numbers) * self.census.row_cells
+        n, n_cells = len(self.row_ids), len(self.row_ids) * self.summary.row_cells
         most_runs = n_cells // max(_CELLS_PER_FEATURE * self.width, _FEWEST_CELLS)
         n_runs = 2 ** int(np.log2(max(most_runs, 1)))  # which most counts of threads divide
-        runs = [self.numbers[span] for span in blocks(n, ceil_div(n, n_runs))]
+        runs = [self.row_ids[span] for span in blocks(n, ceil_div(n, n_runs))]
         return parallel_sum(task, runs, threads_for(n_cells * cell_work, self.threads), size)
 
-    def dense_blocks(self, numbers: ndarray) -> Iterator[tuple[Examples, ndarray]]:
-        """The numbered rows for a kernel that takes only dense ones, with their numbers there."""
+    def dense_blocks(self, row_ids: ndarray) -> Iterator[tuple[Examples, ndarray]]:
+        """The given rows for a kernel that takes only dense ones, with their numbers there."""
         if not isinstance(self.rows, SparseRows):
-            yield self.data, numbers
+            yield self.data, row_ids
             return
-        for span in blocks(len(numbers), _STAGED_VALUES // self.width):
-            some = numbers[span]
-            labels, weights = frozen(self.data.labels[some]), frozen(self.data.weights[some])
+        for span in blocks(len(row_ids), _STAGED_VALUES // self.width):
+            some = row_ids[span]
+            labels = frozen(self.data.labels[some])
+            weights = frozen(self.data.weights[some])
             yield Examples(dense(self.rows[some]), labels, weights), np.arange(len(some))
 
-    def staged(self, numbers: ndarray, frame: Frame, more: int = 0) -> Iterator[Examples]:
-        """The numbered rows as the model sees them, a block at a time, in one buffer.
+    def staged(
+        self, row_ids: ndarray, standardizer: Standardizer, more: int = 0
+    ) -> Iterator[Examples]:
+        """The given rows as the model sees them, a block at a time, in one buffer.
 
         A block takes a few megabytes, with room for the caller's `more` values beside each row.
         """
-        height = min(len(numbers), 1 + _STAGED_VALUES // (len(frame.scale) + more))
-        buffer = np.empty((height, len(frame.scale)), frame.scale.dtype)
-        for span in blocks(len(numbers), height):
-            some = numbers[span]
-            stage(self.data.rows, some, frame, buffer)
+        height = min(len(row_ids), 1 + _STAGED_VALUES // (len(standardizer.scale) + more))
+        buffer = np.empty((height, len(standardizer.scale)), standardizer.scale.dtype)
+        for span in blocks(len(row_ids), height):
+            some = row_ids[span]
+            stage(self.data.rows, some, standardizer, buffer)
             rows = buffer[: len(some), : self.width + 1]
             yield Examples(rows, self.data.labels[some], self.data.weights[some])
 
-    def sum_staged(self, task: Callable[..., Any], frame: Frame, row_work: int, size: int) -> Any:
+    def sum_staged(
+        self, task: Callable[..., Any], standardizer: Standardizer, row_work: int, size: int
+    ) -> Any:
         """Σ task(rows, labels, weights) over the staged blocks."""
-        return self.sum(lambda run: sum(starmap(task, self.staged(run, frame))), row_work, size)
+        return self.sum(
+            lambda run: sum(starmap(task, self.staged(run, standardizer))), row_work, size
+        )

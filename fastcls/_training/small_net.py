@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.examples import Frame
+from fastcls._kernels.examples import Standardizer
 from fastcls._kernels.optimizer import EPSILON, POWER_DECAY, Rule
 from fastcls._ops.arrays import ceil_div
 from fastcls._ops.sparse import dense
@@ -28,16 +28,21 @@ class SmallNetLearner:
     """As `NetLearner`. Both layers are views of one vector, so that one step moves them all."""
 
     def __init__(
-        self, shard: Shard, frame: Frame, weights: list[ndarray], reg: float, rule: Rule
+        self,
+        shard: Shard,
+        standardizer: Standardizer,
+        weights: list[ndarray],
+        reg: float,
+        rule: Rule,
     ) -> None:
         self.rule = rule
-        self.numbers = np.arange(len(shard.numbers))
-        rows = (dense(shard.rows[shard.numbers]) - frame.centre[: shard.width]) * frame.scale[
-            : shard.width
-        ]
+        self.row_ids = np.arange(len(shard.row_ids))
+        rows = (
+            dense(shard.rows[shard.row_ids]) - standardizer.centre[: shard.width]
+        ) * standardizer.scale[: shard.width]
         self.inputs = np.column_stack([rows, np.ones(len(rows))])
-        self.labels = shard.data.labels[shard.numbers]
-        self.row_weights = shard.data.weights[shard.numbers]
+        self.labels = shard.data.labels[shard.row_ids]
+        self.row_weights = shard.data.weights[shard.row_ids]
         self.shapes = [layer.shape for layer in weights]
         self.values = np.concatenate(weights, axis=None)
         self.row_work = self.values.size
@@ -46,12 +51,12 @@ class SmallNetLearner:
             layer[:, :-1] = reg
 
     def run(
-        self, numbers: ndarray, batch_size: int, rate: float, steps_before: int
+        self, row_ids: ndarray, batch_size: int, rate: float, steps_before: int
     ) -> tuple[float, float]:
         loss = right = 0.0
         with np.errstate(all="ignore"):  # the caller sees a fit that diverges in its loss
-            for step, span in enumerate(blocks(len(numbers), batch_size), steps_before + 1):
-                batch_loss, batch_right = self._differentiate(numbers[span])
+            for step, span in enumerate(blocks(len(row_ids), batch_size), steps_before + 1):
+                batch_loss, batch_right = self._differentiate(row_ids[span])
                 self._descend(rate, step, batch_size)
                 loss += batch_loss
                 right += batch_right

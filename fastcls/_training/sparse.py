@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels import sparse_products
-from fastcls._kernels.examples import Frame
+from fastcls._kernels.examples import Standardizer
 from fastcls._kernels.tables import TABLE_LANES
 from fastcls._ops.arrays import aligned_zeros, ceil_div, frozen, round_up
 from fastcls._ops.sparse import SparseRows
@@ -16,7 +16,7 @@ from fastcls._runtime.pool import blocks, checkpoint
 from fastcls._simd.cpu import LANES
 from fastcls._training.shard import Shard
 
-# Turns the scores of the numbered rows into slopes, in place, and returns any sums of its own.
+# Turns the scores of the given rows into slopes, in place, and returns any sums of its own.
 Slopes = Callable[[ndarray, ndarray], Any]
 
 CELL_COST = 16  # of one stored cell and one vector of outputs, in a dense tile's multiply-adds
@@ -24,67 +24,77 @@ _BLOCK_SCORES = 2**16  # which stay in the second-level cache between the two pr
 _BLOCK_CELLS = 2**17  # and so do the rows' own
 
 
-def scores_of(shard: Shard, table: ndarray, numbers: ndarray, n_outputs: int) -> ndarray:
+def scores_of(shard: Shard, table: ndarray, row_ids: ndarray, n_outputs: int) -> ndarray:
     """(classes, rows and some padding). If two classes share an output, the first's score is 0."""
     # An odd number of cache lines in a row keeps a column from filling one set of the cache.
-    length = round_up(len(numbers), 2 * LANES) + LANES
+    length = round_up(len(row_ids), 2 * LANES) + LANES
     scores = aligned_zeros((max(n_outputs, 2), length), table.dtype)
-    sparse_products.multiply(shard.data.rows, numbers, table, _line(table), scores[-n_outputs:])
+    sparse_products.multiply(shard.data.rows, row_ids, table, _line(table), scores[-n_outputs:])
     return scores
 
 
-def as_table(weights: ndarray, frame: Frame) -> ndarray:
-    """From weights of (outputs, features + 1) on the frame."""
-    table = _empty_table(weights.shape, frame)
-    sparse_products.fold(frozen(weights, np.float64), frame, table, np.empty(len(weights)))
+def as_table(weights: ndarray, standardizer: Standardizer) -> ndarray:
+    """From weights of (outputs, features + 1) on standardised rows."""
+    table = _empty_table(weights.shape, standardizer)
+    sparse_products.fold(frozen(weights, np.float64), standardizer, table, np.empty(len(weights)))
     return table
 
 
 def sum_slopes(
-    shard: Shard, frame: Frame, weights: ndarray, slopes_of: Slopes, batch: ndarray | None = None
+    shard: Shard,
+    standardizer: Standardizer,
+    weights: ndarray,
+    slopes_of: Slopes,
+    batch: ndarray | None = None,
 ) -> ndarray:
     """The sums that `slopes_of` returns, and then Σ slope × row, as one flat array.
 
     They are over the whole shard, or over a batch of its rows.
     """
     add = partial(sparse_products.add_transposed, shard.data.rows)
-    total = _sum(shard, frame, weights, slopes_of, add, batch)
+    total = _sum(shard, standardizer, weights, slopes_of, add, batch)
     flat = np.empty(len(total.results) + weights.size)
     flat[: -weights.size] = total.results
-    sparse_products.unfold(total.table, frame, flat[-weights.size :].reshape(weights.shape))
+    sparse_products.unfold(total.table, standardizer, flat[-weights.size :].reshape(weights.shape))
     return flat
 
 
-def sum_squares(shard: Shard, frame: Frame, weights: ndarray, slopes_of: Slopes) -> ndarray:
-    """Σ slope × row², on a frame of scale 1, by (x − centre)² = x(x − 2·centre) + centre²."""
-    centre = frame.centre.astype(np.float64)
+def sum_squares(
+    shard: Shard, standardizer: Standardizer, weights: ndarray, slopes_of: Slopes
+) -> ndarray:
+    """Σ slope × row², with a scale of 1, by (x − centre)² = x(x − 2·centre) + centre²."""
+    centre = standardizer.centre.astype(np.float64)
 
-    def add(numbers: ndarray, slopes: ndarray, line: ndarray, table: ndarray) -> None:
-        rows = cast(SparseRows, shard.rows[numbers]).csr
+    def add(row_ids: ndarray, slopes: ndarray, line: ndarray, table: ndarray) -> None:
+        rows = cast(SparseRows, shard.rows[row_ids]).csr
         values = rows.values * (rows.values - 2 * centre[rows.columns])
         changes = rows._replace(values=frozen(values))
-        sparse_products.add_transposed(changes, np.arange(len(numbers)), slopes, line, table)
+        sparse_products.add_transposed(changes, np.arange(len(row_ids)), slopes, line, table)
 
     squares = np.empty(weights.shape)
-    total = _sum(shard, frame, weights, slopes_of, add, None)
-    sparse_products.unfold(total.table, Frame(-(centre**2), frame.scale), squares)
+    total = _sum(shard, standardizer, weights, slopes_of, add, None)
+    sparse_products.unfold(total.table, Standardizer(-(centre**2), standardizer.scale), squares)
     return np.maximum(squares, 0, out=squares)  # which rounding may have passed
 
 
 def _sum(
-    shard: Shard, frame: Frame, weights: ndarray, slopes_of: Slopes,
-    add: Callable[..., None], batch: ndarray | None,
-) -> "_Sums":  # fmt: skip
+    shard: Shard,
+    standardizer: Standardizer,
+    weights: ndarray,
+    slopes_of: Slopes,
+    add: Callable[..., None],
+    batch: ndarray | None,
+) -> "_Sums":
     """Score a block of rows, find its slopes, and add them as `add_transposed` does."""
-    table, n_outputs = as_table(weights, frame), len(weights)
-    height = max(LANES, min(_BLOCK_SCORES // n_outputs, _BLOCK_CELLS // shard.census.row_cells))
+    table, n_outputs = as_table(weights, standardizer), len(weights)
+    height = max(LANES, min(_BLOCK_SCORES // n_outputs, _BLOCK_CELLS // shard.summary.row_cells))
 
-    def run(numbers: ndarray) -> _Sums:
-        sums = _Sums(0.0, _empty_table(weights.shape, frame))
+    def run(row_ids: ndarray) -> _Sums:
+        sums = _Sums(0.0, _empty_table(weights.shape, standardizer))
         biases = np.zeros(n_outputs)
-        for span in blocks(len(numbers), height):
+        for span in blocks(len(row_ids), height):
             checkpoint()
-            block = numbers[span]
+            block = row_ids[span]
             scores = scores_of(shard, table, block, n_outputs)
             sums.results += np.array(slopes_of(scores, block), ndmin=1)
             slopes = scores[-n_outputs:]
@@ -102,7 +112,8 @@ class _Sums:
     """Of one run of rows."""
 
     def __init__(self, results: Any, table: ndarray) -> None:
-        self.results, self.table = results, table
+        self.results = results
+        self.table = table
 
     def __iadd__(self, other: "_Sums") -> "_Sums":
         self.results += other.results
@@ -115,9 +126,9 @@ def table_length(n_outputs: int) -> int:
     return round_up(n_outputs, TABLE_LANES) if n_outputs > 1 else 1
 
 
-def _empty_table(shape: tuple[int, ...], frame: Frame) -> ndarray:
+def _empty_table(shape: tuple[int, ...], standardizer: Standardizer) -> ndarray:
     n_outputs, size = shape
-    return aligned_zeros((size, table_length(n_outputs)), frame.scale.dtype)
+    return aligned_zeros((size, table_length(n_outputs)), standardizer.scale.dtype)
 
 
 def _line(table: ndarray) -> ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.ascent import Scratch
-from fastcls._kernels.examples import Frame
+from fastcls._kernels.examples import Standardizer
 from fastcls._kernels.visits import CellRoom
 from fastcls._ops.arrays import aligned_zeros, round_up
 from fastcls._simd.cpu import LANES
@@ -31,11 +31,11 @@ class Layout(NamedTuple):
         outputs, size = self.shape
         return (packed.T if self.is_sparse else packed)[:outputs, :size]
 
-    def scratch(self, frame: Frame) -> Scratch:
+    def scratch(self, standardizer: Standardizer) -> Scratch:
         outputs, size = self.shape
-        row: Any = aligned_zeros(frame.scale.shape, self.dtype)
+        row: Any = aligned_zeros(standardizer.scale.shape, self.dtype)
         if self.is_sparse:
-            centred = np.append(np.flatnonzero(frame.centre[: size - 1]), size - 1)
+            centred = np.append(np.flatnonzero(standardizer.centre[: size - 1]), size - 1)
             columns, slots = np.zeros(size, np.uint32), np.full(size, -1, np.int32)
             columns[: len(centred)] = centred
             slots[centred] = np.arange(len(centred))

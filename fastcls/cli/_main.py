@@ -12,6 +12,9 @@ from contextlib import contextmanager
 from fastcls._about import __version__
 from fastcls.cli import _interrupts
 
+_MISTAKE = 2  # as argparse has it
+_INTERRUPTED, _BROKEN_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Returns 0, 2 after a user's mistake, or 130 after Ctrl-C."""
@@ -21,10 +24,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             return _run(argv, presses)
         except KeyboardInterrupt:
-            return 130
+            return _INTERRUPTED
         except Exception:
             if presses:  # a library that is being imported may turn it into any error
-                return 130
+                return _INTERRUPTED
             raise
 
 
@@ -38,12 +41,12 @@ def _run(argv: Sequence[str] | None, presses: list[int]) -> int:
         return int(stop.code or 0)
     except BrokenPipeError:  # the reader has left, and Python would flush again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return _BROKEN_PIPE
     except (ValueError, OSError, MemoryError, ImportError) as error:
         if presses:
             raise
         print(f"fastcls: error: {_describe(error)}", file=sys.stderr)
-        return 2
+        return _MISTAKE
     return 0
 
 

@@ -50,8 +50,10 @@ def plan(names: Iterable[str], settings: dict[str, Any]) -> list[Plan]:
         raise ValueError(
             f"--set standardize: expected true or false, got {settings['standardize']!r}."
         )
+    from fastcls.estimators._sklearn_private import check_parameters
+
     for each in plans:  # now, and not once the models before it have been trained
-        each.estimator._validate_params()
+        check_parameters(each.estimator)
     return plans
 
 

@@ -18,7 +18,9 @@ def read(folder: Path) -> Dataset:
     files = [p for p in folder.iterdir() if FILE_NAME.fullmatch(p.name) and p.is_file()]
     end = max(path.suffix for path in files)
     if any("batch" in path.name for path in files):
-        n_classes, train, test = 10, [f"data_batch_{i}" for i in range(1, 6)], ["test_batch"]
+        n_classes = 10
+        train = [f"data_batch_{i}" for i in range(1, 6)]
+        test = ["test_batch"]
         meta = "batches.meta.txt" if end else "batches.meta"
     else:
         n_classes, train, test = 100, ["train"], ["test"]
@@ -53,7 +55,8 @@ def _binary(path: Path, n_classes: int) -> tuple[ndarray, ndarray]:
 
 def _pickled(path: Path) -> tuple[ndarray, ndarray]:
     batch = read_dict(path)
-    planes, labels = batch.get("data"), batch.get("fine_labels", batch.get("labels"))
+    planes = batch.get("data")
+    labels = batch.get("fine_labels", batch.get("labels"))
     if not (
         isinstance(planes, ndarray) and planes.dtype == "u1" and planes.shape[1:] == (_PIXELS,)
     ):

@@ -19,27 +19,27 @@ class Column(NamedTuple):
 class Dataset:
     """Training rows and labels, and the test part if there is one.
 
-    Attributes
+    Parameters
     ----------
     X_train : ndarray, DataFrame or sparse matrix
         One row for each example. Images are stacks of shape (N, H, W) or (N, H, W, C). A table
         with categories or gaps is a DataFrame, and a LIBSVM file is sparse.
     y_train : ndarray of shape (N,)
         The labels. Those of tables and image folders are text.
-    X_test, y_test : ndarray or None
+    X_test : ndarray or None
         The data set's own test part or, if it has none, its validation part.
+    y_test : ndarray or None
+        Its labels.
     class_names : tuple of str or None
         What integer labels stand for, where the data set says.
     feature_names : list of str or None
         The columns of a table that are in `X_train`.
-
-    See Also
-    --------
-    load : Reads one.
-
-    Notes
-    -----
-    The other fields serve the command, and may change.
+    target : str or None
+        The column or array of labels.
+    ids_train, ids_test : ndarray or None
+        A table's id column, or each image's path within the folder.
+    columns, notes, n_unlabelled, first_index : object
+        What the reader decided, for the command. These may change.
 
     Examples
     --------
@@ -55,8 +55,8 @@ class Dataset:
     y_test: ndarray | None = None
     class_names: tuple[str, ...] | None = None
     feature_names: list[str] | None = None
-    target: str | None = None  # the column or array of labels
-    ids_train: ndarray | None = None  # a table's id column, or each image's path within the folder
+    target: str | None = None
+    ids_train: ndarray | None = None
     ids_test: ndarray | None = None
     columns: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()  # sentences on what the reader decided or skipped

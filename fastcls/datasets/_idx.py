@@ -34,7 +34,8 @@ def read(folder: Path) -> Dataset:
 
 
 def _part(folder: Path, part: str) -> tuple[ndarray, ndarray]:
-    X_path, y_path = _find(folder, f"{part}-images", 3), _find(folder, f"{part}-labels", 1)
+    X_path = _find(folder, f"{part}-images", 3)
+    y_path = _find(folder, f"{part}-labels", 1)
     X, y = _array(X_path), _array(y_path)
     if X.ndim < 2:
         raise ValueError(f"{X_path} should hold images, but its shape, {X.shape}, suits labels.")

@@ -61,7 +61,8 @@ def read(path: Path, shape: tuple[int, ...]) -> ndarray:
 def _opened(path: Path) -> Iterator[Any]:
     pillow = require(path, "PIL.Image", "Pillow", "images")
     formats = ["PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]  # others may start programs
-    formats += ["AVIF"] * (".avif" in pillow.registered_extensions())
+    if ".avif" in pillow.registered_extensions():
+        formats.append("AVIF")
     try:
         with (
             # Pillow warns of odd metadata and of large photos; past 179 megapixels it refuses.

@@ -10,13 +10,14 @@ from distributed import futures_of
 from numpy import ndarray
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fastcls._docs import documented
 from fastcls._ops.checks import as_weights, check_some_weight
 from fastcls._ops.sparse import is_sparse, row_cells, unwrapped
 from fastcls._runtime.pool import thread_count
 from fastcls.distributed._chunks import Place, as_chunked_rows, chunks, chunks_beside
 from fastcls.distributed._pairing import paired
 from fastcls.distributed._tasks import at_home, compute, persist
-from fastcls.estimators._base import Classifier, as_labels
+from fastcls.estimators._classifier import Classifier, as_labels
 
 
 class Tally(NamedTuple):
@@ -32,7 +33,9 @@ class Part:
 
     def __init__(self, rows: Any, place: Place, labels: Any, weights: Any, is_kept: bool) -> None:
         """`is_kept` says that the user has persisted the rows, so that Dask counts them already."""
-        self.start, self.rows, self.labels = place.start, place.checked(rows), np.asarray(labels)
+        self.start = place.start
+        self.rows = place.checked(rows)
+        self.labels = np.asarray(labels)
         if len(labels) != len(self.rows):
             raise ValueError(f"A chunk of X has {len(self.rows)} rows, but y's has {len(labels)}.")
         as_labels(np.tile(labels, 2))  # twice, or a short chunk of many classes draws a warning
@@ -47,7 +50,8 @@ class Part:
 
     def tally(self) -> Tally:
         classes, codes = np.unique(self.labels, return_inverse=True)
-        weights, counts = np.bincount(codes, self.weights), np.bincount(codes, self.weights > 0)
+        weights = np.bincount(codes, self.weights)
+        counts = np.bincount(codes, self.weights > 0)
         return Tally(classes, weights, counts, self.rows.dtype, row_cells(self.rows))
 
 
@@ -71,8 +75,12 @@ class Parts(NamedTuple):
 
 
 class Distributed(Classifier):
+    @documented
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The weighted share of the rows whose class is predicted."""
+        """Measure the accuracy.
+
+        {score}
+        """
         return super().score(*paired(X, y, sample_weight))
 
     def _training_parts(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Parts, Tally]:

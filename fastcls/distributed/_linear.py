@@ -9,13 +9,15 @@ import numpy as np
 from dask.delayed import delayed
 from numpy import ndarray
 
+from fastcls._docs import documented
 from fastcls._runtime import blas
 from fastcls._runtime.pool import thread_count
-from fastcls._training.shard import Census, Shard
+from fastcls._training.shard import Shard, Summary
 from fastcls.distributed._base import Distributed, Part, Parts
 from fastcls.distributed._chunks import chunks, joined
 from fastcls.distributed._tasks import at_home, combined, compute, task_threads
 from fastcls.estimators import _linear
+from fastcls.estimators._linear_base import Linear
 from fastcls.estimators._state import all_or_nothing
 
 
@@ -23,7 +25,8 @@ class _Examples:
     """A part with its class codes and final weights, on its worker."""
 
     def __init__(self, part: Part, classes: ndarray, class_weights: ndarray) -> None:
-        self.rows, self.codes = part.rows, np.searchsorted(classes, part.labels)
+        self.rows = part.rows
+        self.codes = np.searchsorted(classes, part.labels)
         self.weights = part.weights * class_weights[self.codes]
         self.own_bytes = part.own_bytes
 
@@ -37,7 +40,10 @@ class _Sum:
     def __init__(
         self, function: Callable[..., Any], args: tuple, n_jobs: int | None, codes: ndarray | None
     ) -> None:
-        self.function, self.args, self.n_jobs, self.codes = function, args, n_jobs, codes
+        self.function = function
+        self.args = args
+        self.n_jobs = n_jobs
+        self.codes = codes
 
     def term(self, part: _Examples) -> Any:
         threads = task_threads(self.n_jobs)
@@ -45,12 +51,14 @@ class _Sum:
         if self.codes is not None:
             shard = shard.recoded(self.codes)
         with blas.single_threaded():
-            return self.function(shard, *self.args) if shard.census.n_rows else 0
+            return self.function(shard, *self.args) if shard.summary.n_rows else 0
 
 
 class _Shards:
-    def __init__(self, parts: Parts, census: Census, n_jobs: int | None) -> None:
-        self.parts, self.census, self.n_jobs = parts, census, n_jobs
+    def __init__(self, parts: Parts, summary: Summary, n_jobs: int | None) -> None:
+        self.parts = parts
+        self.summary = summary
+        self.n_jobs = n_jobs
         self.threads = thread_count(n_jobs)
         self.codes: ndarray | None = None
 
@@ -65,20 +73,25 @@ class _Shards:
         return np.require(result, requirements="W")
 
 
-class _Linear(Distributed, _linear.FixedReg):
+class _Linear(Distributed, Linear):
     @all_or_nothing
+    @documented
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Minimise the weighted mean loss plus reg × ΣW². The rows stay on their workers."""
+        """Minimise the weighted mean loss plus reg × ΣW². The rows stay on their workers.
+
+        {linear fit}
+        """
         if self.solver == "sgd":
             raise ValueError('solver="sgd" takes one step after another: on Dask, use "auto".')
         parts, tally = self._training_parts(X, y, sample_weight)
         class_weights = self._class_weights(tally.weights)
         self._check_classes(class_weights * tally.weights)
-        weight, n_rows = class_weights @ tally.weights, int(tally.counts[class_weights > 0].sum())
+        weight = class_weights @ tally.weights
+        n_rows = int(tally.counts[class_weights > 0].sum())
         class_weights = class_weights * (n_rows / weight)  # so that the rows' weights have mean 1
         parts = parts.converted(_Examples, self.classes_, class_weights)
-        census = Census(n_rows, self.n_features_in_, float(n_rows), tally.dtype, tally.row_cells)
-        return self._fit_shards(_Shards(parts, census, self.n_jobs), self._reg(weight))
+        summary = Summary(n_rows, self.n_features_in_, float(n_rows), tally.dtype, tally.row_cells)
+        return self._fit_shards(_Shards(parts, summary, self.n_jobs), self._reg(weight))
 
     def _from_scores(self, X: Any, finish: Callable[..., ndarray]) -> Any:
         if not dask.is_dask_collection(X):
@@ -94,15 +107,58 @@ def _finish_chunk(model: _Linear, finish: Callable[..., ndarray], rows: ndarray)
         return model._finish_rows(rows, finish)
 
 
+@documented
 class LinearSVMClassifier(_Linear, _linear.LinearSVMClassifier):
-    """`fastcls.LinearSVMClassifier` on Dask arrays. Once fitted, it needs no cluster.
+    """`fastcls.LinearSVMClassifier` on Dask arrays.
 
-    `n_jobs` is the threads of one task: 1 by default, and at most those of its worker.
+    Once fitted, it needs no cluster. It refuses `solver="sgd"`.
+
+    Parameters
+    ----------
+    {svm reg}
+    {delta}
+    {solver}
+    {warm_start}
+    {sgd}
+
+    Attributes
+    ----------
+    {linear_}
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from fastcls.distributed import LinearSVMClassifier
+    >>> X = da.arange(-50.0, 50.0, chunks=25)[:, None]
+    >>> model = LinearSVMClassifier().fit(X, X[:, 0] > 0)
+    >>> model.predict([[-30], [30]]).tolist()
+    [False, True]
     """
 
 
+@documented
 class SoftmaxClassifier(_Linear, _linear.SoftmaxClassifier):
-    """`fastcls.SoftmaxClassifier` on Dask arrays. Once fitted, it needs no cluster.
+    """`fastcls.SoftmaxClassifier` on Dask arrays.
 
-    `n_jobs` is the threads of one task: 1 by default, and at most those of its worker.
+    Once fitted, it needs no cluster. It refuses `solver="sgd"`.
+
+    Parameters
+    ----------
+    {softmax reg}
+    {solver}
+    {warm_start}
+    {sgd}
+
+    Attributes
+    ----------
+    {linear_}
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from fastcls.distributed import SoftmaxClassifier
+    >>> X = da.arange(-50.0, 50.0, chunks=25)[:, None]
+    >>> model = SoftmaxClassifier().fit(X, X[:, 0] > 0)
+    >>> model.predict([[-30], [30]]).tolist()
+    [False, True]
     """

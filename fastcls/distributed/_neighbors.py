@@ -15,6 +15,7 @@ from distributed import futures_of
 from numpy import ndarray
 from scipy import sparse
 
+from fastcls._docs import documented
 from fastcls._ops.checks import as_matrix
 from fastcls._ops.sparse import Matrix, is_sparse, unwrapped
 from fastcls._runtime.pool import blocks
@@ -24,7 +25,7 @@ from fastcls.distributed._base import Distributed, Part, Parts
 from fastcls.distributed._chunks import Chunk, Place, chunks, joined
 from fastcls.distributed._tasks import at_home, combined, compute, task_threads
 from fastcls.estimators import _neighbors
-from fastcls.estimators._base import Classifier
+from fastcls.estimators._classifier import Classifier
 from fastcls.estimators._state import all_or_nothing
 
 _BYTES_PER_TASK = 2**24  # of the queries and their results
@@ -51,23 +52,55 @@ class _Points:
 
 def _untag(found: Neighbors, n_classes: int, own: ndarray | None) -> tuple[ndarray, ...]:
     """Distances, indices and class codes. A query that is a training row leaves itself out."""
-    distances, (indices, codes) = found[0], np.divmod(found[1], n_classes)
+    distances = found[0]
+    (indices, codes) = np.divmod(found[1], n_classes)
     kept = ... if own is None else others_than_self(indices, own)
     return distances[kept], indices[kept], codes[kept]
 
 
+@documented
 class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
     """`fastcls.KNeighborsClassifier` on Dask arrays, with the same neighbours.
 
-    The rows stay on their workers, so a fitted model needs its cluster and cannot be saved.
-    `n_jobs` is the threads of one task: 1 by default, and at most those of its worker.
+    The rows stay on their workers, so a fitted model needs its cluster and cannot be saved. It has
+    one output, and refuses `standardize`.
+
+    Parameters
+    ----------
+    {k}
+    {vote}
+
+    Attributes
+    ----------
+    {classes_}
+    {search_}
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from fastcls.distributed import KNeighborsClassifier
+    >>> X = da.arange(-50.0, 50.0, chunks=25)[:, None]
+    >>> model = KNeighborsClassifier().fit(X, X[:, 0] > 0)
+    >>> model.predict([[-30], [30]]).tolist()
+    [False, True]
     """
 
     _IN_STATE = _neighbors.KNeighborsClassifier._IN_STATE | {"_parts", "_points", "_X"}
 
     @all_or_nothing
+    @documented
     def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
-        """Keep each chunk of the rows on a worker, with its labels."""
+        """Keep each chunk of the rows on a worker, with its labels.
+
+        Parameters
+        ----------
+        {X}
+        {y}
+
+        Returns
+        -------
+        {self}
+        """
         if isinstance(self.class_weight, list):
             raise ValueError("On Dask there is one output, so class_weight cannot be a list.")
         if self.standardize:
@@ -75,28 +108,41 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
                 "On Dask, standardize first: s = X.std(0); X = (X - X.mean(0)) / (s + (s == 0))."
             )
         parts, tally = self._training_parts(X, y)
-        self.effective_metric_, self.n_samples_fit_ = self._metric_name(), int(tally.counts.sum())
+        self.effective_metric_ = self._metric_name()
+        self.n_samples_fit_ = int(tally.counts.sum())
         self._vote_scale = self._class_weights(tally.weights)
         options = self.classes_, self.effective_metric_, self.algorithm, self.leaf_size
         self._parts = parts.converted(_Points, *options)
         return self
 
+    @documented
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
-        """The distances and indices of each row's neighbours, or the indices alone."""
+        """Find each query's nearest training rows, on all workers.
+
+        {kneighbors}
+        """
         k = self._checked_k(X, n_neighbors)
         likes = np.empty((0, k)), np.empty((0, k), np.int64)
         found = self._answer(X, k, lambda distances, indices, _: (distances, indices), *likes)
         return found if return_distance else found[1]
 
+    @documented
     def predict(self, X: Any) -> Any:
-        """The class of each row. `X=None` predicts each training row from the others."""
+        """Find the class that wins each row's vote.
+
+        {winners}
+        """
         k, vote = self._checked_k(X, None), self._votes[0]
         return self._answer(X, k, lambda d, _, codes: [vote.winners(d, codes)], vote.classes)[0]
 
+    @documented
     def predict_proba(self, X: Any) -> Any:
-        """Each class's share of the vote. `X=None` predicts each training row from the others."""
+        """Find each class's share of the vote.
+
+        {votes}
+        """
         k, vote = self._checked_k(X, None), self._votes[0]
         like = np.empty((0, len(vote.classes)))
         return self._answer(X, k, lambda d, _, codes: [vote.shares(d, codes)], like)[0]
@@ -108,7 +154,7 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
         """The arrays that `finish(distances, indices, codes)` gives, which resemble `likes`."""
 
         def task(queries: Delayed, own: Any = None) -> Any:
-            wanted = k + (X is None)
+            wanted = k + 1 if X is None else k  # a training row finds itself
 
             def search(points: Delayed, lender: Delayed | None) -> Delayed:
                 return points.search(queries, wanted, self.n_jobs, lender)
@@ -118,7 +164,8 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
             return delayed(finish)(*delayed(_untag, nout=3)(found, len(self.classes_), own))
 
         if X is None or dask.is_dask_collection(X):
-            spans, tasks = self._own_chunks() if X is None else chunks(self._chunked_queries(X)), []
+            spans = self._own_chunks() if X is None else chunks(self._chunked_queries(X))
+            tasks = []
             for x in spans:
                 own = delayed(np.arange)(x.place.shape[0]) + x.place.start if X is None else None
                 tasks.append(task(x.rows(), own))

@@ -43,9 +43,13 @@ def _persist_frames(frames: list[Any]) -> tuple[set[str], list[Any]]:
     import dask.dataframe as dd
 
     joint = dd.map_partitions(
-        _together, *frames, meta=(None, object),
-        align_dataframes=False, enforce_metadata=False, transform_divisions=False,
-    )  # fmt: skip
+        _together,
+        *frames,
+        meta=(None, object),
+        align_dataframes=False,
+        enforce_metadata=False,
+        transform_divisions=False,
+    )
     kept = joint.persist(fuse=False)  # fusion loses tasks where a column's mean is broadcast
     return _shuffles(joint), [
         kept.map_partitions(itemgetter(i), meta=frame._meta, enforce_metadata=False)

@@ -1,90 +1,48 @@
 """The multiclass SVM and softmax."""
 
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
-from sklearn.utils._param_validation import Interval
-
+from fastcls._docs import documented
 from fastcls._kernels.losses import SOFTMAX, Loss
-from fastcls.estimators._base import NOT_NEGATIVE, POSITIVE, Probabilistic
+from fastcls.estimators import _argmax
+from fastcls.estimators._base import NOT_NEGATIVE, POSITIVE
 from fastcls.estimators._linear_base import Linear
-from fastcls.estimators._state import all_or_nothing
+from fastcls.estimators._sklearn_private import Interval
 
 
-class Hinge(Linear):
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **Linear._parameter_constraints,
-        "delta": [POSITIVE],
-    }
-
-    @property
-    def _loss(self) -> Loss:
-        return Loss(True, float(self.delta))
-
-
-class Softmax(Linear, Probabilistic):
-    @property
-    def _loss(self) -> Loss:
-        return SOFTMAX
-
-
-class FixedReg(Linear):
-    @all_or_nothing
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Minimise the weighted mean loss plus reg × ΣW². X is read in place."""
-        rows, codes = self._training_data(X, y)
-        weights = self._row_weights(codes, sample_weight)
-        return self._fit_shards(self._shard(rows, codes, weights), self._reg(weights.sum()))
-
-    def _reg(self, total_weight: float) -> float:
-        return self.reg
-
-
-class LinearSVMClassifier(Hinge, FixedReg):
+@documented
+class LinearSVMClassifier(Linear):
     """The multiclass SVM of Weston and Watkins.
 
     It minimises the mean of Σ_{j ≠ y} max(0, s_j − s_y + delta), plus reg × ΣW², for scores
-    s = x @ coef_.T + intercept_. The intercept is not penalised.
+    `s = x @ coef_.T + intercept_`.
 
     Parameters
     ----------
-    reg : float
-    delta : float
-        The margin.
-    fit_intercept : bool
-    solver : "auto" or "sgd"
-        "auto" chooses among full-batch methods, which need no scaling of the features.
-    max_iter : int
-        Iterations or, for "sgd", epochs.
-    tol : float
-        "auto" stops once the optimality gap is within it. "sgd" stops once the objective no longer
-        falls by this share.
-    class_weight : dict, "balanced" or None
-    warm_start : bool
-        Start from the last fit.
-    learning_rate : float or "auto"
-        For "sgd". A number gives plain SGD on the raw features, and "auto" adds momentum and
-        standardises. Either rate is halved when progress pauses.
-    batch_size, random_state
-        For "sgd".
-    n_jobs : int or None
-        Threads. None uses every core that the process may use.
-    verbose : bool
-        Show a progress bar.
+    {svm reg}
+    {delta}
+    {solver}
+    {warm_start}
+    {sgd}
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_classes, n_features)
-    intercept_ : ndarray of shape (n_classes,)
-    optimality_gap_ : float
-        A proven upper bound on (objective − optimum) / objective. `inf` with reg = 0 or "sgd".
-    n_iter_ : int
-    loss_curve_ : list of float
-        After each iteration, the objective of the best weights so far.
+    {linear_}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastcls import LinearSVMClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = LinearSVMClassifier().fit(X, y)
+    >>> bool(model.optimality_gap_ <= model.tol)
+    True
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **Hinge._parameter_constraints,
+        **Linear._parameter_constraints,
+        "delta": [POSITIVE],
         "reg": [NOT_NEGATIVE],
         "warm_start": ["boolean"],
     }
@@ -122,24 +80,41 @@ class LinearSVMClassifier(Hinge, FixedReg):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @property
+    def _loss(self) -> Loss:
+        return Loss(is_hinge=True, delta=float(self.delta))
 
-class SoftmaxClassifier(Softmax, FixedReg):
+
+@documented
+class SoftmaxClassifier(Linear):
     """Softmax regression, also known as multinomial logistic regression.
 
     It minimises the mean of −log(exp(s_y) / Σ exp(s_j)), plus reg × ΣW², for scores
-    s = x @ coef_.T + intercept_. The intercept is not penalised.
+    `s = x @ coef_.T + intercept_`.
 
     Parameters
     ----------
-    reg, C : float or None
-        Give one or the other: reg = 1 / (2 × C × the sum of the weights). Neither means C = 1.
+    {softmax reg}
+    {solver}
+    {warm_start}
+    {sgd}
 
-    The other parameters, and the attributes, are those of `LinearSVMClassifier`. A large fit may
-    stop once it has stalled, with an `optimality_gap_` that is true but above `tol`.
+    Attributes
+    ----------
+    {linear_}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastcls import SoftmaxClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SoftmaxClassifier().fit(X, y)
+    >>> model.predict_proba(X[:1]).round(1).tolist()
+    [[1.0, 0.0, 0.0]]
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **Softmax._parameter_constraints,
+        **Linear._parameter_constraints,
         "reg": [NOT_NEGATIVE, None],
         "C": [Interval(Real, 0, None, closed="right"), None],
         "warm_start": ["boolean"],
@@ -177,6 +152,13 @@ class SoftmaxClassifier(Softmax, FixedReg):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+
+    predict_proba = _argmax.predict_proba
+    predict_log_proba = _argmax.predict_log_proba
+
+    @property
+    def _loss(self) -> Loss:
+        return SOFTMAX
 
     def _reg(self, total_weight: float) -> float:
         if self.reg is not None and self.C is not None:

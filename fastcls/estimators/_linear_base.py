@@ -8,33 +8,29 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import StrOptions
 
+from fastcls._docs import documented
 from fastcls._kernels.losses import Loss
 from fastcls._ops.checks import as_parameter, check_memory
 from fastcls._ops.sparse import Matrix, SparseRows
 from fastcls._runtime import blas
 from fastcls._runtime.pool import blocks
-from fastcls._solvers.linear import Fit, Path, full_batch_path, working_bytes
+from fastcls._solvers.path import Fit, Path, full_batch_path, working_bytes
 from fastcls._solvers.sgd import MinibatchPath
 from fastcls._solvers.stopping import Goal
 from fastcls._training.shard import Shard, Shards
-from fastcls.estimators._base import (
-    COUNT,
-    NOT_NEGATIVE,
-    POSITIVE,
-    SCHEDULES,
-    SCORED_ROWS,
-    Scoring,
-    unit_mean,
-)
+from fastcls.estimators._argmax import SCORED_ROWS, ArgmaxClassifier
+from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, SCHEDULES
+from fastcls.estimators._classifier import unit_mean
+from fastcls.estimators._sklearn_private import StrOptions
+from fastcls.estimators._state import all_or_nothing
 
 _NAMED_COLUMNS = 5
 
 
-class Linear(Scoring):
+class Linear(ArgmaxClassifier):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **Scoring._parameter_constraints,
+        **ArgmaxClassifier._parameter_constraints,
         "fit_intercept": ["boolean"],
         "solver": [StrOptions({"auto", "sgd"})],
         "max_iter": [COUNT],
@@ -49,8 +45,33 @@ class Linear(Scoring):
     def _loss(self) -> Loss:
         raise NotImplementedError
 
+    @all_or_nothing
+    @documented
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Minimise the weighted mean loss plus reg × ΣW². The rows are read in place.
+
+        {linear fit}
+        """
+        rows, codes = self._training_data(X, y)
+        weights = self._row_weights(codes, sample_weight)
+        return self._fit_shards(self._shard(rows, codes, weights), self._reg(weights.sum()))
+
+    def _reg(self, total_weight: float) -> float:
+        return self.reg
+
+    @documented
     def decision_function(self, X: Any) -> ndarray:
-        """The scores, (rows, classes). With two classes, the one column s₁ − s₀."""
+        """Find each class's score.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_classes) or (n_queries,)
+            With two classes, the one column s₁ − s₀.
+        """
         return self._from_scores(X, lambda s: s[:, 1] - s[:, 0] if s.shape[1] == 2 else s)
 
     def _forward(self, rows: ndarray) -> ndarray:
@@ -132,7 +153,9 @@ class Linear(Scoring):
         )
 
     def _keep(self, fit: Fit) -> Self:
-        self.coef_, self.intercept_ = fit.weights[:, :-1].copy(), fit.weights[:, -1].copy()
-        self.loss_curve_, self.n_iter_ = fit.curve, len(fit.curve)
+        self.coef_ = fit.weights[:, :-1].copy()
+        self.intercept_ = fit.weights[:, -1].copy()
+        self.loss_curve_ = fit.curve
+        self.n_iter_ = len(fit.curve)
         self.optimality_gap_ = fit.gap
         return self

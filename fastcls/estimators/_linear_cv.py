@@ -10,18 +10,20 @@ import numpy as np
 from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
+from fastcls._docs import documented
 from fastcls._ops.checks import as_non_negative, as_sample_weights
 from fastcls._ops.maps import is_large_map
 from fastcls._runtime import blas
 from fastcls._runtime.pool import parallel_map
 from fastcls._runtime.progress import QUIET, Progress
 from fastcls._solvers import reg_range
-from fastcls._solvers.linear import Fit
+from fastcls._solvers.path import Fit
 from fastcls._solvers.stopping import Goal
 from fastcls._training.features import describe
 from fastcls._training.shard import Shard
-from fastcls.estimators._base import COUNT, Classifier
-from fastcls.estimators._linear import Hinge, LinearSVMClassifier, Softmax, SoftmaxClassifier
+from fastcls.estimators._base import COUNT
+from fastcls.estimators._classifier import Classifier
+from fastcls.estimators._linear import LinearSVMClassifier, SoftmaxClassifier
 from fastcls.estimators._linear_base import Linear
 from fastcls.estimators._state import all_or_nothing
 from fastcls.estimators._validation import CrossValidated, Fold, Labelled, mean_scores
@@ -40,28 +42,29 @@ class _ChosenReg(Linear, CrossValidated):
     _single: ClassVar[type[Classifier]]
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    @documented
+    def fit(  # type: ignore[override]
+        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None
+    ) -> Self:
         """Score every reg on every fold, then fit all of the rows with the best.
 
         Parameters
         ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            The training rows, which are read in place.
-        y : array-like of shape (n_samples,)
-            Their labels.
-        groups : array-like of shape (n_samples,), optional
-            For a splitter that keeps groups together.
+        {X}
+        {y}
+        {groups}
         sample_weight : array-like of shape (n_samples,), optional
             Weighs the rows in the fits and in the scores.
 
         Returns
         -------
-        self
+        {self}
         """
         rows, codes = self._training_data(X, y)
         data = Labelled(rows, codes, as_sample_weights(sample_weight, len(rows)))
         shard = self._shard(rows, codes, self._row_weights(codes, data.weights))
-        regs, folds = self._first_regs(shard, data.weights), self._folds(rows, codes, groups)
+        regs = self._first_regs(shard, data.weights)
+        folds = self._folds(rows, codes, groups)
         with blas.single_threaded():
             search = _Search(self, data, folds)
             search.try_regs(regs, "Choosing reg")
@@ -88,7 +91,9 @@ class _Search:
     """The regs that have been tried, with each fold's fits and scores."""
 
     def __init__(self, model: _ChosenReg, data: Labelled, folds: list[Fold]) -> None:
-        self.model, self.data, self.folds = model, data, folds
+        self.model = model
+        self.data = data
+        self.folds = folds
         self.regs: list[float] = []
         self.fits: list[dict[float, Fit]] = [{} for _ in folds]
         self.scores = np.empty((len(folds), 0))
@@ -102,7 +107,8 @@ class _Search:
         def models(fold: int, _: ndarray) -> Iterator[Any]:
             for reg in regs:
                 model = self.model._plain(self.model._single, reg=reg)
-                model.classes_, model.n_features_in_ = self.model.classes_, self.data.rows.shape[1]
+                model.classes_ = self.model.classes_
+                model.n_features_in_ = self.data.rows.shape[1]
                 yield model._keep(self.fits[fold][reg])
 
         with self.model._progress(label, len(self.folds) * len(regs)) as progress:
@@ -113,7 +119,9 @@ class _Search:
 
     def _fit_fold(self, regs: list[float], progress: Progress, fold: int) -> None:
         """From the largest reg down, starting at the nearest fit that there is."""
-        model, (rows, codes, weights), fits = self.model, self.data, self.fits[fold]
+        model = self.model
+        (rows, codes, weights) = self.data
+        fits = self.fits[fold]
         counts = np.bincount(self.folds[fold][0], minlength=len(rows))
         shard = model._shard(rows, codes, model._row_weights(codes, counts * weights))
         larger = [reg for reg in fits if reg > max(regs)]
@@ -147,24 +155,37 @@ class _Search:
             warnings.warn(message, stacklevel=4)
 
 
-class LinearSVMClassifierCV(Hinge, _ChosenReg):
+@documented
+class LinearSVMClassifierCV(_ChosenReg, LinearSVMClassifier):
     """`LinearSVMClassifier` that chooses reg by cross-validation.
+
+    Each of a fold's fits starts from the one before.
 
     Parameters
     ----------
-    regs : int or sequence of float
-        The values to try, or a count of them, which are then chosen from the data's scale.
-        While the best score is at an end of that range, or all scores tie, the range grows, by up
-        to that count again at each end.
-    cv : int, splitter or iterable of (train, validation) indices
-    scoring : str, callable or None
-        Any scikit-learn scorer. None is accuracy, weighted by `class_weight`.
+    {regs}
+    {delta}
+    {solver}
+    {sgd}
 
-    The other parameters are those of `LinearSVMClassifier`. `cv_results_`, `best_params_`,
-    `best_index_` and `best_score_` are as in `GridSearchCV`.
+    Attributes
+    ----------
+    {cv_}
+    {linear_}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastcls import LinearSVMClassifierCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = LinearSVMClassifierCV().fit(X, y)
+    >>> bool(model.best_score_ > 0.95)
+    True
     """
 
-    _parameter_constraints = Hinge._parameter_constraints | _ChosenReg._parameter_constraints
+    _parameter_constraints = (
+        LinearSVMClassifier._parameter_constraints | _ChosenReg._parameter_constraints
+    )
     _single = LinearSVMClassifier
 
     def __init__(
@@ -203,8 +224,32 @@ class LinearSVMClassifierCV(Hinge, _ChosenReg):
         self.verbose = verbose
 
 
-class SoftmaxClassifierCV(Softmax, _ChosenReg):
-    """`SoftmaxClassifier` that chooses reg by cross-validation, as `LinearSVMClassifierCV` does."""
+@documented
+class SoftmaxClassifierCV(_ChosenReg, SoftmaxClassifier):
+    """`SoftmaxClassifier` that chooses reg by cross-validation.
+
+    Each of a fold's fits starts from the one before.
+
+    Parameters
+    ----------
+    {regs}
+    {solver}
+    {sgd}
+
+    Attributes
+    ----------
+    {cv_}
+    {linear_}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastcls import SoftmaxClassifierCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SoftmaxClassifierCV().fit(X, y)
+    >>> bool(model.best_score_ > 0.95)
+    True
+    """
 
     _parameter_constraints = Linear._parameter_constraints | _ChosenReg._parameter_constraints
     _single = SoftmaxClassifier

@@ -9,63 +9,59 @@ import numpy as np
 from numpy import ndarray
 from scipy.sparse import csr_matrix
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
+from fastcls._docs import documented
 from fastcls._search.collectors import Ragged, WithinRadius
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._neighbors_base import NeighborsBase, check_mode
+from fastcls.estimators._sklearn_private import Interval, StrOptions, check_parameters
 from fastcls.estimators._state import all_or_nothing
 
 
 class _Unlabelled(NeighborsBase):
     @all_or_nothing
+    @documented
     def fit(self, X: Any, y: Any = None) -> Self:
         """Remember the rows.
 
+        An array in C order is not copied, so fit again after changing it.
+
         Parameters
         ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            Not copied if it is in C order, so fit again after changing it.
-        y : ignored
+        {X}
+        y : None
+            Ignored. A pipeline passes it.
 
         Returns
         -------
-        self
+        {self}
         """
-        self._validate_params()
+        check_parameters(self)
         rows = self._training_rows(X)
         self.effective_metric_ = self._metric_name()
         self._index_rows(rows)
         return self
 
 
+@documented
 class NearestNeighbors(_Unlabelled):
     """Find the exact nearest training rows, or all that lie within a radius.
 
     Parameters
     ----------
-    n_neighbors : int
+    n_neighbors : int, default 5
         The default of `kneighbors`.
-    radius : float
+    radius : float, default 1.0
         The default of `radius_neighbors`, in the units of the metric.
-    metric : "minkowski", "euclidean", "sqeuclidean", "manhattan" or "cosine"
-    p : 1 or 2
-        The power of the minkowski metric.
-    algorithm : "auto", "brute", "kd_tree" or "ball_tree"
-        May change the speed, never the answer. Both tree names ask for a k-d tree.
-    leaf_size : int
-        The points in a leaf of the tree.
-    n_jobs : int or None
-        Threads. None uses every core that the process may use.
-    verbose : bool
-        Show a progress bar.
+    {metric}
+    {algorithm}
+    {n_jobs}
+    {verbose}
 
     Attributes
     ----------
-    effective_metric_ : str
-    n_samples_fit_ : int
-    n_features_in_ : int
+    {search_}
 
     Examples
     --------
@@ -103,6 +99,7 @@ class NearestNeighbors(_Unlabelled):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @documented
     def radius_neighbors(
         self,
         X: Any = None,
@@ -114,29 +111,29 @@ class NearestNeighbors(_Unlabelled):
 
         Parameters
         ----------
-        X : array-like or sparse matrix of shape (n_queries, n_features), optional
-            By default the training rows, each of which is left out of its own search.
-        radius : float, optional
-            By default the estimator's.
-        return_distance : bool
-        sort_results : bool
-            Order each query's results by distance and then index, and not by index alone.
+        {queries or None}
+        {radius}
+        return_distance : bool, default True
+            Whether to return the distances too.
+        {sort_results}
 
         Returns
         -------
-        distances : ndarray of shape (n_queries,), of arrays
-            Only with `return_distance`.
-        indices : ndarray of shape (n_queries,), of arrays
+        distances : ndarray of shape (n_queries,)
+            An array for each query. Only with `return_distance`.
+        indices : ndarray of shape (n_queries,)
+            For each query, an array of training rows' numbers.
 
         Raises
         ------
         MemoryError
-            Once the results take a fifth of the free memory.
+            Once the results, at 16 bytes each, take a fifth of the free memory.
         """
         found = self._within(X, radius, sort_results)
         indices = _split(found.indices, found.starts)
         return (_split(found.distances, found.starts), indices) if return_distance else indices
 
+    @documented
     def radius_neighbors_graph(
         self,
         X: Any = None,
@@ -144,18 +141,19 @@ class NearestNeighbors(_Unlabelled):
         mode: str = "connectivity",
         sort_results: bool = False,
     ) -> csr_matrix:
-        """Link each row to the training rows within the radius.
+        """Link each query to the training rows within the radius.
 
         Parameters
         ----------
-        X, radius, sort_results
-            As in `radius_neighbors`.
-        mode : "connectivity" or "distance"
-            Whether a link holds 1 or the distance, which is stored even if it is 0.
+        {queries or None}
+        {radius}
+        {mode}
+        {sort_results}
 
         Returns
         -------
-        graph : csr_matrix of shape (n_queries, n_samples_fit_)
+        csr_matrix of shape (n_queries, n_samples)
+            A row of links for each query.
         """
         check_mode(mode)
         return self._graph(*self._within(X, radius, sort_results), mode)
@@ -182,6 +180,7 @@ def _split(values: ndarray, starts: ndarray) -> ndarray:
     return np.fromiter(parts, object, len(starts) - 1)
 
 
+@documented
 class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Unlabelled):
     """Turn rows into a graph of their exact nearest training rows.
 
@@ -189,18 +188,18 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
 
     Parameters
     ----------
-    mode : "distance" or "connectivity"
+    mode : {"distance", "connectivity"}, default "distance"
         Whether a link holds the distance or 1.
-    n_neighbors : int
+    n_neighbors : int, default 5
         The links of a row. With distances it gets one more, since a training row finds itself.
-    metric, p, algorithm, leaf_size, n_jobs, verbose
-        As in `NearestNeighbors`.
+    {metric}
+    {algorithm}
+    {n_jobs}
+    {verbose}
 
     Attributes
     ----------
-    effective_metric_ : str
-    n_samples_fit_ : int
-    n_features_in_ : int
+    {search_}
 
     Examples
     --------
@@ -235,16 +234,18 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @documented
     def transform(self, X: Any) -> csr_matrix:
         """Link each row to its nearest training rows.
 
         Parameters
         ----------
-        X : array-like or sparse matrix of shape (n_queries, n_features)
+        {queries}
 
         Returns
         -------
-        graph : csr_matrix of shape (n_queries, n_samples_fit_)
+        csr_matrix of shape (n_queries, n_samples)
+            Each row's links are stored nearest first.
         """
         n_links = self.n_neighbors + 1 if self.mode == "distance" else self.n_neighbors
         return self.kneighbors_graph(X, n_links, self.mode)

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy import ndarray
-from sklearn.utils._param_validation import StrOptions
 
+from fastcls._docs import documented
 from fastcls._ops.arrays import frozen
 from fastcls._ops.checks import as_codes, as_parameter, as_sample_weights, as_weights, check_finite
 from fastcls._ops.labels import class_weights
@@ -16,41 +16,41 @@ from fastcls._ops.maps import derive, take
 from fastcls._ops.sparse import Matrix, SparseRows
 from fastcls._runtime import forks
 from fastcls._search.vote import Vote
-from fastcls.estimators._base import POSITIVE, Classifier, as_labels, encoded
+from fastcls.estimators._base import POSITIVE
+from fastcls.estimators._classifier import Classifier, as_labels, encoded
 from fastcls.estimators._neighbors_base import NeighborsBase
+from fastcls.estimators._sklearn_private import StrOptions
 from fastcls.estimators._state import all_or_nothing
 
 _VOTE_STATE = "codes", "vote_scale", "standard", "sample_weight"
 
 
+@documented
 class KNeighborsClassifier(NeighborsBase, Classifier):
     """Classify each row by a vote of its exact nearest neighbours.
 
     Parameters
     ----------
-    n_neighbors : int
-        How many neighbours vote. A tied vote goes to the first class in `classes_`.
-    weights : "uniform", "distance", "softmax" or callable
-        A neighbour's vote: 1, 1 / distance, exp(−distance / temperature), or a function of the
-        (n, k) distances.
-    metric : "minkowski", "euclidean", "sqeuclidean", "manhattan" or "cosine"
-    p : 1 or 2
-        The power of the minkowski metric.
-    temperature : float
-        The scale of `weights="softmax"`. Predicting warns if it leaves the nearest neighbour nearly
-        all of the vote.
-    class_weight : dict, "balanced" or None
-        Multiplies the votes for each class. With several outputs it may be a list, one for each.
-    standardize : bool
-        Centre each feature and scale it to variance 1 first. This makes a float copy of the rows.
-    algorithm : "auto", "brute", "kd_tree" or "ball_tree"
-        May change the speed, never the answer. Both tree names ask for a k-d tree.
-    leaf_size : int
-        The points in a leaf of the tree.
-    n_jobs : int or None
-        Threads. None uses every core that the process may use.
-    verbose : bool
-        Show a progress bar.
+    {k}
+    {vote}
+
+    Attributes
+    ----------
+    {classes_}
+    {search_}
+
+    Notes
+    -----
+    One search serves several outputs. `classes_` is then a list, and `class_weight` may be one.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastcls import KNeighborsClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = KNeighborsClassifier().fit(X, y)
+    >>> model.predict(X[[0, 50, 100]]).tolist()
+    [0, 1, 2]
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -61,8 +61,12 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         "standardize": ["boolean"],
     }
     _IN_STATE = NeighborsBase._IN_STATE | {
-        "_raw", "_codes", "_vote_scale", "_standard", "_sample_weight"
-    }  # fmt: skip
+        "_raw",
+        "_codes",
+        "_vote_scale",
+        "_standard",
+        "_sample_weight",
+    }
 
     _sample_weight: ndarray | None = None
 
@@ -99,66 +103,51 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         return tags
 
     @all_or_nothing
+    @documented
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Remember the rows and their labels.
 
+        An array in C order is not copied, so fit again after changing it.
+
         Parameters
         ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            Not copied if it is in C order, so fit again after changing it.
+        {X}
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Their labels.
         sample_weight : array-like of shape (n_samples,), optional
             Multiplies each row's vote. It does not change who the neighbours are, unless all of
-            a query's have weight 0: then the nearest rows with weight vote instead.
+            a query's have weight 0: then the nearest rows with weight vote instead. So in a
+            `BaggingClassifier`, no row outside the bag has a vote.
 
         Returns
         -------
-        self
+        {self}
         """
         return self._remember(*self._training_data(X, y), sample_weight)
 
+    @documented
     def predict(self, X: Any) -> ndarray:
-        """The class that wins each row's vote.
+        """Find the class that wins each row's vote.
 
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_queries, n_features) or None
-            None predicts each training row from the others.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_queries,) or (n_queries, n_outputs)
+        {winners}
         """
         labels = self._count_votes(X, Vote.winners)
         return _side_by_side(labels) if self._codes.ndim == 2 else labels[0]
 
+    @documented
     def predict_proba(self, X: Any) -> Any:
-        """Each class's share of the vote.
+        """Find each class's share of the vote.
 
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_queries, n_features) or None
-            None predicts each training row from the others.
-
-        Returns
-        -------
-        shares : ndarray of shape (n_queries, n_classes), or a list with one for each output
+        {votes}
         """
         shares = self._count_votes(X, Vote.shares)
         return shares if self._codes.ndim == 2 else shares[0]
 
+    @documented
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. With several outputs, a row is right if all of them are.
+        """Measure the accuracy.
 
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_queries, n_features) or None
-        y : array-like of shape (n_queries,) or (n_queries, n_outputs)
-        sample_weight : array-like of shape (n_queries,), optional
-
-        Returns
-        -------
-        accuracy : float
+        {score}
         """
         if not isinstance(getattr(self, "classes_", None), list):
             return super().score(X, y, sample_weight)
@@ -279,8 +268,10 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         return super()._state() | {name: getattr(self, f"_{name}") for name in _VOTE_STATE}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._codes, self._vote_scale = state["codes"], state["vote_scale"]
-        self._standard, self._sample_weight = state["standard"], state.get("sample_weight")
+        self._codes = state["codes"]
+        self._vote_scale = state["vote_scale"]
+        self._standard = state["standard"]
+        self._sample_weight = state.get("sample_weight")
         if self._standard is not None:
             as_parameter(self._standard, "standard", (2, state["n_features_in_"]), "the rows")
         super()._restore(state)

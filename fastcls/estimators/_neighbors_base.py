@@ -6,15 +6,16 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy import ndarray
 from scipy.sparse import csr_matrix
-from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
+from fastcls._docs import documented
 from fastcls._kernels.metric import METRICS
 from fastcls._ops.checks import as_count, as_matrix, as_metric, check_finite
 from fastcls._ops.sparse import Matrix, unwrapped
 from fastcls._search.collectors import Neighbors, others_than_self
 from fastcls._search.index import Index
 from fastcls.estimators._base import COUNT, Estimator
+from fastcls.estimators._sklearn_private import StrOptions
 
 
 class NeighborsBase(Estimator):
@@ -28,43 +29,33 @@ class NeighborsBase(Estimator):
     }
     _IN_STATE = Estimator._IN_STATE | {"_index"}
 
+    @documented
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
-        """Find each row's nearest training rows, with equal distances in order of index.
+        """Find each query's nearest training rows.
 
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_queries, n_features), optional
-            By default the training rows, each of which is left out of its own search.
-        n_neighbors : int, optional
-            By default the estimator's.
-        return_distance : bool
-
-        Returns
-        -------
-        distances : ndarray of shape (n_queries, n_neighbors)
-            Only with `return_distance`.
-        indices : ndarray of shape (n_queries, n_neighbors)
+        {kneighbors}
         """
         found = self._search(X, self._checked_k(X, n_neighbors))
         return found if return_distance else found[1]
 
+    @documented
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> csr_matrix:
-        """Link each row to its nearest training rows.
+        """Link each query to its nearest training rows.
 
         Parameters
         ----------
-        X, n_neighbors
-            As in `kneighbors`.
-        mode : "connectivity" or "distance"
-            Whether a link holds 1 or the distance, which is stored even if it is 0.
+        {queries or None}
+        n_neighbors : int, optional
+            By default the estimator's.
+        {mode}
 
         Returns
         -------
-        graph : csr_matrix of shape (n_queries, n_samples_fit_)
+        csr_matrix of shape (n_queries, n_samples)
             Each row's links are stored nearest first.
         """
         check_mode(mode)

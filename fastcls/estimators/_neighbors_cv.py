@@ -6,13 +6,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy import ndarray
-from sklearn.utils._param_validation import StrOptions
 
+from fastcls._docs import documented
 from fastcls._ops.checks import as_count, as_sample_weights
 from fastcls._ops.maps import take
 from fastcls._search.collectors import others_than_self
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._neighbors import KNeighborsClassifier
+from fastcls.estimators._sklearn_private import StrOptions
 from fastcls.estimators._state import all_or_nothing
 from fastcls.estimators._validation import CrossValidated, Fold, Labelled
 
@@ -20,22 +21,37 @@ _DEFAULT_KS = (1, 3, 5, 8, 10, 12, 15, 20, 50, 100)
 _LEAVE_ONE_OUT = "leave-one-out"
 
 
+@documented
 class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
     """`KNeighborsClassifier` that chooses k by cross-validation, with one search for each fold.
 
     Parameters
     ----------
-    n_neighbors : sequence of int
-        The values of k to try. The default list stops at the size of the smallest training fold.
-    cv : int, splitter, iterable of (train, validation) indices, or "leave-one-out"
-        The last predicts each row from all the others in one search, and scores them together.
-    n_left_out : int or None
+    n_neighbors : sequence of int, default (1, 3, 5, 8, 10, 12, 15, 20, 50, 100)
+        The values of k to try. Those of the default that exceed a training fold are dropped.
+    cv : int, splitter, iterable of (train, validation) indices or "leave-one-out", default 5
+        A number gives stratified, unshuffled folds. "leave-one-out" predicts each row from all the
+        others in one search, and scores them as one split. Scaling and class weights then come
+        from all rows, and a scorer must predict the rows as it is given them.
+    n_left_out : int or None, default None
         With "leave-one-out", score only so many rows, spread evenly over each class. None is all.
-    scoring : str, callable or None
-        Any scikit-learn scorer. None is accuracy, weighted by `class_weight`.
+    {scoring}
+    {vote}
 
-    The other parameters are those of `KNeighborsClassifier`. `cv_results_`, `best_params_`,
-    `best_index_` and `best_score_` are as in `GridSearchCV`.
+    Attributes
+    ----------
+    {cv_}
+    {classes_}
+    {search_}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastcls import KNeighborsClassifierCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = KNeighborsClassifierCV([1, 15, 75]).fit(X, y)
+    >>> model.best_params_
+    {'n_neighbors': 15}
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -65,15 +81,24 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         verbose: bool = False,
     ) -> None:
         super().__init__(
-            n_neighbors, weights=weights, metric=metric, p=p, temperature=temperature,
-            class_weight=class_weight, standardize=standardize, algorithm=algorithm,
-            leaf_size=leaf_size, n_jobs=n_jobs, verbose=verbose,
-        )  # fmt: skip
+            n_neighbors,
+            weights=weights,
+            metric=metric,
+            p=p,
+            temperature=temperature,
+            class_weight=class_weight,
+            standardize=standardize,
+            algorithm=algorithm,
+            leaf_size=leaf_size,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
         self.cv = cv
         self.n_left_out = n_left_out
         self.scoring = scoring
 
     @all_or_nothing
+    @documented
     def fit(  # type: ignore[override]
         self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None
     ) -> Self:
@@ -81,16 +106,16 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
 
         Parameters
         ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
+        {X}
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-        groups : array-like of shape (n_samples,), optional
-            For a splitter that keeps groups together.
+            Their labels.
+        {groups}
         sample_weight : array-like of shape (n_samples,), optional
             Weighs the rows in the votes and in the scores.
 
         Returns
         -------
-        self
+        {self}
         """
         rows, codes = self._training_data(X, y)
         data = Labelled(rows, codes, as_sample_weights(sample_weight, len(rows)))
@@ -163,7 +188,8 @@ class _Searched(KNeighborsClassifier):
             distances, indices = self.kneighbors(queries, self.n_neighbors + 1)
             others = others_than_self(indices, own)
             self.found = distances[others], indices[others]
-        self.asked, self.own = queries, own
+        self.asked = queries
+        self.own = own
 
     def _left_out_rows(self, X: Any) -> ndarray | None:
         return super()._left_out_rows(X) if X is None else self.own

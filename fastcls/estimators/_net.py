@@ -8,66 +8,88 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, StrOptions
 
+from fastcls._docs import documented
 from fastcls._ops.checks import as_matrix, as_sample_weights
 from fastcls._runtime import blas
 from fastcls._solvers import net
 from fastcls._training.losses import as_net
 from fastcls._training.shard import Shard
-from fastcls.estimators._base import (
-    COUNT,
-    NOT_NEGATIVE,
-    POSITIVE,
-    SCHEDULES,
-    Probabilistic,
-    as_labels,
-    unit_mean,
-)
+from fastcls.estimators import _argmax
+from fastcls.estimators._argmax import ArgmaxClassifier
+from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, SCHEDULES
+from fastcls.estimators._classifier import as_labels, unit_mean
+from fastcls.estimators._sklearn_private import Interval, StrOptions
 from fastcls.estimators._state import all_or_nothing
 
 
-class TwoLayerNetClassifier(Probabilistic):
+@documented
+class TwoLayerNetClassifier(ArgmaxClassifier):
     """A net with one hidden layer: softmax(relu(x @ W1 + b1) @ W2 + b2).
 
-    It minimises the mean softmax loss plus reg × (ΣW1² + ΣW2²). `params_` apply to the raw
-    features. `loss_curve_` and `validation_scores_` (or None) have one entry for each epoch.
+    It minimises the mean softmax loss plus reg × (ΣW1² + ΣW2²), on at most four threads.
 
     Parameters
     ----------
-    hidden_size : int
-    reg : float
-    standardize : bool
+    hidden_size : int, default 100
+        The hidden units.
+    reg : float, default 0.0001
+        The penalty's factor.
+    standardize : bool, default True
         Centre and scale each feature on the fly. The penalty is then on those features' weights.
-    solver : "adam" or "sgd"
-    learning_rate : float or "auto"
-        "auto" falls with the root of the number of features. Any rate is halved whenever progress
-        pauses for a third of `n_iter_no_change`.
-    learning_rate_decay : float
-        Multiplies the rate after each epoch.
-    momentum : float
-    batch_size : int
-    max_iter : int
+    solver : {"adam", "sgd"}, default "adam"
+        The rule for a step.
+    learning_rate : float or "auto", default "auto"
+        "auto" falls with the root of the number of features.
+    {learning_rate_schedule}
+    learning_rate_decay : float, default 1.0
+        Multiplies the rate after each epoch, under either schedule.
+    momentum : float, default 0.9
+        That of SGD, or Adam's β₁.
+    {batch_size}
+    max_iter : int, default 1000
         Epochs.
-    tol : float
+    tol : float, default 0.001
         The least relative gain that counts as progress.
-    early_stopping : bool or "auto"
-        Measure progress on held-out rows, and restore the best weights. "auto" does so from 2,000
-        rows on.
-    validation_fraction : float
+    early_stopping : bool or "auto", default "auto"
+        Measure progress on validation rows, and keep the best weights. "auto" does so if `fit`
+        is given such rows, or has 2,000 rows from which to hold some out.
+    validation_fraction : float, default 0.1
         The share of each class to hold out.
-    n_iter_no_change : int or None
+    n_iter_no_change : int or None, default None
         Stop after so many epochs without progress. None allows 10, and at least 100 steps.
-    class_weight : dict, "balanced" or None
-    random_state : int, RandomState or None
-    n_jobs : int or None
-        Threads, of which the net uses up to 4. None uses every core that the process may use.
-    verbose : bool
-        Show a progress bar.
+    {class_weight}
+    {random_state}
+    {n_jobs}
+    {verbose}
+
+    Attributes
+    ----------
+    params_ : dict of ndarray
+        W1, b1, W2 and b2, for the raw features, as `two_layer_loss` takes them.
+    n_iter_ : int
+        The epochs that were run.
+    loss_curve_ : list of float
+        Each epoch's objective.
+    training_scores_ : list of float
+        Each epoch's accuracy on its minibatches, each scored before its step.
+    validation_scores_ : list of float or None
+        The accuracy on the validation rows after each epoch, if there are any.
+    {classes_}
+    {features_}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastcls import TwoLayerNetClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = TwoLayerNetClassifier(random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 50, 100]]).tolist()
+    [0, 1, 2]
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **Probabilistic._parameter_constraints,
+        **ArgmaxClassifier._parameter_constraints,
         "hidden_size": [COUNT],
         "reg": [NOT_NEGATIVE],
         "standardize": ["boolean"],
@@ -175,6 +197,9 @@ class TwoLayerNetClassifier(Probabilistic):
         if fit.complaint:
             warnings.warn(fit.complaint, ConvergenceWarning, stacklevel=3)
         return self
+
+    predict_proba = _argmax.predict_proba
+    predict_log_proba = _argmax.predict_log_proba
 
     def _validation_shard(self, X_val: Any, y_val: Any, class_weights: ndarray) -> Shard:
         if X_val is None or y_val is None:

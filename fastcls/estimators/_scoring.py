@@ -1,10 +1,6 @@
-"""Scores a model on a fold's validation rows, with their weights, even if a class is missing.
-
-A scorer's metric and its options are private attributes. Only this file reads them.
-"""
+"""Scores a model on a fold's validation rows, with their weights, even if a class is missing."""
 
 import warnings
-from copy import copy
 from inspect import signature
 from typing import Any
 
@@ -15,6 +11,7 @@ from sklearn.metrics import average_precision_score, check_scoring, roc_auc_scor
 from sklearn.utils.metaestimators import available_if
 
 from fastcls._ops.labels import ClassFinder, as_number
+from fastcls.estimators._sklearn_private import metric_of, options_of, takes_scores, with_options
 
 _RANKINGS = roc_auc_score, average_precision_score  # which have no value for a class with no rows
 _NEED_TWO_CLASSES = "roc_auc", "average_precision", "likelihood_ratio", "d2_"  # in metrics' names
@@ -22,14 +19,16 @@ _NEED_TWO_CLASSES = "roc_auc", "average_precision", "likelihood_ratio", "d2_"  #
 
 class FoldScorer:
     def __init__(self, estimator: Any, is_weighted: bool) -> None:
-        self.classes, self.is_accuracy = estimator.classes_, estimator.scoring is None
+        self.classes = estimator.classes_
+        self.is_accuracy = estimator.scoring is None
         self.scorer = check_scoring(estimator, estimator.scoring)
-        self.metric = getattr(self.scorer, "_score_func", self.scorer)
+        self.metric = metric_of(self.scorer)
         self.is_weighted, self.has_outputs = is_weighted, isinstance(self.classes, list)
         self.numbers = _whole_numbers(self.classes) if self._takes_numbers() else None
         if self.numbers is not None:
             self.classes = np.sort(self.numbers)
-        self.labels_of, self.given_classes = estimator._labels, estimator.classes_
+        self.labels_of = estimator._labels
+        self.given_classes = estimator.classes_
         self._name_the_positive_class()
         if is_weighted and not self.is_accuracy and not _takes(self.metric, "sample_weight"):
             message = "scoring takes no sample_weight, so the weights reach only the fits."
@@ -44,22 +43,23 @@ class FoldScorer:
         is_standard = getattr(self.metric, "__module__", "").startswith("sklearn.")
         if self.is_accuracy or self.has_outputs or not is_standard:
             return False
-        options = getattr(self.scorer, "_kwargs", {})
+        options = options_of(self.scorer) or {}
         named = [options.get("pos_label"), *np.ravel(options.get("labels", []))]
         return not any(isinstance(label, str) for label in named)
 
     def _name_the_positive_class(self) -> None:
         """A metric's default is 1. If two classes have no such label, it is the second."""
-        if self.has_outputs or len(self.classes) != 2 or not hasattr(self.scorer, "_kwargs"):
+        options = options_of(self.scorer)
+        if self.has_outputs or len(self.classes) != 2 or options is None:
             return
-        is_averaged = self.scorer._kwargs.get("average", "binary") != "binary"
+        is_averaged = options.get("average", "binary") != "binary"
         if is_averaged or not _takes(self.metric, "pos_label"):
             return
-        place = ClassFinder(self.classes).place(self.scorer._kwargs.get("pos_label", 1))
-        if place is None and "pos_label" in self.scorer._kwargs:
+        place = ClassFinder(self.classes).place(options.get("pos_label", 1))
+        if place is None and "pos_label" in options:
             return  # the metric will say what is wrong
         positive = self.classes.tolist()[1 if place is None else place]
-        self.scorer = _with_options(self.scorer, pos_label=positive)
+        self.scorer = with_options(self.scorer, pos_label=positive)
 
     def __call__(self, model: Any, X: ndarray, codes: ndarray, weights: ndarray) -> float:
         """NaN if these rows can give no score."""
@@ -81,11 +81,11 @@ class FoldScorer:
         if lacks_class and self.metric in _RANKINGS:
             model = _WithClasses(model, present)
             if len(present) == 2 < len(self.classes) and _takes(self.metric, "pos_label"):
-                scorer = _with_options(scorer, pos_label=present[1])
-        elif lacks_class and getattr(scorer, "_response_method", "predict") != "predict":
+                scorer = with_options(scorer, pos_label=present[1])
+        elif lacks_class and takes_scores(scorer):
             model = _WithClasses(model, self.classes)
-            if _takes(self.metric, "labels") and "labels" not in scorer._kwargs:
-                scorer = _with_options(scorer, labels=self.classes)
+            if _takes(self.metric, "labels") and "labels" not in (options_of(scorer) or {}):
+                scorer = with_options(scorer, labels=self.classes)
         return scorer(model, X, labels, **options)
 
 
@@ -93,7 +93,8 @@ class _WithClasses(ClassifierMixin, BaseEstimator):
     """A fitted model's scores, for another list of classes."""
 
     def __init__(self, model: Any, classes: ndarray) -> None:
-        self.model, self.classes = model, classes
+        self.model = model
+        self.classes = classes
 
     @property
     def classes_(self) -> ndarray:
@@ -121,7 +122,8 @@ class _Renamed(ClassifierMixin, BaseEstimator):
     """A fitted model with another name for each class. Its columns follow the sorted names."""
 
     def __init__(self, model: Any, names: ndarray) -> None:
-        self.model, self.names = model, names
+        self.model = model
+        self.names = names
 
     @property
     def classes_(self) -> ndarray:
@@ -149,12 +151,6 @@ def _whole_numbers(classes: ndarray) -> ndarray | None:
     numbers = [as_number(label) for label in classes]
     whole = [int(n) for n in numbers if n is not None and n.copy_abs() < 2**63 and n == int(n)]
     return np.array(whole) if len(set(whole)) == len(classes) else None
-
-
-def _with_options(scorer: Any, **options: Any) -> Any:
-    changed = copy(scorer)
-    changed._kwargs = scorer._kwargs | options
-    return changed
 
 
 def _takes(function: Any, name: str) -> bool:

@@ -11,8 +11,9 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from fastcls._ops.maps import take
 from fastcls._ops.sparse import Matrix, unwrapped
-from fastcls.estimators._base import Classifier
+from fastcls.estimators._classifier import Classifier
 from fastcls.estimators._scoring import FoldScorer
+from fastcls.estimators._sklearn_private import parameter_names
 
 Fold = tuple[ndarray, ndarray]  # the numbers of the training and of the validation rows
 
@@ -30,7 +31,13 @@ class CrossValidated(Classifier):
     }
 
     def get_metadata_routing(self) -> Any:
-        """As in `GridSearchCV`, `fit` asks for `groups` if its splitter does."""
+        """As in `GridSearchCV`, `fit` asks for `groups` if its splitter does.
+
+        Returns
+        -------
+        MetadataRequest
+            For scikit-learn's routing.
+        """
         request = super().get_metadata_routing()
         if request.fit.requests.get("groups") is None:
             wanted = get_routing_for_object(self.cv).consumes("split", ["groups"])
@@ -85,7 +92,8 @@ class CrossValidated(Classifier):
             "std_test_score": _scored_folds(scores).std(axis=0),
             "rank_test_score": ranks,
         }
-        self.n_splits_, self.best_index_ = len(scores), int(ranks.argmin())
+        self.n_splits_ = len(scores)
+        self.best_index_ = int(ranks.argmin())
         self.best_params_ = {name: values[self.best_index_]}
         self.best_score_ = float(means[self.best_index_])
         return values[self.best_index_]
@@ -93,7 +101,7 @@ class CrossValidated(Classifier):
     def _plain(self, kind: type[Classifier], **changes: Any) -> Any:
         """An estimator without cross-validation that has our other parameters."""
         ours = self.get_params(deep=False) | {"verbose": False} | changes
-        return kind(**{name: ours[name] for name in kind._get_param_names() if name in ours})
+        return kind(**{name: ours[name] for name in parameter_names(kind) if name in ours})
 
 
 def mean_scores(name: str, scores: ndarray) -> ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
+from fastcls._docs import documented
 from fastcls.reference.neighbors import as_matrix
 
 
@@ -33,9 +34,14 @@ def _mean(
 
 
 def _linear(
-    row_loss: Callable, W: ArrayLike, X: ArrayLike, y: ArrayLike,
-    reg: float, intercept: bool, sample_weight: ArrayLike | None,
-) -> tuple[float, ndarray]:  # fmt: skip
+    row_loss: Callable,
+    W: ArrayLike,
+    X: ArrayLike,
+    y: ArrayLike,
+    reg: float,
+    intercept: bool,
+    sample_weight: ArrayLike | None,
+) -> tuple[float, ndarray]:
     X, W = as_matrix(X), np.asarray(W, float)
     penalised = W * (np.arange(len(W)) < X.shape[1])[:, None]
     if intercept:
@@ -44,6 +50,7 @@ def _linear(
     return loss + reg * np.sum(penalised**2), X.T @ d_scores + 2 * reg * penalised
 
 
+@documented
 def hinge_loss(
     W: ArrayLike,
     X: ArrayLike,
@@ -55,10 +62,25 @@ def hinge_loss(
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> tuple[float, ndarray]:
-    """The mean of Σ_{j ≠ y} max(0, s_j − s_y + delta), plus reg × ΣW², and its gradient."""
+    """`fastcls.hinge_loss` in plain NumPy and float64, on one thread.
+
+    For scores s = X @ W, it is the mean of Σ_{j ≠ y} max(0, s_j − s_y + delta), plus reg × ΣW².
+
+    {W}
+    {delta}
+    {dW}
+
+    Examples
+    --------
+    >>> from fastcls.reference import hinge_loss
+    >>> loss, dW = hinge_loss([[0.0, 0.0]], [[2.0]], [0])
+    >>> float(loss), dW.tolist()
+    (1.0, [[-2.0, 2.0]])
+    """
     return _linear(partial(_hinge, delta=delta), W, X, y, reg, intercept, sample_weight)
 
 
+@documented
 def softmax_loss(
     W: ArrayLike,
     X: ArrayLike,
@@ -69,10 +91,24 @@ def softmax_loss(
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> tuple[float, ndarray]:
-    """The mean of −log(exp(s_y) / Σ exp(s_j)), plus reg × ΣW², and its gradient."""
+    """`fastcls.softmax_loss` in plain NumPy and float64, on one thread.
+
+    For scores s = X @ W, it is the mean of −log(exp(s_y) / Σ exp(s_j)), plus reg × ΣW².
+
+    {W}
+    {dW}
+
+    Examples
+    --------
+    >>> from fastcls.reference import softmax_loss
+    >>> loss, dW = softmax_loss([[0.0, 0.0]], [[2.0]], [0])
+    >>> print(f"{loss:.3f}", dW.round(3).tolist())
+    0.693 [[-1.0, 1.0]]
+    """
     return _linear(_softmax, W, X, y, reg, intercept, sample_weight)
 
 
+@documented
 def two_layer_loss(
     params: Mapping[str, ArrayLike],
     X: ArrayLike,
@@ -82,7 +118,20 @@ def two_layer_loss(
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> tuple[float, dict[str, ndarray]]:
-    """The softmax loss of relu(X @ W1 + b1) @ W2 + b2, plus reg × (ΣW1² + ΣW2²); its gradients."""
+    """`fastcls.two_layer_loss` in plain NumPy and float64, on one thread.
+
+    It is the softmax loss of relu(X @ W1 + b1) @ W2 + b2, plus reg × (ΣW1² + ΣW2²).
+
+    {two_layer_loss}
+
+    Examples
+    --------
+    >>> from fastcls.reference import two_layer_loss
+    >>> params = {"W1": [[1.0]], "b1": [0.0], "W2": [[0.0, 0.0]], "b2": [0.0, 0.0]}
+    >>> loss, gradients = two_layer_loss(params, [[2.0]], [0])
+    >>> gradients["W2"].round(3).tolist()
+    [[-1.0, 1.0]]
+    """
     X = as_matrix(X)
     W1, b1, W2, b2 = (np.asarray(params[name], float) for name in ("W1", "b1", "W2", "b2"))
     hidden = np.maximum(0, X @ W1 + b1)

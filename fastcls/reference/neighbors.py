@@ -4,6 +4,8 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
+from fastcls._docs import documented
+
 
 def _sum(terms: ndarray) -> ndarray:
     """Each row's pairwise sum. Older NumPy leaves that order after 8,192 terms, so halve first."""
@@ -52,6 +54,7 @@ def as_matrix(X: ArrayLike) -> ndarray:
     return X.reshape(len(X), -1)
 
 
+@documented
 def pairwise_distances(
     X: ArrayLike,
     Y: ArrayLike | None = None,
@@ -59,13 +62,23 @@ def pairwise_distances(
     *,
     n_jobs: int | None = None,
 ) -> ndarray:
-    """The distance from each row of X to each row of Y."""
+    """`fastcls.pairwise_distances` in plain NumPy and float64, on one thread.
+
+    {pairwise_distances}
+
+    Examples
+    --------
+    >>> from fastcls.reference import pairwise_distances
+    >>> pairwise_distances([[0.0, 0.0]], [[3.0, 4.0], [0.0, 0.0]]).tolist()
+    [[5.0, 0.0]]
+    """
     if metric not in _METRICS:
         raise ValueError(f"Unknown metric {metric!r}. Choose from {', '.join(_METRICS)}.")
     X, Y = as_matrix(X), as_matrix(X if Y is None else Y)
     return np.array([_METRICS[metric](x, Y) for x in X])
 
 
+@documented
 def nearest_neighbors(
     queries: ArrayLike,
     points: ArrayLike,
@@ -74,7 +87,17 @@ def nearest_neighbors(
     *,
     n_jobs: int | None = None,
 ) -> tuple[ndarray, ndarray]:
-    """The distances and indices of the k nearest points. Equal distances go in order of index."""
+    """`fastcls.nearest_neighbors` in plain NumPy and float64, on one thread.
+
+    {nearest_neighbors}
+
+    Examples
+    --------
+    >>> from fastcls.reference import nearest_neighbors
+    >>> distances, indices = nearest_neighbors([[2]], [[0], [9], [3]], k=2)
+    >>> distances.tolist(), indices.tolist()
+    ([[1.0, 2.0]], [[2, 0]])
+    """
     distances = pairwise_distances(queries, points, metric)
     if not 1 <= k <= distances.shape[1]:
         raise ValueError(f"k = {k} must be from 1 to the number of points, {distances.shape[1]}.")
@@ -82,8 +105,18 @@ def nearest_neighbors(
     return np.take_along_axis(distances, indices, axis=1), indices
 
 
+@documented
 def knn_vote(labels: ArrayLike, n_classes: int, weights: ArrayLike | None = None) -> ndarray:
-    """The total weight that each row of neighbours gives to each class."""
+    """`fastcls.knn_vote` in plain NumPy and float64, on one thread.
+
+    {knn_vote}
+
+    Examples
+    --------
+    >>> from fastcls.reference import knn_vote
+    >>> knn_vote([[2, 0, 2]], n_classes=3).tolist()
+    [[1.0, 0.0, 2.0]]
+    """
     codes = np.asarray(labels)
     votes = np.ones(codes.shape) if weights is None else np.asarray(weights, np.float64)
     return np.array([np.bincount(row, vote, n_classes) for row, vote in zip(codes, votes)])

@@ -20,13 +20,16 @@ from fastcls import distributed
 from fastcls.distributed import _linear, _pairing
 from fastcls.distributed._tasks import task_threads
 
-pytestmark = pytest.mark.xdist_group("cluster")  # so that only one is started
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.xdist_group("cluster"),  # so that only one is started
+]
 
 
 @pytest.fixture
 def data():
     """Rows that the workers make, and can make again."""
-    X = da.random.default_rng(0).normal(size=(2000, 8), chunks=(500, 8))
+    X = da.random.default_rng(0).normal(size=(4000, 8), chunks=(500, 8))
     return X, X[:, :3].argmax(axis=1)
 
 

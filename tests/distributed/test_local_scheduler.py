@@ -17,6 +17,8 @@ import fastcls
 from fastcls import distributed, reference
 from fastcls.distributed._tasks import compute
 
+pytestmark = pytest.mark.slow
+
 LENGTHS = (700, 0, 3, 297, *[20] * 10)  # one is empty, one is shorter than k, and they fill a tree
 
 

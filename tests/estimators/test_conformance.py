@@ -3,6 +3,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastcls
 
+pytestmark = pytest.mark.slow
+
 
 def expected_failures(estimator):
     if not isinstance(estimator, fastcls.KNeighborsClassifier):

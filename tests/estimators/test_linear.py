@@ -114,9 +114,9 @@ def test_threads_change_no_bit_and_x_is_not_widened(rng, kind, methods):
     X = rng.integers(0, 256, (150_000, 100), np.uint8)
     y = (X[:, :9] + rng.normal(size=(len(X), 9)) * 100).argmax(axis=1)
     methods.buy_at_once("class_hessians")  # the softmax's dearest sums, which it would not need
-    one = kind(10.0, tol=0.02, n_jobs=1).fit(X, y)
+    one = kind(n_jobs=1).fit(X, y)
     tracemalloc.start()
-    two = kind(10.0, tol=0.02, n_jobs=2).fit(X, y)
+    two = kind(n_jobs=2).fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert_array_equal(one.coef_, two.coef_)

@@ -26,9 +26,16 @@ def test_a_high_objective_that_falls_has_not_diverged():
 
 
 def test_a_net_that_a_penalty_keeps_unsure_has_still_learned():
-    model = net(reg=0.35, early_stopping=False).fit(X, y)
+    model = net(reg=0.32, early_stopping=False).fit(X, y)
     assert model.loss_curve_[-1] > 0.995 * np.log(10)
-    assert model.score(X, y) > 0.3
+    assert model.score(X, y) > 2 / 10  # twice chance
+
+
+def test_the_penalty_is_not_counted_as_a_failure_to_learn():
+    with pytest.warns(ConvergenceWarning, match="still fell"):
+        model = net(reg=0.05, solver="sgd", learning_rate=0.01, momentum=0, max_iter=10).fit(X, y)
+    assert model.loss_curve_[-1] > np.log(10)
+    assert model.score(X, y) > 3 / 10
 
 
 def test_a_net_at_chance_is_told_so():

@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
 
 from fastcls import TwoLayerNetClassifier, reference
+from fastcls._runtime.pool import parallel_map
 
 WINE = datasets.load_wine(return_X_y=True)
 
@@ -84,3 +85,22 @@ def test_a_held_out_outlier_does_not_choose_the_weights(rng, monkeypatch):
     monkeypatch.setattr("fastcls._solvers.net.hold_out", lambda *_: np.arange(4000) < 400)
     model = TwoLayerNetClassifier(random_state=0).fit(X, y)
     assert model.score(X[:400], y[:400]) > max(model.validation_scores_) - 0.02 > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:The loss still fell")
+@pytest.mark.parametrize("n_jobs", [3, 4])
+def test_three_and_four_threads_change_no_bit(rng, monkeypatch, n_jobs):
+    monkeypatch.setattr("fastcls._training.net.thread_count", lambda _: 4)  # whatever the cores
+    counts = set()
+    monkeypatch.setattr(
+        "fastcls._training.net.parallel_map",
+        lambda task, items, n: counts.add(n) or parallel_map(task, items, n),
+    )
+    X = rng.integers(0, 256, (500, 400), np.uint8)
+    one, many = (
+        TwoLayerNetClassifier(101, max_iter=3, random_state=0, n_jobs=n).fit(X, X[:, 0] > 99)
+        for n in (1, n_jobs)
+    )
+    assert counts == {1, n_jobs}
+    assert (one.loss_curve_, one.training_scores_) == (many.loss_curve_, many.training_scores_)
+    assert_array_equal(one.params_["W1"], many.params_["W1"])

@@ -18,6 +18,8 @@ from fastcls import LinearSVMClassifier, SoftmaxClassifier
 from fastcls._runtime.progress import Progress
 from tests.estimators import optimum
 
+pytestmark = pytest.mark.slow
+
 MODELS = {"svm": LinearSVMClassifier, "softmax": SoftmaxClassifier}
 QUICK = Limits((40, 300), 40, SMALL.classes, 2e5)
 IRIS, DIGITS = load_iris(return_X_y=True), load_digits(return_X_y=True)

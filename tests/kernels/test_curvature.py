@@ -8,8 +8,8 @@ from scipy.special import softmax
 from fastcls._kernels.losses import SOFTMAX, Loss
 from fastcls._kernels.triangular import solve_factored
 from fastcls._training import curvature
-from fastcls._training.frames import make_frame
 from fastcls._training.shard import Shard
+from fastcls._training.standardizing import make_standardizer
 
 SIZES = [(1, 1, 2), (17, 15, 2), (150, 16, 3), (131, 49, 5)]
 SMOOTHED = Loss(True, 1.0)._replace(smoothing=0.8)
@@ -19,8 +19,8 @@ def problem(rng, n, d, c, dtype="f8"):
     X, y = rng.normal(size=(n, d)).astype(dtype), rng.integers(c, size=n)
     shard = Shard(X, y, rng.uniform(0.5, 2, n), 1)
     weights = rng.normal(size=(1 if c == 2 else c, d + 1)) / (d + 1) ** 0.5
-    frame = make_frame(shard.census, 0.25, 1, True, dtype)
-    return shard, frame, weights, np.column_stack([X - 0.25, np.ones(n)])
+    standardizer = make_standardizer(shard.summary, 0.25, 1, True, dtype)
+    return shard, standardizer, weights, np.column_stack([X - 0.25, np.ones(n)])
 
 
 def full_hessian(loss, shard, weights, Z):
@@ -41,9 +41,9 @@ def full_hessian(loss, shard, weights, Z):
 @pytest.mark.parametrize("loss", [SOFTMAX, SMOOTHED])
 @pytest.mark.parametrize("size", SIZES)
 def test_the_hessian_its_diagonal_and_its_product(rng, loss, size):
-    shard, frame, weights, Z = problem(rng, *size)
+    shard, standardizer, weights, Z = problem(rng, *size)
     full, direction = full_hessian(loss, shard, weights, Z), rng.normal(size=weights.shape)
-    own, arguments = full[-len(weights) :, :, -len(weights) :], (shard, frame, loss, weights)
+    own, arguments = full[-len(weights) :, :, -len(weights) :], (shard, standardizer, loss, weights)
     assert_allclose(curvature.hessian(*arguments), full[1:, :, 1:], atol=1e-11)
     assert_allclose(curvature.hessian_diagonal(*arguments), np.einsum("aiai->ai", own), atol=1e-11)
     product = curvature.hessian_product(*arguments, direction)
@@ -54,8 +54,8 @@ def test_the_hessian_its_diagonal_and_its_product(rng, loss, size):
 @pytest.mark.parametrize("size", SIZES)
 def test_class_blocks_when_no_row_is_thinned_out(rng, monkeypatch, dtype, tolerance, size):
     monkeypatch.setattr(curvature, "ROWS_PER_WEIGHT", 1e12)
-    shard, frame, weights, Z = problem(rng, *size, dtype)
-    blocks = curvature.class_hessians(shard, frame, SOFTMAX, weights, np.ones(size[1]))
+    shard, standardizer, weights, Z = problem(rng, *size, dtype)
+    blocks = curvature.class_hessians(shard, standardizer, SOFTMAX, weights, np.ones(size[1]))
     expected = np.einsum("aiaj->aij", full_hessian(SOFTMAX, shard, weights, Z))[-len(weights) :]
     assert_allclose(np.tril(blocks), np.tril(expected), 0, tolerance * expected.max())
 
@@ -74,5 +74,7 @@ def test_the_bias_couplings_are_each_classs_weighted_sum_of_rows(rng):
     shard, Z = Shard(X, np.arange(70) % 5, weights, 1), np.column_stack([X, np.ones(70)])
     odds = np.exp(W @ Z.T)
     p = odds / odds.sum(axis=0)
-    sums = curvature.bias_couplings(shard, make_frame(shard.census, 0, 1, True, "f8"), SOFTMAX, W)
+    sums = curvature.bias_couplings(
+        shard, make_standardizer(shard.summary, 0, 1, True, "f8"), SOFTMAX, W
+    )
     assert_allclose(sums, (p * (1 - p) * weights) @ Z, 0, 1e-12)

@@ -8,11 +8,11 @@ from fastcls import reference
 from fastcls._kernels.losses import SOFTMAX
 from fastcls._kernels.optimizer import Rule
 from fastcls._training.features import mean_and_variance
-from fastcls._training.frames import make_frame
 from fastcls._training.linear_descent import LinearLearner
 from fastcls._training.net import NetLearner
 from fastcls._training.shard import Shard
 from fastcls._training.small_net import SmallNetLearner
+from fastcls._training.standardizing import make_standardizer
 
 N, BATCH = 330, 150
 
@@ -23,14 +23,17 @@ def problem(rng):
     shard = Shard(X, y, np.ones(N), 1)
     mean, variance = mean_and_variance(shard)
     assert_allclose((mean, variance), (X.mean(axis=0), X.var(axis=0)))
-    frame, order = make_frame(shard.census, mean, 0.3, True, np.float64), rng.permutation(N)
+    standardizer, order = (
+        make_standardizer(shard.summary, mean, 0.3, True, np.float64),
+        rng.permutation(N),
+    )
     batches = [(0.3 * (X[b] - mean), y[b]) for b in np.split(order, [BATCH, 2 * BATCH])]
-    return shard, frame, order, batches
+    return shard, standardizer, order, batches
 
 
 def test_linear_steps_follow_the_formula(problem):
-    (shard, frame, order, batches), W = problem, np.zeros((132, 3))
-    learner = LinearLearner(shard, frame, SOFTMAX, W.T, 0.1, 0.0)
+    (shard, standardizer, order, batches), W = problem, np.zeros((132, 3))
+    learner = LinearLearner(shard, standardizer, SOFTMAX, W.T, 0.1, 0.0)
     learner.run(order[: 2 * BATCH], BATCH, 0.5, 0)
     for X, y in batches[:2]:
         W -= 0.5 * reference.softmax_loss(W, X, y, 0.1 * 0.3**2, intercept=True)[1]
@@ -40,9 +43,9 @@ def test_linear_steps_follow_the_formula(problem):
 @pytest.mark.parametrize("kind", [partial(NetLearner, threads=2), SmallNetLearner])
 @pytest.mark.parametrize("is_adam", [True, False])
 def test_net_steps_follow_the_formulas(rng, problem, is_adam, kind):
-    shard, frame, order, batches = problem
+    shard, standardizer, order, batches = problem
     layers = [rng.normal(0, 0.1, shape) for shape in ((129, 132), (3, 130))]
-    learner = kind(shard, frame, layers, 0.01, Rule(is_adam, 0.0, 0.9))
+    learner = kind(shard, standardizer, layers, 0.01, Rule(is_adam, 0.0, 0.9))
     learner.run(order, BATCH, 0.02, 0)
     params = {f"W{n}": layer.T[:-1] for n, layer in enumerate(layers, 1)}
     params |= {f"b{n}": layer.T[-1] for n, layer in enumerate(layers, 1)}

@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 from fastcls._kernels.ascent import CURSOR, Iterate, Problem, ascend
 from fastcls._kernels.duals import Duals
 from fastcls._ops.checks import as_matrix
-from fastcls._training.frames import make_frame
-from fastcls._training.linear import review
+from fastcls._training.linear_sums import review
 from fastcls._training.shard import Shard
+from fastcls._training.standardizing import make_standardizer
 from fastcls._training.visits import Layout
 
 SIZES = [(1, 1, 2), (67, 15, 2), (65, 16, 3), (130, 49, 7), (40, 21, 59)]
@@ -31,7 +31,7 @@ class Case:
         else:
             rows = X = X.astype(stored)
         self.shard = Shard(rows, self.y, rng.uniform(0.5, 2, n), 1, skips_zeros=True)
-        self.frame = make_frame(self.shard.census, self.centre, 2**-8, True, dtype)
+        self.standardizer = make_standardizer(self.shard.summary, self.centre, 2**-8, True, dtype)
         self.Z = np.column_stack([(X - self.centre) / 256, np.ones(n)])
         self.is_wrong = self.y[:, None] != np.arange(c)
         self.weights = rng.normal(size=(1 if c == 2 else c, d + 1))
@@ -52,7 +52,9 @@ class Case:
 @pytest.mark.parametrize("size", SIZES)
 def test_a_review_sums_and_sorts_the_pairs(rng, size, stored, dtype, tolerance):
     case = Case(rng, size, stored, dtype)
-    loss, slope, *gradient = review(case.shard, case.frame, case.duals, DELTA, ROOM, case.weights)
+    loss, slope, *gradient = review(
+        case.shard, case.standardizer, case.duals, DELTA, ROOM, case.weights
+    )
     slopes, margins = case.duals.slopes, case.margins(case.weights)
     assert_allclose(loss, case.shard.data.weights @ np.maximum(margins, 0).sum(axis=1), tolerance)
     assert_allclose(slope, case.shard.data.weights @ slopes.sum(axis=1), tolerance)
@@ -87,10 +89,12 @@ def epoch(case, weights, slopes, order):
 def test_an_epoch_of_ascent_however_often_it_pauses(rng, size, stored, dtype, tolerance, stint):
     case = Case(rng, size, stored, dtype)
     pull, retention = rng.normal(size=case.weights.shape), rng.random((1, size[1] + 1))
-    layout = Layout(pull.shape, case.shard.census.is_sparse, dtype)
+    layout = Layout(pull.shape, case.shard.summary.is_sparse, dtype)
     arrays = case.weights, pull, 0 * pull, np.broadcast_to(retention, pull.shape)
     iterate, slopes = Iterate(*map(layout.pack, arrays)), case.duals.slopes.copy()
-    problem = Problem(case.shard.data, case.frame, DELTA, case.duals, layout.scratch(case.frame), 0)
+    problem = Problem(
+        case.shard.data, case.standardizer, DELTA, case.duals, layout.scratch(case.standardizer), 0
+    )
     order, cursors = np.arange(size[0]), np.zeros(1, CURSOR)
     cursors["n_rows"], cursors["room"], pause = len(order), np.inf, stint
     while not ascend(problem, iterate, order, np.arange(0), cursors, 1, pause):
@@ -114,7 +118,9 @@ def test_a_sparse_row_with_few_active_pairs_takes_them_one_by_one():
         data = Shard(rows, case.y, case.shard.data.weights, 1).data
         layout = Layout(case.weights.shape, is_sparse, "f8")
         iterate = Iterate(*(layout.pack(case.weights * k) for k in (1, 0, 0, 0)))
-        problem = Problem(data, case.frame, DELTA, case.duals, layout.scratch(case.frame), 0)
+        problem = Problem(
+            data, case.standardizer, DELTA, case.duals, layout.scratch(case.standardizer), 0
+        )
         cursors = np.zeros(1, CURSOR)
         cursors["n_rows"], cursors["room"] = 40, np.inf
         assert ascend(problem, iterate, np.arange(40), np.arange(0), cursors, 1, 10**9)

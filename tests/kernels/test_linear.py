@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose
 import fastcls
 from fastcls import reference
 from fastcls._kernels.losses import SOFTMAX, Loss
-from fastcls._training.frames import make_frame
-from fastcls._training.linear import loss_and_gradient
+from fastcls._training.linear_sums import loss_and_gradient
 from fastcls._training.shard import Shard
+from fastcls._training.standardizing import make_standardizer
 
 SIZES = [
     (1, 1, 2),
@@ -56,7 +56,9 @@ def test_one_output_equals_two_of_which_the_first_is_zero(rng, name, dtype, tole
     for n, d, _ in SIZES:
         X, y = rng.normal(size=(n, d)).astype(dtype), rng.integers(0, 2, n)
         shard, weights = Shard(X, y, np.ones(n), 1), rng.normal(size=(1, d + 1)) / d**0.5
-        sums = loss_and_gradient(shard, make_frame(shard.census, 0, 1, True, dtype), loss, weights)
+        sums = loss_and_gradient(
+            shard, make_standardizer(shard.summary, 0, 1, True, dtype), loss, weights
+        )
         W = np.vstack([0 * weights, weights]).T
         expected_loss, expected = getattr(reference, name)(W, X, y, intercept=True)
         assert_allclose(sums / n, [expected_loss, *expected[:, 1]], tolerance, tolerance)
@@ -65,7 +67,7 @@ def test_one_output_equals_two_of_which_the_first_is_zero(rng, name, dtype, tole
 @pytest.mark.parametrize(("n_classes", "is_packed"), [(10, False), (1000, True)])
 def test_many_classes_take_the_transposed_block(rng, n_classes, is_packed):
     shard = Shard(rng.random((5, 3), "f4"), np.arange(5), np.ones(5), 1)
-    frame = make_frame(shard.census, 0, 1, True, "f4")
-    loss_and_gradient(shard, frame, SOFTMAX, np.zeros((n_classes, 4)))
+    standardizer = make_standardizer(shard.summary, 0, 1, True, "f4")
+    loss_and_gradient(shard, standardizer, SOFTMAX, np.zeros((n_classes, 4)))
     ((scratch, _),) = shard.spaces.values()
     assert (scratch.panels is not None and scratch.panels.any()) == is_packed

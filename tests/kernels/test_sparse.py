@@ -10,9 +10,9 @@ from fastcls import reference
 from fastcls._kernels.losses import SOFTMAX, Loss
 from fastcls._ops.checks import as_matrix
 from fastcls._training import curvature, features
-from fastcls._training.frames import make_frame
-from fastcls._training.linear import loss_and_gradient
+from fastcls._training.linear_sums import loss_and_gradient
 from fastcls._training.shard import Shard
+from fastcls._training.standardizing import make_standardizer
 
 SIZES = [(1, 1, 2), (17, 16, 3), (33, 65, 9), (70, 130, 23), (40, 19, 59), (9, 7, 100)]
 
@@ -53,14 +53,16 @@ def test_the_losses_equal_the_reference(rng, name, dtype, index, tolerance, inte
 def test_sums_on_a_centred_frame_equal_the_dense_ones(rng, loss, n, d, outputs):
     (X, matrix), y, weights = draw(rng, n, d), rng.integers(max(outputs, 2), size=n), rng.random(n)
     shards = sparse_shard(matrix, y, weights), Shard(X, y, weights, 1)
-    frame = make_frame(shards[0].census, X.mean(axis=0), 1, True, "f8")
+    standardizer = make_standardizer(shards[0].summary, X.mean(axis=0), 1, True, "f8")
     W, direction = rng.normal(0, 0.2, (2, outputs, d + 1))
     for function, *more in (
         [loss_and_gradient],
         [curvature.hessian_diagonal],
         [curvature.hessian_product, direction],
     ):
-        assert_allclose(*(function(shard, frame, loss, W, *more) for shard in shards), 0, 1e-11)
+        assert_allclose(
+            *(function(shard, standardizer, loss, W, *more) for shard in shards), 0, 1e-11
+        )
 
 
 def test_staged_rows_are_the_dense_ones_to_the_bit(rng):
@@ -68,7 +70,9 @@ def test_staged_rows_are_the_dense_ones_to_the_bit(rng):
         X, matrix = draw(rng, n, d)
         shard = sparse_shard(matrix, np.zeros(n, int), np.ones(n))
         centre, scale = rng.random((2, d))
-        (block,) = shard.staged(shard.numbers, make_frame(shard.census, centre, scale, True, "f8"))
+        (block,) = shard.staged(
+            shard.row_ids, make_standardizer(shard.summary, centre, scale, True, "f8")
+        )
         assert_array_equal(block.rows, np.column_stack([(X - centre) * scale, np.ones(n)]))
 
 

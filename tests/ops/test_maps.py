@@ -7,6 +7,8 @@ from numpy.testing import assert_array_equal
 import fastcls
 from fastcls._ops import maps
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def mapped(tmp_path, monkeypatch):

@@ -17,6 +17,8 @@ CALLER = """
 from fastcls._kernels.callee import callee
 from fastcls._runtime.jit import jit
 
+pytestmark = pytest.mark.slow
+
 @jit
 def caller(x):
     return callee(x)

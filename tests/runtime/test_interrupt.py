@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(sys.platform == "win32", reason="os.kill cannot send Ctrl-C")
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])

@@ -13,6 +13,8 @@ from threadpoolctl import threadpool_info
 import fastcls
 from fastcls._search.bytes import ByteScanner
 
+pytestmark = pytest.mark.slow
+
 
 def test_many_threads_call_at_once(rng):
     X, y = rng.standard_normal((3000, 90), np.float32), np.arange(3000) % 3

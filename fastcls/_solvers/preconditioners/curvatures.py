@@ -13,6 +13,8 @@ from fastcls._training import curvature
 from fastcls._training.objective import LinearObjective
 
 _DAMPING = 0.1
+_TINY = 1e-30  # a curvature that float32 can still invert
+_BLOCK_VALUES = 2**18  # 2 MB
 
 
 class HessianDiagonal(Preconditioner):
@@ -55,7 +57,8 @@ class SmoothedDiagonal(HessianDiagonal):
         self.diagonal += np.outer(floors, np.append(self.objective.variances, 1))
         if self.last is not None:
             self.diagonal = np.sqrt(self.diagonal * self.last)
-        self.last, self.excess = self.diagonal, 1.0
+        self.last = self.diagonal
+        self.excess = 1.0
 
     def __call__(self, gradient: ndarray) -> ndarray:
         step = super().__call__(gradient)
@@ -124,7 +127,8 @@ class ClassBlocks(Preconditioner):
         outputs, size = objective.shape
         self.cost = costs.class_hessians(objective)
         self.use_cost = outputs * costs.triangles(size, 1)
-        self.floor, self.excess = self._FLOORS[0], 1.0
+        self.floor = self._FLOORS[0]
+        self.excess = 1.0
 
     def renew(self, point: Point, reg: float, smoothing: float) -> None:
         objective = self.objective
@@ -136,7 +140,7 @@ class ClassBlocks(Preconditioner):
         variances = objective.variances
         sums = objective.mean(curvature.class_hessians, loss, point.weights, variances)
         # A little of the features' spread stands in for the rows whose curvature is yet to come.
-        typical_curvature = float(sums[:, -1, -1].mean()) + 1e-30
+        typical_curvature = float(sums[:, -1, -1].mean()) + _TINY
         extra = self.floor * typical_curvature * np.append(variances, 1)
         extra[:-1] += objective.ridge(reg)
         self.factors = np.empty(sums.shape)
@@ -163,9 +167,9 @@ class ClassBlocks(Preconditioner):
         self.excess *= float(np.vdot(change, self(change))) / bend
 
     def _spans(self) -> list[slice]:
-        """Groups of classes whose blocks take about 2 MB."""
+        """Groups of classes whose blocks are handled at once."""
         outputs, size = self.objective.shape
-        return blocks(outputs, 2**18 // size**2)
+        return blocks(outputs, _BLOCK_VALUES // size**2)
 
 
 class Hessian(Preconditioner):
@@ -213,7 +217,7 @@ def _with_floors(curvatures: ndarray, point: Point, share: float) -> ndarray:
 
     A class that has lost its rows has no curvature, but on its way back has as much as its slope.
     """
-    return curvatures + share * curvatures.mean() + np.maximum(-point.gradient[:, -1], 0) + 1e-30
+    return curvatures + share * curvatures.mean() + np.maximum(-point.gradient[:, -1], 0) + _TINY
 
 
 def _without_shift(step: ndarray) -> ndarray:

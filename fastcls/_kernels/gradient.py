@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from numpy import ndarray
 
-from fastcls._kernels.examples import Examples, Frame, addresses, stage
+from fastcls._kernels.examples import Examples, Standardizer, addresses, stage
 from fastcls._kernels.losses import Loss, differentiate
 from fastcls._kernels.optimizer import Layer, Rule, descend
 from fastcls._kernels.products import Addresses, packed_product, products
@@ -70,16 +70,21 @@ def gradient_kernel(dtype: str, form: str) -> Callable[..., float]:
 
     @jit
     def loss_and_gradient(
-        loss: Loss, weights: ndarray, data: Examples, numbers: ndarray,
-        frame: Frame, scratch: Scratch, gradient: ndarray,
-    ) -> float:  # fmt: skip
-        """The summed loss of the numbered rows. Its gradient, shaped as the weights, is written."""
+        loss: Loss,
+        weights: ndarray,
+        data: Examples,
+        row_ids: ndarray,
+        standardizer: Standardizer,
+        scratch: Scratch,
+        gradient: ndarray,
+    ) -> float:
+        """The summed loss of the given rows. Its gradient, shaped as the weights, is written."""
         staged, scores, _ = scratch
         size, result = len(staged), 0.0
-        for start in range(0, len(numbers), size):
-            block = numbers[start : start + size]
-            ahead = addresses(data.rows, numbers[start + size : start + 2 * size])
-            stage(data.rows, block, frame, staged)
+        for start in range(0, len(row_ids), size):
+            block = row_ids[start : start + size]
+            ahead = addresses(data.rows, row_ids[start + size : start + 2 * size])
+            stage(data.rows, block, standardizer, staged)
             ahead = forward(weights, staged[: len(block)], scratch, ahead)
             result += differentiate(loss, scores, data, block)
             backward(scores, staged[: len(block)], gradient, start > 0, ahead)
@@ -94,14 +99,23 @@ def descent_kernel(dtype: str, form: str) -> Callable[..., float]:
 
     @jit
     def descend_batches(
-        loss: Loss, layer: Layer, data: Examples, numbers: ndarray, frame: Frame,
-        scratch: Scratch, rule: Rule, steps_before: int, batch_size: int,
-    ) -> float:  # fmt: skip
-        """Take a step for each batch of the numbered rows. Returns their summed loss."""
+        loss: Loss,
+        layer: Layer,
+        data: Examples,
+        row_ids: ndarray,
+        standardizer: Standardizer,
+        scratch: Scratch,
+        rule: Rule,
+        steps_before: int,
+        batch_size: int,
+    ) -> float:
+        """Take a step for each batch of the given rows. Returns their summed loss."""
         result, weights = 0.0, layer.weights
-        for step, start in enumerate(range(0, len(numbers), batch_size), steps_before + 1):
-            batch = numbers[start : start + batch_size]
-            result += loss_and_gradient(loss, weights, data, batch, frame, scratch, layer.gradient)
+        for step, start in enumerate(range(0, len(row_ids), batch_size), steps_before + 1):
+            batch = row_ids[start : start + batch_size]
+            result += loss_and_gradient(
+                loss, weights, data, batch, standardizer, scratch, layer.gradient
+            )
             descend(layer, rule, step, batch_size)
         return result
 

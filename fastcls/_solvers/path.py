@@ -15,9 +15,9 @@ from fastcls._solvers.softmax import fit_softmax
 from fastcls._solvers.stopping import GapRule, Goal
 from fastcls._solvers.svm import SVMSolver
 from fastcls._training.features import Features, describe
-from fastcls._training.frames import to_frame, to_raw
 from fastcls._training.objective import LinearObjective
 from fastcls._training.shard import Shards
+from fastcls._training.standardizing import to_raw, to_standardized
 
 _ABSENT_SCORE = -100  # of a class with no rows, in margins. Its best bias would be −∞
 _WEIGHT_ARRAYS, _PAIR_ARRAYS = 20, 4  # of float64, at the peak of a fit
@@ -54,7 +54,7 @@ def working_bytes(n_classes: int, width: int) -> int:
 def full_batch_path(shards: Shards, loss: Loss, has_bias: bool, start: ndarray) -> Path:
     features = describe(shards, len(start))
     if has_bias and np.count_nonzero(features.has_rows) == 1:
-        return OneClassPath(features.has_rows, shards.census.width, loss)
+        return OneClassPath(features.has_rows, shards.summary.width, loss)
     return FullBatchPath(shards, features, loss, has_bias, start)
 
 
@@ -112,13 +112,14 @@ class FullBatchPath:
 
     def _priors(self) -> ndarray:
         """Softmax's best biases alone. From 0, a rare class's gets there slowly."""
-        weights, shares = np.zeros_like(self.weights), self.objective.features.class_shares
+        weights = np.zeros_like(self.weights)
+        shares = self.objective.features.class_shares
         logs = np.log(shares)
         weights[:, -1] = logs[1] - logs[0] if len(shares) == 2 else logs - logs.mean()
         return weights
 
     def _to_outputs(self, weights: ndarray) -> ndarray:
-        present = to_frame(weights[self.is_present], self.objective.exact_frame)
+        present = to_standardized(weights[self.is_present], self.objective.exact_frame)
         return present[1:] - present[:1] if len(present) == 2 else present - present.mean(axis=0)
 
     def _to_classes(self, outputs: ndarray) -> ndarray:
@@ -127,7 +128,7 @@ class FullBatchPath:
         if len(present) == 1:
             present = np.vstack([np.zeros_like(present), present])
         weights = np.zeros((len(self.is_present), objective.width + 1))
-        weights[:, -1] = _ABSENT_SCORE * (objective.margin or 1)
+        weights[:, -1] = _ABSENT_SCORE * (objective.delta or 1)
         weights[self.is_present] = present - present.mean(axis=0)
         return weights
 

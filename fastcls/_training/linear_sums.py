@@ -13,8 +13,8 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.duals import Duals, review_kernel, review_scores
-from fastcls._kernels.examples import Frame
-from fastcls._kernels.linear import ONE_ROW, PACKED, TILED, Scratch, gradient_kernel
+from fastcls._kernels.examples import Standardizer
+from fastcls._kernels.gradient import ONE_ROW, PACKED, TILED, Scratch, gradient_kernel
 from fastcls._kernels.losses import Loss, differentiate_block
 from fastcls._ops.arrays import aligned_zeros, round_up
 from fastcls._simd.cpu import LANES, STEPS
@@ -22,7 +22,7 @@ from fastcls._training import sparse
 from fastcls._training.layout import padded, staging_area
 from fastcls._training.shard import Shard
 
-BlockKernel = Callable[..., Any]  # of (weights, data, numbers, frame, scratch, gradient)
+BlockKernel = Callable[..., Any]  # of (weights, data, numbers, standardizer, scratch, gradient)
 
 # A row's work is counted in weights, each of which takes two multiply-adds.
 _STAGING_COST = 2  # of reading and converting one feature
@@ -55,13 +55,13 @@ def product_form(n_rows: int) -> str:
     return PACKED if n_rows >= _MANY_CLASSES else TILED
 
 
-def make_scratch(n_classes: int, frame: Frame, width: int) -> Scratch:
-    dtype, height, panels = frame.scale.dtype, _MOST_ROWS, None
+def make_scratch(n_classes: int, standardizer: Standardizer, width: int) -> Scratch:
+    dtype, height, panels = standardizer.scale.dtype, _MOST_ROWS, None
     if product_form(n_classes) == PACKED:
-        columns = STEPS[f"{frame.type_name}_dot"].columns
+        columns = STEPS[f"{standardizer.type_name}_dot"].columns
         panels = aligned_zeros((height // columns, _PANEL_BYTES // dtype.itemsize, columns), dtype)
     if n_classes < _CLASSES_BEYOND_CACHE:
-        while height > LANES and height * frame.scale.nbytes > _BLOCK_BYTES:
+        while height > LANES and height * standardizer.scale.nbytes > _BLOCK_BYTES:
             height //= 2
     # An odd number of cache lines in a row keeps a column from filling one set of the cache.
     scores = aligned_zeros((n_classes, height + LANES), dtype)
@@ -75,19 +75,22 @@ def gradient_area(n_outputs: int, width: int, dtype: Any) -> ndarray:
 
 
 def sum_blocks(
-    shard: Shard, frame: Frame, weights: ndarray, n_scores: int, kernel: BlockKernel
+    shard: Shard, standardizer: Standardizer, weights: ndarray, n_scores: int, kernel: BlockKernel
 ) -> ndarray:
     """Sum a kernel over the shard: its results, and then its gradients, as one flat array."""
-    dtype, (n_outputs, size) = frame.scale.dtype, weights.shape
+    dtype = standardizer.scale.dtype
+    (n_outputs, size) = weights.shape
     whole_vectors = padded(weights, LANES, dtype)
 
-    def run(numbers: ndarray) -> ndarray:
+    def run(row_ids: ndarray) -> ndarray:
         key = get_ident(), dtype, n_outputs
         if key not in shard.spaces:
-            scratch = make_scratch(n_scores, frame, shard.width)
+            scratch = make_scratch(n_scores, standardizer, shard.width)
             shard.spaces[key] = scratch, gradient_area(n_outputs, shard.width, dtype)
         scratch, gradient = shard.spaces[key]
-        result = np.ravel(kernel(whole_vectors, shard.data, numbers, frame, scratch, gradient))
+        result = np.ravel(
+            kernel(whole_vectors, shard.data, row_ids, standardizer, scratch, gradient)
+        )
         flat = np.empty(len(result) + weights.size)
         flat[: len(result)] = result
         flat[len(result) :].reshape(weights.shape)[:] = gradient[:, :size]
@@ -97,21 +100,30 @@ def sum_blocks(
     return shard.sum(run, row_work, 8 * weights.size)
 
 
-def loss_and_gradient(shard: Shard, frame: Frame, loss: Loss, weights: ndarray) -> ndarray:
+def loss_and_gradient(
+    shard: Shard, standardizer: Standardizer, loss: Loss, weights: ndarray
+) -> ndarray:
     """The weighted sum of the losses, and then that of their gradients, as one flat array."""
-    if shard.census.is_sparse:
+    if shard.summary.is_sparse:
         slopes_of = partial(differentiate_block, loss, shard.data)
-        return sparse.sum_slopes(shard, frame, weights, slopes_of)
-    kernel = partial(gradient_kernel(frame.type_name, product_form(len(weights))), loss)
-    return sum_blocks(shard, frame, weights, max(len(weights), 2), kernel)
+        return sparse.sum_slopes(shard, standardizer, weights, slopes_of)
+    kernel = partial(gradient_kernel(standardizer.type_name, product_form(len(weights))), loss)
+    return sum_blocks(shard, standardizer, weights, max(len(weights), 2), kernel)
 
 
 def review(
-    shard: Shard, frame: Frame, duals: Duals, delta: float, room: float, weights: ndarray
+    shard: Shard,
+    standardizer: Standardizer,
+    duals: Duals,
+    delta: float,
+    room: float,
+    weights: ndarray,
 ) -> ndarray:
     """Find the SVM's active pairs. Returns the sums of the losses, slopes and slopes' gradients."""
-    if shard.census.is_sparse:
+    if shard.summary.is_sparse:
         slopes_of = partial(review_scores, duals, delta, room, shard.data)
-        return sparse.sum_slopes(shard, frame, weights, slopes_of)
-    kernel = partial(review_kernel(frame.type_name, product_form(len(weights))), duals, delta, room)
-    return sum_blocks(shard, frame, weights, max(len(weights), 2), kernel)
+        return sparse.sum_slopes(shard, standardizer, weights, slopes_of)
+    kernel = partial(
+        review_kernel(standardizer.type_name, product_form(len(weights))), duals, delta, room
+    )
+    return sum_blocks(shard, standardizer, weights, max(len(weights), 2), kernel)

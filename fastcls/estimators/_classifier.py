@@ -1,0 +1,109 @@
+"""What every classifier does with its labels and its rows' weights."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy import ndarray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import assert_all_finite, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from fastcls._ops.checks import as_sample_weights
+from fastcls._ops.labels import class_weights
+from fastcls._ops.sparse import Matrix
+from fastcls._runtime import forks
+from fastcls.estimators._base import Estimator
+from fastcls.estimators._sklearn_private import StrOptions, check_parameters
+
+_drawing = forks.guarded_lock()  # NumPy's global generator holds a lock of its own
+
+
+class Classifier(ClassifierMixin, Estimator):
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **Estimator._parameter_constraints,
+        "class_weight": [dict, StrOptions({"balanced"}), None],
+    }
+
+    classes_: Any  # with several outputs, a list of each one's
+
+    def _check_call(self, y: Any) -> None:
+        check_parameters(self)
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+
+    def _training_data(self, X: Any, y: Any) -> tuple[Matrix, ndarray]:
+        """Check all that `fit` is given, note the features and classes; return rows and codes."""
+        self._check_call(y)
+        rows = self._training_rows(X)
+        self.classes_, codes = self._encode(y)
+        if len(codes) != len(rows):
+            raise ValueError(f"X has {len(rows)} rows, but y has {len(codes)} labels.")
+        return rows, codes
+
+    def _encode(self, y: Any) -> tuple[Any, ndarray]:
+        return encoded(as_labels(y))
+
+    def _labels(self, codes: ndarray) -> ndarray:
+        return self.classes_[codes]
+
+    def _check_restored(self) -> None:
+        super()._check_restored()
+        outputs = self.classes_ if isinstance(self.classes_, list) else [self.classes_]
+        if any(np.ndim(classes) != 1 for classes in outputs):
+            raise ValueError("its classes are malformed")
+
+    def _class_weights(self, totals: ndarray) -> ndarray:
+        return class_weights(self.class_weight, self.classes_, totals)
+
+    def _balanced(self, codes: ndarray, weights: ndarray) -> ndarray:
+        """Each row's weight times its class's."""
+        return weights * self._class_weights(np.bincount(codes, weights))[codes]
+
+    def _row_weights(self, codes: ndarray, sample_weight: Any) -> ndarray:
+        """Each row's sample weight times its class's."""
+        weights = self._balanced(codes, as_sample_weights(sample_weight, len(codes)))
+        self._check_classes(np.bincount(codes, weights))
+        return weights
+
+    def _check_classes(self, totals: ndarray) -> None:
+        """One class may have all of the weight, as it can in a bag of an ensemble."""
+        if len(totals) < 2:
+            name = type(self).__name__
+            raise ValueError(f"{name} needs at least two classes, but y has 1 class.")
+        if not totals.any():
+            raise ValueError("No class has both a class weight and a sample weight above zero.")
+
+    def _generator(self) -> np.random.Generator:
+        with _drawing:
+            seed = check_random_state(self.random_state).randint(2**31)
+        return np.random.default_rng(seed)
+
+
+def unit_mean(weights: ndarray) -> ndarray:
+    """The weights scaled so that those above zero have mean 1, as a minibatch takes them to."""
+    return weights / weights[weights > 0].mean()
+
+
+def _are_small_integers(y: Any) -> bool:
+    """The commonest labels, for which the general routines would take as long as a small fit."""
+    if type(y) is not ndarray or y.ndim != 1 or y.dtype.kind != "i" or not len(y):
+        return False
+    return bool(y.min() >= 0 and y.max() < len(y) // 2)
+
+
+def encoded(labels: ndarray) -> tuple[ndarray, ndarray]:
+    """The sorted classes, and each label's place among them."""
+    if not _are_small_integers(labels):
+        return np.unique(labels, return_inverse=True)
+    is_class = np.bincount(labels) > 0
+    return np.flatnonzero(is_class).astype(labels.dtype), (np.cumsum(is_class) - 1)[labels]
+
+
+def as_labels(y: Any) -> ndarray:
+    if _are_small_integers(y):
+        return y
+    labels = column_or_1d(y, warn=True)
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    return labels

@@ -1,0 +1,46 @@
+"""All that fastcls takes from scikit-learn's private API.
+
+tests/runtime/test_private_apis.py watches it. Each estimator also declares its parameters'
+ranges in `_parameter_constraints`, which `check_parameters` reads.
+"""
+
+from copy import copy
+from functools import cache
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.utils._param_validation import Interval, StrOptions
+
+__all__ = ["Interval", "StrOptions"]  # passed on
+
+_parameter_names: Any = cache(BaseEstimator._get_param_names.__func__)
+
+
+def check_parameters(estimator: Any) -> None:
+    estimator._validate_params()
+
+
+def parameter_names(kind: Any) -> list[str]:
+    """Kept, since scikit-learn would inspect the signature again at every fit."""
+    return _parameter_names(kind)
+
+
+def metric_of(scorer: Any) -> Any:
+    """A user's own function is its own metric."""
+    return getattr(scorer, "_score_func", scorer)
+
+
+def options_of(scorer: Any) -> dict[str, Any] | None:
+    """What the scorer passes to its metric. None for a user's own function."""
+    return getattr(scorer, "_kwargs", None)
+
+
+def with_options(scorer: Any, **options: Any) -> Any:
+    changed = copy(scorer)
+    changed._kwargs = scorer._kwargs | options
+    return changed
+
+
+def takes_scores(scorer: Any) -> bool:
+    """Whether its metric takes probabilities or decisions, and not predicted labels."""
+    return getattr(scorer, "_response_method", "predict") != "predict"
