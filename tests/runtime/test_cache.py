@@ -6,6 +6,8 @@ import pytest
 
 import fastcls
 
+pytestmark = pytest.mark.slow
+
 CALLEE = """
 from fastcls._runtime.jit import inline
 
@@ -16,8 +18,6 @@ def callee(x):
 CALLER = """
 from fastcls._kernels.callee import callee
 from fastcls._runtime.jit import jit
-
-pytestmark = pytest.mark.slow
 
 @jit
 def caller(x):
