@@ -5,6 +5,8 @@ whole vectors. The cells are walked once for as many outputs as fit the register
 so short a loop is hard to predict.
 """
 
+from collections.abc import Callable
+
 from numpy import ndarray
 
 from fastcls._kernels.csr import add_cells, dot_cells
@@ -19,32 +21,19 @@ _WIDE, _MIDDLE = 4 * TABLE_LANES, 2 * TABLE_LANES
 @inline
 def gather(table: ndarray, columns: ndarray, values: ndarray, out: ndarray) -> None:
     """out = values @ table[columns]."""
-    length = table.shape[1]
-    if length == 1:
+    if table.shape[1] == 1:
         out[0] = dot_cells(table[:, 0], columns, values)
-        return
-    for first in range(0, length - _WIDE + 1, _WIDE):
-        _gather(table, columns, values, out, first, _WIDE)
-    if length & _MIDDLE:
-        _gather(table, columns, values, out, length - length % _WIDE, _MIDDLE)
-    if length & TABLE_LANES:
-        _gather(table, columns, values, out, length - TABLE_LANES, TABLE_LANES)
+    else:
+        _gather_all(table, columns, values, out)
 
 
 @inline
 def scatter(table: ndarray, columns: ndarray, values: ndarray, factors: ndarray) -> None:
     """table[columns] += outer(values, factors)."""
-    length = table.shape[1]
-    if length == 1:
-        if factors[0] != 0:  # as most of a hinge's are
-            add_cells(table[:, 0], factors[0], columns, values)
-        return
-    for first in range(0, length - _WIDE + 1, _WIDE):
-        _scatter(table, columns, values, factors, first, _WIDE)
-    if length & _MIDDLE:
-        _scatter(table, columns, values, factors, length - length % _WIDE, _MIDDLE)
-    if length & TABLE_LANES:
-        _scatter(table, columns, values, factors, length - TABLE_LANES, TABLE_LANES)
+    if table.shape[1] > 1:
+        _scatter_all(table, columns, values, factors)
+    elif factors[0] != 0:  # most of a hinge's factors are 0
+        add_cells(table[:, 0], factors[0], columns, values)
 
 
 @inline
@@ -65,3 +54,23 @@ def _scatter(
     for k in range(len(columns)):
         sums = table[columns[k]]
         store(sums, first, load(sums, first, lanes, table.dtype) + values[k] * some)
+
+
+def _for_all_outputs(walk: Callable[..., None]) -> Callable[..., None]:
+    """Repeat a walk over the cells, each time for the widest vector of outputs that remains."""
+
+    @inline
+    def walks(table: ndarray, columns: ndarray, values: ndarray, outputs: ndarray) -> None:
+        length = table.shape[1]
+        for first in range(0, length - _WIDE + 1, _WIDE):
+            walk(table, columns, values, outputs, first, _WIDE)
+        if length & _MIDDLE:
+            walk(table, columns, values, outputs, length - length % _WIDE, _MIDDLE)
+        if length & TABLE_LANES:
+            walk(table, columns, values, outputs, length - TABLE_LANES, TABLE_LANES)
+
+    return walks
+
+
+_gather_all = _for_all_outputs(_gather)
+_scatter_all = _for_all_outputs(_scatter)

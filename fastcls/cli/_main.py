@@ -9,7 +9,7 @@ from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from fastcls._about import __version__
+from fastcls import __version__
 from fastcls.cli import _interrupts
 
 _MISTAKE = 2  # as argparse has it
