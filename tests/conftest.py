@@ -32,13 +32,13 @@ def rng():
 def python():
     """Run a program in a new process, with some variables set, and return what it prints."""
 
-    def run(program, **variables):
+    def run(program, *, patience=300, **variables):
         done = subprocess.run(
             [sys.executable, "-c", textwrap.dedent(program)],
             env=os.environ | {name: str(value) for name, value in variables.items()},
             capture_output=True,
             text=True,
-            timeout=300,
+            timeout=patience,  # seconds, after which it is taken to hang
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.strip()
