@@ -36,6 +36,7 @@ def follow(heading):
     return variables
 
 
+@pytest.mark.slow
 def test_cifar(rng, monkeypatch):
     drawn = set()  # tests/test_plot.py renders; doing so here would take seconds
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, to, **__: drawn.add(str(to)))

@@ -54,6 +54,7 @@ def test_fit_leaves_out_the_test_part_and_predict_takes_it(cli):
     assert cli("predict m d.npz")[:2] == (0, "prediction\n4\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["knn", "softmax --set reg=0.1,0.01", "net --set hidden_size=4"])
 def test_a_mapped_file_is_not_copied(cli, rng, model, monkeypatch):
     monkeypatch.setattr("fastcls.cli._training._MOST_VALIDATION_ROWS", 20)

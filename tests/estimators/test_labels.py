@@ -37,6 +37,7 @@ def test_a_key_that_names_no_class_or_two_is_refused():
             fastcls.KNeighborsClassifier(1, class_weight={1: 2}).fit([[0], [1]], labels)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("classes", [[0, 1], [2, 10], [1, 2, 10]])
 def test_every_named_scorer_scores_text_as_it_does_numbers(rng, classes):

@@ -109,6 +109,7 @@ def test_sgd_needs_no_rate_and_names_a_bad_one(kind):
         kind(solver="sgd", learning_rate=10, random_state=0).fit(16 * DIGITS[0], DIGITS[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", MODELS)
 def test_threads_change_no_bit_and_x_is_not_widened(rng, kind, methods):
     X = rng.integers(0, 256, (150_000, 100), np.uint8)
@@ -124,12 +125,14 @@ def test_threads_change_no_bit_and_x_is_not_widened(rng, kind, methods):
     assert peak < 3 * X.nbytes
 
 
+@pytest.mark.slow
 def test_easy_stages_towards_a_tiny_reg_take_few_steps(rng):
     X = rng.integers(0, 256, (8000, 100), np.uint8)
     y = (X[:, :9] + rng.normal(size=(len(X), 9)) * 100).argmax(axis=1)
     assert SoftmaxClassifier(1e-6).fit(X, y).n_iter_ < 30
 
 
+@pytest.mark.slow
 def test_many_classes_need_no_table_of_all_scores(rng, methods):
     methods.buy_at_once("class_hessians")
     y = np.arange(30_000) % 300
@@ -164,6 +167,7 @@ def test_bad_input_names_its_cause(model, y, message):
         model.fit(IRIS[0], y)
 
 
+@pytest.mark.slow
 def test_many_classes_converge_in_few_steps_with_a_narrow_history(rng, monkeypatch):
     """With the covariance alone, these take over 100."""
     y = np.arange(6000) % 150

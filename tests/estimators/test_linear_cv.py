@@ -57,6 +57,7 @@ def test_a_small_telling_column_among_sums_of_money(rng, kind):
     assert kind().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.95
 
 
+@pytest.mark.slow
 def test_the_range_finds_the_peak_with_many_classes(rng):
     y = np.arange(1200) % 200
     X = rng.normal(size=(200, 16))[y] + 0.5 * rng.normal(size=(1200, 16))

@@ -90,6 +90,7 @@ def test_bad_parameters_are_named(options, message):
         KNeighborsClassifier(**options).fit(np.eye(6), [0, 1] * 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["auto", "brute", "kd_tree", "ball_tree"])
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 @pytest.mark.parametrize("levels", [2, 12, 10**6])

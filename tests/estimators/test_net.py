@@ -48,6 +48,7 @@ def test_the_params_apply_to_the_raw_features():
     assert loss < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_threads_change_no_bit_and_x_is_not_widened(rng):
     X, y = rng.integers(0, 256, (50_000, 400), np.uint8), rng.integers(0, 3, 50_000)
@@ -87,6 +88,7 @@ def test_a_held_out_outlier_does_not_choose_the_weights(rng, monkeypatch):
     assert model.score(X[:400], y[:400]) > max(model.validation_scores_) - 0.02 > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The loss still fell")
 @pytest.mark.parametrize("n_jobs", [3, 4])
 def test_three_and_four_threads_change_no_bit(rng, monkeypatch, n_jobs):

@@ -52,6 +52,7 @@ DATA = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", LINEAR, ids=["svm", "softmax"])
 @pytest.mark.parametrize(
     ("kind", "fit_intercept"), [*((kind, True) for kind in DATA), ("text", False), ("table", False)]
@@ -70,6 +71,7 @@ def test_a_linear_fit_reaches_the_dense_objective(rng, model, kind, fit_intercep
     assert_allclose(ours.decision_function(X[:2]), ours.decision_function(X)[:2], 0, 1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", LINEAR, ids=["svm", "softmax"])
 def test_text_is_fitted_in_place_and_alike_on_any_threads(rng, monkeypatch, model):
     X, y = text(rng, 30_000, 4000, 3)
@@ -217,6 +219,7 @@ def test_weights_beyond_memory_are_refused_with_their_size(model, job):
         model.fit(sparse.csr_array((5000, 10**9)), np.arange(5000) % 1000)
 
 
+@pytest.mark.slow
 def test_text_takes_the_diagonal_and_a_rare_class_leaves_the_gap_small(rng, monkeypatch):
     renewals, kind = [], preconditioners.SmoothedDiagonal
     renew = kind.renew

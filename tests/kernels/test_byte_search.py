@@ -5,6 +5,8 @@ from fastcls._search.collectors import KNearest
 from fastcls._search.planner import Plan
 from tests.searching import check, search
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "manhattan"])
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])

@@ -8,6 +8,8 @@ from fastcls._search import copies
 from fastcls._search.collectors import KNearest, WithinRadius
 from fastcls._search.index import Index
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
 def test_groups_equal_numpys(rng, dtype):

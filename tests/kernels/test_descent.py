@@ -14,6 +14,8 @@ from fastcls._training.shard import Shard
 from fastcls._training.small_net import SmallNetLearner
 from fastcls._training.standardizing import make_standardizer
 
+pytestmark = pytest.mark.slow
+
 N, BATCH = 330, 150
 
 

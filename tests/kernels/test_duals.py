@@ -14,6 +14,8 @@ from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer
 from fastcls._training.visits import Layout
 
+pytestmark = pytest.mark.slow
+
 SIZES = [(1, 1, 2), (67, 15, 2), (65, 16, 3), (130, 49, 7), (40, 21, 59)]
 TYPES = [("u1", "f4", 1e-4), ("f8", "f8", 1e-8), ("sparse", "f8", 1e-8)]
 DELTA, ROOM = 0.7, 0.3

@@ -6,6 +6,8 @@ from fastcls import knn_vote, reference
 from fastcls._search.planner import Plan
 from tests.searching import check, check_nearest, check_radius
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("metric", "dtype"),

@@ -4,6 +4,8 @@ import pytest
 from fastcls._search.planner import Plan
 from tests.searching import FLOAT_FILTER, check
 
+pytestmark = pytest.mark.slow
+
 INT8, PROJECTION, MANHATTAN = Plan.INT8_FILTER, Plan.PROJECTION_FILTER, Plan.MANHATTAN_FILTER
 FLOAT, TREE = FLOAT_FILTER, Plan.TREE
 SIZES = [

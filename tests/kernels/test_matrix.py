@@ -4,6 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcls import pairwise_distances, reference
 
+pytestmark = pytest.mark.slow
+
 SIZES = [(255, 257, 1), (127, 513, 17), (193, 65, 129), (7, 191, 1025)]
 
 

@@ -18,6 +18,7 @@ def half_the_penalty(W, gradient):
     gradient[:-1] -= REG * W[:-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", [hinge_loss, softmax_loss])
 @pytest.mark.parametrize("spoil", [None, without_bias, one_column_negated, half_the_penalty])
 @pytest.mark.parametrize("seed", range(3))
@@ -35,6 +36,7 @@ def test_a_wrong_part_of_a_large_gradient_is_caught(loss, spoil, seed):
     assert error > 1e-3 if spoil else error < 1e-5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [0, 0.1])
 @pytest.mark.parametrize("wrong", [None, "W1", "b1", "W2", "b2"])
 def test_each_array_of_a_dict_is_checked_even_on_the_kinks(rng, size, wrong):

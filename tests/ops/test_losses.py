@@ -36,6 +36,7 @@ def test_a_weight_is_a_number_of_copies(loss, seed, n, d):
     assert_allclose(weighted[1], copied[1], atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", LOSSES)
 def test_threads_change_no_bit_and_x_is_not_copied(rng, loss):
     X, y = rng.integers(0, 256, (30_000, 300), np.uint8), rng.integers(0, 5, 30_000)
@@ -80,6 +81,7 @@ def test_a_negative_delta_is_named():
         hinge_loss(W, X, y, delta=-1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("seed", range(10))
 def test_gradient_check_passes_near_a_kink_and_fails_a_wrong_gradient(loss, seed):

@@ -148,6 +148,7 @@ PROJECTED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", PROJECTED)
 def test_a_projection_leaves_few_pairs_to_the_whole_rows(rng, plans, kind):
     X = PROJECTED[kind](decaying(rng, 4000 + N_POINTS))
@@ -157,6 +158,7 @@ def test_a_projection_leaves_few_pairs_to_the_whole_rows(rng, plans, kind):
     assert found.evaluated < 4000 * 3 * K
 
 
+@pytest.mark.slow
 def test_a_flat_spectrum_or_few_queries_get_no_projection(rng, plans):
     X = rng.normal(size=(N_POINTS, 256)).astype(np.float32)
     searched(X[:4000], X)
@@ -166,11 +168,13 @@ def test_a_flat_spectrum_or_few_queries_get_no_projection(rng, plans):
     assert plans == [Plan.INT8_FILTER, Plan.INT8_FILTER, Plan.PROJECTION_FILTER]
 
 
+@pytest.mark.slow
 def test_queries_unlike_the_points_cost_only_time(rng, plans):
     searched(rng.normal(size=(4000, 256)), decaying(rng, N_POINTS))
     assert plans == [Plan.PROJECTION_FILTER]
 
 
+@pytest.mark.slow
 def test_a_sample_that_misleads_costs_only_time(rng, plans):
     X = rng.normal(size=(N_POINTS, 256)).astype(np.float32)
     X[draw(N_POINTS, planner.SPECTRUM_ROWS)] = 16 * decaying(rng, planner.SPECTRUM_ROWS)
@@ -184,6 +188,7 @@ def test_copies_that_are_too_many_to_set_apart_are_skipped(rng, monkeypatch):
     assert searched(X[:N_QUERIES], X).evaluated < N_QUERIES * 2500
 
 
+@pytest.mark.slow
 def test_only_one_eight_bit_copy_is_kept(rng, plans):
     X = frozen(PROJECTED["bytes"](decaying(rng, N_POINTS)))
     index = Index(X, "euclidean")

@@ -36,6 +36,7 @@ def test_numpy_gives_the_kernels_bits(seed, width, metric, scale, k):
         assert_equal(answers(), compiled)
 
 
+@pytest.mark.slow
 def test_numba_is_imported_once_the_searches_would_have_paid_for_it(python, tmp_path):
     program = f"""
         import sys

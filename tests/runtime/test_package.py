@@ -1,11 +1,13 @@
 from pathlib import Path
 
 import numba
+import pytest
 
 import fastcls
 from fastcls._simd import cpu
 
 
+@pytest.mark.slow
 def test_only_an_estimator_loads_scikit_learn(python):
     program = """
         import sys

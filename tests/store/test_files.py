@@ -48,6 +48,7 @@ def path(tmp_path):
     return tmp_path / "model.npz"
 
 
+@pytest.mark.slow
 def test_every_model_opens_whole_in_a_new_process(python, tmp_path):
     for number, model in enumerate(MODELS):
         fastcls.save(model.fit(X, y), tmp_path / str(number))
@@ -120,6 +121,7 @@ def test_a_file_that_expands_too_far_is_refused(path):
         fastcls.load(path)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
 @pytest.mark.parametrize("on_limit", ["SIG_IGN", "SIG_DFL"], ids=["disk full", "killed"])
 def test_a_failed_write_leaves_the_earlier_file(path, on_limit):
