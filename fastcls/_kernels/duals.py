@@ -84,7 +84,7 @@ def review_kernel(dtype: str, form: str) -> Callable[..., tuple[float, float]]:
             sums = review_scores(duals, delta, room, data, scores, block)
             losses += sums[0]
             slopes += sums[1]
-            backward(scores, staged[: len(block)], gradient, start > 0, ahead)
+            backward(scratch, staged[: len(block)], gradient, start > 0, ahead)
         return losses, slopes
 
     return review

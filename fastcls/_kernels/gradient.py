@@ -9,7 +9,7 @@ from numpy import ndarray
 from fastcls._kernels.examples import Examples, Standardizer, addresses, stage
 from fastcls._kernels.losses import Loss, differentiate
 from fastcls._kernels.optimizer import Layer, Rule, descend
-from fastcls._kernels.products import Addresses, packed_product, products
+from fastcls._kernels.products import Addresses, packed_products, products
 from fastcls._kernels.vectors import add_scaled_rows, dot_rows
 from fastcls._runtime.jit import inline, jit
 
@@ -17,33 +17,55 @@ from fastcls._runtime.jit import inline, jit
 class Scratch(NamedTuple):
     staged: ndarray  # (rows of a block, features)
     scores: ndarray  # (classes, rows of a block)
-    panels: Any  # room for the block's transpose if there are many classes, or else None
+    panels: Any  # room to pack the block if there are many classes, or else None
 
 
 ONE_ROW, TILED, PACKED = "one row", "tiled", "packed"  # the forms of the two products
+Passes = tuple[Callable[..., Addresses], Callable[..., None]]
 
 
 @cache
-def passes(dtype: str, form: str) -> tuple[Callable[..., Addresses], Callable[..., Any]]:
-    """scratch.scores = weights @ rows.T, and gradient = slopes @ rows, or `+=` if `add`.
+def passes(dtype: str, form: str) -> Passes:
+    """scratch.scores = weights @ rows.T, and gradient = scratch.scores @ rows, or `+=` if `add`.
 
     Two classes may share one row of weights: the first class's score is then 0. One row is too few
     for a tile, and takes plain dot products. Only the form that is asked for gets compiled.
     """
     if form == ONE_ROW:
         return _forward_one_row, _backward_one_row
+    return _packed_passes(dtype) if form == PACKED else _tiled_passes(dtype)
+
+
+def _tiled_passes(dtype: str) -> Passes:
     multiply, multiply_rows = products(dtype)
-    multiply_packed = packed_product(dtype)
 
     @inline
-    def tiled(weights: ndarray, rows: ndarray, scratch: Scratch, ahead: Addresses) -> Addresses:
+    def forward(weights: ndarray, rows: ndarray, scratch: Scratch, ahead: Addresses) -> Addresses:
         return multiply_rows(weights, rows, scratch.scores, False, ahead)
 
     @inline
-    def packed(weights: ndarray, rows: ndarray, scratch: Scratch, ahead: Addresses) -> Addresses:
-        return multiply_packed(weights, rows, scratch.panels, scratch.scores, ahead)
+    def backward(
+        scratch: Scratch, rows: ndarray, gradient: ndarray, add: bool, ahead: Addresses
+    ) -> None:
+        multiply(scratch.scores, rows, gradient, add, ahead)
 
-    return packed if form == PACKED else tiled, multiply
+    return forward, backward
+
+
+def _packed_passes(dtype: str) -> Passes:
+    multiply_rows, multiply = packed_products(dtype)
+
+    @inline
+    def forward(weights: ndarray, rows: ndarray, scratch: Scratch, ahead: Addresses) -> Addresses:
+        return multiply_rows(weights, rows, scratch.panels, scratch.scores, ahead)
+
+    @inline
+    def backward(
+        scratch: Scratch, rows: ndarray, gradient: ndarray, add: bool, ahead: Addresses
+    ) -> None:
+        multiply(scratch.scores, rows, scratch.panels, gradient, add)
+
+    return forward, backward
 
 
 @inline
@@ -57,11 +79,11 @@ def _forward_one_row(
 
 @inline
 def _backward_one_row(
-    slopes: ndarray, rows: ndarray, gradient: ndarray, add: bool, ahead: Addresses
+    scratch: Scratch, rows: ndarray, gradient: ndarray, add: bool, ahead: Addresses
 ) -> None:
     if not add:
         gradient[0] = 0
-    add_scaled_rows(gradient[0], slopes[1], rows)
+    add_scaled_rows(gradient[0], scratch.scores[1], rows)
 
 
 @cache
@@ -87,7 +109,7 @@ def gradient_kernel(dtype: str, form: str) -> Callable[..., float]:
             stage(data.rows, block, standardizer, staged)
             ahead = forward(weights, staged[: len(block)], scratch, ahead)
             result += differentiate(loss, scores, data, block)
-            backward(scores, staged[: len(block)], gradient, start > 0, ahead)
+            backward(scratch, staged[: len(block)], gradient, start > 0, ahead)
         return result
 
     return loss_and_gradient

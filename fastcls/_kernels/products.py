@@ -12,6 +12,7 @@ from numpy import ndarray
 
 from fastcls._runtime.jit import inline, part
 from fastcls._simd.cpu import STEPS
+from fastcls._simd.memory import load, store
 from fastcls._simd.storage import CACHE_LINE
 from fastcls._simd.tile import SQUARE, row_tile, tile, transpose_square
 
@@ -71,33 +72,59 @@ def products(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., Addres
 
 
 @cache
-def packed_product(dtype: str) -> Callable[..., Addresses]:
-    """a @ b.T for many rows of `a`, which repay turning `b` into panels: no lanes need summing."""
+def packed_products(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., None]]:
+    """The two products for many rows of `a`, which repay turning `b` into panels.
+
+    The weights and their gradient then outgrow the cache, so each product passes over its one once
+    and in order. `room` holds the panels, one below the other: (any number of steps, columns).
+    """
     name = f"{dtype}_dot"
     rows, columns = STEPS[name].rows, STEPS[name].columns
+    tile_bytes = rows * columns * np.dtype(dtype).itemsize
 
     @part
-    def multiply_packed(
-        a: ndarray, b: ndarray, panels: ndarray, out: ndarray, ahead: Addresses
+    def multiply_rows(
+        a: ndarray, b: ndarray, room: ndarray, out: ndarray, ahead: Addresses
     ) -> Addresses:
-        """`panels` is room for a part of b.T: (panels, columns of b, rows of b in a panel)."""
+        """out = a @ b.T."""
         address, end = ahead
-        length = _even_share(a.shape[1] // SQUARE, panels.shape[1] // SQUARE) * SQUARE
+        n_panels = (len(b) + columns - 1) // columns
+        length = _even_share(a.shape[1] // SQUARE, len(room) // n_panels // SQUARE) * SQUARE
         for start in range(0, a.shape[1], length):
             n_steps = min(length, a.shape[1] - start)
             for i in range(0, len(b), SQUARE):
-                panel = panels[i // columns]
+                panel = room[i // columns * n_steps :]
                 for t in range(0, n_steps, SQUARE):
                     transpose_square(b[i:, start + t :], panel[t:, i % columns :])
             for top in range(0, len(a), rows):
                 some = a[top : top + rows, start:]
-                for left in range(0, len(b), columns):
-                    panel = panels[left // columns, :n_steps]
-                    tile(name, some, panel, out[top:, left:], start > 0, address)
+                for p in range(n_panels):
+                    panel = room[p * n_steps : (p + 1) * n_steps]
+                    tile(name, some, panel, out[top:, p * columns :], start > 0, address)
                     address = min(address + n_steps * CACHE_LINE, end)
         return address, end
 
-    return multiply_packed
+    @part
+    def multiply(a: ndarray, b: ndarray, room: ndarray, out: ndarray, add: bool) -> None:
+        """out = a @ b, or `+=` if `add`. It prefetches the next rows of `out`."""
+        n_steps = len(b)
+        width = _even_share(out.shape[1] // columns, len(room) // n_steps) * columns
+        for left in range(0, out.shape[1], width):
+            n_panels = min(width, out.shape[1] - left) // columns
+            for t in range(n_steps):
+                for p in range(n_panels):
+                    store(
+                        room[p * n_steps + t], 0, load(b[t], left + p * columns, columns, b.dtype)
+                    )
+            for top in range(0, len(a), rows):
+                some = a[top : top + rows, :n_steps]
+                later = out[max(0, min(top + rows, len(a) - 2 * rows)) :].ctypes.data
+                for p in range(n_panels):
+                    panel = room[p * n_steps : (p + 1) * n_steps]
+                    address = later + (left // columns + p) * tile_bytes
+                    tile(name, some, panel, out[top:, left + p * columns :], add, address)
+
+    return multiply_rows, multiply
 
 
 def _for_any_layout(product: Callable[..., Addresses]) -> Callable[..., Addresses]:

@@ -29,10 +29,10 @@ _STAGING_COST = 2  # of reading and converting one feature
 _LOSS_COST = 16  # of one class's share of the loss
 _ROW_COST = 256  # of its label, its weight and the sums across lanes: most of a narrow row's time
 
-_MANY_CLASSES = 128  # from so many on, the transposed block is quicker
+_MANY_CLASSES = 96  # from so many on, packing each block into panels pays
 _MOST_ROWS, _BLOCK_BYTES = 64, 3 * 2**17  # of a block, which stays in the second-level cache
 _CLASSES_BEYOND_CACHE = 32  # with more, it saves more to pass over the weights less often
-_PANEL_BYTES = 3328  # of each row, that are transposed at once
+_PANEL_BYTES = 3328  # of each row, that are packed at once
 
 
 class Plane(NamedTuple):
@@ -49,7 +49,7 @@ def class_scores(weights: ndarray, rows: ndarray) -> ndarray:
 
 
 def product_form(n_rows: int) -> str:
-    """For so many rows of weights. Many are worth transposing each block of examples for."""
+    """For so many rows of weights. Many are worth packing each block of examples for."""
     if n_rows == 1:
         return ONE_ROW
     return PACKED if n_rows >= _MANY_CLASSES else TILED
@@ -59,7 +59,7 @@ def make_scratch(n_classes: int, standardizer: Standardizer, width: int) -> Scra
     dtype, height, panels = standardizer.scale.dtype, _MOST_ROWS, None
     if product_form(n_classes) == PACKED:
         columns = STEPS[f"{standardizer.type_name}_dot"].columns
-        panels = aligned_zeros((height // columns, _PANEL_BYTES // dtype.itemsize, columns), dtype)
+        panels = aligned_zeros((height // columns * _PANEL_BYTES // dtype.itemsize, columns), dtype)
     if n_classes < _CLASSES_BEYOND_CACHE:
         while height > LANES and height * standardizer.scale.nbytes > _BLOCK_BYTES:
             height //= 2

@@ -18,6 +18,8 @@ SIZES = [
     (129, 65, 33),
     (40, 2049, 4),
     (67, 901, 131),
+    (190, 1700, 97),
+    (3, 2, 101),
 ]
 
 
@@ -65,7 +67,7 @@ def test_one_output_equals_two_of_which_the_first_is_zero(rng, name, dtype, tole
 
 
 @pytest.mark.parametrize(("n_classes", "is_packed"), [(10, False), (1000, True)])
-def test_many_classes_take_the_transposed_block(rng, n_classes, is_packed):
+def test_many_classes_take_the_packed_block(rng, n_classes, is_packed):
     shard = Shard(rng.random((5, 3), "f4"), np.arange(5), np.ones(5), 1)
     standardizer = make_standardizer(shard.summary, 0, 1, True, "f4")
     loss_and_gradient(shard, standardizer, SOFTMAX, np.zeros((n_classes, 4)))
