@@ -12,7 +12,7 @@ from numba import types
 
 from fastcls._runtime.numba_private import cgutils
 from fastcls._simd import ir, steps
-from fastcls._simd.cpu import FEATURES, LANES, STEPS
+from fastcls._simd.cpu import FEATURES, LANES, PATH, STEPS
 from fastcls._simd.ir import I16, I32, I64, Builder, Value
 from fastcls._simd.tile import add_products, row_start, vector_type, write_cells
 from fastcls._simd.vector import emitter
@@ -20,6 +20,7 @@ from fastcls._simd.vector import emitter
 STEP = STEPS["code_dot"]
 SUMS_PER_COLUMN = 4 // np.dtype(STEP.total_dtype).itemsize  # which share its 32 bits
 RUN = STEP.most_steps * STEP.group  # features, after which the sums are added up in 32 bits
+_WORDS = max(LANES, PATH.register_bits // 16)  # in one step of a single product
 
 
 @emitter
@@ -86,15 +87,27 @@ def code_dot(_: Any, words: Any, codes: Any, offset: Any) -> Any:
 
     def emit(context: Any, builder: Builder, _: Any, args: Any) -> Value:
         a, b = (context.make_array(t)(context, builder, v) for t, v in zip((words, codes), args))
-        total = cgutils.alloca_once_value(builder, llvm.VectorType(I32, LANES // 2)(None))
-        with cgutils.for_range(builder, builder.udiv(a.nitems, I64(LANES))) as loop:
-            start = builder.mul(loop.index, I64(LANES))
-            x = ir.load(builder, builder.gep(a.data, [start]), llvm.VectorType(I16, LANES))
-            y = ir.load(builder, builder.gep(b.data, [start]), llvm.VectorType(ir.I8, LANES))
-            y = ir.convert(builder, y, I16, codes.dtype.signed)
-            accumulate = steps.vpmaddwd if "avx2" in FEATURES else steps.portable_dot
-            builder.store(accumulate(builder, builder.load(total), x, y), total)
-        dot = builder.extract_element(ir.sum_each(builder, [builder.load(total)]), I32(0))
+        accumulate = steps.vpmaddwd if "avx2" in FEATURES else steps.portable_dot
+
+        def add_steps(sums: Value, first: Value) -> tuple[Value, Value]:
+            """Add the products from `first` on, a pair to a lane. Returns where they ended, too."""
+            lanes = 2 * sums.type.count
+            total = cgutils.alloca_once_value(builder, sums)
+            n_steps = builder.udiv(builder.sub(a.nitems, first), I64(lanes))
+            with cgutils.for_range(builder, n_steps) as loop:
+                start = builder.add(first, builder.mul(loop.index, I64(lanes)))
+                x = ir.load(builder, builder.gep(a.data, [start]), llvm.VectorType(I16, lanes))
+                y = ir.load(builder, builder.gep(b.data, [start]), llvm.VectorType(ir.I8, lanes))
+                y = ir.convert(builder, y, I16, codes.dtype.signed)
+                builder.store(accumulate(builder, builder.load(total), x, y), total)
+            return builder.load(total), builder.add(first, builder.mul(n_steps, I64(lanes)))
+
+        sums, end = add_steps(llvm.VectorType(I32, _WORDS // 2)(None), I64(0))
+        if _WORDS > LANES:  # half a register of codes may be left
+            low = ir.pick(builder, sums, range(LANES // 2))
+            high = ir.pick(builder, sums, range(LANES // 2, LANES))
+            sums, end = add_steps(builder.add(low, high), end)
+        dot = ir.call(builder, f"llvm.vector.reduce.add.v{LANES // 2}i32", I32, sums)
         return builder.add(dot, builder.trunc(args[2], I32))
 
     return types.int32(words, codes, types.int64), emit
