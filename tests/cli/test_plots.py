@@ -23,6 +23,7 @@ def figures(monkeypatch):
     return saved
 
 
+@pytest.mark.slow
 def test_each_model_gets_its_pictures_and_no_more_progress(cli, photos, figures):
     status, _, err = cli("evaluate photos --plots p --set reg=1,0.1 --set hidden_size=2")
     assert (status, err.count("Searching")) == (0, 1)

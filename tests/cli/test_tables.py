@@ -163,6 +163,7 @@ def test_a_libsvm_file_from_start_to_end(cli):
     assert cli("predict m new")[1] == "prediction\n1\n"
 
 
+@pytest.mark.slow
 def test_the_pictures_of_a_table_name_its_categories(cli, frame):
     assert cli("evaluate t.csv --model knn --model softmax --plots p")[0] == 0
     cli("fit t.csv --model softmax -o m")

@@ -35,6 +35,7 @@ def test_softmax_reaches_the_optimum_despite_an_offset(shape):
     assert model.loss_curve_[-1] == pytest.approx(objective(model, X + 1e4, y, reg), 1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(300, 12, 2), (40, 500, 2), (900, 450, 2), (600, 1100, 2)])
 def test_a_binary_svm_reaches_the_optimum_of_libsvm(shape):
     (X, y), reg = problem(*shape), 1e-2
@@ -69,6 +70,7 @@ def test_ordinary_tables_need_no_scaling_and_raise_no_warning(kind, name):
     assert kind().fit(X, y).score(X, y) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize("solver", ["auto", "sgd"])
 def test_an_offset_is_harmless(kind, solver):

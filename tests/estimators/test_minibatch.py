@@ -18,6 +18,7 @@ def net(**options):
     return TwoLayerNetClassifier(**{"random_state": 0} | options)
 
 
+@pytest.mark.slow
 def test_a_high_objective_that_falls_has_not_diverged():
     model = net(reg=0.5, solver="sgd", learning_rate=0.005, momentum=0, max_iter=5)
     with pytest.warns(ConvergenceWarning, match="still fell"):
@@ -25,6 +26,7 @@ def test_a_high_objective_that_falls_has_not_diverged():
     assert model.loss_curve_[-1] > 33
 
 
+@pytest.mark.slow
 def test_a_net_that_a_penalty_keeps_unsure_has_still_learned():
     model = net(reg=0.32, early_stopping=False).fit(X, y)
     assert model.loss_curve_[-1] > 0.995 * np.log(10)
@@ -75,6 +77,7 @@ def test_the_training_score_is_that_of_the_weights_during_the_epoch(rng, n_rows)
     assert_allclose(two.training_scores_[-1], one.score(rows, labels, weights))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [np.asarray, np.float32, csr_array])
 def test_the_users_validation_rows_choose_the_weights(form):
     labels = np.array(list("abcdefghij"))[y]
@@ -107,6 +110,7 @@ def test_bad_validation_rows_are_named(X_val, y_val, cause):
         net().fit(X, y, X_val=X_val, y_val=y_val)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
 def test_a_small_net_needs_no_kernel_and_equals_the_kernels(monkeypatch, form):
     rows, labels, weights = form(X[:60, 20:27]), y[:60], np.arange(60) % 3

@@ -102,6 +102,7 @@ def test_the_algorithm_never_changes_the_answer(rng, algorithm, metric, levels):
     )
 
 
+@pytest.mark.slow
 def test_single_queries_keep_their_answers_once_the_points_are_packed(rng):
     X = rng.normal(size=(20_000, 30)).astype(np.float32)
     model = KNeighborsClassifier().fit(X, X[:, 0] > 0)

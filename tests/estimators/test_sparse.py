@@ -88,12 +88,14 @@ def test_text_is_fitted_in_place_and_alike_on_any_threads(rng, monkeypatch, mode
     assert peak < X.shape[0] * X.shape[1] * 8 / 50
 
 
+@pytest.mark.slow
 def test_sgd_takes_the_dense_steps(rng):
     X, y = text(rng, 500, 60, 3)
     model = SoftmaxClassifier(1e-2, solver="sgd", random_state=0)
     assert_allclose(clone(model).fit(X, y).coef_, model.fit(X.toarray(), y).coef_, 0, 1e-9)
 
 
+@pytest.mark.slow
 def test_the_net_is_the_dense_one_to_the_bit(rng):
     X, y = text(rng, 300, 70, 3)
     net = fastcls.TwoLayerNetClassifier(8, early_stopping=True, random_state=0)
@@ -102,6 +104,7 @@ def test_the_net_is_the_dense_one_to_the_bit(rng):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
 @pytest.mark.parametrize("standardize", [False, True])
 @pytest.mark.parametrize("dense_values", [index._DENSE_VALUES, 70 * 64])

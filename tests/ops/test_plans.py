@@ -63,6 +63,7 @@ def plans(monkeypatch):
     return chosen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_plan_and_the_work_for_each_kind_of_data(rng, plans, kind):
     make, metric, expected, most_evaluations = KINDS[kind]

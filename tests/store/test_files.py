@@ -150,6 +150,7 @@ def test_a_flip_in_the_length_of_an_arrays_header_is_caught(rng, path):
         fastcls.load(path)
 
 
+@pytest.mark.slow
 def test_any_flipped_bit_is_refused_or_harmless(rng, path):
     whole, state = path.read_bytes(), fastcls.load(path)._state()
     for place in range(len(whole)):
