@@ -54,6 +54,7 @@ def test_threads_change_no_bit_and_x_is_not_widened(rng):
     X, y = rng.integers(0, 256, (50_000, 400), np.uint8), rng.integers(0, 3, 50_000)
     one, two = (TwoLayerNetClassifier(51, max_iter=2, random_state=0, n_jobs=n) for n in (1, 2))
     one.fit(X, y)
+    two.fit(X, y)  # two threads have a kernel of their own, and compiling it allocates
     tracemalloc.start()
     two.fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
