@@ -71,7 +71,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    with _forks.importing:
+    with _forks.importing():
         if name in _LAZY_MODULES:
             return _import_module(f"fastcls.{name}")
         if name in _LAZY_NAMES:

@@ -14,7 +14,7 @@ def show_config() -> None:
     >>> fastcls.show_config()  # doctest: +ELLIPSIS
     fastcls: ...
     """
-    with forks.importing:  # late, since `import fastcls` should not wait for Numba
+    with forks.importing():  # late, since `import fastcls` should not wait for Numba
         import platform
 
         from fastcls._runtime import cache

@@ -136,6 +136,6 @@ def _unsigned(indices: ndarray) -> ndarray:
 @cache
 def _kernels() -> Any:
     """Imported late, since a small job on dense rows should not wait for Numba."""
-    with forks.importing:
+    with forks.importing():
         from fastcls._kernels import csr
     return csr

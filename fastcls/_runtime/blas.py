@@ -21,7 +21,7 @@ _wanted: dict[Any, int] = {}  # the limit that each shared library gets back aft
 @cache
 def _libraries() -> tuple[Any, Any]:
     """Controllers of those with one limit for the process, and of those with one per thread."""
-    with forks.importing:
+    with forks.importing():
         import scipy.linalg  # noqa: F401  (only a library that is loaded can be found)
         from threadpoolctl import ThreadpoolController
 

@@ -136,7 +136,7 @@ class Index:
 
 @cache
 def _compiled_modules() -> tuple[Any, Any]:
-    with forks.importing:
+    with forks.importing():
         from fastcls._search import driver, engine
     return engine, driver
 

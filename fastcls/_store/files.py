@@ -116,7 +116,7 @@ def write(model: Any, schema: Schema | None, path: str | os.PathLike[str]) -> No
 
 
 def _class_named(name: str) -> Any:
-    with forks.importing:
+    with forks.importing():
         return getattr(import_module(f"fastcls.estimators.{_MODULES[name]}"), name)
 
 

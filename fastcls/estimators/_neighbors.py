@@ -294,7 +294,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
 
 
 def _mean_and_deviation(rows: Matrix, threads: int) -> ndarray:
-    with forks.importing:  # late, since a small search should not wait for Numba
+    with forks.importing():  # late, since a small search should not wait for Numba
         from fastcls._training.features import mean_and_variance
         from fastcls._training.shard import Shard
 

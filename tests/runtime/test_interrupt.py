@@ -17,6 +17,7 @@ def test_ctrl_c_stops_a_long_search_and_the_next_call_works(python, dtype):
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         X = (255 * np.random.default_rng(0).random((1_000_000, 32), "float32")).astype("{dtype}")
         expected = nearest_neighbors(X[:200], X[:5000], 3, n_jobs=2)
+        nearest_neighbors(X[:4096], X, 3, n_jobs=2)  # Ctrl-C is to meet compiled kernels
 
         # Left alone, a search takes minutes. Exiting joins any helper thread that carries on.
         faulthandler.dump_traceback_later(30, exit=True)
@@ -82,3 +83,27 @@ def test_ctrl_c_during_start_up_prints_no_traceback(module, how):
     """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (130, "", "")
+
+
+def test_ctrl_c_during_the_late_import_of_numba_spares_the_next_call(python):
+    program = """
+        import signal, sys
+        from fastcls import nearest_neighbors
+        from fastcls._search import uncompiled
+
+        def watch(event, arguments):
+            if event == "import" and arguments[0] == "numba.core.decorators" and not pressed:
+                pressed.append(True)
+                signal.raise_signal(signal.SIGINT)
+
+        pressed = []
+        uncompiled.retire()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.addaudithook(watch)
+        for _ in range(2):
+            try:
+                print(nearest_neighbors([[0.9]], [[0.0], [1.0]], 1)[1].item())
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    assert python(program).split() == ["stopped", "1"]

@@ -173,7 +173,7 @@ def test_a_fork_waits_for_a_late_import_that_logs(python):
         import logging
 
         def late_import():
-            with forks.importing:
+            with forks.importing():
                 inside.set()
                 time.sleep(0.3)
                 logging.getLogger("a library")
