@@ -9,7 +9,8 @@ from types import ModuleType
 import numpy as np
 from numpy import ndarray
 
-MAX_BYTES = 16 * 2**30  # of one array, decoded; the 8.1 million images of MNIST8M take 6 GiB
+GIB = 2**30
+MAX_BYTES = 16 * GIB  # of one array, decoded; the 8.1 million images of MNIST8M take 6 GiB
 _FREE_PADDING = 16  # characters, which take as much as a Python string's own header
 
 
@@ -20,7 +21,7 @@ def exceeds_limit(size: int) -> bool:
 def check_size(path: Path, size: int) -> None:
     if exceeds_limit(size):
         raise ValueError(
-            f"{path} would decode to {size:,} bytes; the limit is {MAX_BYTES / 2**30:g} GiB."
+            f"{path} would decode to {size:,} bytes; the limit is {MAX_BYTES / GIB:g} GiB."
         )
 
 

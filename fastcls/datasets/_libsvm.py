@@ -14,6 +14,7 @@ MOST_FEATURES = 2**26  # every model takes memory for each, however few are used
 _ROW = re.compile(rb"[-+]?[\d.]++(\s++qid:\d++)?(\s++\d++:[-+\d.eE]++)++\s*+(#.*)?")
 _LABEL_ALONE = re.compile(rb"([-+]?[\d.]++)?\s*+(#.*)?")  # or a comment, or a blank line
 _SNIFFED_BYTES = 2**16
+_EXACT_INTEGERS = 2**53  # below this, float64 holds every whole number
 
 
 def is_libsvm(path: Path) -> bool:
@@ -54,7 +55,7 @@ def read(path: Path, request: Request) -> Dataset:
         if X.shape[1] > width:
             notes.append(f"{path}: features past the training rows' {width:,} are ignored.")
         X.resize(X.shape[0], width)
-    if (y == y.round()).all() and abs(y).max() < 2**53:
+    if (y == y.round()).all() and abs(y).max() < _EXACT_INTEGERS:
         y = y.astype(np.int64)
     labels = y if request.needs_labels else NO_LABELS
     return Dataset(X, labels, notes=tuple(notes), first_index=first_index)

@@ -15,6 +15,7 @@ from fastcls._runtime import forks
 from fastcls.estimators._base import Estimator
 from fastcls.estimators._sklearn_private import StrOptions, check_parameters
 
+_N_SEEDS = 2**31  # as many as randint can draw where a C long has 32 bits
 _drawing = forks.guarded_lock()  # NumPy's global generator holds a lock of its own
 
 
@@ -76,7 +77,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _generator(self) -> np.random.Generator:
         with _drawing:
-            seed = check_random_state(self.random_state).randint(2**31)
+            seed = check_random_state(self.random_state).randint(_N_SEEDS)
         return np.random.default_rng(seed)
 
 

@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from fastcls._ops.labels import ClassFinder, as_number
 from fastcls.estimators._sklearn_private import metric_of, options_of, takes_scores, with_options
 
+_INT64_LIMIT = 2**63  # a larger label would not fit an array of integers
 _RANKINGS = roc_auc_score, average_precision_score  # which have no value for a class with no rows
 _NEED_TWO_CLASSES = "roc_auc", "average_precision", "likelihood_ratio", "d2_"  # in metrics' names
 
@@ -149,7 +150,8 @@ def _whole_numbers(classes: ndarray) -> ndarray | None:
     if not isinstance(classes[0], str):
         return None
     numbers = [as_number(label) for label in classes]
-    whole = [int(n) for n in numbers if n is not None and n.copy_abs() < 2**63 and n == int(n)]
+    small = [n for n in numbers if n is not None and n.copy_abs() < _INT64_LIMIT]
+    whole = [int(n) for n in small if n == int(n)]
     return np.array(whole) if len(set(whole)) == len(classes) else None
 
 

@@ -8,14 +8,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from fastcls.datasets._checks import library_errors, require
+from fastcls.datasets._checks import GIB, library_errors, require
 from fastcls.datasets._dataset import Dataset
 from fastcls.datasets._request import Request
 from fastcls.datasets._tables.layout import find_layout
 from fastcls.datasets._tables.text import read_body
 
 SUFFIXES = (".xlsx", ".xlsm")
-MOST_XML_BYTES = 2**30  # which takes openpyxl minutes, and holds about 30 million cells
+MOST_XML_BYTES = GIB  # which takes openpyxl minutes, and holds about 30 million cells
 MOST_CELLS = 2**26  # with the empty ones, which cost the file nothing
 _FORM = "an Excel workbook"
 _MOST_ROWS = 2**20  # Excel's own limit
@@ -31,7 +31,7 @@ def read(path: Path, request: Request) -> Dataset:
     if size > MOST_XML_BYTES:
         raise ValueError(
             f"{path} would decode to {size:,} bytes; the limit for a workbook is "
-            f"{MOST_XML_BYTES / 2**30:g} GiB. Save it as CSV."
+            f"{MOST_XML_BYTES / GIB:g} GiB. Save it as CSV."
         )
     with library_errors(path, _FORM), warnings.catch_warnings(), path.open("rb") as file:
         warnings.simplefilter("ignore")  # of styles and extensions, which hold no values
