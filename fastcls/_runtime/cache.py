@@ -17,7 +17,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from fastcls._runtime import numba_private
+from fastcls._runtime import interrupts, numba_private
 
 log = logging.getLogger("fastcls")
 
@@ -59,6 +59,8 @@ class KernelCache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(Exception):
+            with interrupts.deferred():  # Numba comes here first, also when it has to compile
+                numba_private.load_registries(context)
             path = self._path(signature)
             checksum, _, payload = path.read_bytes().partition(b"\n")
             if checksum.decode() == _digest(path.name.encode() + payload):

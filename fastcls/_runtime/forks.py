@@ -5,11 +5,12 @@
 import concurrent.futures.thread  # noqa: F401
 import logging  # noqa: F401
 import os
-import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from fastcls._runtime import interrupts
 
 _locks: list[Any] = []
 
@@ -36,19 +37,8 @@ _import_lock = guarded_lock()  # a late import holds a lock of Python's own
 @contextmanager
 def importing() -> Iterator[None]:
     """Around a late import. A fork waits for it, as does Ctrl-C: half of Numba is of no use."""
-    handler = signal.getsignal(signal.SIGINT)
-    defers = callable(handler) and threading.current_thread() is threading.main_thread()
-    presses: list[int] = []
-    with _import_lock:
-        if defers:
-            signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
-        try:
-            yield
-        finally:
-            if defers:
-                signal.signal(signal.SIGINT, handler)
-            if presses:
-                signal.raise_signal(signal.SIGINT)
+    with _import_lock, interrupts.deferred():
+        yield
 
 
 if hasattr(os, "register_at_fork"):

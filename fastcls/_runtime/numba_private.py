@@ -29,8 +29,12 @@ def serialize(compiled: Any) -> bytes:
     return dumps(compiled._reduce())
 
 
-def deserialize(payload: bytes, context: Any) -> Any:
+def load_registries(context: Any) -> None:
+    """Of Numba's functions and attributes. Any that an exception skips are lost for good."""
     context.refresh()
+
+
+def deserialize(payload: bytes, context: Any) -> Any:
     return CompileResult._rebuild(context, *pickle.loads(payload))
 
 

@@ -107,3 +107,31 @@ def test_ctrl_c_during_the_late_import_of_numba_spares_the_next_call(python):
                 print("stopped")
     """
     assert python(program).split() == ["stopped", "1"]
+
+
+def test_ctrl_c_while_numba_loads_its_registries_spares_the_next_call(python, tmp_path):
+    program = """
+        import signal
+        from numba.core.imputils import RegistryLoader
+        from fastcls import nearest_neighbors
+        from fastcls._search import uncompiled
+
+        def press_part_way(loader, name):
+            for entry in new_registrations(loader, name):
+                if "shape" in entry and not pressed:  # which every kernel needs
+                    pressed.append(True)
+                    signal.raise_signal(signal.SIGINT)
+                yield entry
+
+        pressed = []
+        uncompiled.retire()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        new_registrations = RegistryLoader.new_registrations
+        RegistryLoader.new_registrations = press_part_way
+        for _ in range(2):
+            try:
+                print(nearest_neighbors([[0.9]], [[0.0], [1.0]], 1)[1].item())
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    assert python(program, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["stopped", "1"]
