@@ -11,7 +11,8 @@ from benchmarks.race.__main__ import FASHION_MNIST
 from fastcls._search.collectors import KNearest
 from fastcls._search.index import Index
 
-KEPT, QUERIES = Path("build/embeddings.npy"), 4000
+KEPT = Path("build/embeddings.npy")
+QUERIES = 4000
 
 
 def embed(images: np.ndarray) -> np.ndarray:
@@ -19,7 +20,8 @@ def embed(images: np.ndarray) -> np.ndarray:
     import torch
     from transformers import AutoModel
 
-    model, parts = AutoModel.from_pretrained("facebook/dinov2-small").eval(), []
+    model = AutoModel.from_pretrained("facebook/dinov2-small").eval()
+    parts = []
     with torch.inference_mode():
         for batch in torch.tensor(images).split(128):
             pixels = torch.nn.functional.interpolate(batch[:, None] / 255, 56, mode="bilinear")

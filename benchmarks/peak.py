@@ -18,7 +18,10 @@ from fastcls._simd.codes import SUMS_PER_COLUMN, code_tile
 from fastcls._simd.cpu import STEPS
 from fastcls._simd.tile import tile
 
-N, D, QUERIES, THREADS = 60_000, 784, 2000, thread_count(None)
+N = 60_000
+D = 784
+QUERIES = 2000
+THREADS = thread_count(None)
 
 
 def speed(call: Callable[[], object], pairs: int) -> float:
@@ -27,7 +30,9 @@ def speed(call: Callable[[], object], pairs: int) -> float:
 
 
 def peak(name: str) -> float:
-    step, n_steps, times = STEPS[name], 96, 100_000
+    step = STEPS[name]
+    n_steps = 96
+    times = 100_000
 
     @jit
     def spin(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
@@ -55,7 +60,8 @@ def peak(name: str) -> float:
 
 
 def main() -> None:
-    (bytes_, y), rng = clusters(N, D, "uint8"), np.random.default_rng(0)
+    (bytes_, y) = clusters(N, D, "uint8")
+    rng = np.random.default_rng(0)
     floats = clusters(N, D, "float32")[0]
 
     def weights(*shape: int) -> np.ndarray:
@@ -86,7 +92,8 @@ def main() -> None:
     }
     fastcls.show_config()
     for title, (name, call, pairs) in jobs.items():
-        ours, most = speed(call, pairs), peak(name)
+        ours = speed(call, pairs)
+        most = peak(name)
         print(f"{title:30}{ours:6.0f} of {most:5.0f} Gop/s {ours / most:5.0%}  {name}", flush=True)
 
 

@@ -16,7 +16,11 @@ from distributed import Client, wait
 import fastcls
 from fastcls import distributed
 
-ROWS, WIDTH, CHUNK, QUERIES, K = 620_000, 768, 62_000, 4000, 20
+ROWS = 620_000
+WIDTH = 768
+CHUNK = 62_000
+QUERIES = 4000
+K = 20
 
 
 def chunk(seed: int, length: int = CHUNK) -> np.ndarray:
@@ -27,7 +31,8 @@ def chunk(seed: int, length: int = CHUNK) -> np.ndarray:
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    start, result = time.perf_counter(), call()
+    start = time.perf_counter()
+    result = call()
     return time.perf_counter() - start, result
 
 
@@ -48,7 +53,8 @@ def sent(call: Callable[[], Any]) -> int:
 
 def on_a_map(path: Path, y: np.ndarray, queries: np.ndarray) -> None:
     np.save(path, np.concatenate([chunk(seed) for seed in range(ROWS // CHUNK)]))
-    mapped, held = np.load(path, mmap_mode="r"), np.load(path)
+    mapped = np.load(path, mmap_mode="r")
+    held = np.load(path)
     jobs = {
         "kNN": lambda X: fastcls.KNeighborsClassifier(K).fit(X, y).kneighbors(queries)[1],
         "kNN, 10 queries": lambda X: fastcls.nearest_neighbors(queries[:10], X, K)[1],
@@ -65,7 +71,8 @@ def on_a_map(path: Path, y: np.ndarray, queries: np.ndarray) -> None:
 
 
 def placed(client: Client) -> da.Array:
-    chunks, meta = ((CHUNK,) * (ROWS // CHUNK), (WIDTH,)), np.empty((0, 0), np.float32)
+    chunks = ((CHUNK,) * (ROWS // CHUNK), (WIDTH,))
+    meta = np.empty((0, 0), np.float32)
     X = client.persist(da.map_blocks(lambda block_id: chunk(block_id[0]), chunks=chunks, meta=meta))
     wait(X)
     return X
@@ -102,7 +109,8 @@ def fit_on_workers(X: da.Array, y: np.ndarray) -> None:
 
 def main() -> None:
     fastcls.show_config()
-    y, queries = np.arange(ROWS) % 10, chunk(ROWS, QUERIES)
+    y = np.arange(ROWS) % 10
+    queries = chunk(ROWS, QUERIES)
     with tempfile.TemporaryDirectory() as folder:
         on_a_map(Path(folder, "X.npy"), y, queries)
     on_workers(y, queries)

@@ -9,7 +9,9 @@ import fastcls
 from benchmarks.scale import allocated, timed
 from benchmarks.suite.common import documents
 
-ROWS, WIDTH, WORDS = 1_000_000, 100_000, 50
+ROWS = 1_000_000
+WIDTH = 100_000
+WORDS = 50
 
 
 def main() -> None:

@@ -91,7 +91,8 @@ def table(make: Callable[[np.random.Generator, int], ndarray], _: Dataset) -> Ra
     """A narrow table, against scikit-learn's own choice of method. The queries come last."""
     rng = np.random.default_rng(0)
     X, queries = np.split(make(rng, 54_000).astype(np.float64), [50_000])
-    y, peer = rng.integers(0, 10, len(X)), neighbors.KNeighborsClassifier(n_jobs=THREADS)
+    y = rng.integers(0, 10, len(X))
+    peer = neighbors.KNeighborsClassifier(n_jobs=THREADS)
     peers = {"scikit-learn": lambda: peer.fit(X, y).predict(queries)}
     return replace(knn(X, y, queries, "euclidean", 1), peers=peers)
 

@@ -57,7 +57,8 @@ def set_up() -> None:
     threadpool_limits(THREADS)
     for pool in threadpool_info():
         if pool["user_api"] == "blas":
-            path, kernel = Path(pool["filepath"]), pool.get("architecture", "unknown")
+            path = Path(pool["filepath"])
+            kernel = pool.get("architecture", "unknown")
             library = f"{pool['internal_api']} {pool['version']}"
             print(f"{'blas:':14}{library}, {kernel} kernel ({path.parent.name}/{path.name})")
 
@@ -67,7 +68,8 @@ def run(name: str, race: Race, repeats: int) -> bool:
     print(f"\n{name}: {race.title}", flush=True)
     peers = [peer for peer in race.peers if _is_installed(peer.split()[0])]
     contenders = {"fastcls": race.ours} | {peer: race.peers[peer] for peer in peers}
-    warm_up, answers = {}, {}
+    warm_up = {}
+    answers = {}
     for who, contender in contenders.items():
         warm_up[who], answers[who] = _time(contender)
     # A peer that takes seconds, and twice as long as another, cannot win: its warm-up is its time.

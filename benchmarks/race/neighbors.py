@@ -15,7 +15,8 @@ _RESULTS = 20  # for the mean query
 
 def radius(against_ourselves: bool, data: Dataset) -> Race:
     X, queries = (rows.reshape(len(rows), -1) for rows in (data.X_train, data.X_test[:4000]))
-    X32, queries32 = X.astype(np.float32), queries.astype(np.float32)
+    X32 = X.astype(np.float32)
+    queries32 = queries.astype(np.float32)
     sample = fastcls.pairwise_distances(queries[::4], X).ravel()
     rank = _RESULTS * len(queries[::4])
     reach = float(np.partition(sample, rank)[rank])

@@ -21,10 +21,12 @@ class Faiss:
     """faiss as a classifier. `faiss.knn` reads the points in place, where an index copies them."""
 
     def __init__(self, k: int, metric: str) -> None:
-        self.k, self.metric = k, metric
+        self.k = k
+        self.metric = metric
 
     def fit(self, X: ndarray, y: ndarray) -> "Faiss":
-        self.X, (self.classes, self.codes) = X, np.unique(y, return_inverse=True)
+        self.X = X
+        (self.classes, self.codes) = np.unique(y, return_inverse=True)
         return self
 
     def predict(self, X: ndarray) -> ndarray:
@@ -34,9 +36,11 @@ class Faiss:
     def search(self, X: ndarray) -> ndarray:
         import faiss
 
-        points, metric = self.X, faiss.METRIC_L1 if self.metric == "manhattan" else faiss.METRIC_L2
+        points = self.X
+        metric = faiss.METRIC_L1 if self.metric == "manhattan" else faiss.METRIC_L2
         if self.metric == "cosine":  # a query's own length does not change its order
-            points, metric = points.copy(), faiss.METRIC_INNER_PRODUCT
+            points = points.copy()
+            metric = faiss.METRIC_INNER_PRODUCT
             faiss.normalize_L2(points)
         return faiss.knn(X, points, self.k, metric)[1]
 
@@ -49,7 +53,8 @@ class Panorama(Faiss):
 
         points = self.X
         if self.metric == "cosine":
-            points, X = normalize(points), normalize(X)
+            points = normalize(points)
+            X = normalize(X)
         index = faiss.index_factory(X.shape[1], f"PCA{X.shape[1]},FlatL2Panorama{_LEVELS}")
         index.train(points[:: 1 + len(points) // _TRAINING_ROWS])
         index.add(points)
@@ -80,8 +85,10 @@ def knn(
     slow: Container[str] = (),
 ) -> Race:
     """The peers get float32, which they like best. The `slow` ones get a tenth of the queries."""
-    X, queries = X.reshape(len(X), -1), queries.reshape(len(queries), -1)
-    X32, queries32 = X.astype(np.float32), queries.astype(np.float32)
+    X = X.reshape(len(X), -1)
+    queries = queries.reshape(len(queries), -1)
+    X32 = X.astype(np.float32)
+    queries32 = queries.astype(np.float32)
 
     def ours() -> tuple[Any, ndarray]:
         model = fastcls.KNeighborsClassifier(k, metric=metric, n_jobs=THREADS).fit(X, y)

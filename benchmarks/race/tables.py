@@ -15,7 +15,8 @@ from fastcls.datasets import Dataset
 def matrix(dtype: str, target: float, data: Dataset) -> Race:
     X, Y = (rows.reshape(len(rows), -1) for rows in (data.X_test[:2000], data.X_train[:10_000]))
     if dtype != "uint8":
-        X, Y = (X / 255).astype(dtype), (Y / 255).astype(dtype)
+        X = (X / 255).astype(dtype)
+        Y = (Y / 255).astype(dtype)
     rtol = {"uint8": 0, "float32": 1e-4, "float64": 1e-10}[dtype]
     return Race(
         f"{dtype} euclidean distances, {len(X):,} × {len(Y):,} × {X.shape[1]}",
@@ -30,8 +31,10 @@ def matrix(dtype: str, target: float, data: Dataset) -> Race:
 
 
 def choose_k(data: Dataset) -> Race:
-    X, y = data.X_train[:10_000].reshape(10_000, -1), data.y_train[:10_000]
-    X32, ours = X.astype(np.float32), fastcls.KNeighborsClassifierCV(n_jobs=THREADS)
+    X = data.X_train[:10_000].reshape(10_000, -1)
+    y = data.y_train[:10_000]
+    X32 = X.astype(np.float32)
+    ours = fastcls.KNeighborsClassifierCV(n_jobs=THREADS)
 
     def grid(model: object, rows: np.ndarray) -> np.ndarray:
         search = GridSearchCV(model, {"n_neighbors": ours.n_neighbors})

@@ -22,7 +22,8 @@ FORTUNES = Path("/usr/share/games/fortunes")
 def fortunes() -> tuple[Any, np.ndarray]:
     if not FORTUNES.is_dir():
         raise SystemExit(f"There is no folder {FORTUNES}. Install Debian's fortunes.")
-    texts, labels = [], []
+    texts = []
+    labels = []
     topics = sorted(path for path in FORTUNES.iterdir() if path.is_file() and not path.suffix)
     for label, path in enumerate(topics):
         entries = [text for text in re.split(r"(?m)^%$", path.read_text("utf-8")) if text.strip()]
@@ -38,7 +39,8 @@ def _title(job: str, X: Any, y: np.ndarray) -> str:
 def softmax(_: Dataset) -> Race:
     X, y = fortunes()
     ours = fastcls.SoftmaxClassifier(C=10, n_jobs=THREADS)
-    peer, objective = LogisticRegression(C=10, max_iter=1000), softmax_objective(X, y, C=10)
+    peer = LogisticRegression(C=10, max_iter=1000)
+    objective = softmax_objective(X, y, C=10)
     return Race(
         _title("softmax at C = 10", X, y),
         5,

@@ -28,11 +28,13 @@ warnings.simplefilter("ignore", ConvergenceWarning)  # five epochs are meant to 
 
 def _numpy_loss(name: str, W: ndarray, X: ndarray, y: ndarray, is_flipped: bool) -> tuple:
     """The vectorised formula in float32, in place where it can be."""
-    scores, right = X @ W, (np.arange(len(X)), y)
+    scores = X @ W
+    right = (np.arange(len(X)), y)
     if name == "hinge":
         scores += 1 - scores[right][:, None]
         scores[right] = 0
-        loss, slopes = np.maximum(scores, 0, out=scores).sum(), np.sign(scores, out=scores)
+        loss = np.maximum(scores, 0, out=scores).sum()
+        slopes = np.sign(scores, out=scores)
         slopes[right] = -slopes.sum(axis=1)
     else:
         scores -= scores.max(axis=1, keepdims=True)
@@ -44,7 +46,8 @@ def _numpy_loss(name: str, W: ndarray, X: ndarray, y: ndarray, is_flipped: bool)
 
 
 def gradient(name: str, dtype: str, n_classes: int, target: float, data: Dataset) -> Race:
-    rng, X = np.random.default_rng(0), data.X_train.reshape(len(data.X_train), -1).astype(dtype)
+    rng = np.random.default_rng(0)
+    X = data.X_train.reshape(len(data.X_train), -1).astype(dtype)
     return _gradient_race(name, X, n_classes, target, rng)
 
 
@@ -56,7 +59,8 @@ def many_gradients(_: Dataset) -> Race:
 
 
 def _gradient_race(name: str, X: ndarray, n_classes: int, target: float, rng: Any) -> Race:
-    X32, y = X.astype(np.float32), rng.integers(0, n_classes, len(X))
+    X32 = X.astype(np.float32)
+    y = rng.integers(0, n_classes, len(X))
     W = rng.normal(0, 1e-4, (X.shape[1], n_classes)).astype(np.float32)
     expected = getattr(reference, f"{name}_loss")(W, X, y)[1]
 
@@ -81,12 +85,19 @@ def _pixels(images: ndarray) -> ndarray:
 
 
 def fit(name: str, data: Dataset) -> Race:
-    X, y = _pixels(data.X_train), data.y_train
+    X = _pixels(data.X_train)
+    y = data.y_train
     if name == "softmax":
-        ours, reg, goal, target = fastcls.SoftmaxClassifier(C=1), 0.5 / len(X), 0.3504, 6
+        ours = fastcls.SoftmaxClassifier(C=1)
+        reg = 0.5 / len(X)
+        goal = 0.3504
+        target = 6
         peer = LogisticRegression(solver="newton-cg")
     else:
-        ours, reg, goal, target = fastcls.LinearSVMClassifier(1e-4), 1e-4, 0.4660, 6
+        ours = fastcls.LinearSVMClassifier(1e-4)
+        reg = 1e-4
+        goal = 0.4660
+        target = 6
         peer = SGDClassifier(n_jobs=THREADS, random_state=0)
 
     def objective(model: Any) -> float:
@@ -111,10 +122,12 @@ def on_either_threads(name: str, call: Callable[[], Any]) -> dict[str, Callable[
 def choose_reg(name: str, _: Dataset) -> Race:
     X, y = load_digits(return_X_y=True)
     if name == "softmax":
-        ours, target = fastcls.SoftmaxClassifierCV(n_jobs=THREADS), 10
+        ours = fastcls.SoftmaxClassifierCV(n_jobs=THREADS)
+        target = 10
         peer = LogisticRegressionCV(scoring="accuracy")
     else:
-        ours, target = fastcls.LinearSVMClassifierCV(n_jobs=THREADS), 2
+        ours = fastcls.LinearSVMClassifierCV(n_jobs=THREADS)
+        target = 2
         peer = GridSearchCV(LinearSVC(), {"C": np.logspace(-4, 0, 10)})
 
     def fit_peer() -> Any:
@@ -134,9 +147,11 @@ def choose_reg(name: str, _: Dataset) -> Race:
 
 
 def probe(_: Dataset) -> Race:
-    rng, y = np.random.default_rng(0), np.arange(1500) % 2
+    rng = np.random.default_rng(0)
+    y = np.arange(1500) % 2
     X = KINDS["embedding"](rng, rng.normal(size=(1500, 384)) + rng.normal(0, 0.1, (2, 384))[y])
-    ours, peer = fastcls.SoftmaxClassifier(C=0.5, n_jobs=THREADS), LogisticRegression(C=1)
+    ours = fastcls.SoftmaxClassifier(C=0.5, n_jobs=THREADS)
+    peer = LogisticRegression(C=1)
     return Race(
         "a two-class probe on 1,500 × 384 made-up embeddings of unit length",
         1,
@@ -159,12 +174,14 @@ def softmax_objective(X: Any, y: ndarray, C: float) -> Callable[[Any], float]:
 
 
 def wide_probe(_: Dataset) -> Race:
-    rng, y = np.random.default_rng(1), np.arange(50_000) % 1000
+    rng = np.random.default_rng(1)
+    y = np.arange(50_000) % 1000
     families = rng.normal(0, 0.5, (50, 384))  # related classes are what makes a probe hard
     means = families[np.arange(1000) % 50] + rng.normal(0, 0.4, (1000, 384))
     X = KINDS["embedding"](rng, rng.normal(size=(len(y), 384)) + means[y])
     ours = fastcls.SoftmaxClassifier(C=10, n_jobs=THREADS)
-    peer, objective = LogisticRegression(C=10, max_iter=1000), softmax_objective(X, y, C=10)
+    peer = LogisticRegression(C=10, max_iter=1000)
+    objective = softmax_objective(X, y, C=10)
     return Race(
         "a probe of 1,000 classes at C = 10, on 50,000 × 384 made-up embeddings of unit length",
         2,
@@ -182,7 +199,8 @@ def _torch_net(X: ndarray, y: ndarray) -> Callable[[ndarray], ndarray]:
     torch.set_num_threads(THREADS)
     net = nn.Sequential(nn.Linear(X.shape[1], 100), nn.ReLU(), nn.Linear(100, y.max() + 1))
     adam = torch.optim.Adam(net.parameters(), fused=True)
-    rows, labels = torch.from_numpy(X), torch.from_numpy(y)
+    rows = torch.from_numpy(X)
+    labels = torch.from_numpy(y)
     for _ in range(5):
         for batch in torch.randperm(len(rows)).split(200):
             adam.zero_grad()
@@ -192,7 +210,9 @@ def _torch_net(X: ndarray, y: ndarray) -> Callable[[ndarray], ndarray]:
 
 
 def net(data: Dataset) -> Race:
-    X, y, test = _pixels(data.X_train), data.y_train, _pixels(data.X_test)
+    X = _pixels(data.X_train)
+    y = data.y_train
+    test = _pixels(data.X_test)
     ours = fastcls.TwoLayerNetClassifier(max_iter=5, early_stopping=False, n_jobs=THREADS)
 
     def accuracy(predict: Callable[[ndarray], ndarray], rows: ndarray) -> float:

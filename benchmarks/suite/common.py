@@ -47,7 +47,8 @@ def clusters(
     """Rows around ten centres, which are the same for every seed, and their labels."""
     rng = np.random.default_rng(seed)
     centres = np.random.default_rng(0).uniform(128 - spread, 128 + spread, (10, width))
-    X, y = np.empty((length, width), dtype), rng.integers(10, size=length)
+    X = np.empty((length, width), dtype)
+    y = rng.integers(10, size=length)
     for start in range(0, length, 500):  # a whole float64 copy would set the peak of memory
         means = centres[y[start : start + 500]]
         X[start : start + 500] = means + rng.uniform(-96, 96, means.shape)
@@ -57,7 +58,8 @@ def clusters(
 def documents(length: int, width: int, words: int, n_classes: int) -> tuple[Any, ndarray]:
     """Sparse unit rows of distinct words, some far commoner than others, and noisy labels."""
     rng = np.random.default_rng(0)
-    columns, band = np.empty((length, words), np.int32), width // words
+    columns = np.empty((length, words), np.int32)
+    band = width // words
     for word in range(words):  # one from each band of the columns
         columns[:, word] = word * band + band * rng.random(length) ** 4
     starts = np.arange(0, columns.size + 1, words, dtype=np.int32)

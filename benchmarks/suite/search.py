@@ -7,7 +7,8 @@ import numpy as np
 
 from .common import _Call, clusters, feature, fill_disk_cache
 
-DTYPES, METRICS = ["uint8", "float32", "float64"], ["euclidean", "manhattan", "cosine"]
+DTYPES = ["uint8", "float32", "float64"]
+METRICS = ["euclidean", "manhattan", "cosine"]
 
 
 def setup_cache() -> None:
@@ -18,7 +19,8 @@ setup_cache.timeout = 600  # a new commit compiles every kernel
 
 
 def _search(rows: int, features: int, dtype: str, metric: str) -> Callable:
-    points, queries = clusters(rows, features, dtype)[0], clusters(500, features, dtype, 1)[0]
+    points = clusters(rows, features, dtype)[0]
+    queries = clusters(500, features, dtype, 1)[0]
     return partial(feature("nearest_neighbors"), queries, points, 5, metric)
 
 
@@ -31,36 +33,43 @@ class SearchBySize(_Call):
 
 
 class SearchByMetric(_Call):
-    param_names, params = ("dtype", "metric"), (DTYPES, METRICS)
+    param_names = ("dtype", "metric")
+    params = (DTYPES, METRICS)
 
     def prepare(self, dtype: str, metric: str) -> Callable:
         return _search(20_000, 784, dtype, metric)
 
 
 class Radius(_Call):
-    param_names, params = ("dtype",), (DTYPES[:2],)
+    param_names = ("dtype",)
+    params = (DTYPES[:2],)
 
     def prepare(self, dtype: str) -> Callable:
-        points, queries = clusters(20_000, 784, dtype)[0], clusters(500, 784, dtype, 1)[0]
+        points = clusters(20_000, 784, dtype)[0]
+        queries = clusters(500, 784, dtype, 1)[0]
         search = feature("NearestNeighbors")(n_neighbors=20)
         radius = np.median(search.fit(points).kneighbors(queries)[0][:, -1])
         return lambda: search.fit(points).radius_neighbors(queries, radius)
 
 
 class Matrix(_Call):
-    param_names, params = ("dtype", "metric"), (DTYPES, METRICS)
+    param_names = ("dtype", "metric")
+    params = (DTYPES, METRICS)
 
     def prepare(self, dtype: str, metric: str) -> Callable:
-        X, Y = clusters(500, 784, dtype, 1)[0], clusters(5000, 784, dtype)[0]
+        X = clusters(500, 784, dtype, 1)[0]
+        Y = clusters(5000, 784, dtype)[0]
         return partial(feature("pairwise_distances"), X, Y, metric)
 
 
 class Vote(_Call):
-    param_names, params = ("k", "classes"), ([5, 100], [10, 1000])
+    param_names = ("k", "classes")
+    params = ([5, 100], [10, 1000])
 
     def prepare(self, k: int, classes: int) -> Callable:
         rng = np.random.default_rng(0)
-        labels, weights = rng.integers(classes, size=(20_000, k)), rng.random((20_000, k))
+        labels = rng.integers(classes, size=(20_000, k))
+        weights = rng.random((20_000, k))
         return partial(feature("knn_vote"), labels, classes, weights)
 
 
@@ -69,12 +78,14 @@ class Classifier(_Call):
     params = (["KNeighborsClassifier", "KNeighborsClassifierCV"], DTYPES[:2])
 
     def prepare(self, name: str, dtype: str) -> Callable:
-        model, (X, y) = feature(name)(), clusters(5000, 784, dtype)
+        model = feature(name)()
+        (X, y) = clusters(5000, 784, dtype)
         return lambda: model.fit(X, y).predict(X[:1000])
 
 
 class OneQuery(_Call):
-    param_names, params = ("dtype",), (DTYPES[:2],)
+    param_names = ("dtype",)
+    params = (DTYPES[:2],)
 
     def prepare(self, dtype: str) -> Callable:
         X, y = clusters(20_000, 784, dtype)

@@ -30,8 +30,13 @@ def timeraw_import() -> str:
 class FirstCall:
     """The whole life of the process, from the interpreter's start."""
 
-    param_names, params = ("name", "cache"), (list(CALLS), ["warm", "empty"])
-    number, repeat, rounds, warmup_time, timeout = 1, 3, 1, 0, 300
+    param_names = ("name", "cache")
+    params = (list(CALLS), ["warm", "empty"])
+    number = 1
+    repeat = 3
+    rounds = 1
+    warmup_time = 0
+    timeout = 300
 
     def setup(self, name: str, cache: str) -> None:
         feature(name)

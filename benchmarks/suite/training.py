@@ -40,7 +40,8 @@ class LinearLoss(_Call):
 
 
 class NetLoss(_Call):
-    param_names, params = ("dtype",), (DTYPES,)
+    param_names = ("dtype",)
+    params = (DTYPES,)
 
     def prepare(self, dtype: str) -> Callable:
         shapes = {"W1": (784, 100), "b1": (100,), "W2": (100, 10), "b2": (10,)}
@@ -49,7 +50,8 @@ class NetLoss(_Call):
 
 
 class Fit(_Call):
-    param_names, params = ("model", "dtype"), (list(FITS), DTYPES[:2])
+    param_names = ("model", "dtype")
+    params = (list(FITS), DTYPES[:2])
 
     def prepare(self, key: str, dtype: str) -> Callable:
         name, options = FITS[key]
@@ -81,10 +83,12 @@ class SparseFit(_Call):
 
 
 class ManyClasses(_Call):
-    param_names, params = ("job",), (["gradient", "fit"],)
+    param_names = ("job",)
+    params = (["gradient", "fit"],)
 
     def prepare(self, job: str) -> Callable:
-        rng, y = np.random.default_rng(0), np.arange(10_000) % 1000
+        rng = np.random.default_rng(0)
+        y = np.arange(10_000) % 1000
         X = rng.normal(size=(len(y), 128)) + rng.normal(0, 0.5, (1000, 128))[y]
         X = (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32)
         if job == "gradient":

@@ -23,10 +23,12 @@ from benchmarks.race import harness
 from benchmarks.survey.workloads import RACED, Workload, draw
 
 _MOST_RATIO = 10  # in the mean, so that a peer's failure cannot hide one of ours
-_MOST_TURNS, _ENOUGH_SECONDS = 5, 1.0
+_MOST_TURNS = 5
+_ENOUGH_SECONDS = 1.0
 _PAUSE = 0.1  # seconds for the last contender's threads to stop spinning
 _ALLOWED_EXCESS = 2e-3  # twice the default tol
-_KS, _METRICS = (1, 5, 5, 20, 50), ("euclidean",) * 4 + ("manhattan", "cosine")
+_KS = (1, 5, 5, 20, 50)
+_METRICS = ("euclidean",) * 4 + ("manhattan", "cosine")
 _MOST_QUERIES = {"euclidean": 3000, "cosine": 3000, "manhattan": 400}  # to spare the peer
 _CHECKED = 5  # queries
 
@@ -83,9 +85,11 @@ def race_fit(name: str, workload: Workload) -> tuple[float, str]:
 
 def race_search(workload: Workload, rng: np.random.Generator) -> tuple[float, str]:
     """The same for kNN's fit plus predict. The last rows are the queries."""
-    k, metric = int(rng.choice(_KS)), str(rng.choice(_METRICS))
+    k = int(rng.choice(_KS))
+    metric = str(rng.choice(_METRICS))
     n_queries = min(len(workload.X) // 4, _MOST_QUERIES[metric])
-    (X, queries), y = np.split(workload.X, [-n_queries]), workload.y[:-n_queries]
+    (X, queries) = np.split(workload.X, [-n_queries])
+    y = workload.y[:-n_queries]
     ours = fastcls.KNeighborsClassifier(k, metric=metric)
     peer = KNeighborsClassifier(k, metric=metric)
     found = ours.fit(X, y).kneighbors(queries)[1][:_CHECKED]
@@ -94,7 +98,8 @@ def race_search(workload: Workload, rng: np.random.Generator) -> tuple[float, st
     our_time, peer_time = best_times(
         [lambda: ours.fit(X, y).predict(queries), lambda: peer.fit(X, y).predict(queries)]
     )
-    ratio, shape = peer_time / our_time, f"{len(X)} × {X.shape[1]}, k = {k}, {metric}"
+    ratio = peer_time / our_time
+    shape = f"{len(X)} × {X.shape[1]}, k = {k}, {metric}"
     print(f"{workload.kind:11}{shape:37}{1e3 * our_time:9.1f} ms{ratio:8.2f}×  {fault}", flush=True)
     return ratio, fault
 

@@ -100,7 +100,8 @@ SMALL = Limits((40, 1000), 60, (2, 2, 3, 5, 10), 2e6)  # which an exact solver c
 
 def draw(limits: Limits, seed: int, number: int) -> Workload:
     """Normal classes that overlap, seen through one kind of features after another."""
-    rng, kind = np.random.default_rng([seed, number]), list(KINDS)[number % len(KINDS)]
+    rng = np.random.default_rng([seed, number])
+    kind = list(KINDS)[number % len(KINDS)]
     n_classes = int(rng.choice(limits.classes))
     narrowest = min(64, limits.widest // 2) if kind == "embedding" else 3
     width = int(_between(rng, narrowest, limits.widest))

@@ -88,7 +88,8 @@ def ascend(
 
     Returns True at the round's end, or False if the products reach `pause` first.
     """
-    cursor, duals = cursors[0], problem.duals
+    cursor = cursors[0]
+    duals = problem.duals
     while True:
         if cursor.position == 0:
             _move_anchor(iterate)
@@ -97,8 +98,10 @@ def ascend(
             cursor.n_moved = 0
             cursor.moved_margins = 0.0
         while cursor.position < cursor.n_rows:
-            at, last = cursor.position, cursor.n_rows - 1
-            soon, later = order[min(at + 1, last)], order[min(at + 2, last)]
+            at = cursor.position
+            last = cursor.n_rows - 1
+            soon = order[min(at + 1, last)]
+            later = order[min(at + 2, last)]
             for wrong in duals.active[soon, : min(duals.n_active[soon], _PREFETCHED_PAIRS)]:
                 prefetch(duals.slopes[soon, wrong:].ctypes.data)
             prefetch(duals.active[later].ctypes.data)
@@ -130,8 +133,10 @@ def _visit(
     """Drop the settled pairs of a row, and give the others their best slopes."""
     data, standardizer, delta, duals, scratch, _ = problem
     _, outputs, scores, factors, steps = scratch
-    label, weight = data.labels[row], data.weights[row]
-    slopes, active = duals.slopes[row], duals.active[row, : duals.n_active[row]]
+    label = data.labels[row]
+    weight = data.weights[row]
+    slopes = duals.slopes[row]
+    active = duals.active[row, : duals.n_active[row]]
     z = staged_row(scratch.row, data.rows, row, standardizer, later)
     stiffness = max(weight * square(z), _TINY)  # how fast a score falls as a slope rises
     cursor.products += ROW_PRODUCTS + len(active)
@@ -151,14 +156,16 @@ def _visit(
     for wrong in active:
         margin = float(scores[wrong]) - float(scores[label]) + delta
         if not is_settled(slopes[wrong], margin, room):
-            active[n_active], steps[n_active] = wrong, margin / stiffness
+            active[n_active] = wrong
+            steps[n_active] = margin / stiffness
             n_active += 1
     duals.n_active[row] = n_active
     if n_active == 0:
         return
 
     shared = 0.0 if is_binary else _shared_step(slopes, active[:n_active], steps)
-    total, n_moved = 0.0, 0
+    total = 0.0
+    n_moved = 0
     for k, wrong in enumerate(active[:n_active]):
         slope = _clipped(slopes[wrong] + steps[k] - shared)
         change = slope - slopes[wrong]
@@ -166,7 +173,8 @@ def _visit(
             slopes[wrong] = slope
             total += change
             n_moved += 1
-            outputs[n_moved], factors[wrong] = wrong, -weight * change
+            outputs[n_moved] = wrong
+            factors[wrong] = -weight * change
             cursor.moved_margins += abs(steps[k]) * stiffness
     if n_moved == 0:
         return
@@ -175,7 +183,8 @@ def _visit(
 
     factors[label] = weight * total
     if is_binary:
-        factors[0], n_moved = factors[1], 0
+        factors[0] = factors[1]
+        n_moved = 0
     add_to(z, weights, outputs[: 1 + n_moved], factors)
     for output in outputs[: 1 + n_moved]:
         factors[output] = 0
@@ -193,7 +202,8 @@ def _shared_step(slopes: ndarray, active: ndarray, steps: ndarray) -> float:
     low = -1.0 * len(active)
     high = 1.0 * len(active)
     for _ in range(_MOST_ROOT_STEPS):
-        excess, n_free = -shared, 0
+        excess = -shared
+        n_free = 0
         for k, wrong in enumerate(active):
             target = slopes[wrong] + steps[k] - shared
             excess += _clipped(target) - slopes[wrong]

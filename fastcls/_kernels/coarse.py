@@ -17,7 +17,9 @@ MARGIN = 2e-6  # of each square in the test: over 30 roundings of float32
 FAR = 1e16  # a length whose square fits float32
 _FARTHEST_TESTED = FAR / 10  # a longer row gets the slack FAR, and passes every test
 _UNDERFLOW = 1e-30  # far more than float32 can lose in the test
-_COLUMNS, _GROUP, _RUN_STEPS = STEP.columns, STEP.group, STEP.most_steps
+_COLUMNS = STEP.columns
+_GROUP = STEP.group
+_RUN_STEPS = STEP.most_steps
 _CODES_PER_SUM = _GROUP // SUMS_PER_COLUMN
 
 
@@ -40,7 +42,8 @@ class CoarseQueries(NamedTuple):
 @inline
 def _terms(codes: Codes, i: int, unit: float) -> tuple[float, float, float]:
     """A row's scale, its square less the margin, and its slack."""
-    norm, slack = math.sqrt(codes.squares[i]) / unit, codes.slacks[i] / unit
+    norm = math.sqrt(codes.squares[i]) / unit
+    slack = codes.slacks[i] / unit
     if max(norm, slack) > _FARTHEST_TESTED:
         return 0.0, 0.0, FAR
     return codes.scales[i] / unit, (1 - MARGIN) * norm * norm, slack
@@ -51,7 +54,8 @@ def write_points(codes: Codes, unit: float, first: int, out: CoarsePoints) -> No
     """The terms of the points from `first` on."""
     for i in range(len(codes.scales)):
         scale, square, slack = _terms(codes, i, unit)
-        out.scales[first + i], out.slacks[first + i] = scale, slack
+        out.scales[first + i] = scale
+        out.slacks[first + i] = slack
         out.floors[first + i] = square - (1 + MARGIN) * slack * slack - _UNDERFLOW
 
 
@@ -66,6 +70,7 @@ def write_queries(codes: Codes, out: CoarseQueries) -> None:
         column = i % _COLUMNS
         for step in range(len(panel)):
             for g in range(_GROUP):
-                code, place = row[step * _GROUP + g], column * _GROUP + g
+                code = row[step * _GROUP + g]
+                place = column * _GROUP + g
                 panel[step, place] = code
                 offsets[step // _RUN_STEPS, place // _CODES_PER_SUM] -= POINT_BIAS * code

@@ -69,7 +69,9 @@ def quantize(
 ) -> None:
     """Round factor × row − centre, with a scale for each row. The slack is a euclidean length."""
     for i in range(len(rows)):
-        row, factor, values = rows[i], factors[i], out.values[i]
+        row = rows[i]
+        factor = factors[i]
+        values = out.values[i]
         scale = _scale(row, factor, centre, limits)
         squares = errors = zeros(LANES, float64)
         for j in range(0, len(row), LANES):
@@ -78,11 +80,10 @@ def quantize(
             store(values, j, code + limits.bias)
             squares = multiply_add(code, code, squares)
             errors = multiply_add(x - code, x - code, errors)
-        norm, error = (
-            scale * math.sqrt(quick_total(squares)),
-            scale * math.sqrt(quick_total(errors)),
-        )
-        out.scales[i], out.squares[i] = scale, norm * norm
+        norm = scale * math.sqrt(quick_total(squares))
+        error = scale * math.sqrt(quick_total(errors))
+        out.scales[i] = scale
+        out.squares[i] = norm * norm
         out.slacks[i] = error + _SLACK_MARGIN * (norm + error) + LEAST_SCALE
 
 

@@ -19,7 +19,8 @@ class CSR(NamedTuple):
 @inline
 def cells(rows: CSR, row_id: int) -> tuple[ndarray, ndarray]:
     """The columns and the values of a row."""
-    start, stop = rows.starts[row_id], rows.starts[row_id + 1]
+    start = rows.starts[row_id]
+    stop = rows.starts[row_id + 1]
     return rows.columns[start:stop], rows.values[start:stop]
 
 

@@ -36,8 +36,12 @@ def review_scores(
     """
     losses = slopes = 0.0
     for i, row in enumerate(row_ids):
-        label, weight = data.labels[row], data.weights[row]
-        own, n_active, row_loss, row_slope = scores[label, i], 0, 0.0, 0.0
+        label = data.labels[row]
+        weight = data.weights[row]
+        own = scores[label, i]
+        n_active = 0
+        row_loss = 0.0
+        row_slope = 0.0
         for wrong in range(len(scores)):
             if wrong != label:
                 margin = scores[wrong, i] - own + delta

@@ -23,7 +23,8 @@ _TINY, _HUGE = 1e-300, 1e300  # between which a product has neither underflowed 
 
 @cache
 def _sum_of_terms(metric: Metric) -> Callable[..., float]:
-    is_product, is_absolute = metric.is_angular, metric.power == 1
+    is_product = metric.is_angular
+    is_absolute = metric.power == 1
 
     @inline
     def term(x: Any, y: Any) -> Any:
@@ -33,7 +34,8 @@ def _sum_of_terms(metric: Metric) -> Callable[..., float]:
 
     @inline
     def short_sum(x: ndarray, y: ndarray, start: int, length: int) -> float:
-        lanes, whole = zeros(8, float64), start + length // 8 * 8
+        lanes = zeros(8, float64)
+        whole = start + length // 8 * 8
         for j in range(start, whole, 8):
             lanes += term(load(x, j, 8, float64), load(y, j, 8, float64))
         result = total(lanes)
@@ -61,8 +63,10 @@ def _sum_of_terms(metric: Metric) -> Callable[..., float]:
                 result += first_sums[depth]
             if depth == 0:
                 return result
-            start, length = start + length, second_lengths[depth - 1]
-            first_sums[depth - 1], second_lengths[depth - 1] = result, 0
+            start = start + length
+            length = second_lengths[depth - 1]
+            first_sums[depth - 1] = result
+            second_lengths[depth - 1] = 0
 
     return pairwise_sum
 
@@ -89,7 +93,8 @@ def _cosine(xy: float, xx: float, yy: float) -> float:
 @cache
 def distance_function(metric: Metric) -> Callable[..., float]:
     sum_of_terms = _sum_of_terms(metric)
-    is_cosine, is_root = metric.is_angular, metric.takes_root
+    is_cosine = metric.is_angular
+    is_root = metric.takes_root
 
     @inline
     def distance(queries: Any, i: int, points: Any, j: int) -> float:
@@ -104,7 +109,8 @@ def distance_function(metric: Metric) -> Callable[..., float]:
 
 @cache
 def search_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
-    distance, put = distance_function(metric), SINKS[sink_type].put
+    distance = distance_function(metric)
+    put = SINKS[sink_type].put
 
     @jit
     def search(queries: Any, which: ndarray, points: Any, start: int, stop: int, sink: Any) -> None:

@@ -39,7 +39,7 @@ def _stage_dense_row(
     rows: ndarray, row_id: int, standardizer: Standardizer, out: ndarray, later: int
 ) -> None:
     """Write a row as the model sees it, and prefetch a later one. The scale's padding is 0."""
-    (centre, scale) = standardizer
+    centre, scale = standardizer
     width = rows.shape[1]
     ahead = rows[later].ctypes.data
     for j in range(0, width, LANES):

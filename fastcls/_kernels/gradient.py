@@ -102,7 +102,8 @@ def gradient_kernel(dtype: str, form: str) -> Callable[..., float]:
     ) -> float:
         """The summed loss of the given rows. Its gradient, shaped as the weights, is written."""
         staged, scores, _ = scratch
-        size, result = len(staged), 0.0
+        size = len(staged)
+        result = 0.0
         for start in range(0, len(row_ids), size):
             block = row_ids[start : start + size]
             ahead = addresses(data.rows, row_ids[start + size : start + 2 * size])
@@ -132,7 +133,8 @@ def descent_kernel(dtype: str, form: str) -> Callable[..., float]:
         batch_size: int,
     ) -> float:
         """Take a step for each batch of the given rows. Returns their summed loss."""
-        result, weights = 0.0, layer.weights
+        result = 0.0
+        weights = layer.weights
         for step, start in enumerate(range(0, len(row_ids), batch_size), steps_before + 1):
             batch = row_ids[start : start + batch_size]
             result += loss_and_gradient(

@@ -17,8 +17,10 @@ def sort_heaps(distances: ndarray, indices: ndarray) -> None:
     """Turn the heap in each row into a list, nearest first."""
     for i in range(len(distances)):
         for last in range(distances.shape[1] - 1, 0, -1):
-            distance, index = distances[i, last], indices[i, last]
-            distances[i, last], indices[i, last] = distances[i, 0], indices[i, 0]
+            distance = distances[i, last]
+            index = indices[i, last]
+            distances[i, last] = distances[i, 0]
+            indices[i, last] = indices[i, 0]
             _replace_worst(distances[i], indices[i], last, distance, index)
 
 
@@ -29,13 +31,17 @@ def _is_after(distance: float, index: int, other_distance: float, other_index: i
 
 @inline
 def _replace_worst(keys: ndarray, indices: ndarray, size: int, key: float, index: int) -> None:
-    hole, child = 0, 1
+    hole = 0
+    child = 1
     while child < size:
         sibling = min(child + 1, size - 1)
         if _is_after(keys[sibling], indices[sibling], keys[child], indices[child]):
             child += 1
         if not _is_after(keys[child], indices[child], key, index):
             break
-        keys[hole], indices[hole] = keys[child], indices[child]
-        hole, child = child, 2 * child + 1
-    keys[hole], indices[hole] = key, index
+        keys[hole] = keys[child]
+        indices[hole] = indices[child]
+        hole = child
+        child = 2 * child + 1
+    keys[hole] = key
+    indices[hole] = index

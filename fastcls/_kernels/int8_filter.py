@@ -18,11 +18,13 @@ from fastcls._simd.memory import load, prefetch, stack_array, store
 from fastcls._simd.storage import CACHE_LINE
 from fastcls._simd.vector import multiply_add, pop_lane, true_lanes
 
-_ROWS, _COLUMNS = STEP.rows, STEP.columns
+_ROWS = STEP.rows
+_COLUMNS = STEP.columns
 BLOCK = 32 * _ROWS  # points that each panel meets in turn. Their fine codes stay in cache meanwhile
 _FIRST_BLOCK = 2 * _ROWS  # the limits are renewed between blocks, and at first they fall fast
 _PANELS_TO_PREFETCH = 8  # with fewer, most of the fine codes are never read
-_TWO_COLUMNS, _TILE_SIZE = 2 * _COLUMNS, _ROWS * _COLUMNS
+_TWO_COLUMNS = 2 * _COLUMNS
+_TILE_SIZE = _ROWS * _COLUMNS
 
 
 @inline
@@ -62,7 +64,8 @@ def _find_hits(
             dots = points.scales[j] * load(sums, i * _COLUMNS, _COLUMNS, float32)
             allowed = multiply_add(points.slacks[j], doubled_reach, rest)
             wanted = true_lanes(points.floors[j] <= multiply_add(dots, doubled_scales, allowed))
-            hit_points[count], hit_queries[count] = j, wanted
+            hit_points[count] = j
+            hit_queries[count] = wanted
             count += uint64(wanted != 0)  # a branch here would be mispredicted too often
     return int(count)
 
@@ -101,7 +104,8 @@ def list_points(
     The search began at `origin`.
     Returns where it ended, which is early if a list fills, and how many pairs passed the tile.
     """
-    hit_points, hit_queries = stack_array(BLOCK, uint64), stack_array(BLOCK, int64)
+    hit_points = stack_array(BLOCK, uint64)
+    hit_queries = stack_array(BLOCK, int64)
     n_panels = len(coarse_queries.panels)
     n_refined = 0
     is_full = False
@@ -115,7 +119,8 @@ def list_points(
                 coarse_queries, p, lists.limits, coarse_points, start, end, hit_points, hit_queries
             )
             for at in range(n_hits):
-                j, wanted = hit_points[at], hit_queries[at]
+                j = hit_points[at]
+                wanted = hit_queries[at]
                 while wanted and j < uint64(end):  # the last tile may have read on
                     lane, wanted = pop_lane(wanted)
                     i = uint64(p * _COLUMNS + lane)

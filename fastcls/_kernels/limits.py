@@ -35,7 +35,8 @@ def note(uppers: ndarray, sizes: ndarray, i: int, k: int, upper: float, limit: f
 
 @inline
 def _replace_greatest(heap: ndarray, key: float) -> None:
-    hole, child = 0, 1
+    hole = 0
+    child = 1
     while child < len(heap):
         sibling = min(child + 1, len(heap) - 1)
         if heap[sibling] > heap[child]:
@@ -43,7 +44,8 @@ def _replace_greatest(heap: ndarray, key: float) -> None:
         if heap[child] <= key:
             break
         heap[hole] = heap[child]
-        hole, child = child, 2 * child + 1
+        hole = child
+        child = 2 * child + 1
     heap[hole] = key
 
 
@@ -51,11 +53,14 @@ def _replace_greatest(heap: ndarray, key: float) -> None:
 def _thin(uppers: ndarray, k: int) -> tuple[int, float]:
     """Find a bound that a little over k do not exceed. Returns how many are kept, and the bound."""
     most = k + (len(uppers) - k) // 4  # dropping more than the rest is safe, as ties may force
-    low, high = math.inf, 0.0
+    low = math.inf
+    high = 0.0
     for upper in uppers:
-        low, high = min(low, upper), max(high, upper)
+        low = min(low, upper)
+        high = max(high, upper)
     for _ in range(_MOST_BISECTIONS):
-        middle, within = min((low + high) / 2, high), 0
+        middle = min((low + high) / 2, high)
+        within = 0
         for at in range(len(uppers)):
             if uppers[at] <= middle:
                 within += 1

@@ -41,7 +41,8 @@ def _hinge(scores: ndarray, at: int, own: Any, weight: Any, loss: Loss) -> Any:
 
 @inline
 def _softmax(scores: ndarray, at: int, own: Any, weight: Any) -> Any:
-    top, wrong = own, zeros(LANES, scores.dtype)
+    top = own
+    wrong = zeros(LANES, scores.dtype)
     for row in scores:
         top = max(top, load(row, at, LANES, scores.dtype))
     for row in scores:

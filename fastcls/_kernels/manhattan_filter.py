@@ -16,7 +16,8 @@ from fastcls._simd.cpu import STEPS
 from fastcls._simd.memory import load
 from fastcls._simd.vector import lane, pop_lane, true_lanes
 
-_ROWS, _COLUMNS = STEPS["byte_l1"].rows, STEPS["byte_l1"].columns
+_ROWS = STEPS["byte_l1"].rows
+_COLUMNS = STEPS["byte_l1"].columns
 _fill = panel_sums("byte_l1")
 
 
@@ -41,7 +42,8 @@ def list_points(
 ) -> int:
     """List the points within each query's limit. Returns where it ended: early, if a list fills."""
     for first in range(start, stop, _COLUMNS):
-        slacks, longest = load(points.slacks, first, _COLUMNS, float64), 0
+        slacks = load(points.slacks, first, _COLUMNS, float64)
+        longest = 0
         for top in range(0, len(codes), _ROWS):
             _fill(codes, top, panels[first // _COLUMNS], sums)
             for i in range(top, min(top + _ROWS, len(codes))):
@@ -49,7 +51,8 @@ def list_points(
                 within = true_lanes(lengths - slacks <= lists.limits[i] + queries.slacks[i])
                 while within:
                     column, within = pop_lane(within)
-                    j, length = first + column, lane(lengths, column)
+                    j = first + column
+                    length = lane(lengths, column)
                     slack = queries.slacks[i] + points.slacks[j]
                     clips = queries.clips[i] + points.clips[j]
                     admit(lists, i, j, length - slack, length + slack + clips)

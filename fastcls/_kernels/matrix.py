@@ -28,7 +28,8 @@ class Formula(NamedTuple):
 def shift(rows: ndarray, factors: ndarray, centre: ndarray, out: ndarray, squares: ndarray) -> None:
     """out = factor × row − centre, and its squared norm."""
     for i in range(len(rows)):
-        row, sums = rows[i], zeros(LANES, float64)
+        row = rows[i]
+        sums = zeros(LANES, float64)
         for j in range(0, len(row), LANES):
             x = factors[i] * load_padded(row, j, LANES, float64) - load(centre, j, LANES, float64)
             store_clipped(out[i], j, x)

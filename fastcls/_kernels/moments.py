@@ -19,7 +19,8 @@ def _add(sums: ndarray, at: int, terms: object) -> None:
 def add_class_sums(data: Examples, row_ids: ndarray, sums: ndarray) -> None:
     """sums[c] += Σ weight × row, over the given rows of class c."""
     for row_id in row_ids:
-        out, weight = sums[data.labels[row_id]], data.weights[row_id]
+        out = sums[data.labels[row_id]]
+        weight = data.weights[row_id]
         for j in range(0, data.rows.shape[1], LANES):
             _add(out, j, weight * load_cells(data.rows, row_id, j, float64))
 
@@ -58,7 +59,12 @@ def add_sparse_class_sums(data: Examples, row_ids: ndarray, sums: ndarray) -> No
 
 
 # The columns of a table with one cache line for each feature.
-ORIGIN, MIDDLE, REACH, STORED_WEIGHT, FIRST_SUM, TABLE_COLUMNS = 0, 1, 2, 3, 4, 8
+ORIGIN = 0
+MIDDLE = 1
+REACH = 2
+STORED_WEIGHT = 3
+FIRST_SUM = 4
+TABLE_COLUMNS = 8
 
 
 @jit

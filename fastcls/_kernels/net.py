@@ -85,7 +85,8 @@ def net_kernel(dtype: str) -> Callable[..., None]:
     @part
     def backward(share: Share, hidden: ndarray, data: Examples, block: ndarray, add: bool) -> None:
         start, first, second, staged, scores, d_hidden, totals = share
-        stop, idle = start + len(d_hidden), addresses(data.rows, block[:0])
+        stop = start + len(d_hidden)
+        idle = addresses(data.rows, block[:0])
         multiply(second.weights, hidden, scores, False, idle)
         totals[1] += _weight_of_the_right(scores, data, block)
         totals[0] += differentiate(Loss(False, 0.0, 0.0), scores, data, block)
@@ -106,9 +107,12 @@ def net_kernel(dtype: str) -> Callable[..., None]:
         turn: int,
     ) -> None:
         """Go backward through one block, and forward through the next."""
-        row_ids, cuts, size = plan.row_ids, plan.cuts, plan.batch_size
+        row_ids = plan.row_ids
+        cuts = plan.cuts
+        size = plan.batch_size
         if turn > 0:
-            start, stop = cuts[turn - 1], cuts[turn]
+            start = cuts[turn - 1]
+            stop = cuts[turn]
             block = row_ids[start:stop]
             backward(share, hidden[1 - turn % 2], data, block, start % size > 0)
             if plan.rule.rate and (stop % size == 0 or stop == len(row_ids)):

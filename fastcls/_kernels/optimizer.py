@@ -33,7 +33,8 @@ class Layer(NamedTuple):
 @part
 def descend(layer: Layer, rule: Rule, step: int, batch_size: int) -> None:
     """Take step number 1, 2, … against the gradient of the mean loss plus the penalty."""
-    dtype, rate = layer.weights.dtype, rule.rate
+    dtype = layer.weights.dtype
+    rate = rule.rate
     if rule.is_adam:  # both averages start from zero, which this corrects
         rate *= math.sqrt(1 - POWER_DECAY ** float(step)) / (1 - rule.momentum ** float(step))
     for i in range(len(layer.weights)):

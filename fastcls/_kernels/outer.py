@@ -36,10 +36,12 @@ def outer_kernel(dtype: str) -> Callable[..., None]:
         nothing = (staged.ctypes.data + 0, staged.ctypes.data + 0)
         start = 0
         while start < len(row_ids):
-            stop, last = start + 1, min(start + len(staged), len(row_ids))
+            stop = start + 1
+            last = min(start + len(staged), len(row_ids))
             while stop < last and groups[stop] == groups[start]:
                 stop += 1
-            some, block = staged[: stop - start], blocks[groups[start]]
+            some = staged[: stop - start]
+            block = blocks[groups[start]]
             stage(rows, row_ids[start:stop], standardizer, staged)
             for row, root in zip(some, roots[start:stop]):
                 for j in range(0, size, LANES):
@@ -58,7 +60,8 @@ def couple_classes(blocks: ndarray, hessian: ndarray) -> None:
 
     B is blocks[a(a − 1)/2 + b], by its lower triangle. hessian: (classes − 1, size) twice over.
     """
-    group, size = 0, blocks.shape[1]
+    group = 0
+    size = blocks.shape[1]
     for a in range(1, len(hessian) + 1):
         for b in range(a):
             for i in range(size):

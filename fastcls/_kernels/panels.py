@@ -13,7 +13,9 @@ from fastcls._simd.tile import tile
 
 @cache
 def panel_sums(step: str) -> Callable[..., None]:
-    rows, group, most_steps = STEPS[step].rows, STEPS[step].group, STEPS[step].most_steps
+    rows = STEPS[step].rows
+    group = STEPS[step].group
+    most_steps = STEPS[step].most_steps
 
     @inline
     def fill(queries: ndarray, top: int, panel: ndarray, sums: ndarray) -> None:

@@ -32,7 +32,10 @@ def _even_share(total: int, most: int) -> int:
 def products(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., Addresses]]:
     name = f"{dtype}_dot"
     step = STEPS[name]
-    rows, vectors, lanes, columns = step.rows, step.vectors, step.lanes, step.columns
+    rows = step.rows
+    vectors = step.vectors
+    lanes = step.lanes
+    columns = step.columns
     depth = step.most_steps  # so many rows of a panel also fit the first-level cache
     cached_vectors = _CACHED_BYTES // (lanes * np.dtype(dtype).itemsize)
 
@@ -63,7 +66,8 @@ def products(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., Addres
             for top in range(0, len(a), height):
                 some = a[top : top + height, start : start + length]
                 for left in range(0, len(b), vectors):
-                    others, totals = b[left:, start:], out[top:, left:]
+                    others = b[left:, start:]
+                    totals = out[top:, left:]
                     row_tile(name, some, others, totals, add or start > 0, address)
                     address = min(address + some.shape[1] // lanes * CACHE_LINE, end)
         return address, end
@@ -79,7 +83,8 @@ def packed_products(dtype: str) -> tuple[Callable[..., Addresses], Callable[...,
     and in order. `room` holds the panels, one below the other: (any number of steps, columns).
     """
     name = f"{dtype}_dot"
-    rows, columns = STEPS[name].rows, STEPS[name].columns
+    rows = STEPS[name].rows
+    columns = STEPS[name].columns
     tile_bytes = rows * columns * np.dtype(dtype).itemsize
 
     @part

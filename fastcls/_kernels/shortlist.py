@@ -51,7 +51,8 @@ def admit(lists: Shortlists, i: Any, point: Any, lower: float, upper: float) -> 
 @jit
 def make_room(lists: Shortlists, room: int) -> bool:
     """Prune the lists that lack room for so many more points. False if one stays crowded."""
-    capacity, succeeded = lists.entries.shape[1], True
+    capacity = lists.entries.shape[1]
+    succeeded = True
     for i in range(len(lists.counts)):
         if lists.counts[i] > capacity - room:
             _prune(lists, i)
@@ -61,7 +62,8 @@ def make_room(lists: Shortlists, room: int) -> bool:
 
 @part
 def _prune(lists: Shortlists, i: int) -> None:
-    entries, kept = lists.entries[i], 0
+    entries = lists.entries[i]
+    kept = 0
     for at in range(lists.counts[i]):
         is_wanted = entries[at].lower <= lists.limits[i]
         entries[kept] = entries[at]
@@ -72,13 +74,15 @@ def _prune(lists: Shortlists, i: int) -> None:
 
 @cache
 def settle_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
-    distance, square_scale = distance_function(metric), metric.square_scale
+    distance = distance_function(metric)
+    square_scale = metric.square_scale
     limit, put, _ = SINKS[sink_type]
 
     @jit
     def settle(lists: Shortlists, queries: Any, which: ndarray, points: Any, sink: Any) -> int:
         """Offer the queries `which` their lists, by exact distance. Returns how many it took."""
-        evaluated, limits = 0, lists.limits
+        evaluated = 0
+        limits = lists.limits
         for i in which:
             _prune(lists, i)
             _put_likeliest_first(lists, i)
@@ -101,10 +105,12 @@ def settle_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
 @inline
 def _put_likeliest_first(lists: Shortlists, i: int) -> None:
     """The exact distances of the k least upper bounds then rule out many of the others."""
-    entries, front = lists.entries[i], 0
+    entries = lists.entries[i]
+    front = 0
     for at in range(lists.counts[i]):
         if entries[at].upper <= lists.limits[i]:
-            a, b = entries[front], entries[at]
+            a = entries[front]
+            b = entries[at]
             a.lower, b.lower = b.lower, a.lower
             a.point, b.point = b.point, a.point
             front += 1

@@ -46,7 +46,9 @@ def _put_in_list(pairs: Pairs, i: int, distance: float, j: int) -> None:
     if distance <= pairs.radius:
         at = pairs.size[0]
         if at < len(pairs.points):
-            pairs.queries[at], pairs.points[at], pairs.distances[at] = i, j, distance
+            pairs.queries[at] = i
+            pairs.points[at] = j
+            pairs.distances[at] = distance
         pairs.size[0] = at + 1
 
 

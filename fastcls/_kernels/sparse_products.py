@@ -19,7 +19,7 @@ _STRIP = 64  # features that are transposed at once, so that their rows of the t
 @jit
 def fold(weights: ndarray, standardizer: Standardizer, table: ndarray, biases: ndarray) -> None:
     """Write weights of (outputs, features + 1) as a table. `biases` is room for float64 sums."""
-    (centre, scale) = standardizer
+    centre, scale = standardizer
     width = len(table) - 1
     for output in range(len(weights)):
         biases[output] = weights[output, width] * -centre[width]
@@ -38,7 +38,7 @@ def fold(weights: ndarray, standardizer: Standardizer, table: ndarray, biases: n
 @jit
 def unfold(table: ndarray, standardizer: Standardizer, gradient: ndarray) -> None:
     """From a table of Σ slope × raw row, write the gradient of (outputs, features + 1)."""
-    (centre, scale) = standardizer
+    centre, scale = standardizer
     width = len(table) - 1
     for first in range(0, width, _STRIP):
         for output in range(len(gradient)):

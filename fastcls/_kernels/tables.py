@@ -15,7 +15,8 @@ from fastcls._simd.memory import load, store
 from fastcls._simd.vector import zeros
 
 TABLE_LANES = 8  # half of the usual vector: with a few classes, more would be mostly padding
-_WIDE, _MIDDLE = 4 * TABLE_LANES, 2 * TABLE_LANES
+_WIDE = 4 * TABLE_LANES
+_MIDDLE = 2 * TABLE_LANES
 
 
 @inline

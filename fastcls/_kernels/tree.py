@@ -13,7 +13,8 @@ from fastcls._runtime.jit import inline, jit
 from fastcls._simd.memory import load, stack_array
 from fastcls._simd.vector import lane, pop_lane, quick_total, true_lanes, zeros
 
-BOX_LANES, LEAF_LANES = 4, 8
+BOX_LANES = 4
+LEAF_LANES = 8
 _DEEPEST = 64
 _MARGIN, _UNDERFLOW = 1e-9, 1e-300  # far more than the rounding of a partial and a whole sum
 
@@ -30,7 +31,8 @@ class Tree(NamedTuple):
 def walk_kernel(metric: Metric, sink_type: type) -> Callable[..., tuple[int, int]]:
     distance = distance_function(metric)
     limit, put, _ = SINKS[sink_type]
-    is_absolute, takes_root = metric.power == 1, metric.takes_root
+    is_absolute = metric.power == 1
+    takes_root = metric.takes_root
 
     @inline
     def term(difference: Any) -> Any:
@@ -67,16 +69,21 @@ def walk_kernel(metric: Metric, sink_type: type) -> Callable[..., tuple[int, int
 
         `places` are the queries in the tree's features.
         """
-        nodes, gaps = stack_array(_DEEPEST, int64), stack_array(_DEEPEST, float64)
+        nodes = stack_array(_DEEPEST, int64)
+        gaps = stack_array(_DEEPEST, float64)
         n_leaves = len(tree.leaves)
         visited = 0
         evaluated = 0
         for i in range(start, stop):
-            place, reach = places[i], most(sink, i)
-            nodes[0], gaps[0], n_waiting = 1, 0.0, 1
+            place = places[i]
+            reach = most(sink, i)
+            nodes[0] = 1
+            gaps[0] = 0.0
+            n_waiting = 1
             while n_waiting:
                 n_waiting -= 1
-                node, gap = nodes[n_waiting], gaps[n_waiting]
+                node = nodes[n_waiting]
+                gap = gaps[n_waiting]
                 while node < n_leaves and gap <= reach:
                     left = to_box(place, tree.boxes[2 * node])
                     right = to_box(place, tree.boxes[2 * node + 1])
@@ -86,7 +93,8 @@ def walk_kernel(metric: Metric, sink_type: type) -> Callable[..., tuple[int, int
                     n_waiting += 1
                 if gap > reach:
                     continue
-                leaf, ids = tree.leaves[node - n_leaves], tree.ids[node - n_leaves]
+                leaf = tree.leaves[node - n_leaves]
+                ids = tree.ids[node - n_leaves]
                 visited += len(ids)
                 for first in range(0, leaf.shape[1], LEAF_LANES):
                     sums = to_points(place, leaf, first)

@@ -11,7 +11,8 @@ from fastcls._simd.cpu import LANES
 def solve_factored(factors: ndarray, sides: ndarray) -> None:
     """Replace each row b of `sides` by the x that solves L Lᵀ x = b, for its lower triangle L."""
     for k in range(len(factors)):
-        factor, x = factors[k], sides[k]
+        factor = factors[k]
+        x = sides[k]
         for i in range(len(x)):
             whole = i - i % LANES
             known = dot(x[:whole], factor[i])

@@ -97,7 +97,8 @@ def as_rows(values: Any, name: str) -> ndarray:
     """A read-only matrix in C order, copied only if need be. A stack of images is flattened."""
     array = as_numbers(values, name)
     _check_shape(array.shape, name)
-    native, rows = array.dtype.newbyteorder("="), array
+    native = array.dtype.newbyteorder("=")
+    rows = array
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
         rows = derive(array, len(array), lambda span: frozen(array[span], native))
     return frozen(rows, native).reshape(len(rows), -1)

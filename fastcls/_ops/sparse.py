@@ -113,7 +113,8 @@ def _as_csr(matrix: Any) -> Any:
 
 def _check_compressed(matrix: Any, n_lines: int, length: int) -> None:
     """Of so many rows, or columns, of this length."""
-    starts, indices = matrix.indptr, matrix.indices
+    starts = matrix.indptr
+    indices = matrix.indices
     if starts.dtype.kind != "i" or indices.dtype.kind != "i":
         raise ValueError("indptr and indices must hold signed integers")
     if starts.shape != (n_lines + 1,):

@@ -17,7 +17,8 @@ def draft_beside(path: Path) -> Path:
 @contextmanager
 def replacing(path: Path, **text_options: Any) -> Iterator[IO[Any]]:
     """A file that takes the place of `path` once it is complete. Without options it is binary."""
-    target, draft = path.resolve(), draft_beside(path)
+    target = path.resolve()
+    draft = draft_beside(path)
     if target.exists() and not target.is_file():
         raise ValueError(f"{path} is not a regular file, so it cannot be replaced.")
     try:

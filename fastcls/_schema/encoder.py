@@ -30,7 +30,9 @@ class Encoder:
 
     @classmethod
     def learn(cls, rows: Any, names: list[str]) -> Self:
-        medians, marked, categories = {}, [], {}
+        medians = {}
+        marked = []
+        categories = {}
         for place, name in enumerate(names):
             column = rows[:, place] if isinstance(rows, ndarray) else rows[name]
             if column.dtype.name == "category":

@@ -108,7 +108,8 @@ def _named_columns(X: Any) -> tuple[list[str], list[Any]]:
         raise ValueError(f"X must be a table with some rows, got shape {np.shape(X)}.")
     if not isinstance(X, pandas.DataFrame):
         X = pandas.DataFrame(np.asarray(X, object), columns=getattr(X, "columns", None))
-    names, columns = [], []
+    names = []
+    columns = []
     for label, column in X.items():
         if not _holds_vectors(column):
             names.append(str(label))

@@ -117,5 +117,6 @@ class _PairBatch(Batch):
 
     def hand_in(self, queries: slice, offset: int) -> None:
         found = slice(self.sink.size[0])
-        owners, points = self.sink.queries[found], self.sink.points[found] + offset
+        owners = self.sink.queries[found]
+        points = self.sink.points[found] + offset
         self.collector.add(queries, owners, points, self.sink.distances[found])

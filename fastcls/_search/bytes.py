@@ -11,7 +11,8 @@ from fastcls._search.driver import Scanner, segments
 from fastcls._search.packed_bytes import PackedBytes
 
 _BATCH_BYTES = 2**18  # of the queries, which stay in the second-level cache while the panels pass
-_FEWEST_QUERIES, _MOST_QUERIES = 24, 1024
+_FEWEST_QUERIES = 24
+_MOST_QUERIES = 1024
 
 
 class ByteScanner(Scanner):
@@ -24,7 +25,8 @@ class ByteScanner(Scanner):
         self.batch_size = min(max(_BATCH_BYTES // row_size, _FEWEST_QUERIES), _MOST_QUERIES)
 
     def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
-        packed, step = self.packed, self.packed.step
+        packed = self.packed
+        step = self.packed.step
         search = search_kernel(packed.metric, batch.sink_type)
         encoded = packed.encode_queries(queries)
         sums = aligned_zeros((step.rows, step.columns), np.float64)

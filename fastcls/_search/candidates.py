@@ -66,7 +66,8 @@ class Candidates:
 
     def settle(self, longer_than: int = 0) -> None:
         """Evaluate the points of the long lists in float64, and offer them to the collector."""
-        batch, lists = self.batch, self.lists
+        batch = self.batch
+        lists = self.lists
         which = np.flatnonzero(lists.counts > longer_than)
         settle = settle_kernel(self.points.metric, batch.sink_type)
         evaluated = batch.fill(settle, lists, self.queries.operand, which, self.points.operand)

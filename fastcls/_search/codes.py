@@ -14,7 +14,8 @@ from fastcls._simd.codes import RUN, STEP, SUMS_PER_COLUMN
 from fastcls._simd.cpu import LANES
 
 if SUMS_PER_COLUMN == 1:
-    _SUM_NORM, _LARGEST_IN_PANEL = math.inf, 127.0
+    _SUM_NORM = math.inf
+    _LARGEST_IN_PANEL = 127.0
 else:  # by Cauchy-Schwarz a product then fits 16 bits, though rounding moves each code by a half
     _SUM_NORM = math.isqrt(np.iinfo(np.int16).max) - math.sqrt(RUN / SUMS_PER_COLUMN) / 2
     _LARGEST_IN_PANEL = 63.0

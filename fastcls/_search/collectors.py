@@ -157,7 +157,8 @@ class WithinRadius(Collector):
             queries, part = self._parts.pop()
             sizes = np.diff(part.starts)
             places = np.repeat(ends[queries] - part.starts[:-1], sizes) + np.arange(sizes.sum())
-            found.distances[places], found.indices[places] = part.distances, part.indices
+            found.distances[places] = part.distances
+            found.indices[places] = part.indices
             ends[queries] += sizes
         if by_distance:
             _sort_by_distance(found)

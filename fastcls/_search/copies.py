@@ -10,7 +10,8 @@ from fastcls._search.driver import Scanner
 from fastcls._search.sample import draw
 
 _VALUES_AT_ONCE = 2**17  # whose hashes are taken in the second-level cache
-_SAMPLED_ROWS, _SAMPLED_VALUES = 512, 2**19
+_SAMPLED_ROWS = 512
+_SAMPLED_VALUES = 2**19
 _ROWS_PER_SAMPLED, _FEWEST_SAMPLED = 32, 32  # among few rows, ties cost little
 _OFFERS_AT_ONCE = 2**20  # between which a search can stop, for Ctrl-C or for want of memory
 _OFTEN = 0.05  # of the sampled rows. Where fewer repeat, no group is large enough to matter
@@ -42,7 +43,8 @@ class Copies:
         rows = rows.view(f"u{rows.itemsize}")  # as for the hashes, 0.0 is not −0.0
         spans = blocks(len(rows), _VALUES_AT_ONCE // rows.shape[1])
         order = np.argsort(np.concatenate([_hashes(rows[span]) for span in spans]), kind="stable")
-        previous, is_first = np.roll(order, 1), np.empty(len(rows), bool)
+        previous = np.roll(order, 1)
+        is_first = np.empty(len(rows), bool)
         for span in spans:
             checkpoint()
             differ = rows.take(order[span], axis=0) != rows.take(previous[span], axis=0)
@@ -81,7 +83,8 @@ class CopiesScanner(Scanner):
         self.speed = of_firsts.speed
 
     def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
-        copies, groups = self.copies, batch.blank()
+        copies = self.copies
+        groups = batch.blank()
         self.of_firsts.scan(queries, slice(0, len(copies)), groups)
         most = batch.k or len(copies.members)
         offer = offer_kernel(batch.sink_type)

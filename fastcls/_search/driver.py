@@ -58,7 +58,8 @@ def run(
 
     The queries are the collector's from `first_query` on.
     """
-    n_queries, n_points = len(queries), points.stop - points.start
+    n_queries = len(queries)
+    n_points = points.stop - points.start
     speed = min(scanner.speed, n_queries)  # a few queries wait for the memory
     differences = n_points * max(queries.shape[1], LEAST_WIDTH) // speed
     threads = threads_for(n_queries * (differences + _RESULT_WORK * collector.expected), threads)

@@ -31,7 +31,8 @@ class FilterChain(Scanner):
         self.batch_size = filters[0].batch_size
 
     def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
-        found, start = Candidates(queries, self.points, batch), shard.start
+        found = Candidates(queries, self.points, batch)
+        start = shard.start
         for each in self.filters:
             may_give_up = each is not self.filters[-1] and len(queries) >= FEWEST_QUERIES
             if start < shard.stop:

@@ -23,7 +23,8 @@ class FloatFilter(Filter):
         self.batch_size = min(max(_BATCH_VALUES // points.width, 1), _MOST_QUERIES)
 
     def run(self, queries: ndarray, span: slice, found: Candidates, may_give_up: bool) -> int:
-        points, k = self.points, found.batch.k
+        points = self.points
+        k = found.batch.k
         dtype = tile_type(Rows(queries, points.metric), points)
         name = f"{dtype.__name__}_l{points.metric.power}"
         step = STEPS[name]

@@ -46,8 +46,10 @@ def nearest_neighbors(
     >>> distances.tolist(), indices.tolist()
     ([[1.0, 2.0]], [[2, 0]])
     """
-    threads, metric = thread_count(n_jobs), as_metric(metric).name
-    queries, points = as_rows(queries, "queries"), as_rows(points, "points")
+    threads = thread_count(n_jobs)
+    metric = as_metric(metric).name
+    queries = as_rows(queries, "queries")
+    points = as_rows(points, "points")
     check_widths(queries, "queries", points, "points")
     if as_count(k, "k") > len(points):
         raise ValueError(f"k = {k} is more than the number of points, {len(points)}.")
@@ -82,7 +84,8 @@ class Index:
     ) -> Neighbors:
         """The k nearest of the marked points, less each query's `own`. -1 fills a short list."""
         found = np.full((len(queries), k), np.inf), np.full((len(queries), k), -1)
-        unfinished, asked = np.arange(len(queries)), k
+        unfinished = np.arange(len(queries))
+        asked = k
         while len(unfinished) and asked < len(self.points):
             asked = min(_GROWTH * asked, len(self.points))
             for span in blocks(len(unfinished), _RESULTS_AT_ONCE // asked):

@@ -15,7 +15,8 @@ from fastcls._simd.cpu import LANES, STEPS
 
 _STEP = STEPS["byte_l1"]
 _BATCH_BYTES = 2**18  # of the queries, which stay in the second-level cache while the panels pass
-_FEWEST_QUERIES, _MOST_QUERIES = 24, 512
+_FEWEST_QUERIES = 24
+_MOST_QUERIES = 512
 _TAIL = 0.005  # of a feature's values, at each end, that may be clipped for a finer step
 _STEPS_IN_A_BYTE = 255
 
@@ -54,7 +55,8 @@ def _grid(sample: ndarray) -> tuple[ndarray, float]:
     """Each feature's value at code 0, and the step that fits the widest one's bulk into a byte."""
     ordered = np.sort(sample.T, axis=1)
     n_clipped = int(_TAIL * len(sample))
-    lows, highs = ordered[:, n_clipped], ordered[:, -1 - n_clipped]
+    lows = ordered[:, n_clipped]
+    highs = ordered[:, -1 - n_clipped]
     step = max(float(np.max(highs - lows)) / _STEPS_IN_A_BYTE, LEAST_SCALE)
     # The median lies on the grid, since in sparse data it is most of the values.
     medians = ordered[:, len(sample) // 2]

@@ -27,13 +27,15 @@ def pack(
 
     `out` may have more rows and columns than are asked for. They hold the padding.
     """
-    n_rows, width = shape[0], round_up(shape[1], step.group)
+    n_rows = shape[0]
+    width = round_up(shape[1], step.group)
     panel_shape = width // step.group, step.columns * step.group
     panels = aligned_zeros((ceil_div(n_rows, step.columns), *panel_shape), step.b_dtype)
     word = f"u{panels.itemsize * step.group}"  # a lane's features move as one
 
     def fill(span: slice) -> None:
-        start, stop = span.start * step.columns, span.stop * step.columns
+        start = span.start * step.columns
+        stop = span.stop * step.columns
         staged: ndarray = np.full((stop - start, width), padding, step.b_dtype)
         encode(slice(start, min(stop, n_rows)), staged)
         words = staged.view(word).reshape(span.stop - span.start, step.columns, -1)

@@ -51,7 +51,8 @@ def pairwise_distances(
     >>> pairwise_distances([[0.0, 0.0]], [[3.0, 4.0], [0.0, 0.0]]).tolist()
     [[5.0, 0.0]]
     """
-    threads, measure = thread_count(n_jobs), as_metric(metric)
+    threads = thread_count(n_jobs)
+    measure = as_metric(metric)
     xs = Rows(as_rows(X, "X"), measure, threads)
     ys = xs if Y is None else Rows(as_rows(Y, "Y"), measure, threads)
     check_widths(xs.values, "X", ys.values, "Y")
@@ -128,7 +129,8 @@ class _Strip:
                 self.forms.append(lambda: self._differences)
 
     def _fastest(self) -> PackedBytes | PackedFloats:
-        xs, ys = self.xs, self.ys
+        xs = self.xs
+        ys = self.ys
         if xs.values.itemsize == ys.values.itemsize == 1 and not xs.metric.is_angular:
             if xs.values.dtype != ys.values.dtype:
                 return self._differences  # which, unlike the centred form, are exact on integers
@@ -142,13 +144,15 @@ class _Strip:
         return PackedFloats(self.ys, self.columns, self.dtype, expand=False)
 
     def fill(self, rows: slice) -> None:
-        metric, block = self.xs.metric, self.out[rows]
+        metric = self.xs.metric
+        block = self.out[rows]
         skipped = rows.start // _WHOLE_TILES * _WHOLE_TILES if self.xs is self.ys else 0
         size = round_up(1 + _CALL_VALUES // max(self.xs.width, _CALL_WIDTH), _WHOLE_TILES)
         encoded: dict[Any, tuple[ndarray, ndarray]] = {}
         for start in range(max(self.columns.start, skipped), self.columns.stop, size):
             checkpoint()
-            stop, doubts = min(start + size, self.columns.stop), 1.0
+            stop = min(start + size, self.columns.stop)
+            doubts = 1.0
             if not self.forms:
                 block[:, start:stop] = -1
             for form in self.forms:

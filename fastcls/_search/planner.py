@@ -129,7 +129,7 @@ def _suits_a_tree(facts: Facts) -> bool:
         return False
     if facts.trial:
         building = 0.0
-        (visited, evaluated) = facts.trial
+        visited, evaluated = facts.trial
     else:
         building = _SPLIT_TIME * facts.n_points * math.log2(1 + facts.n_points / _LEAF)
         near = _points_visited(facts, facts.spreads)
@@ -158,7 +158,8 @@ def _points_visited(facts: Facts, spreads: ndarray) -> float:
     logs = np.log(np.maximum(ranges[:TREE_FEATURES], _TINY))
     sides = np.exp((np.cumsum(logs) - math.log(n_cells)) / np.arange(1, len(logs) + 1))
     n_cut = max(int(np.count_nonzero(ranges[:TREE_FEATURES] > sides)), 1)
-    side, uncut = sides[n_cut - 1], ranges[n_cut:] / _RANGE
+    side = sides[n_cut - 1]
+    uncut = ranges[n_cut:] / _RANGE
     fullness = min(facts.n_results / _LEAF, 1) ** (1 / n_cut)
     radius = math.sqrt(n_cut * (fullness * side / 4) ** 2 + 2 * float(uncut @ uncut))
     if facts.metric.power == 1:

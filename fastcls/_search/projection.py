@@ -46,7 +46,8 @@ class Projection:
         n_rows = part.stop - part.start
         staged = aligned_zeros((_STAGED_ROWS, len(self.centre)), np.float32)
         sums = aligned_zeros((_STAGED_ROWS, self.directions.shape[1]), np.float32)
-        short, slacks = np.empty((n_rows, self.width)), np.empty(n_rows)
+        short = np.empty((n_rows, self.width))
+        slacks = np.empty(n_rows)
         source = rows.readable[part], rows.factors(part), self.centre, fine.scales
         project(*source, self.directions, self.error, staged, sums, short, slacks)
 

@@ -96,7 +96,8 @@ class Rows:
                 words = part.astype(np.int16)
             if not np.array_equal(words, part):
                 return set()
-            low, high = int(words.min()), int(words.max())
+            low = int(words.min())
+            high = int(words.max())
             return {kind for kind, least in _BYTES.items() if least <= low <= high <= least + 255}
 
         if not holding(self.values[:: 1 + len(self) // _FIRST_LOOK]):

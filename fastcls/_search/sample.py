@@ -7,7 +7,9 @@ from numpy import ndarray
 
 from fastcls._runtime.once import lazy
 
-_FEWEST_ROWS, _MOST_ROWS, _MOST_VALUES = 32, 256, 2**19
+_FEWEST_ROWS = 32
+_MOST_ROWS = 256
+_MOST_VALUES = 2**19
 _ROWS_PER_SAMPLED = 16  # so that looking costs a small part of one pass
 _WILD = 30  # times the median row's distance from the middle
 _LEAST_NORM = 1e-150

@@ -16,7 +16,8 @@ from fastcls._search.sample import draw, squared_norms
 
 _HELD_OUT = 1 / 3  # of the sample. Directions would look too good on the rows that chose them
 _POWER_ITERATIONS = 2
-_ROWS_PER_TASK, _VALUES_AT_ONCE = 512, 2**17
+_ROWS_PER_TASK = 512
+_VALUES_AT_ONCE = 2**17
 _NEGLIGIBLE = 1e-12  # of the greatest eigenvalue of a Gram matrix
 _LONGEST_ROW = 3  # typical ones: a wild row must not take a direction for itself
 _PROBES, _RANK = 48, 3  # held-out rows that search the others, for so many neighbours
@@ -73,7 +74,8 @@ def _principal(rows: ndarray, count: int, threads: int) -> ndarray:
 
 def _exponents(rows: ndarray, directions: ndarray, widths: list[int]) -> dict[int, float]:
     """For each width, an α such that a limit that holds a share s of the points passes s ** α."""
-    squares, projected = squared_norms(rows), rows @ directions
+    squares = squared_norms(rows)
+    projected = rows @ directions
     limits = np.partition(_squared_distances(rows), _RANK, axis=1)[:, _RANK, None]
     exponents = {}
     for width in widths:

@@ -15,7 +15,8 @@ from fastcls._search.planner import TREE_FEATURES, Trial
 from fastcls._search.rows import Rows, widened
 from fastcls._search.sample import draw
 
-_BATCH_VALUES, _MOST_QUERIES = 2**17, 4096
+_BATCH_VALUES = 2**17
+_MOST_QUERIES = 4096
 _WORK = 2**30  # differences in one call, should every point be evaluated
 _VALUES_AT_ONCE = 2**17  # that are moved to their leaves in cache
 _TRIAL_QUERIES = 6
@@ -24,7 +25,8 @@ _SPLIT_WORK = 100  # of moving one point down one level, in multiply-adds
 
 
 class TreeScanner(Scanner):
-    speed, takes_shards = 16, False
+    speed = 16
+    takes_shards = False
 
     def __init__(self, points: Rows, leaf_size: int) -> None:
         self.points = points
@@ -45,7 +47,8 @@ class TreeScanner(Scanner):
 
     def _walk(self, queries: ndarray, batch: Batch) -> int:
         """Returns how many points were visited."""
-        points, walk = self.points, walk_kernel(self.points.metric, batch.sink_type)
+        points = self.points
+        walk = walk_kernel(self.points.metric, batch.sink_type)
         places = np.zeros((len(queries), self.tree.boxes.shape[2]))
         places[:, : len(self.features)] = queries[:, self.features]
         operand = widened(queries, points.metric).operand

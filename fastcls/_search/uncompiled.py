@@ -15,7 +15,10 @@ from fastcls._runtime.progress import Progress
 from fastcls._search.collectors import Collector
 
 _START_TIME = 7e8  # to import Numba and load kernels from the cache. Compiling takes longer still
-_DIFFERENCE_TIME, _PAIR_TIME, _QUERY_TIME, _SEARCH_TIME = 2, 40, 1e4, 1e5
+_DIFFERENCE_TIME = 2
+_PAIR_TIME = 40
+_QUERY_TIME = 1e4
+_SEARCH_TIME = 1e5
 _VALUES_AT_ONCE = 2**15  # of the points, whose differences then stay in the second-level cache
 _PAIRS_AT_ONCE = 2**18
 

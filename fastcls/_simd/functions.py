@@ -68,7 +68,8 @@ def log1p(builder: Builder, x: Value) -> Value:
     ratio = builder.fdiv(f, builder.fadd(f, _filled(x, 2)))
     # The nudge is below the rounding of the series, and keeps the square from being subnormal.
     nudged = builder.fadd(ratio, _filled(x, 1e-18))
-    square, series = builder.fmul(nudged, nudged), _filled(x, 0)
+    square = builder.fmul(nudged, nudged)
+    series = _filled(x, 0)
     for term in reversed(range(n_terms)):
         series = ir.call_lanewise(
             builder, "fmuladd", series, square, _filled(x, 2 / (2 * term + 1))

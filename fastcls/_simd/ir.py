@@ -61,7 +61,8 @@ def sum_each(builder: Builder, vectors: list[Value]) -> Value:
 
 def convert(builder: Builder, vector: Value, element: Any, signed: bool = True) -> Value:
     """Convert each lane's value to another type, as a C cast would."""
-    source, kind = vector.type.element, ir.VectorType(element, vector.type.count)
+    source = vector.type.element
+    kind = ir.VectorType(element, vector.type.count)
     if source == element:
         return vector
     match isinstance(source, ir.IntType), isinstance(element, ir.IntType):

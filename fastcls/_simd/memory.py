@@ -29,7 +29,8 @@ def _read(context: Any, builder: Builder, pointer: Value, stored: Any, vector: V
 
 def _decode_half(builder: Builder, bits: Value) -> Value:
     """Move the fields to their float32 places and rebias the exponent: exact if finite."""
-    lanes, single = bits.type.count, llvm.FloatType()
+    lanes = bits.type.count
+    single = llvm.FloatType()
     moved = builder.shl(ir.convert(builder, bits, I32), ir.splat(builder, I32(13), lanes))
     fields = builder.and_(moved, ir.splat(builder, I32(-0x70000001), lanes))
     unbiased = builder.bitcast(fields, llvm.VectorType(single, lanes))
@@ -76,7 +77,8 @@ def load_padded(_: Any, row: Any, start: Any, lanes: Any, dtype: Any) -> Any:
 
 def _first_lanes(builder: Builder, start: Value, kind: Any, count: Value) -> Value:
     """Lane by lane, because a call to memcpy would make the loop around it spill its registers."""
-    values, start = kind(None), builder.bitcast(start, kind.element.as_pointer())
+    values = kind(None)
+    start = builder.bitcast(start, kind.element.as_pointer())
     for lane in range(kind.count - 1):
         is_there = builder.icmp_signed("<", I64(lane), count)
         address = builder.gep(start, [builder.select(is_there, I64(lane), I64(0))])

@@ -24,8 +24,10 @@ def lower_bound(objective: LinearObjective, plane: Plane, reg: float) -> float:
     offset, slopes = plane
     if len(slopes) == 1:
         slopes = np.vstack([-slopes, slopes])
-    coef_slopes, bias_slopes = slopes[:, :-1], slopes[:, -1]
-    shares, most_trust = objective.features.class_shares, 1.0
+    coef_slopes = slopes[:, :-1]
+    bias_slopes = slopes[:, -1]
+    shares = objective.features.class_shares
+    most_trust = 1.0
     if bias_slopes.any():
         if not shares.all():
             return 0.0

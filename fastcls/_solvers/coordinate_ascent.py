@@ -82,7 +82,9 @@ class CoordinateAscent:
         self._review(rule)
 
     def run_round(self, rule: GapRule) -> None:
-        last_weights, last_average, last_gap = self.weights, self.average, rule.gap
+        last_weights = self.weights
+        last_average = self.average
+        last_gap = rule.gap
         order = self._active_rows()
         stride = 1 + len(order) * self.objective.n_classes // _SAMPLED_PAIRS
         sample = order[::stride].copy()
@@ -109,7 +111,8 @@ class CoordinateAscent:
         rule.prove(lower_bound(self.objective, plane, rule.reg))
 
     def _review(self, rule: GapRule) -> None:
-        objective, weights = self.objective, self.average
+        objective = self.objective
+        weights = self.average
         loss, self.plane = self._pass(weights, objective.standardizer)
         value = loss + objective.penalty(weights, rule.reg)
         bound = lower_bound(objective, self.plane, rule.reg)
@@ -135,7 +138,8 @@ class CoordinateAscent:
         """Less the wild ones, which are visited apart and with all of their pairs."""
         is_active = self.duals.n_active > 0
         if len(self.wild):
-            n_classes, labels = self.objective.n_classes, self.shard.data.labels[self.wild]
+            n_classes = self.objective.n_classes
+            labels = self.shard.data.labels[self.wild]
             self.duals.active[self.wild] = (labels[:, None] + 1 + np.arange(n_classes)) % n_classes
             self.duals.n_active[self.wild] = n_classes - 1
             is_active[self.wild] = False
@@ -143,7 +147,8 @@ class CoordinateAscent:
 
     def _ascend(self, order: ndarray, reg: float) -> ndarray:
         """Run a round's epochs. Returns the factors by which the features were scaled for them."""
-        objective, total_weight = self.objective, self.shard.summary.weight
+        objective = self.objective
+        total_weight = self.shard.summary.weight
         standardizer, scale, retention = self._scaled_standardizer(objective.ridge(reg))
         layout = Layout(objective.shape, objective.is_sparse, standardizer.scale.dtype)
         weights = self.weights / scale
@@ -193,7 +198,8 @@ class CoordinateAscent:
 
     def _scaled_standardizer(self, ridge: float) -> tuple[Standardizer, ndarray, ndarray]:
         """What makes z = x × scale; that scale; and the pull's share of each weight's stiffness."""
-        objective, total_weight = self.objective, self.shard.summary.weight
+        objective = self.objective
+        total_weight = self.shard.summary.weight
         variances = self.variances[:-1]
         # Beyond this size no feature has any pull, and there is nothing more to gain.
         self.step_size = min(self.step_size, max(variances.max(), _TINY) / (total_weight * ridge))

@@ -16,7 +16,8 @@ from fastcls._solvers import costs, preconditioners
 from fastcls._solvers.smooth import Descent
 from fastcls._training.objective import LinearObjective
 
-_MOST_PAIRS, _FEWEST_PAIRS = 20, 4
+_MOST_PAIRS = 20
+_FEWEST_PAIRS = 4
 _HISTORY_ENTRIES = 2**22  # in the steps, and as many in the changes: 32 MB of float32
 _FLAT = 1e-300
 _STEPS_AFTER_BUYING = 3  # that even the best preconditioner needs
@@ -46,14 +47,17 @@ class History:
 
     def widen(self) -> None:
         if self.steps.dtype != np.float64:
-            steps, changes = self.steps[: len(self)], self.changes[: len(self)]
+            steps = self.steps[: len(self)]
+            changes = self.changes[: len(self)]
             self.steps, self.changes = np.empty((2, *self.steps.shape))
-            self.steps[: len(self)], self.changes[: len(self)] = steps, changes
+            self.steps[: len(self)] = steps
+            self.changes[: len(self)] = changes
 
     def add(self, step: ndarray, change: ndarray, curvature: float) -> None:
         slot = self.n_added % len(self.steps)
         self.n_added += 1
-        self.steps[slot], self.changes[slot] = step.ravel(), change.ravel()
+        self.steps[slot] = step.ravel()
+        self.changes[slot] = change.ravel()
         self.curvatures[slot] = curvature
         inverse = self.inverse[: len(self), : len(self)]
         inverse[slot] = inverse[:, slot] = 0
@@ -62,8 +66,11 @@ class History:
 
     def times(self, gradient: ndarray, precondition: Callable[[ndarray], ndarray]) -> ndarray:
         """H·gradient."""
-        n, shape = len(self), gradient.shape
-        steps, changes, inverse = self.steps[:n], self.changes[:n], self.inverse[:n, :n]
+        n = len(self)
+        shape = gradient.shape
+        steps = self.steps[:n]
+        changes = self.changes[:n]
+        inverse = self.inverse[:n, :n]
 
         def narrow(values: ndarray) -> ndarray:  # or NumPy would widen the whole history
             return values.ravel().astype(steps.dtype, copy=False)

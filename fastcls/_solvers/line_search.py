@@ -42,8 +42,10 @@ def line_search(
     first_slope = float(np.vdot(start.gradient, direction))
     if not first_slope < 0:
         return start
-    best, length = start, 1.0
-    short, long = _Trial(0.0, start.value, first_slope), None
+    best = start
+    length = 1.0
+    short = _Trial(0.0, start.value, first_slope)
+    long = None
     for _ in range(_MOST_TRIALS):
         point = evaluate(start.weights + length * direction)
         slope = float(np.vdot(point.gradient, direction))
@@ -52,7 +54,8 @@ def line_search(
         if has_fallen and slope >= _ENOUGH_FLATTENING * first_slope:
             return point
         if has_fallen:
-            best, short = point, _Trial(length, point.value, slope)
+            best = point
+            short = _Trial(length, point.value, slope)
         else:
             long = _Trial(length, point.value, slope)
         length = _between(short, long, has_walls) if long else _GROWTH * length

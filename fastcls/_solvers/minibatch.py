@@ -141,7 +141,8 @@ def _check_divergence(outcome: Outcome, schedule: Schedule, first_penalty: float
 
 def _complaint(outcome: Outcome, schedule: Schedule, has_stopped: bool) -> str:
     rate = f"learning_rate = {schedule.rate:.3g}"
-    loss, guessing = outcome.data_losses[-1], schedule.guessing_loss
+    loss = outcome.data_losses[-1]
+    guessing = schedule.guessing_loss
     # A heavy penalty keeps the probabilities near even, however well they rank the classes.
     chance = schedule.guessing_accuracy
     has_skill = outcome.accuracies[-1] > chance + _LEAST_SKILL * (1 - chance)

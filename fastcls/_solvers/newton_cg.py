@@ -27,7 +27,8 @@ class NewtonCG(Descent):
         # Each step builds its preconditioner anew, so it is one step's work that must pay for it.
         while self.upgrades and self.upgrades[0].cost <= self.step_cost:
             self.precondition = self.upgrades.pop(0)
-        precondition, work_before = self.precondition, self.work
+        precondition = self.precondition
+        work_before = self.work
         precondition.renew(self.point, self.reg, self.smoothing)
         self.work += precondition.cost
         if isinstance(precondition, preconditioners.Hessian):
@@ -38,7 +39,8 @@ class NewtonCG(Descent):
 
     def _conjugate_gradients(self) -> ndarray:
         residual = -self.point.gradient
-        result, direction = np.zeros_like(residual), self.precondition(residual)
+        result = np.zeros_like(residual)
+        direction = self.precondition(residual)
         size = first_size = float(np.vdot(residual, direction))
         for _ in range(_MOST_PRODUCTS):
             product = self._hessian_times(direction)
@@ -48,7 +50,8 @@ class NewtonCG(Descent):
             result += size / bend * direction
             residual -= size / bend * product
             scaled = self.precondition(residual)
-            last_size, size = size, float(np.vdot(residual, scaled))
+            last_size = size
+            size = float(np.vdot(residual, scaled))
             if size <= _RESIDUAL * first_size:
                 break
             direction = scaled + size / last_size * direction

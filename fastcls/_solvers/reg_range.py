@@ -22,7 +22,8 @@ def first_range(features: Features, n_rows: float, margin: float, count: int) ->
         position = np.searchsorted(np.cumsum(signal[order]), _SIGNAL_SHARE * signal.sum())
         smallest = min(smallest, variances[order[position]])
     unit = len(variances) / n_rows / margin
-    high, low = _ABOVE * unit * variances.mean(), _BELOW * unit * smallest
+    high = _ABOVE * unit * variances.mean()
+    low = _BELOW * unit * smallest
     if count == 1:
         return [float(np.sqrt(high * low))]
     return np.geomspace(high, low, count).tolist()
@@ -35,7 +36,8 @@ def extensions(regs: list[float], scores: ndarray, count: int) -> list[list[floa
     """
     if count == 1:
         return []
-    ratio, best = regs[0] / regs[1], regs[int(np.nanargmax(scores))]
+    ratio = regs[0] / regs[1]
+    best = regs[int(np.nanargmax(scores))]
     all_tie = np.nanmin(scores) == np.nanmax(scores)
     n_above = sum(reg > regs[0] for reg in regs)
     n_below = len(regs) - count - n_above
@@ -48,7 +50,8 @@ def extensions(regs: list[float], scores: ndarray, count: int) -> list[list[floa
 
 def _signal(features: Features, n_rows: float) -> ndarray:
     """The share of each feature's variance that lies between the classes, beyond chance."""
-    shares, means = features.class_shares, features.class_means
+    shares = features.class_shares
+    means = features.class_means
     between = shares @ (means - features.centre) ** 2
     explained = between / np.where(features.variances > 0, features.variances, np.inf)
     freedom = max(int(np.count_nonzero(shares)) - 1, 0)

@@ -48,16 +48,19 @@ class MinibatchPath:
             self.centre = np.zeros(shard.width)
 
     def fit(self, goal: Goal, progress: Progress) -> Fit:
-        summary, n_classes = self.shard.summary, len(self.weights)
+        summary = self.shard.summary
+        n_classes = len(self.weights)
         dtype = precision(summary, n_classes, self.variances)
         if self.rate == "auto":
             spread = self.variances + 2 * goal.reg
             scale = np.where(spread > 0, spread, 1) ** -0.5
             standardizer = make_standardizer(summary, self.centre, scale, self.has_bias, dtype)
-            rate, momentum = self._automatic_rate(), _MOMENTUM
+            rate = self._automatic_rate()
+            momentum = _MOMENTUM
         else:
             standardizer = make_standardizer(summary, 0, 1, self.has_bias, dtype)
-            rate, momentum = float(self.rate), 0.0
+            rate = float(self.rate)
+            momentum = 0.0
         start = to_standardized(self.weights, standardizer)
         learner = LinearLearner(self.shard, standardizer, self.loss, start, goal.reg, momentum)
         guessing = self.loss.delta * (n_classes - 1) if self.loss.is_hinge else math.log(n_classes)

@@ -56,7 +56,8 @@ class Descent:
 
     def step(self) -> bool:
         """Returns False if steps gain nothing more, even in float64."""
-        direction, before = self.direction(), self.point
+        direction = self.direction()
+        before = self.point
         self.promise = -float(np.vdot(before.gradient, direction))
         has_walls = len(self.objective.wild_columns) > 0
         self.point = line_search(self.evaluate, before, direction, has_walls)

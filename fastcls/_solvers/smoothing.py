@@ -33,7 +33,9 @@ def fit_smoothed(descent: Descent, start: ndarray, rule: GapRule) -> bool:
     objective.use_float64()
     _offer(descent, start, rule)
     smoothing = objective.delta * _WIDE_SHRINK ** _wide_stages(descent, start, rule.reg)
-    starts, last, zone_cost = [start], None, 1.0
+    starts = [start]
+    last = None
+    zone_cost = 1.0
     while not rule.is_over and smoothing >= _NARROWEST * objective.delta:
         tol = max(_STAGE_ACCURACY * zone_cost, rule.tol / 2)
         descent.begin(starts, rule.reg, tol, smoothing)
@@ -82,7 +84,8 @@ def _finish(descent: Descent, rule: GapRule, zone_cost: float) -> float:
 
 def _judge(descent: Descent, rule: GapRule) -> float:
     """Give the rule this point and its bound. Returns the share of the gap that the zone costs."""
-    objective, point = descent.objective, descent.point
+    objective = descent.objective
+    point = descent.point
     _offer(descent, point.weights * (1 + rule.tol / 4), rule)
     wider_loss, _ = objective.evaluate(point.weights, descent.smoothing * (1 + _WIDENING))
     wider = wider_loss + objective.penalty(point.weights, rule.reg)

@@ -46,7 +46,8 @@ def scatter(shard: Shard, standardizer: Standardizer, probes: ndarray | None) ->
 
 def hessian(shard: Shard, standardizer: Standardizer, loss: Loss, weights: ndarray) -> ndarray:
     """The summed loss's Hessian: (classes − 1, features + 1) twice over. All in float64."""
-    n_classes, size = max(len(weights), 2), weights.shape[1]
+    n_classes = max(len(weights), 2)
+    size = weights.shape[1]
     n_weights = (n_classes - 1) * size
 
     def add_softmax(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
@@ -89,8 +90,10 @@ def pair_hessian(
     curvatures: ndarray,
 ) -> ndarray:
     """The Hessian of Σ curvature × margin² / 2, over pairs of a numbered row and a wrong class."""
-    labels, size = shard.data.labels[row_ids], shard.width + 1
-    high, low = np.maximum(labels, wrong), np.minimum(labels, wrong)
+    labels = shard.data.labels[row_ids]
+    size = shard.width + 1
+    high = np.maximum(labels, wrong)
+    low = np.minimum(labels, wrong)
     groups = high * (high - 1) // 2 + low
     order = np.argsort(groups, kind="stable")
     n_groups = n_classes * (n_classes - 1) // 2
@@ -106,7 +109,8 @@ def class_hessians(
     shard: Shard, standardizer: Standardizer, loss: Loss, weights: ndarray, variances: ndarray
 ) -> ndarray:
     """Estimates the lower triangle of each output's own block of the Hessian."""
-    dtype, size = standardizer.scale.dtype, weights.shape[1]
+    dtype = standardizer.scale.dtype
+    size = weights.shape[1]
     narrow = weights.astype(dtype)
     budget = max(2, ROWS_PER_WEIGHT * weights.size / shard.summary.n_rows)  # entries for each row
     precisions = np.append(1 / (variances + _LEAST_VARIANCE * variances.max() + _TINY), 1).astype(
@@ -181,7 +185,8 @@ def hessian_product(
         return _sparse_product(shard, standardizer, loss, weights, direction)
 
     def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
-        scores, moves = class_scores(weights, rows), class_scores(direction, rows)
+        scores = class_scores(weights, rows)
+        moves = class_scores(direction, rows)
         return (_slope_changes(loss, scores, moves, labels)[-len(weights) :] * row_weights) @ rows
 
     return _sum_by_scores(shard, standardizer, add, weights)
@@ -238,11 +243,13 @@ def _outer_sums(
     factors: ndarray,
 ) -> ndarray:
     """For each group, Σ factor × x xᵀ over its numbered rows. The blocks' rows are padded."""
-    dtype, size = standardizer.scale.dtype, shard.width + 1
+    dtype = standardizer.scale.dtype
+    size = shard.width + 1
     sums = gradient_area(n_groups * size, shard.width, dtype).reshape(n_groups, size, -1)
     staged = staging_area(_DEPTH, shard.width, dtype)
     kernel = outer_kernel(dtype.name)
-    groups, roots = frozen(groups), np.sqrt(factors, dtype=np.float64)
+    groups = frozen(groups)
+    roots = np.sqrt(factors, dtype=np.float64)
     for span in blocks(len(row_ids), _MOST_WORK // size**2):
         checkpoint()
         kernel(

@@ -60,12 +60,15 @@ def mean_and_variance(shards: Shards) -> tuple[ndarray, ndarray]:
 
 
 def describe(shards: Shards, n_classes: int) -> Features:
-    weight, width = shards.summary.weight, shards.summary.width
+    weight = shards.summary.weight
+    width = shards.summary.width
     no_limit = np.full(width, np.inf)
     sums = shards.total(_class_sums, n_classes, np.zeros(width), no_limit)
     has_rows = sums[:, -1] > 0
     whole = _moments(shards, sums[:, :-1].sum(axis=0) / weight)
-    centre, variances, reach = whole.mean, whole.variance, no_limit
+    centre = whole.mean
+    variances = whole.variance
+    reach = no_limit
     if (whole.deviation**2 < _SUSPECT_EVENNESS * whole.variance).any():
         centre, variances, reach = _bulk(shards, whole)
     if (reach < np.inf).any():
@@ -79,7 +82,8 @@ def describe(shards: Shards, n_classes: int) -> Features:
 
 def is_wild(rows: Matrix, row_ids: ndarray, centre: ndarray, reach: ndarray) -> ndarray:
     """For each of the given rows, whether it has a wild cell."""
-    found, columns = np.zeros(len(row_ids), bool), np.flatnonzero(reach < np.inf)
+    found = np.zeros(len(row_ids), bool)
+    columns = np.flatnonzero(reach < np.inf)
     if not len(columns):
         return found
     if isinstance(rows, SparseRows):
@@ -100,9 +104,11 @@ def _count_wild(matrix: Any, centre: ndarray, reach: ndarray) -> ndarray:
 
 def _bulk(shards: Shards, whole: Moments) -> tuple[ndarray, ndarray, ndarray]:
     """Each column's centre, variance and reach: trim it for as long as its variance collapses."""
-    centre, variances = whole.mean.copy(), whole.variance.copy()
+    centre = whole.mean.copy()
+    variances = whole.variance.copy()
     reach = np.full(len(centre), np.inf)
-    last, is_open = whole, whole.variance > 0
+    last = whole
+    is_open = whole.variance > 0
     farthest = np.zeros(len(centre))  # the root mean square distance of the cells of any one trim
     for _ in range(_MOST_TRIMS):
         limit = _TRIM_DEVIATIONS * np.sqrt(last.variance)
@@ -118,7 +124,8 @@ def _bulk(shards: Shards, whole: Moments) -> tuple[ndarray, ndarray, ndarray]:
         typical = trimmed.variance / np.where(is_open, trimmed.deviation, 1)
         farthest = np.maximum(farthest, np.sqrt(last.variance) / np.sqrt(removed))
         found = is_open & (farthest > _WILD_DISTANCE * typical)
-        centre[found], variances[found] = trimmed.mean[found], trimmed.variance[found]
+        centre[found] = trimmed.mean[found]
+        variances[found] = trimmed.variance[found]
         reach[found] = limit[found]
         last = trimmed
     return centre, variances, reach
@@ -141,9 +148,12 @@ def _moment_sums(
 ) -> ndarray:
     if shard.summary.is_sparse:
         return _sparse_moment_sums(shard, origin, middle, reach)
-    width, length = shard.width, round_up(shard.width, LANES)
+    width = shard.width
+    length = round_up(shard.width, LANES)
     padded = np.zeros((3, length))
-    padded[0, :width], padded[1, :width], padded[2, :width] = origin, middle, reach
+    padded[0, :width] = origin
+    padded[1, :width] = middle
+    padded[2, :width] = reach
 
     def run(row_ids: ndarray) -> ndarray:
         sums = aligned_zeros((4, length), np.float64)
@@ -173,7 +183,9 @@ def _sparse_moment_sums(
 
 def _class_sums(shard: Shard, n_classes: int, centre: ndarray, reach: ndarray) -> ndarray:
     """For each class, Σ weight × row and then Σ weight, over the rows without a wild cell."""
-    width, data, is_sparse = shard.width, shard.data, shard.summary.is_sparse
+    width = shard.width
+    data = shard.data
+    is_sparse = shard.summary.is_sparse
     add = moments.add_sparse_class_sums if is_sparse else moments.add_class_sums
     has_wild_cell = is_wild(shard.rows, np.arange(len(shard.rows)), centre, reach)
 

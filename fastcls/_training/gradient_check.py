@@ -145,7 +145,8 @@ def _worst_error(
         least = 1.0
         coarser = np.ones(3)
         for step in max(_rms(point[part]), 1) * _STEPS:
-            above, below = rise(step) / step, -rise(-step) / step
+            above = rise(step) / step
+            below = -rise(-step) / step
             slopes = np.array([(above + below) / 2, above, below])
             noise = _LOSS_ROUNDING * abs(loss) / step if slopes.any() or claimed else 0
             sizes = np.maximum(abs(slopes) + abs(claimed), least_size)

@@ -23,7 +23,8 @@ def staging_area(height: int, width: int, dtype: Any) -> ndarray:
 
 def make_layer(weights: ndarray, penalties: Any, dtype: Any) -> Layer:
     """From (outputs, inputs + 1) weights, and each input's factor of its squared weights."""
-    zeros, penalty = np.zeros(weights.shape), np.zeros((1, weights.shape[1]))
+    zeros = np.zeros(weights.shape)
+    penalty = np.zeros((1, weights.shape[1]))
     penalty[0, :-1] = 2 * penalties
     values, velocity, power = (padded(each, LANES, dtype) for each in (weights, zeros, zeros))
     gradient = padded(zeros, PANEL, dtype)

@@ -56,7 +56,9 @@ def product_form(n_rows: int) -> str:
 
 
 def make_scratch(n_classes: int, standardizer: Standardizer, width: int) -> Scratch:
-    dtype, height, panels = standardizer.scale.dtype, _MOST_ROWS, None
+    dtype = standardizer.scale.dtype
+    height = _MOST_ROWS
+    panels = None
     if product_form(n_classes) == PACKED:
         columns = STEPS[f"{standardizer.type_name}_dot"].columns
         panels = aligned_zeros((height // columns * _PANEL_BYTES // dtype.itemsize, columns), dtype)
@@ -79,7 +81,7 @@ def sum_blocks(
 ) -> ndarray:
     """Sum a kernel over the shard: its results, and then its gradients, as one flat array."""
     dtype = standardizer.scale.dtype
-    (n_outputs, size) = weights.shape
+    n_outputs, size = weights.shape
     whole_vectors = padded(weights, LANES, dtype)
 
     def run(row_ids: ndarray) -> ndarray:

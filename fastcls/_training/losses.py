@@ -104,17 +104,20 @@ def two_layer_loss(
     >>> gradients["W2"].round(3).tolist()
     [[-1.0, 1.0]]
     """
-    rows, reg = checks.as_matrix(X, "X"), checks.as_non_negative(reg, "reg")
+    rows = checks.as_matrix(X, "X")
+    reg = checks.as_non_negative(reg, "reg")
     W1, b1, W2, b2 = as_net(params, rows.shape[1])
     shard = Shard(rows, *_checked(rows, y, len(b2), sample_weight, n_jobs))
     if rows.dtype == np.float64:
         checks.check_finite(rows, "X", shard.threads)
-    first, second = np.vstack([W1, b1]).T, np.vstack([W2, b2]).T
+    first = np.vstack([W1, b1]).T
+    second = np.vstack([W2, b2]).T
     with np.errstate(all="ignore"):
         standardizer = make_standardizer(shard.summary, 0, 1, True, W1.dtype)
         means = net.loss_and_gradients(shard, standardizer, first, second) / len(rows)
     check_result(means, rows, shard)
-    loss, gradients = means[0], {}
+    loss = means[0]
+    gradients = {}
     for n, W, flat in zip("12", (W1, W2), np.split(means[1:], [first.size])):
         gradient = flat.reshape(W.shape[1], -1).T
         loss += reg * np.sum(np.square(W, dtype=np.float64))
@@ -126,7 +129,8 @@ def two_layer_loss(
 def _linear_loss(
     loss: Loss, W: Any, X: Any, y: Any, reg: float, intercept: bool, sample_weight: Any, n_jobs: Any
 ) -> tuple[float, ndarray]:
-    rows, reg = checks.as_matrix(X, "X"), checks.as_non_negative(reg, "reg")
+    rows = checks.as_matrix(X, "X")
+    reg = checks.as_non_negative(reg, "reg")
     width = rows.shape[1]
     if intercept:
         W = checks.as_parameter(W, "W", (width + 1, None), f"X's {width} features and a bias")

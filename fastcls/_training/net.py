@@ -32,7 +32,7 @@ class NetLearner:
         rule: Rule,
         threads: int,
     ) -> None:
-        (first, second) = weights
+        first, second = weights
         dtype = standardizer.scale.dtype
         self.shard = shard
         self.standardizer = standardizer
@@ -103,7 +103,8 @@ def loss_and_gradients(
 
 def error_and_loss(shard: Shard, standardizer: Standardizer, weights: list[ndarray]) -> ndarray:
     """The weighted means of the misclassifications and of the losses, each capped."""
-    first, second = weights[0].astype(standardizer.scale.dtype), weights[1]
+    first = weights[0].astype(standardizer.scale.dtype)
+    second = weights[1]
 
     def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
         scores = second[:, :-1] @ np.maximum(first @ rows.T, 0) + second[:, -1:]

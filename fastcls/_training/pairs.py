@@ -11,7 +11,8 @@ from fastcls._training.shard import Shard
 
 def all_margins(objective: LinearObjective, shard: Shard, weights: ndarray) -> ndarray:
     """(rows, classes), with −∞ for a row's own class and for a row that takes no part."""
-    margins, start = np.full((len(shard.rows), objective.n_classes), -np.inf), 0
+    margins = np.full((len(shard.rows), objective.n_classes), -np.inf)
+    start = 0
     for rows, labels, _ in shard.staged(shard.row_ids, objective.exact_frame):
         own = labels, np.arange(len(rows))
         scores = class_scores(weights, rows)
@@ -54,14 +55,16 @@ class PairSet:
 
     def gradient(self, slopes: ndarray) -> ndarray:
         """Of Σ share × slope × margin."""
-        n_classes, terms = self.objective.n_classes, self.shares * slopes
+        n_classes = self.objective.n_classes
+        terms = self.shares * slopes
         table = -np.bincount(self.own_cells, terms, n_classes * len(self.rows))
         table[self.wrong_cells] = terms
         return table.reshape(n_classes, -1)[-self.objective.shape[0] :] @ self.rows
 
     def hessian(self, curvatures: ndarray) -> ndarray:
         """Of Σ share × curvature × margin² / 2."""
-        objective, factors = self.objective, self.shares * curvatures
+        objective = self.objective
+        factors = self.shares * curvatures
         return curvature.pair_hessian(
             self.shard,
             objective.standardizer,
@@ -84,7 +87,8 @@ class PairSet:
 
     def wildness(self) -> ndarray:
         """How far out each pair's wildest cell lies, in standard deviations; 0 if it has none."""
-        features, columns = self.objective.features, self.objective.wild_columns
+        features = self.objective.features
+        columns = self.objective.wild_columns
         shift = self.objective.centre - features.centre  # the staged rows are less the first
         distances = abs(self.rows[self.positions[:, None], columns] + shift[columns])
         distances[distances <= features.reach[columns]] = 0
@@ -95,7 +99,8 @@ class PairSet:
         return float((values @ self.shares).sum()) / (2 * self.weight)
 
     def _fixed_plane(self, is_fixed: ndarray) -> Plane:
-        objective, shard = self.objective, self.shard
+        objective = self.objective
+        shard = self.shard
         offset = 0.0
         gradient = np.zeros(objective.shape)
         start = 0

@@ -84,7 +84,8 @@ class Shard:
 
         A row takes `row_work` multiply-adds, and a run's result takes `size` bytes.
         """
-        n, work = len(self.row_ids), len(self.row_ids) * row_work
+        n = len(self.row_ids)
+        work = len(self.row_ids) * row_work
         shareable = max(n // _FEWEST_RUNS + 1, _SHORTEST_RUN // row_work)
         long_enough = max(_AMPLE_ROWS, _AMPLE_WORK // row_work, size // _RESULT_BYTES_PER_ROW)
         interruptible = max(_LONGEST_RUN // row_work, 2 * PANEL)
@@ -96,7 +97,8 @@ class Shard:
 
     def sum_sparse(self, task: Callable[[ndarray], Any], cell_work: int, size: int) -> Any:
         """The same for a task that skips zeros. Each run must outweigh its dense result."""
-        n, n_cells = len(self.row_ids), len(self.row_ids) * self.summary.row_cells
+        n = len(self.row_ids)
+        n_cells = len(self.row_ids) * self.summary.row_cells
         most_runs = n_cells // max(_CELLS_PER_FEATURE * self.width, _FEWEST_CELLS)
         n_runs = 2 ** int(np.log2(max(most_runs, 1)))  # which most counts of threads divide
         runs = [self.row_ids[span] for span in blocks(n, ceil_div(n, n_runs))]

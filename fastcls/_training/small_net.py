@@ -76,7 +76,8 @@ class SmallNetLearner:
     def _differentiate(self, batch: ndarray) -> tuple[float, float]:
         """Write the gradient of the summed loss. Activations are (units, rows)."""
         first, second = self._layers(self.values)
-        inputs, weights = self.inputs[batch], self.row_weights[batch]
+        inputs = self.inputs[batch]
+        weights = self.row_weights[batch]
         own = self.labels[batch], np.arange(len(batch))
         hidden = first @ inputs.T
         np.maximum(hidden, 0, out=hidden)

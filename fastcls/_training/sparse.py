@@ -86,7 +86,8 @@ def _sum(
     batch: ndarray | None,
 ) -> "_Sums":
     """Score a block of rows, find its slopes, and add them as `add_transposed` does."""
-    table, n_outputs = as_table(weights, standardizer), len(weights)
+    table = as_table(weights, standardizer)
+    n_outputs = len(weights)
     height = max(LANES, min(_BLOCK_SCORES // n_outputs, _BLOCK_CELLS // shard.summary.row_cells))
 
     def run(row_ids: ndarray) -> _Sums:

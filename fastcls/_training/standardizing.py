@@ -27,7 +27,8 @@ def make_standardizer(
     summary: Summary, centre: Any, scale: Any, has_bias: bool, dtype: Any
 ) -> Standardizer:
     """The centre is subtracted in a type that holds the rows exactly; the result is in `dtype`."""
-    width, length = summary.width, round_up(summary.width + 1, LANES)
+    width = summary.width
+    length = round_up(summary.width + 1, LANES)
     standardizer = Standardizer(
         np.zeros(length, np.result_type(summary.dtype, dtype)), np.zeros(length, dtype)
     )
@@ -47,6 +48,7 @@ def to_raw(weights: ndarray, standardizer: Standardizer) -> ndarray:
 
 
 def to_standardized(weights: ndarray, standardizer: Standardizer) -> ndarray:
-    coef, width = weights[:, :-1], weights.shape[1] - 1
+    coef = weights[:, :-1]
+    width = weights.shape[1] - 1
     bias = (weights[:, width] + coef @ standardizer.centre[:width]) * -standardizer.centre[width]
     return np.column_stack([coef / standardizer.scale[:width], bias])

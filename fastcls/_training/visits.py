@@ -36,10 +36,12 @@ class Layout(NamedTuple):
         row: Any = aligned_zeros(standardizer.scale.shape, self.dtype)
         if self.is_sparse:
             centred = np.append(np.flatnonzero(standardizer.centre[: size - 1]), size - 1)
-            columns, slots = np.zeros(size, np.uint32), np.full(size, -1, np.int32)
+            columns = np.zeros(size, np.uint32)
+            slots = np.full(size, -1, np.int32)
             columns[: len(centred)] = centred
             slots[centred] = np.arange(len(centred))
             row = CellRoom(columns, row, len(centred), slots)
         length = round_up(outputs, LANES)
-        scores, factors = np.zeros(length, self.dtype), np.zeros(length, self.dtype)
+        scores = np.zeros(length, self.dtype)
+        factors = np.zeros(length, self.dtype)
         return Scratch(row, np.zeros(length, np.int64), scores, factors, np.zeros(length))

@@ -113,7 +113,8 @@ def for_model(path: str, request: Request) -> Dataset:
     data = _noting_unlabelled(path, read(path, request))
     if data.X_test is None:
         data = replace(data, X_test=data.X_train, y_test=data.y_train, ids_test=data.ids_train)
-    found, shape = data.X_test.shape[1:], request.row_shape or ()
+    found = data.X_test.shape[1:]
+    shape = request.row_shape or ()
     both_images = min(len(found), len(shape)) > 1
     if math.prod(found) != math.prod(shape) or (both_images and found[:2] != shape[:2]):
         raise ValueError(f"{path} has rows of shape {found}, but the training rows had {shape}.")

@@ -65,7 +65,9 @@ def run(args: Namespace) -> None:
     features = _features.learn(data, args)
     n_shared_rows = _count_shared_rows(data)
 
-    models, results, pairs = [], [], []
+    models = []
+    results = []
+    pairs = []
     for plan in plans:
         started = perf_counter()
         models.append(_training.train(plan, data, features))

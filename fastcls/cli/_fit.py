@@ -26,7 +26,8 @@ def run(args: Namespace) -> None:
     (plan,) = _models.plan([args.model], dict(args.set))
     data = _data.for_training(args)
     _models.check_scaling([plan], dict(args.set), is_table=bool(data.columns))
-    n_rows, k = len(data.y_train), plan.given.get("n_neighbors")
+    n_rows = len(data.y_train)
+    k = plan.given.get("n_neighbors")
     if isinstance(k, int) and k > n_rows:
         raise ValueError(f"--set n_neighbors={k}: {args.data} has only {n_rows:,} training rows.")
     features = _features.learn(data, args)

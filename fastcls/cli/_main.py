@@ -82,7 +82,8 @@ class _CompileNotice(logging.Handler):
 @contextmanager
 def _notices() -> Iterator[None]:
     """Report compilation, and warnings without their source lines, on standard error."""
-    log, handler = logging.getLogger("fastcls"), _CompileNotice()
+    log = logging.getLogger("fastcls")
+    handler = _CompileNotice()
     level = log.level
     log.setLevel(logging.INFO)
     log.addHandler(handler)

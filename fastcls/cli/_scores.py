@@ -55,7 +55,8 @@ def score(
     n_test = np.bincount(pairs[0], minlength=len(classes))
     n_predicted = np.bincount(pairs[1], minlength=len(classes))
     n_right = np.bincount(pairs[0, is_right], minlength=len(classes))
-    is_tested, is_seen = n_test > 0, n_test + n_predicted > 0
+    is_tested = n_test > 0
+    is_seen = n_test + n_predicted > 0
     counts = zip(classes, n_test.tolist(), n_predicted.tolist(), n_right.tolist())
     result = Result(
         model=trained.name,
@@ -117,7 +118,8 @@ def _class_scores(model: Any, X: Any) -> Iterator[ndarray]:
 
 def _answers(score_blocks: Iterable[ndarray], truth: ndarray) -> _Answers:
     """A tie goes to the earlier class, in the top five as for first place."""
-    predicted, is_in_top = [], []
+    predicted = []
+    is_in_top = []
     start = 0
     for scores in score_blocks:
         true_class = truth[start : start + len(scores), None]

@@ -23,7 +23,9 @@ def read(folder: Path) -> Dataset:
         test = ["test_batch"]
         meta = "batches.meta.txt" if end else "batches.meta"
     else:
-        n_classes, train, test = 100, ["train"], ["test"]
+        n_classes = 100
+        train = ["train"]
+        test = ["test"]
         meta = "fine_label_names.txt" if end else "meta"
     X, y = _part([folder / (name + end) for name in train], n_classes)
     X_test, y_test = _part([folder / (name + end) for name in test], n_classes)
@@ -32,7 +34,8 @@ def read(folder: Path) -> Dataset:
 
 def _part(paths: list[Path], n_classes: int) -> tuple[ndarray, ndarray]:
     check_size(paths[0], sum(path.stat().st_size for path in paths))
-    images, codes = [], []
+    images = []
+    codes = []
     for path in paths:
         planes, labels = _binary(path, n_classes) if path.suffix else _pickled(path)
         # Copied into C order, so that estimators flatten the stack in place.

@@ -36,7 +36,8 @@ def read(folder: Path) -> Dataset:
 def _part(folder: Path, part: str) -> tuple[ndarray, ndarray]:
     X_path = _find(folder, f"{part}-images", 3)
     y_path = _find(folder, f"{part}-labels", 1)
-    X, y = _array(X_path), _array(y_path)
+    X = _array(X_path)
+    y = _array(y_path)
     if X.ndim < 2:
         raise ValueError(f"{X_path} should hold images, but its shape, {X.shape}, suits labels.")
     if X.dtype.kind == "f" and not np.isfinite(X).all():
@@ -68,7 +69,8 @@ def _array(path: Path) -> ndarray:
 
 def _decode(path: Path, file: BufferedIOBase) -> ndarray:
     dtype, shape = _header(path, file)
-    start, size = file.tell(), math.prod(shape) * dtype.itemsize
+    start = file.tell()
+    size = math.prod(shape) * dtype.itemsize
     check_size(path, size)
     # Seeking measures a gzip stream without keeping it, so a false header allocates nothing.
     end = file.seek(start + size + 1) if isinstance(file, gzip.GzipFile) else path.stat().st_size

@@ -31,7 +31,8 @@ def read(path: Path, request: Request) -> Dataset:
         raise ValueError(f"{train} is not a known data set: it has no images, CIFAR or IDX files.")
     test = next((part for part in others if _is_usable(part, request)), None)
     tests = list(_images(test)) if test else []
-    y, y_test = NO_LABELS, None
+    y = NO_LABELS
+    y_test = None
     if request.needs_labels:
         y = _labels(train, files)
         y_test = _labels(test, tests) if test else None

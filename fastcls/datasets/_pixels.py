@@ -150,7 +150,9 @@ def _grey_with_alpha(image: Any) -> ndarray:
 
 def _deep(pixels: ndarray, shape: tuple[int, ...]) -> ndarray:
     """From floats of (height, width, channels), of which the last is the alpha."""
-    mode, colour, alpha = MODES[shape[2:]], pixels[..., :-1], pixels[..., -1:]
+    mode = MODES[shape[2:]]
+    colour = pixels[..., :-1]
+    alpha = pixels[..., -1:]
     if mode != "RGBA":
         opacity = alpha / _WHITE
         colour = opacity * colour + (1 - opacity) * _WHITE

@@ -45,7 +45,8 @@ class _Points:
 
     def search(self, queries: Matrix, k: int, n_jobs: int | None, lender: Any) -> Neighbors:
         """As an argument, the chunk that lent the rows shows Dask where their bytes lie."""
-        k, threads = min(k, len(self.tags)), task_threads(n_jobs)
+        k = min(k, len(self.tags))
+        threads = task_threads(n_jobs)
         distances, indices = self.index.nearest(as_matrix(queries, "X"), k, threads)
         return distances, self.tags[indices]
 
@@ -53,7 +54,7 @@ class _Points:
 def _untag(found: Neighbors, n_classes: int, own: ndarray | None) -> tuple[ndarray, ...]:
     """Distances, indices and class codes. A query that is a training row leaves itself out."""
     distances = found[0]
-    (indices, codes) = np.divmod(found[1], n_classes)
+    indices, codes = np.divmod(found[1], n_classes)
     kept = ... if own is None else others_than_self(indices, own)
     return distances[kept], indices[kept], codes[kept]
 
@@ -134,7 +135,8 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
 
         {winners}
         """
-        k, vote = self._checked_k(X, None), self._votes[0]
+        k = self._checked_k(X, None)
+        vote = self._votes[0]
         return self._answer(X, k, lambda d, _, codes: [vote.winners(d, codes)], vote.classes)[0]
 
     @documented
@@ -143,7 +145,8 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
 
         {votes}
         """
-        k, vote = self._checked_k(X, None), self._votes[0]
+        k = self._checked_k(X, None)
+        vote = self._votes[0]
         like = np.empty((0, len(vote.classes)))
         return self._answer(X, k, lambda d, _, codes: [vote.shares(d, codes)], like)[0]
 
@@ -171,7 +174,8 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
                 tasks.append(task(x.rows(), own))
             columns = ([each[i] for each in tasks] for i in range(len(likes)))
             return tuple(joined(zip(spans, pieces), like) for pieces, like in zip(columns, likes))
-        rows, answers = self._rows_to_predict(X), list[Any]()
+        rows = self._rows_to_predict(X)
+        answers = list[Any]()
         with self._progress("Searching", len(rows)) as progress:
             for span in blocks(len(rows), _BYTES_PER_TASK // (rows.nbytes // len(rows) + 16 * k)):
                 answers += compute(task(delayed(rows[span])))
@@ -211,7 +215,8 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
 
     def _index_rows(self, rows: Matrix) -> None:
         """Of a pickle: as one chunk."""
-        place, codes = Place(0, rows.shape), self._codes
+        place = Place(0, rows.shape)
+        codes = self._codes
         part = Part(rows, place, self.classes_[codes], np.ones(len(rows)), is_kept=False)
         options = self.classes_, self.effective_metric_, self.algorithm, self.leaf_size
         self._parts = Parts([delayed(_Points(part, *options))], (place,), [None])

@@ -15,7 +15,9 @@ from fastcls._runtime.pool import blocks, thread_count
 _FAN_IN = 8
 _NO_GRAPH_IS_LARGE = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
 
-_lock, _settings, _n_computing = forks.guarded_lock(), ExitStack(), 0
+_lock = forks.guarded_lock()
+_settings = ExitStack()
+_n_computing = 0
 
 
 @contextmanager
@@ -64,7 +66,8 @@ def persist(tasks: Iterable[Delayed]) -> tuple[Delayed, ...]:
 @_explaining_a_loss()
 def at_home(parts: Sequence[Delayed], task: Callable[..., Delayed], *more: Any) -> list[Delayed]:
     """`map`, with each task on its part's worker. Dask might move the rows to the arguments."""
-    futures, tasks = futures_of(parts), []
+    futures = futures_of(parts)
+    tasks = []
     homes = {}
     if futures:
         client = futures[0].client

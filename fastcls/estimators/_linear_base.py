@@ -81,10 +81,12 @@ class Linear(ArgmaxClassifier):
         if not isinstance(rows, SparseRows):
             yield from super()._score_blocks(rows)
             return
-        matrix, coef = rows.matrix, self.coef_
+        matrix = rows.matrix
+        coef = self.coef_
         if rows.size < rows.shape[1]:  # for a few rows, transposing all weights would take longer
             used = np.unique(matrix.indices)
-            matrix, coef = matrix[:, used], coef[:, used]
+            matrix = matrix[:, used]
+            coef = coef[:, used]
         table = np.ascontiguousarray(coef.T)
         for span in blocks(len(rows), SCORED_ROWS):
             yield matrix[span] @ table + self.intercept_
@@ -99,7 +101,8 @@ class Linear(ArgmaxClassifier):
 
     def _check_classes(self, totals: ndarray) -> None:
         super()._check_classes(totals)
-        n_classes, width = len(self.classes_), self.n_features_in_
+        n_classes = len(self.classes_)
+        width = self.n_features_in_
         check_memory(
             working_bytes(n_classes, width),
             f"A fit of {n_classes:,} classes × {width:,} features",

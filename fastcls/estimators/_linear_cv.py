@@ -120,7 +120,7 @@ class _Search:
     def _fit_fold(self, regs: list[float], progress: Progress, fold: int) -> None:
         """From the largest reg down, starting at the nearest fit that there is."""
         model = self.model
-        (rows, codes, weights) = self.data
+        rows, codes, weights = self.data
         fits = self.fits[fold]
         counts = np.bincount(self.folds[fold][0], minlength=len(rows))
         shard = model._shard(rows, codes, model._row_weights(codes, counts * weights))
@@ -148,7 +148,8 @@ class _Search:
             complaint = self.model._complaint(unfinished[0])
             message = f"{len(unfinished)} of the folds' fits did not converge. {complaint}"
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        least, most = min(self.regs), max(self.regs)
+        least = min(self.regs)
+        most = max(self.regs)
         if least < most and best in (least, most) and best > 0 and not self.is_perfect:
             side = "smaller" if best == least else "larger"
             message = f"The best reg, {best:.3g}, is at the end of the range: try {side} regs too."

@@ -151,7 +151,8 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         """
         if not isinstance(getattr(self, "classes_", None), list):
             return super().score(X, y, sample_weight)
-        predicted, y = self.predict(X), np.asarray(y, object)
+        predicted = self.predict(X)
+        y = np.asarray(y, object)
         if y.shape != predicted.shape:
             raise ValueError(f"y must have shape {predicted.shape}, got {y.shape}.")
         weights = as_sample_weights(sample_weight, len(y))
@@ -176,7 +177,8 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         """
         unheard = np.flatnonzero(~weights[indices].any(axis=1))
         if len(unheard):
-            queries, own = take(self._queries(X), unheard), self._left_out_rows(X)
+            queries = take(self._queries(X), unheard)
+            own = self._left_out_rows(X)
             own = None if own is None else own[unheard]
             distances[unheard], indices[unheard] = self._index.nearest_of(
                 weights > 0, queries, indices.shape[1], own, self._threads
@@ -278,7 +280,8 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
 
     def _check_restored(self) -> None:
         super()._check_restored()
-        votes, n_rows = self._votes, self.n_samples_fit_
+        votes = self._votes
+        n_rows = self.n_samples_fit_
         if self._codes.shape != ((n_rows,) if len(votes) == 1 else (n_rows, len(votes))):
             raise ValueError("its rows do not match its labels")
         for vote, codes in zip(votes, self._codes.reshape(n_rows, -1).T):

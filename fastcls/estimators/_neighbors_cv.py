@@ -149,7 +149,8 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
             raise ValueError(f"cv={_LEAVE_ONE_OUT!r} cannot keep groups together: use GroupKFold.")
         if len(data.rows) < 2:
             raise ValueError(f"cv={_LEAVE_ONE_OUT!r} needs two rows, but n_samples = 1.")
-        everyone, scored = np.arange(len(data.rows)), np.flatnonzero(data.weights)
+        everyone = np.arange(len(data.rows))
+        scored = np.flatnonzero(data.weights)
         if self.n_left_out is None or self.n_left_out >= len(scored):
             return everyone, scored
         shuffled = np.random.RandomState(0).permutation(scored)  # whose stream never changes

@@ -64,10 +64,12 @@ class FoldScorer:
 
     def __call__(self, model: Any, X: ndarray, codes: ndarray, weights: ndarray) -> float:
         """NaN if these rows can give no score."""
-        scorer, labels = self.scorer, self.labels_of(codes)
+        scorer = self.scorer
+        labels = self.labels_of(codes)
         if self.numbers is not None:
             own_numbers = self.numbers[np.searchsorted(self.given_classes, model.classes_)]
-            model, labels = _Renamed(model, own_numbers), self.numbers[codes]
+            model = _Renamed(model, own_numbers)
+            labels = self.numbers[codes]
         if self.is_accuracy:
             is_right = (model.predict(X) == labels).reshape(len(labels), -1).all(axis=1)
             return float(np.average(is_right, weights=weights))

@@ -39,8 +39,10 @@ def validation_curve(cv_model: Any) -> Figure:
     folds = np.array([results[f"split{i}_test_score"] for i in range(cv_model.n_splits_)])
     folds = folds[~np.isnan(folds).all(axis=1)]  # one that lacks a class may have no score
     order = np.argsort(values)
-    values, folds = values[order], folds[:, order]
-    mean, std = folds.mean(axis=0), folds.std(axis=0)
+    values = values[order]
+    folds = folds[:, order]
+    mean = folds.mean(axis=0)
+    std = folds.std(axis=0)
 
     figure = NotebookFigure(layout="constrained")
     ax = figure.subplots()

@@ -11,7 +11,9 @@ from fastcls._ops.sparse import dense, is_sparse
 from fastcls.plot import _drawing, _inputs
 from fastcls.plot._drawing import PLAIN, TILE_NAME, Axes, Figure, short
 
-_MOST_QUERIES, _FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 20, 5, 10
+_MOST_QUERIES = 20
+_FEWEST_NEIGHBORS = 5
+_MOST_NEIGHBORS = 10
 _MOST_FEATURES = 30  # that a line can show. An embedding's hundreds look like noise
 _DISSENT = "firebrick"
 
@@ -95,7 +97,8 @@ def _true_names(model: Any, y: Any, n_rows: int, names: list[str]) -> list[str]:
     labels = np.ravel(y)
     if len(labels) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(labels)} labels.")
-    finder, shown = ClassFinder(model.classes_), labels[:_MOST_QUERIES].tolist()
+    finder = ClassFinder(model.classes_)
+    shown = labels[:_MOST_QUERIES].tolist()
     places = map(finder.place, shown)
     return [str(label) if place is None else names[place] for label, place in zip(shown, places)]
 

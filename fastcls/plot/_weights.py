@@ -11,7 +11,8 @@ from fastcls._ops.checks import as_parameter
 from fastcls.plot import _drawing, _inputs
 from fastcls.plot._drawing import PLAIN, TILE_NAME, Figure, short
 
-_MOST_TILES, _MOST_FEATURES = 100, 30
+_MOST_TILES = 100
+_MOST_FEATURES = 30
 _FEW_TILES = 20  # which stand five in a row, and not ten
 _FEATURE_NAME = 28  # characters
 _BRIGHTEST = 0.99  # quantile of a template's weights

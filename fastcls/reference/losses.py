@@ -42,7 +42,8 @@ def _linear(
     intercept: bool,
     sample_weight: ArrayLike | None,
 ) -> tuple[float, ndarray]:
-    X, W = as_matrix(X), np.asarray(W, float)
+    X = as_matrix(X)
+    W = np.asarray(W, float)
     penalised = W * (np.arange(len(W)) < X.shape[1])[:, None]
     if intercept:
         X = np.column_stack([X, np.ones(len(X))])

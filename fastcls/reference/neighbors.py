@@ -28,7 +28,8 @@ def _manhattan(x: ndarray, Y: ndarray) -> ndarray:
 
 
 def _cosine(x: ndarray, Y: ndarray) -> ndarray:
-    xx, yy = _sum(x * x), _sum(Y * Y)
+    xx = _sum(x * x)
+    yy = _sum(Y * Y)
     with np.errstate(over="ignore", under="ignore"):
         product = xx * yy
     # One root makes equal rows give exactly 0; two keep extreme rows in range.

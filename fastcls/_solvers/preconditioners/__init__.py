@@ -25,7 +25,8 @@ _MOST_BLOCK_ENTRIES = 2**23  # 64 MB in all the classes' blocks
 def ladder(objective: LinearObjective) -> list[Preconditioner]:
     """Those that fit in memory, each better and dearer than the last."""
     rungs: list[Preconditioner] = [Variances(objective)]
-    outputs, width = objective.shape[0], objective.width
+    outputs = objective.shape[0]
+    width = objective.width
     # With many classes, a wider covariance takes no more memory than a few copies of the weights.
     if width <= max(_WIDEST_COVARIANCE, min(4 * outputs, _WIDEST_WITH_CLASSES)):
         rungs.append(Covariance(objective))

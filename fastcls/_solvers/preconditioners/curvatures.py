@@ -95,7 +95,8 @@ class ClassMeans(Preconditioner):
         self.means = sums[:, :-1] / self.curvatures
         between = self.means.T @ sums[:, :-1] / self.curvatures.sum()
         # Correlations, whose small directions survive rounding whatever the features' scales.
-        covariance, ridge = objective.covariance(), objective.ridge(reg)
+        covariance = objective.covariance()
+        ridge = objective.ridge(reg)
         spread = covariance.diagonal() + ridge / self.curvatures.mean()
         scale = 1 / np.sqrt(np.where(spread > 0, spread, 1))
         within = covariance - (1 - self._FLOOR) * between
@@ -106,7 +107,8 @@ class ClassMeans(Preconditioner):
         self.excess = 1.0
 
     def __call__(self, gradient: ndarray) -> ndarray:
-        slopes, bias_slopes = gradient[:, :-1], gradient[:, -1:]
+        slopes = gradient[:, :-1]
+        bias_slopes = gradient[:, -1:]
         along = (slopes - self.means * bias_slopes) @ self.directions
         step = (along / self.diagonal) @ self.directions.T
         bias_step = bias_slopes / self.curvatures - np.sum(self.means * step, 1, keepdims=True)
@@ -146,7 +148,8 @@ class ClassBlocks(Preconditioner):
         self.factors = np.empty(sums.shape)
 
         def factor(span: slice) -> None:
-            some, features = self.factors[span], np.arange(len(extra))
+            some = self.factors[span]
+            features = np.arange(len(extra))
             some[:] = sums[span]
             diagonal = some[:, features, features] + extra
             nudge = 1 + len(extra) * objective.rounding  # what rounding may have taken

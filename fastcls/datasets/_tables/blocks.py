@@ -38,7 +38,8 @@ class BlockParser:
         # Later versions round correctly unasked, and warn if asked.
         if tuple(map(int, pandas.__version__.split(".")[:2])) < (3, 1):
             self.number_options["float_precision"] = "round_trip"
-        first, count = roles.features[0], len(roles.features)
+        first = roles.features[0]
+        count = len(roles.features)
         is_one_run = roles.features == list(range(first, first + count))
         self.may_be_a_grid = is_one_run and count >= _WIDE and not empty and not as_typed
 
@@ -84,7 +85,8 @@ class BlockParser:
         """Parse a run of many numbers in each row as one long column. None if that fails."""
         import pandas
 
-        delimiter, features = self.layout.delimiter, self.roles.features
+        delimiter = self.layout.delimiter
+        features = self.roles.features
         n_after = len(self.layout.header.names) - 1 - features[-1]
         runs = []
         texts: dict[int, list[str]] = {place: [] for place in self.roles.texts}

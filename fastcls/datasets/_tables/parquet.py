@@ -52,7 +52,10 @@ def _header(path: Path, schema: Any, first: Any) -> Header:
     from pyarrow import types
 
     names: list[str] = []
-    vectors, unreadable, categorical, index = {}, {}, [], []
+    vectors = {}
+    unreadable = {}
+    categorical = []
+    index = []
     index_names = (schema.pandas_metadata or {}).get("index_columns", [])
     for field, column in zip(schema, first.columns):
         place = len(names)
@@ -84,7 +87,8 @@ def _frames(file: Any, header: Header, wanted: set[int]) -> Iterator[Any]:
             if batch is None:
                 return
             batch.validate(full=True)
-        parts, place = [], 0
+        parts = []
+        place = 0
         for name, column in zip(batch.schema.names, batch.columns):
             places = header.vectors.get(name, range(place, place + 1))
             place = places.stop

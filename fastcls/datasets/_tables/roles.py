@@ -27,7 +27,8 @@ class Roles(NamedTuple):
 
 
 def find_roles(header: Header, request: Request) -> Roles:
-    path, names = header.path, header.names
+    path = header.path
+    names = header.names
     listing = "It has" if header.row is None else f"Row {header.row} names"
     finder = ColumnFinder(path, names, listing, f" {_NO_HEADER}." if _may_be_data(header) else "")
     is_training = request.needs_labels and request.columns is None

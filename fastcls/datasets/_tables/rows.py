@@ -71,7 +71,8 @@ class _Quotes:
 
     def finish_row(self, line: str, lines: Iterator[str]) -> tuple[str, int]:
         """The row, whose quoted cells may take further lines, and the delimiters outside them."""
-        parts, n_delimiters = [line], 0
+        parts = [line]
+        n_delimiters = 0
         while (count := self._count(line)) is None:
             count = self._count(line + '"')  # which succeeds if the last cell is merely open
             following = next(lines, None)

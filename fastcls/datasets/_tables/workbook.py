@@ -51,7 +51,8 @@ def read(path: Path, request: Request) -> Dataset:
 def _rows(sheet: Any) -> Sheet:
     """It stops once the limit of cells is passed."""
     sheet.reset_dimensions()  # some programs write wrong ones
-    rows, width = [], 0
+    rows = []
+    width = 0
     for row in islice(sheet.values, _MOST_ROWS):
         rows.append(row)
         width = max(width, len(row))
