@@ -22,7 +22,7 @@ MOST_EPOCHS = 100  # in a round: by then the settled pairs may no longer be so
 ROW_PRODUCTS = 4  # what staging a row and taking its norm cost, in products with a class
 _ROOM = 1.3  # a pair is settled with this many times the mean margin of those that still move
 _WILD_VISITS = 3  # after each epoch; wild rows barely disturb each other
-_MOST_ROOT_STEPS = 50
+_MOST_ROOT_STEPS = 50  # so many halvings of the bracket would reach float64's precision
 _PREFETCHED_PAIRS = 8  # of a row. With more, its slopes are read nearly in order
 
 # Where a round has got to. A call of the kernel is short, and the next goes on from here.
@@ -43,7 +43,9 @@ CURSOR = np.dtype(
 
 _TINY = 1e-300  # which keeps a row of zeros from dividing by 0
 _SOLVED = 1e-9  # a relative excess, far below what an epoch gains
-_MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407  # of Knuth's MMIX
+# Of the generator in Knuth's MMIX.
+_MULTIPLIER = 6364136223846793005
+_INCREMENT = 1442695040888963407
 
 
 class Iterate(NamedTuple):
@@ -102,9 +104,7 @@ def ascend(
             last = cursor.n_rows - 1
             soon = order[min(at + 1, last)]
             later = order[min(at + 2, last)]
-            for wrong in duals.active[soon, : min(duals.n_active[soon], _PREFETCHED_PAIRS)]:
-                prefetch(duals.slopes[soon, wrong:].ctypes.data)
-            prefetch(duals.active[later].ctypes.data)
+            _prefetch_duals(duals, soon, later)
             _visit(problem, iterate.weights, order[at], later, cursor.room, cursor)
             if duals.n_active[order[at]] > 0:
                 order[cursor.n_kept] = order[at]
@@ -127,6 +127,15 @@ def ascend(
 
 
 @inline
+def _prefetch_duals(duals: Duals, soon: int, later: int) -> None:
+    """The next row's slopes, and the list that says which of them the row after it needs."""
+    n_pairs = min(duals.n_active[soon], _PREFETCHED_PAIRS)
+    for wrong in duals.active[soon, :n_pairs]:
+        prefetch(duals.slopes[soon, wrong:].ctypes.data)
+    prefetch(duals.active[later].ctypes.data)
+
+
+@inline
 def _visit(
     problem: Problem, weights: ndarray, row: int, later: int, room: float, cursor: Any
 ) -> None:
@@ -145,7 +154,8 @@ def _visit(
     if is_binary:
         outputs[0] = 0
         score(z, weights, outputs[:1], scores)
-        scores[0], scores[1] = 0, scores[0]
+        scores[1] = scores[0]
+        scores[0] = 0
     else:
         outputs[0] = label
         for k, wrong in enumerate(active):
@@ -182,7 +192,7 @@ def _visit(
     cursor.products += n_moved
 
     factors[label] = weight * total
-    if is_binary:
+    if is_binary:  # the only output is class 1's
         factors[0] = factors[1]
         n_moved = 0
     add_to(z, weights, outputs[: 1 + n_moved], factors)
@@ -207,7 +217,8 @@ def _shared_step(slopes: ndarray, active: ndarray, steps: ndarray) -> float:
         for k, wrong in enumerate(active):
             target = slopes[wrong] + steps[k] - shared
             excess += _clipped(target) - slopes[wrong]
-            n_free += (target > 0) & (target < 1)
+            if (target > 0) & (target < 1):
+                n_free += 1
         if abs(excess) <= _SOLVED * abs(shared):
             break
         if excess > 0:

@@ -14,9 +14,8 @@ from fastcls._simd.vector import greatest, multiply_add, quick_total, zeros
 LANES = 8  # of float64. With more, AVX2 runs out of registers
 LEAST_SCALE = 1e-150  # a value whose square underflows then has the code 0
 _MARGIN = 1e-6  # of a step for each feature, for all rounding of a manhattan bound
-_ROW_NORM = math.isqrt(
-    np.iinfo(np.int32).max
-)  # by Cauchy-Schwarz, two such rows' product fits 32 bits
+# By Cauchy-Schwarz, the product of two rows with this norm fits 32 bits.
+_ROW_NORM = math.isqrt(np.iinfo(np.int32).max)
 _IN_FIRST_SUM = np.resize([1.0, 1.0, 0.0, 0.0], LANES)  # of a run's two 16-bit sums
 _SLACK_MARGIN = 1e-7  # of a row's norm, for all rounding of a euclidean bound: docs/exactness.md
 

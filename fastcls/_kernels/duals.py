@@ -49,9 +49,10 @@ def review_scores(
                 row_loss += max(margin, 0.0)
                 row_slope += slope
                 scores[wrong, i] = weight * slope
-                # Written always and kept if active: a branch here is hard to predict.
+                # The write stands outside the `if`, which then compiles to no branch.
                 duals.active[row, n_active] = wrong
-                n_active += not is_settled(slope, margin, room)
+                if not is_settled(slope, margin, room):
+                    n_active += 1
         scores[label, i] = -weight * row_slope
         duals.n_active[row] = n_active
         losses += weight * row_loss
@@ -85,9 +86,9 @@ def review_kernel(dtype: str, form: str) -> Callable[..., tuple[float, float]]:
             ahead = addresses(data.rows, row_ids[start + size : start + 2 * size])
             stage(data.rows, block, standardizer, staged)
             ahead = forward(weights, staged[: len(block)], scratch, ahead)
-            sums = review_scores(duals, delta, room, data, scores, block)
-            losses += sums[0]
-            slopes += sums[1]
+            block_losses, block_slopes = review_scores(duals, delta, room, data, scores, block)
+            losses += block_losses
+            slopes += block_slopes
             backward(scratch, staged[: len(block)], gradient, start > 0, ahead)
         return losses, slopes
 

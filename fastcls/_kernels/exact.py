@@ -18,7 +18,12 @@ from fastcls._simd.memory import load, stack_array
 from fastcls._simd.vector import total, zeros
 
 _PAIRWISE_BLOCK = 128  # terms that NumPy adds without halving
-_TINY, _HUGE = 1e-300, 1e300  # between which a product has neither underflowed nor overflowed
+_LANES = 8  # partial sums that NumPy keeps within such a block
+_DEEPEST = 64  # halvings, which is enough for any length
+
+# Between these, a product has neither underflowed nor overflowed.
+_TINY = 1e-300
+_HUGE = 1e300
 
 
 @cache
@@ -34,10 +39,10 @@ def _sum_of_terms(metric: Metric) -> Callable[..., float]:
 
     @inline
     def short_sum(x: ndarray, y: ndarray, start: int, length: int) -> float:
-        lanes = zeros(8, float64)
-        whole = start + length // 8 * 8
-        for j in range(start, whole, 8):
-            lanes += term(load(x, j, 8, float64), load(y, j, 8, float64))
+        lanes = zeros(_LANES, float64)
+        whole = start + length // _LANES * _LANES
+        for j in range(start, whole, _LANES):
+            lanes += term(load(x, j, _LANES, float64), load(y, j, _LANES, float64))
         result = total(lanes)
         for j in range(whole, start + length):
             result += total(term(load(x, j, 1, float64), load(y, j, 1, float64)))
@@ -46,16 +51,16 @@ def _sum_of_terms(metric: Metric) -> Callable[..., float]:
     @inline
     def pairwise_sum(x: ndarray, y: ndarray) -> float:
         """sum(first half) + sum(second half), down to 128 terms, with a stack for the recursion."""
-        first_sums = stack_array(64, float64)
-        second_lengths = stack_array(64, int64)
+        first_sums = stack_array(_DEEPEST, float64)
+        second_lengths = stack_array(_DEEPEST, int64)  # 0 once the second half is under way
         depth = 0
         start = 0
         length = len(x)
         while True:
             while length > _PAIRWISE_BLOCK:
-                half = length // 16 * 8
+                half = length // 2 // _LANES * _LANES
                 second_lengths[depth] = length - half
-                depth = depth + 1
+                depth += 1
                 length = half
             result = short_sum(x, y, start, length)
             while depth and second_lengths[depth - 1] == 0:
@@ -63,7 +68,7 @@ def _sum_of_terms(metric: Metric) -> Callable[..., float]:
                 result += first_sums[depth]
             if depth == 0:
                 return result
-            start = start + length
+            start += length
             length = second_lengths[depth - 1]
             first_sums[depth - 1] = result
             second_lengths[depth - 1] = 0
@@ -133,7 +138,8 @@ def repair_kernel(metric: Metric) -> Callable[..., float]:
         for i in range(len(matrix)):
             for j in range(start, stop):
                 if matrix[i, j] < 0:
-                    matrix[i, j] = exact = distance(queries, i, points, j)
+                    exact = distance(queries, i, points, j)
+                    matrix[i, j] = exact
                     if exact > 0:
                         least = min(least, exact)
         return least

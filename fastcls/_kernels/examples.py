@@ -9,6 +9,8 @@ from fastcls._runtime.jit import by_layout, inline, jit
 from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, load_padded, prefetch, store
 
+_ROWS_AHEAD = 2  # by which the prefetch leads: a short row is staged faster than memory answers
+
 
 class Examples(NamedTuple):
     rows: Any  # dense or sparse
@@ -72,7 +74,8 @@ stage_row = by_layout(_stage_dense_row, _stage_sparse_row)
 def stage(rows: Any, row_ids: ndarray, standardizer: Standardizer, staged: ndarray) -> None:
     """Write the given rows as the model sees them."""
     for i in range(len(row_ids)):
-        stage_row(rows, row_ids[i], standardizer, staged[i], row_ids[min(i + 2, len(row_ids) - 1)])
+        later = row_ids[min(i + _ROWS_AHEAD, len(row_ids) - 1)]
+        stage_row(rows, row_ids[i], standardizer, staged[i], later)
 
 
 @inline
@@ -80,8 +83,8 @@ def _dense_addresses(rows: ndarray, row_ids: ndarray) -> tuple:
     """Where the given rows lie if they lie close together, or else an empty range."""
     start = end = int64(rows.ctypes.data)
     if len(row_ids) and 0 <= row_ids[-1] - row_ids[0] < 2 * len(row_ids):
-        start = start + row_ids[0] * rows.strides[0]
-        end = end + row_ids[-1] * rows.strides[0]
+        start += row_ids[0] * rows.strides[0]
+        end += row_ids[-1] * rows.strides[0]
     return start, end
 
 

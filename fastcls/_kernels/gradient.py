@@ -20,7 +20,11 @@ class Scratch(NamedTuple):
     panels: Any  # room to pack the block if there are many classes, or else None
 
 
-ONE_ROW, TILED, PACKED = "one row", "tiled", "packed"  # the forms of the two products
+# The forms of the two products.
+ONE_ROW = "one row"
+TILED = "tiled"
+PACKED = "packed"
+
 Passes = tuple[Callable[..., Addresses], Callable[..., None]]
 
 

@@ -48,7 +48,7 @@ def _find_hits(
     reach = load(limits, first, _COLUMNS, float64) * (1 / queries.unit)
     reach = min(FAR, reach + load(queries.slacks, first, _COLUMNS, float64))  # padding stays NaN
     reach *= 1 + MARGIN
-    narrowed = stack_array(_TWO_COLUMNS, float32)
+    narrowed = stack_array(_TWO_COLUMNS, float32)  # 2·R, and then R² − square_q
     sums = stack_array(_TILE_SIZE, int32)
     store(narrowed, 0, 2 * reach)
     store(narrowed, _COLUMNS, reach * reach - load(queries.squares, first, _COLUMNS, float64))
@@ -110,7 +110,8 @@ def list_points(
     n_refined = 0
     is_full = False
     while start < stop and not is_full:
-        height = min(max((start - origin) // 2 // _ROWS * _ROWS, _FIRST_BLOCK), BLOCK)
+        half_of_those_met = (start - origin) // 2 // _ROWS * _ROWS  # in whole tiles
+        height = min(max(half_of_those_met, _FIRST_BLOCK), BLOCK)
         end = min(start + height, stop)
         for p in range(n_panels):
             if n_panels >= _PANELS_TO_PREFETCH:

@@ -10,9 +10,9 @@ from numpy import ndarray
 
 from fastcls._runtime.jit import inline, part
 
-_LARGEST_HEAP = 24
+_LARGEST_HEAP = 24  # for a greater k, sifting costs more than a current limit saves
 _SPARE = 4  # a buffer has room for k / 4 more
-_MOST_BISECTIONS = 16
+_MOST_BISECTIONS = 16  # the bound holds after any number, and ties would never let them end
 
 
 def room_for(k: int) -> int:
@@ -64,7 +64,10 @@ def _thin(uppers: ndarray, k: int) -> tuple[int, float]:
         for at in range(len(uppers)):
             if uppers[at] <= middle:
                 within += 1
-        low, high = (low, middle) if within >= k else (middle, high)
+        if within >= k:
+            high = middle
+        else:
+            low = middle
         if k <= within <= most:
             break
     kept = 0

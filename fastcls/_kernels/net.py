@@ -12,7 +12,7 @@ from typing import NamedTuple
 from numpy import ndarray
 
 from fastcls._kernels.examples import Examples, Standardizer, addresses, stage
-from fastcls._kernels.losses import Loss, differentiate
+from fastcls._kernels.losses import SOFTMAX, differentiate
 from fastcls._kernels.optimizer import Layer, Rule, descend
 from fastcls._kernels.products import products
 from fastcls._runtime.jit import inline, jit, part
@@ -20,6 +20,10 @@ from fastcls._simd.atomic import peek, replace
 from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, store
 from fastcls._simd.vector import lane, where
+
+# The entries of a share's totals.
+LOSS = 0  # summed over the rows
+RIGHT = 1  # the weight of the rows that were classified rightly
 
 
 class Share(NamedTuple):
@@ -31,7 +35,7 @@ class Share(NamedTuple):
     staged: ndarray
     scores: ndarray
     d_hidden: ndarray
-    totals: ndarray  # the rows' summed loss, and the weight of those that were right
+    totals: ndarray
 
 
 class Plan(NamedTuple):
@@ -78,7 +82,7 @@ def net_kernel(dtype: str) -> Callable[..., None]:
     ) -> None:
         ours = hidden[share.start : share.start + len(share.d_hidden)]
         stage(data.rows, block, standardizer, share.staged)
-        idle = addresses(data.rows, block[:0])
+        idle = addresses(data.rows, block[:0])  # nothing to prefetch
         multiply_rows(share.first.weights, share.staged[: len(block)], ours, False, idle)
         _keep_where_active(ours, ours, len(block))
 
@@ -86,10 +90,10 @@ def net_kernel(dtype: str) -> Callable[..., None]:
     def backward(share: Share, hidden: ndarray, data: Examples, block: ndarray, add: bool) -> None:
         start, first, second, staged, scores, d_hidden, totals = share
         stop = start + len(d_hidden)
-        idle = addresses(data.rows, block[:0])
+        idle = addresses(data.rows, block[:0])  # nothing to prefetch
         multiply(second.weights, hidden, scores, False, idle)
-        totals[1] += _weight_of_the_right(scores, data, block)
-        totals[0] += differentiate(Loss(False, 0.0, 0.0), scores, data, block)
+        totals[RIGHT] += _weight_of_the_right(scores, data, block)
+        totals[LOSS] += differentiate(SOFTMAX, scores, data, block)
         n_vectors = (len(block) + LANES - 1) // LANES
         d_scores = scores[:, : n_vectors * LANES]
         multiply_rows(d_scores, hidden, second.gradient, add, idle)
@@ -106,22 +110,26 @@ def net_kernel(dtype: str) -> Callable[..., None]:
         plan: Plan,
         turn: int,
     ) -> None:
-        """Go backward through one block, and forward through the next."""
+        """Go backward through one block, and forward through the next.
+
+        Blocks use the two halves of `hidden` in turn, since another share may still read the last.
+        """
         row_ids = plan.row_ids
         cuts = plan.cuts
         size = plan.batch_size
         if turn > 0:
             start = cuts[turn - 1]
             stop = cuts[turn]
-            block = row_ids[start:stop]
-            backward(share, hidden[1 - turn % 2], data, block, start % size > 0)
-            if plan.rule.rate and (stop % size == 0 or stop == len(row_ids)):
-                descend(share.first, plan.rule, plan.steps_before + start // size + 1, size)
-                descend(share.second, plan.rule, plan.steps_before + start // size + 1, size)
+            continues_batch = start % size > 0
+            backward(share, hidden[1 - turn % 2], data, row_ids[start:stop], continues_batch)
+            ends_batch = stop % size == 0 or stop == len(row_ids)
+            if plan.rule.rate and ends_batch:
+                step = plan.steps_before + start // size + 1
+                descend(share.first, plan.rule, step, size)
+                descend(share.second, plan.rule, step, size)
         if turn + 1 < len(cuts):
-            forward(
-                share, hidden[turn % 2], data, row_ids[cuts[turn] : cuts[turn + 1]], standardizer
-            )
+            block = row_ids[cuts[turn] : cuts[turn + 1]]
+            forward(share, hidden[turn % 2], data, block, standardizer)
 
     @jit
     def work(
@@ -139,13 +147,16 @@ def net_kernel(dtype: str) -> Callable[..., None]:
         for one that is running, and alone it does everything.
         """
         for turn in range(len(plan.cuts)):
+            due = 2 * turn
+            running = due + 1
+            done = due + 2
             for offset in range(len(clocks)):
                 i = (me + offset) % len(clocks)
-                if replace(clocks[i], 0, 2 * turn, 2 * turn + 1):
+                if replace(clocks[i], 0, due, running):
                     take_turn(shares[i], hidden, data, standardizer, plan, turn)
-                    replace(clocks[i], 0, 2 * turn + 1, 2 * turn + 2)
+                    replace(clocks[i], 0, running, done)
             for clock in clocks:
-                while peek(clock, 0) < 2 * turn + 2:
+                while peek(clock, 0) < done:
                     pass
 
     return work

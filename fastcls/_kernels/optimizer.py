@@ -10,7 +10,8 @@ from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, store
 from fastcls._simd.vector import where
 
-POWER_DECAY, EPSILON = 0.999, 1e-8  # Adam's β₂ and ε, as Kingma and Ba give them
+POWER_DECAY = 0.999  # Adam's β₂, as Kingma and Ba give it
+EPSILON = 1e-8  # and their ε
 _TINY = 1e-30  # well above float32's subnormal numbers
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from numpy import ndarray
+from numpy import int64, ndarray
 
 from fastcls._kernels.examples import Standardizer, stage
 from fastcls._kernels.products import products
@@ -28,12 +28,13 @@ def outer_kernel(dtype: str) -> Callable[..., None]:
         staged: ndarray,
         blocks: ndarray,
     ) -> None:
-        """blocks[groups[k]] += roots[k]² × x xᵀ for row numbers[k], in the lower triangle at least.
+        """blocks[groups[k]] += roots[k]² × x xᵀ for row row_ids[k], in the lower triangle at least.
 
         A group's entries should lie together. The rows of a block are padded to whole tiles.
         """
         size = blocks.shape[1]
-        nothing = (staged.ctypes.data + 0, staged.ctypes.data + 0)
+        address = int64(staged.ctypes.data)
+        nothing = (address, address)  # to prefetch
         start = 0
         while start < len(row_ids):
             stop = start + 1

@@ -1,6 +1,6 @@
 """The two matrix products of a forward and a backward pass, cut into register tiles.
 
-Both take `ahead`, a range of addresses to prefetch while they work, and return what is left of it.
+`ahead` is a range of addresses to prefetch meanwhile, and a product returns what is left of it.
 Even an empty range must be in mapped memory, or each prefetch costs a walk of the page tables.
 """
 
@@ -79,13 +79,29 @@ def products(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., Addres
 def packed_products(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., None]]:
     """The two products for many rows of `a`, which repay turning `b` into panels.
 
-    The weights and their gradient then outgrow the cache, so each product passes over its one once
+    `a` in the first product and `out` in the second then outgrow the cache, so each is read once
     and in order. `room` holds the panels, one below the other: (any number of steps, columns).
     """
     name = f"{dtype}_dot"
     rows = STEPS[name].rows
     columns = STEPS[name].columns
     tile_bytes = rows * columns * np.dtype(dtype).itemsize
+
+    @inline
+    def pack_transposed(b: ndarray, start: int, n_steps: int, room: ndarray) -> None:
+        """Some columns of `b` become the panels' steps."""
+        for i in range(0, len(b), SQUARE):
+            panel = room[i // columns * n_steps :]
+            for t in range(0, n_steps, SQUARE):
+                transpose_square(b[i:, start + t :], panel[t:, i % columns :])
+
+    @inline
+    def pack(b: ndarray, left: int, n_panels: int, room: ndarray) -> None:
+        """The rows of `b` become the panels' steps, from column `left` on."""
+        for t in range(len(b)):
+            for p in range(n_panels):
+                values = load(b[t], left + p * columns, columns, b.dtype)
+                store(room[p * len(b) + t], 0, values)
 
     @part
     def multiply_rows(
@@ -94,13 +110,11 @@ def packed_products(dtype: str) -> tuple[Callable[..., Addresses], Callable[...,
         """out = a @ b.T."""
         address, end = ahead
         n_panels = (len(b) + columns - 1) // columns
-        length = _even_share(a.shape[1] // SQUARE, len(room) // n_panels // SQUARE) * SQUARE
+        most_squares = len(room) // n_panels // SQUARE  # down each panel
+        length = _even_share(a.shape[1] // SQUARE, most_squares) * SQUARE
         for start in range(0, a.shape[1], length):
             n_steps = min(length, a.shape[1] - start)
-            for i in range(0, len(b), SQUARE):
-                panel = room[i // columns * n_steps :]
-                for t in range(0, n_steps, SQUARE):
-                    transpose_square(b[i:, start + t :], panel[t:, i % columns :])
+            pack_transposed(b, start, n_steps, room)
             for top in range(0, len(a), rows):
                 some = a[top : top + rows, start:]
                 for p in range(n_panels):
@@ -111,22 +125,21 @@ def packed_products(dtype: str) -> tuple[Callable[..., Addresses], Callable[...,
 
     @part
     def multiply(a: ndarray, b: ndarray, room: ndarray, out: ndarray, add: bool) -> None:
-        """out = a @ b, or `+=` if `add`. It prefetches the next rows of `out`."""
+        """out = a @ b, or `+=` if `add`. Each tile prefetches a share of the next rows of `out`."""
         n_steps = len(b)
-        width = _even_share(out.shape[1] // columns, len(room) // n_steps) * columns
+        most_panels = len(room) // n_steps
+        width = _even_share(out.shape[1] // columns, most_panels) * columns
+        last_prefetched = max(len(a) - 2 * rows, 0)  # the row from which prefetches stay in `out`
         for left in range(0, out.shape[1], width):
             n_panels = min(width, out.shape[1] - left) // columns
-            for t in range(n_steps):
-                for p in range(n_panels):
-                    store(
-                        room[p * n_steps + t], 0, load(b[t], left + p * columns, columns, b.dtype)
-                    )
+            pack(b, left, n_panels, room)
             for top in range(0, len(a), rows):
                 some = a[top : top + rows, :n_steps]
-                later = out[max(0, min(top + rows, len(a) - 2 * rows)) :].ctypes.data
+                next_top = min(top + rows, last_prefetched)
+                next_rows = out[next_top:].ctypes.data
                 for p in range(n_panels):
                     panel = room[p * n_steps : (p + 1) * n_steps]
-                    address = later + (left // columns + p) * tile_bytes
+                    address = next_rows + (left // columns + p) * tile_bytes
                     tile(name, some, panel, out[top:, left + p * columns :], add, address)
 
     return multiply_rows, multiply

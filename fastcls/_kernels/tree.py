@@ -13,10 +13,11 @@ from fastcls._runtime.jit import inline, jit
 from fastcls._simd.memory import load, stack_array
 from fastcls._simd.vector import lane, pop_lane, quick_total, true_lanes, zeros
 
-BOX_LANES = 4
-LEAF_LANES = 8
-_DEEPEST = 64
-_MARGIN, _UNDERFLOW = 1e-9, 1e-300  # far more than the rounding of a partial and a whole sum
+BOX_LANES = 4  # features at once; a tree has few
+LEAF_LANES = 8  # points at once
+_DEEPEST = 64  # levels, which is enough for any number of points
+_MARGIN = 1e-9  # relative: far more than the rounding of a partial and a whole sum
+_UNDERFLOW = 1e-300  # and more than they can lose to underflow
 
 
 class Tree(NamedTuple):
@@ -89,7 +90,8 @@ def walk_kernel(metric: Metric, sink_type: type) -> Callable[..., tuple[int, int
                     right = to_box(place, tree.boxes[2 * node + 1])
                     node = 2 * node + (1 if right < left else 0)  # the nearer child
                     gap = min(left, right)
-                    nodes[n_waiting], gaps[n_waiting] = node ^ 1, max(left, right)  # its sibling
+                    nodes[n_waiting] = node ^ 1  # its sibling
+                    gaps[n_waiting] = max(left, right)
                     n_waiting += 1
                 if gap > reach:
                     continue

@@ -20,7 +20,7 @@ from fastcls._simd.vector import emitter
 STEP = STEPS["code_dot"]
 SUMS_PER_COLUMN = 4 // np.dtype(STEP.total_dtype).itemsize  # which share its 32 bits
 RUN = STEP.most_steps * STEP.group  # features, after which the sums are added up in 32 bits
-_WORDS = max(LANES, PATH.register_bits // 16)  # in one step of a single product
+_WORDS = max(LANES, PATH.register_bits // 16)  # that `code_dot` takes at once: a register or more
 
 
 @emitter
@@ -89,24 +89,29 @@ def code_dot(_: Any, words: Any, codes: Any, offset: Any) -> Any:
         a, b = (context.make_array(t)(context, builder, v) for t, v in zip((words, codes), args))
         accumulate = steps.vpmaddwd if "avx2" in FEATURES else steps.portable_dot
 
-        def add_steps(sums: Value, first: Value) -> tuple[Value, Value]:
-            """Add the products from `first` on, a pair to a lane. Returns where they ended, too."""
-            lanes = 2 * sums.type.count
+        def add_pairs(sums: Value, first: Value) -> tuple[Value, Value]:
+            """Add two products to each lane in each step, from feature `first` on.
+
+            Returns the sums, and the first feature that no whole step covered.
+            """
+            width = 2 * sums.type.count
             total = cgutils.alloca_once_value(builder, sums)
-            n_steps = builder.udiv(builder.sub(a.nitems, first), I64(lanes))
+            n_steps = builder.udiv(builder.sub(a.nitems, first), I64(width))
             with cgutils.for_range(builder, n_steps) as loop:
-                start = builder.add(first, builder.mul(loop.index, I64(lanes)))
-                x = ir.load(builder, builder.gep(a.data, [start]), llvm.VectorType(I16, lanes))
-                y = ir.load(builder, builder.gep(b.data, [start]), llvm.VectorType(ir.I8, lanes))
+                start = builder.add(first, builder.mul(loop.index, I64(width)))
+                x = ir.load(builder, builder.gep(a.data, [start]), llvm.VectorType(I16, width))
+                y = ir.load(builder, builder.gep(b.data, [start]), llvm.VectorType(ir.I8, width))
                 y = ir.convert(builder, y, I16, codes.dtype.signed)
                 builder.store(accumulate(builder, builder.load(total), x, y), total)
-            return builder.load(total), builder.add(first, builder.mul(n_steps, I64(lanes)))
+            end = builder.add(first, builder.mul(n_steps, I64(width)))
+            return builder.load(total), end
 
-        sums, end = add_steps(llvm.VectorType(I32, _WORDS // 2)(None), I64(0))
-        if _WORDS > LANES:  # half a register of codes may be left
+        zeros = llvm.VectorType(I32, _WORDS // 2)(None)
+        sums, end = add_pairs(zeros, I64(0))
+        if _WORDS > LANES:  # rows are padded to LANES only, so half a register may be left
             low = ir.pick(builder, sums, range(LANES // 2))
             high = ir.pick(builder, sums, range(LANES // 2, LANES))
-            sums, end = add_steps(builder.add(low, high), end)
+            sums, _ = add_pairs(builder.add(low, high), end)
         dot = ir.call(builder, f"llvm.vector.reduce.add.v{LANES // 2}i32", I32, sums)
         return builder.add(dot, builder.trunc(args[2], I32))
 

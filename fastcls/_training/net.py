@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.examples import Standardizer
-from fastcls._kernels.net import Plan, Share, net_kernel
+from fastcls._kernels.net import LOSS, RIGHT, Plan, Share, net_kernel
 from fastcls._kernels.optimizer import Rule
 from fastcls._ops.arrays import aligned_zeros, ceil_div, round_up
 from fastcls._runtime.pool import blocks, parallel_map, thread_count
@@ -73,7 +73,7 @@ class NetLearner:
         work = net_kernel(self.standardizer.type_name)
         state = shares, self.hidden, self.shard.data, self.standardizer, plan, clocks
         parallel_map(lambda me: work(me, *state), range(n), n)
-        return float(totals[0]), float(totals[1])
+        return float(totals[LOSS]), float(totals[RIGHT])
 
     def penalty(self) -> float:
         return self.reg * sum(float(np.sum(layer[:, :-1] ** 2)) for layer in self.weights())
