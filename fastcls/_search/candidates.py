@@ -15,7 +15,7 @@ from fastcls._search.rows import EXACT_COST, Rows, widened
 from fastcls._simd.cpu import PANEL
 
 ROOM = 256  # the most points that a kernel may list for a query between two calls of make_room
-_LISTED_PER_RESULT = 4
+_LISTED_PER_RESULT = 4  # a list's room, which is enough unless the bounds are loose
 
 
 class Candidates:

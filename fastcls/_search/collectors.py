@@ -14,6 +14,7 @@ from numpy import ndarray
 
 from fastcls._runtime import memory
 from fastcls._runtime.pool import blocks, checkpoint
+from fastcls._search import sizes
 
 Neighbors = tuple[ndarray, ndarray]  # distances and indices, each (queries, k)
 
@@ -21,7 +22,6 @@ _EXPECTED_IN_RADIUS = 16  # a guess, which sets the first sizes of the buffers
 _PAIR_BYTES = 16  # a distance and an index
 _MEMORY_SHARE = 1 / 5  # of what is free: putting the pairs in order may take four times as much
 _ALWAYS_AFFORDABLE = 2**22  # pairs, below which the system is not asked
-_SORTED_AT_ONCE = 2**20  # pairs
 
 
 class Collector(ABC):
@@ -155,11 +155,11 @@ class WithinRadius(Collector):
         while self._parts:
             checkpoint()
             queries, part = self._parts.pop()
-            sizes = np.diff(part.starts)
-            places = np.repeat(ends[queries] - part.starts[:-1], sizes) + np.arange(sizes.sum())
+            lengths = np.diff(part.starts)
+            places = np.repeat(ends[queries] - part.starts[:-1], lengths) + np.arange(lengths.sum())
             found.distances[places] = part.distances
             found.indices[places] = part.indices
-            ends[queries] += sizes
+            ends[queries] += lengths
         if by_distance:
             _sort_by_distance(found)
         return found
@@ -171,7 +171,7 @@ def _starts(counts: ndarray) -> ndarray:
 
 def _sort_by_distance(found: Ragged) -> None:
     counts = np.diff(found.starts)
-    for queries in blocks(len(counts), _SORTED_AT_ONCE // max(int(counts.max()), 1)):
+    for queries in blocks(len(counts), sizes.SORTED_PAIRS // max(int(counts.max()), 1)):
         span = slice(found.starts[queries.start], found.starts[queries.stop])
         owners = np.repeat(np.arange(queries.start, queries.stop), counts[queries])
         order = np.lexsort((found.distances[span], owners))

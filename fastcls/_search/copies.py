@@ -5,15 +5,15 @@ from numpy import ndarray
 
 from fastcls._kernels.copies import offer_kernel
 from fastcls._runtime.pool import blocks, checkpoint
+from fastcls._search import sizes
 from fastcls._search.batches import Batch
 from fastcls._search.driver import Scanner
 from fastcls._search.sample import draw
 
-_VALUES_AT_ONCE = 2**17  # whose hashes are taken in the second-level cache
-_SAMPLED_ROWS = 512
-_SAMPLED_VALUES = 2**19
-_ROWS_PER_SAMPLED, _FEWEST_SAMPLED = 32, 32  # among few rows, ties cost little
-_OFFERS_AT_ONCE = 2**20  # between which a search can stop, for Ctrl-C or for want of memory
+_SAMPLED_ROWS = 512  # in which a large group shows up more than once
+_SAMPLED_VALUES = 2**19  # at most, for wide rows
+_ROWS_PER_SAMPLED = 32  # so that looking costs a small part of one pass
+_FEWEST_SAMPLED = 32  # or else the rows are few, and ties among them cost little
 _OFTEN = 0.05  # of the sampled rows. Where fewer repeat, no group is large enough to matter
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, which mixes bits well
 
@@ -41,7 +41,7 @@ class Copies:
 
     def __init__(self, rows: ndarray) -> None:
         rows = rows.view(f"u{rows.itemsize}")  # as for the hashes, 0.0 is not −0.0
-        spans = blocks(len(rows), _VALUES_AT_ONCE // rows.shape[1])
+        spans = blocks(len(rows), sizes.CACHED_VALUES // rows.shape[1])
         order = np.argsort(np.concatenate([_hashes(rows[span]) for span in spans]), kind="stable")
         previous = np.roll(order, 1)
         is_first = np.empty(len(rows), bool)
@@ -53,10 +53,10 @@ class Copies:
 
         places = np.flatnonzero(is_first)
         by_first = np.argsort(order[places])
-        sizes = np.diff(places, append=len(rows))[by_first]
-        self.largest = int(sizes.max())
-        self.starts = np.concatenate([[0], np.cumsum(sizes)])
-        shifts = np.repeat(places[by_first] - self.starts[:-1], sizes)
+        counts = np.diff(places, append=len(rows))[by_first]
+        self.largest = int(counts.max())
+        self.starts = np.concatenate([[0], np.cumsum(counts)])
+        shifts = np.repeat(places[by_first] - self.starts[:-1], counts)
         self.members = order[np.arange(len(rows)) + shifts]
         self.firsts = self.members[self.starts[:-1]]
 
@@ -89,7 +89,7 @@ class CopiesScanner(Scanner):
         most = batch.k or len(copies.members)
         offer = offer_kernel(batch.sink_type)
         owners, found, distances = groups.drain()
-        for span in blocks(len(found), _OFFERS_AT_ONCE // min(most, copies.largest)):
+        for span in blocks(len(found), sizes.OFFERED_COPIES // min(most, copies.largest)):
             checkpoint()
             some = owners[span], found[span], distances[span]
             batch.fill(offer, *some, copies.starts, copies.members, most)

@@ -11,17 +11,14 @@ from numpy import ndarray
 from fastcls._ops.arrays import ceil_div, round_up
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
 from fastcls._runtime.progress import QUIET, Progress
+from fastcls._search import sizes
 from fastcls._search.batches import Batch, open_batch
 from fastcls._search.collectors import Collector
 from fastcls._search.planner import LEAST_WIDTH
 from fastcls._simd.cpu import PANEL
 
-_RESULTS_IN_FLIGHT = 2**19  # over all threads, which bounds the memory of the heaps and shortlists
-_LEAST_RESULTS = 100  # a shortlist's spare room takes about as much memory as so many
 _FEW_QUERIES = 32  # for each thread. So few cannot keep it busy, and the points are shared instead
-TILE_WORK = 2**29  # products that take a tile some milliseconds
 _RESULT_WORK = 400  # differences that take as long as keeping one result
-_HEAP_WIDTH = 512  # features: narrower rows count as this wide, to allow for the heap's work
 
 
 class Scanner(ABC):
@@ -36,9 +33,9 @@ class Scanner(ABC):
         """Offer the batch every point of the shard that it may want."""
 
 
-def segments(shard: slice, shape: tuple[int, ...], work: int = TILE_WORK) -> Iterator[slice]:
+def segments(shard: slice, shape: tuple[int, ...], work: int = sizes.TILE_WORK) -> Iterator[slice]:
     """Parts of a shard for queries of this shape, with a chance to stop between them."""
-    size = round_up(1 + work // (shape[0] * max(shape[1], _HEAP_WIDTH)), PANEL)
+    size = round_up(1 + work // (shape[0] * max(shape[1], sizes.HEAP_WIDTH)), PANEL)
     for start in range(shard.start, shard.stop, size):
         checkpoint()
         yield slice(start, min(start + size, shard.stop))
@@ -63,7 +60,7 @@ def run(
     speed = min(scanner.speed, n_queries)  # a few queries wait for the memory
     differences = n_points * max(queries.shape[1], LEAST_WIDTH) // speed
     threads = threads_for(n_queries * (differences + _RESULT_WORK * collector.expected), threads)
-    affordable = _RESULTS_IN_FLIGHT // (threads * max(collector.expected, _LEAST_RESULTS))
+    affordable = sizes.RESULTS_IN_FLIGHT // (threads * max(collector.expected, sizes.LEAST_RESULTS))
     size = max(1, min(scanner.batch_size, affordable))
     shares_points = scanner.takes_shards and n_queries <= min(size, _FEW_QUERIES * threads)
     n_shards = threads if shares_points else 1

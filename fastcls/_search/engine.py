@@ -8,7 +8,7 @@ from numpy import ndarray
 from fastcls._kernels.metric import Metric
 from fastcls._ops.arrays import frozen
 from fastcls._runtime.once import lazy, once
-from fastcls._search import planner
+from fastcls._search import planner, sizes
 from fastcls._search.bytes import ByteScanner
 from fastcls._search.copies import Copies, CopiesScanner, repeats_often
 from fastcls._search.direct import DirectScanner
@@ -22,8 +22,6 @@ from fastcls._search.projection import Projection
 from fastcls._search.rows import Rows, byte_type
 from fastcls._search.spectrum import Spectrum
 from fastcls._search.tree import TreeScanner
-
-_MOST_DISTINCT_BYTES = 2**26  # for their copy. With more, the float filter skips the repeats
 
 
 class Engine:
@@ -41,7 +39,8 @@ class Engine:
     def scanner(self, queries: ndarray, n_results: int, threads: int) -> Scanner:
         points = self.rows
         points.threads = threads
-        self._history = history = self._history.after(len(queries))
+        history = self._history.after(len(queries))
+        self._history = history
         facts = Facts(self.metric, len(points), points.width, n_results, history, self.algorithm)
         if planner.is_small_job(facts):  # the other facts take passes over the rows
             return self._planned(facts)
@@ -105,7 +104,7 @@ class Engine:
         if not repeats_often(self.rows.values):
             return None
         copies = Copies(self.rows.values)
-        if len(copies) * self.rows.values[0].nbytes > _MOST_DISTINCT_BYTES:
+        if len(copies) * self.rows.values[0].nbytes > sizes.MOST_DISTINCT_BYTES:
             return None
         engine = Engine(
             frozen(self.rows.values[copies.firsts]), self.metric, self.algorithm, self.leaf_size

@@ -6,6 +6,7 @@ from numpy import ndarray
 from fastcls._kernels.float_filter import list_points_kernel
 from fastcls._ops.arrays import aligned_zeros, frozen
 from fastcls._runtime.once import lazy
+from fastcls._search import sizes
 from fastcls._search.candidates import ROOM, Candidates
 from fastcls._search.copies import Copies
 from fastcls._search.filters import Filter
@@ -13,14 +14,11 @@ from fastcls._search.packing import pack
 from fastcls._search.rows import Rows, tile_type
 from fastcls._simd.cpu import STEPS
 
-_BATCH_VALUES, _MOST_QUERIES = 2**20, 512  # the queries are the panels here, and pass in turn
-_BLOCK_VALUES = 2**16  # of the points, for each row of the tile; they stay in the cache meanwhile
-
 
 class FloatFilter(Filter):
     def __init__(self, points: Rows) -> None:
         self.points = points
-        self.batch_size = min(max(_BATCH_VALUES // points.width, 1), _MOST_QUERIES)
+        self.batch_size = sizes.float_batch(points.width)
 
     def run(self, queries: ndarray, span: slice, found: Candidates, may_give_up: bool) -> int:
         points = self.points
@@ -37,17 +35,19 @@ class FloatFilter(Filter):
         slacks[: len(queries)] += found.queries.slacks(slice(None))
 
         sums = aligned_zeros((step.rows, step.columns), np.float64)
-        height = min(ROOM // step.rows, 1 + _BLOCK_VALUES // points.width) * step.rows
+        height = min(ROOM // step.rows, 1 + sizes.FLOAT_BLOCK_VALUES // points.width) * step.rows
         staged = np.empty((height, points.width), dtype)
         for start in range(span.start, span.stop, height):
             part: slice | ndarray = slice(start, min(start + height, span.stop))
             ids = np.arange(start, min(start + height, span.stop))
             if k is not None and found.excess > 0:
-                part = ids = ids[self._earlier_copies[part] < k]
+                ids = ids[self._earlier_copies[part] < k]
+                part = ids
             if points.values.dtype == dtype and not points.metric.is_angular:
                 rows = points.values[part]
             else:
-                rows = staged[: len(points.shifted(part, origin, staged))]
+                points.shifted(part, origin, staged)
+                rows = staged[: len(ids)]
             found.make_room(len(rows))
             list_points(panels, slacks, frozen(rows), points.slacks(part), ids, sums, found.lists)
         return span.stop

@@ -18,12 +18,10 @@ from fastcls._runtime import forks
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import QUIET, Progress
-from fastcls._search import uncompiled
+from fastcls._search import sizes, uncompiled
 from fastcls._search.collectors import Collector, KNearest, Neighbors
 
-_GROWTH, _RESULTS_AT_ONCE = 4, 2**21  # of a search that is repeated until it finds marked points
-_LEAST_CHUNK_WIDTH = 64  # a narrower row's packed form is mostly its numbers beside the codes
-_DENSE_VALUES = 2**24  # of sparse points, and as many of sparse queries, made dense at once
+_GROWTH = 4  # of k, each time that a search is repeated to find enough marked points
 
 
 @documented
@@ -83,22 +81,23 @@ class Index:
         self, is_wanted: ndarray, queries: Matrix, k: int, own: ndarray | None, threads: int
     ) -> Neighbors:
         """The k nearest of the marked points, less each query's `own`. -1 fills a short list."""
-        found = np.full((len(queries), k), np.inf), np.full((len(queries), k), -1)
+        kept_distances = np.full((len(queries), k), np.inf)
+        kept_indices = np.full((len(queries), k), -1)
         unfinished = np.arange(len(queries))
         asked = k
         while len(unfinished) and asked < len(self.points):
             asked = min(_GROWTH * asked, len(self.points))
-            for span in blocks(len(unfinished), _RESULTS_AT_ONCE // asked):
+            for span in blocks(len(unfinished), sizes.REPEATED_RESULTS // asked):
                 some = unfinished[span]
                 distances, indices = self.nearest(maps.take(queries, some), asked, threads)
                 is_kept = is_wanted[indices]
                 if own is not None:
                     is_kept &= indices != own[some, None]
                 first = np.argsort(~is_kept, axis=1, kind="stable")[:, :k]
-                found[0][some] = np.take_along_axis(distances, first, 1)
-                found[1][some] = np.take_along_axis(np.where(is_kept, indices, -1), first, 1)
-            unfinished = unfinished[found[1][unfinished, -1] < 0]
-        return found
+                kept_distances[some] = np.take_along_axis(distances, first, 1)
+                kept_indices[some] = np.take_along_axis(np.where(is_kept, indices, -1), first, 1)
+            unfinished = unfinished[kept_indices[unfinished, -1] < 0]
+        return kept_distances, kept_indices
 
     def search(
         self, queries: Matrix, collector: Collector, threads: int, progress: Progress = QUIET
@@ -113,18 +112,19 @@ class Index:
         chunks = blocks(len(self.points), self._chunk_length())
         share = 1 / len(chunks)
         for chunk in chunks:
-            engine = (
-                self._engine if len(chunks) == 1 else self._engine_for(self.points[chunk], "auto")
-            )
+            if len(chunks) == 1:
+                engine = self._engine
+            else:
+                engine = self._engine_for(self.points[chunk], "auto")
             for first, some in _dense_blocks(queries):
                 scanner = engine.scanner(some, collector.expected, threads)
                 driver.run(scanner, some, chunk, collector, threads, progress, share, first)
             del scanner, engine  # before the next is packed
 
     def _chunk_length(self) -> int:
-        width = max(self.points.shape[1], _LEAST_CHUNK_WIDTH)
+        width = max(self.points.shape[1], sizes.LEAST_PACKED_WIDTH)
         if isinstance(self.points, SparseRows):
-            return _DENSE_VALUES // width
+            return sizes.DENSE_VALUES // width
         return maps.CHUNK // width if maps.is_large_map(self.points) else len(self.points)
 
     @lazy
@@ -149,5 +149,5 @@ def _dense_blocks(queries: Matrix) -> Iterator[tuple[int, ndarray]]:
     if not isinstance(queries, SparseRows):
         yield 0, queries
         return
-    for span in blocks(len(queries), _DENSE_VALUES // queries.shape[1]):
+    for span in blocks(len(queries), sizes.DENSE_VALUES // queries.shape[1]):
         yield span.start, dense(queries[span])

@@ -10,17 +10,16 @@ from fastcls._kernels.codes import Codes
 from fastcls._kernels.int8_filter import list_points, list_without_tile
 from fastcls._ops.arrays import aligned_zeros
 from fastcls._runtime.pool import blocks, parallel_map
-from fastcls._search import codes
+from fastcls._search import codes, sizes
 from fastcls._search.candidates import Candidates
 from fastcls._search.filters import Filter
 from fastcls._search.projection import Projection
 from fastcls._search.rows import Rows
 from fastcls._simd.codes import STEP
 
-_BATCH_VALUES, _MOST_QUERIES = 2**21, 2048  # each batch reads all of the points from memory
-_VALUES_AT_ONCE, _ROWS_AT_ONCE = 2**19, 2**14  # that are encoded in cache
-_FEW_QUERIES, _WIDE = 2, 128  # for so few on such rows, a whole panel's products cost too much
-_TILE_WORK = 2**32  # products that take this tile some tens of milliseconds
+# For so few queries on rows so wide, a whole panel's products cost more than they save.
+_FEW_QUERIES = 2
+_WIDE = 128
 
 
 class Int8Filter(Filter):
@@ -30,7 +29,7 @@ class Int8Filter(Filter):
         self.centre = points.centre
         self.unit = points.sample.norm
         self.projection = projection
-        self.batch_size = min(max(_BATCH_VALUES // points.width, 1), _MOST_QUERIES)
+        self.batch_size = sizes.int8_batch(points.width)
         self.tile_width = projection.width if projection else points.width
 
         n_rows = len(points) + STEP.rows  # the last tile reads on
@@ -39,7 +38,7 @@ class Int8Filter(Filter):
         if projection:
             values = aligned_zeros((n_rows, projection.width), STEP.a_dtype)
         self.coarse = CoarsePoints(values, *np.zeros((3, n_rows), np.float32))
-        spans = blocks(len(points), min(_VALUES_AT_ONCE // points.width, _ROWS_AT_ONCE))
+        spans = blocks(len(points), min(sizes.ENCODED_VALUES // points.width, sizes.ENCODED_ROWS))
         parallel_map(lambda span: self._encode(points, span), spans, points.threads)
 
     def _encode(self, points: Rows, span: slice) -> None:
@@ -68,7 +67,7 @@ class Int8Filter(Filter):
             found.batch.refined += n_refined
             return end
 
-        return found.gather(list_some, span, _TILE_WORK, may_give_up)
+        return found.gather(list_some, span, sizes.INT8_WORK, may_give_up)
 
     def _panels(self, queries: Rows, fine: Codes) -> CoarseQueries:
         every = slice(0, len(queries))

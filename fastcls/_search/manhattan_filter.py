@@ -6,24 +6,21 @@ from numpy import ndarray
 from fastcls._kernels.codes import LEAST_SCALE, quantize_evenly
 from fastcls._kernels.manhattan_filter import Moved, list_points
 from fastcls._ops.arrays import aligned_zeros, round_up
+from fastcls._search import sizes
 from fastcls._search.candidates import Candidates
-from fastcls._search.driver import TILE_WORK
 from fastcls._search.filters import Filter
 from fastcls._search.packing import pack
 from fastcls._search.rows import Rows
 from fastcls._simd.cpu import LANES, STEPS
 
 _STEP = STEPS["byte_l1"]
-_BATCH_BYTES = 2**18  # of the queries, which stay in the second-level cache while the panels pass
-_FEWEST_QUERIES = 24
-_MOST_QUERIES = 512
 _TAIL = 0.005  # of a feature's values, at each end, that may be clipped for a finer step
 _STEPS_IN_A_BYTE = 255
 
 
 class ManhattanFilter(Filter):
     def __init__(self, points: Rows) -> None:
-        self.batch_size = min(max(_BATCH_BYTES // points.width, _FEWEST_QUERIES), _MOST_QUERIES)
+        self.batch_size = sizes.manhattan_batch(points.width)
         origin, self.step = _grid(points.sample.rows)
         self.origin = points.padded(origin)
         self.moved = Moved(*np.full((2, round_up(len(points), _STEP.columns)), np.nan))
@@ -48,7 +45,7 @@ class ManhattanFilter(Filter):
         def list_some(start: int, stop: int) -> int:
             return list_points(*sides, self.step, start, stop, sums, found.lists)
 
-        return found.gather(list_some, span, TILE_WORK, may_give_up)
+        return found.gather(list_some, span, sizes.TILE_WORK, may_give_up)
 
 
 def _grid(sample: ndarray) -> tuple[ndarray, float]:

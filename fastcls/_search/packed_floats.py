@@ -29,7 +29,9 @@ class PackedFloats:
         self.centre = points.centre if expand else points.padded(0)
 
         # Rounding moves a square by less than error × (Σx² + Σy²): see docs/exactness.md.
-        error = (self.step.most_steps + 8) * np.finfo(dtype).eps / 2 + points.width * 2.0**-56
+        tile_error = (self.step.most_steps + 8) * np.finfo(dtype).eps / 2
+        float64_error = points.width * 2.0**-56
+        error = tile_error + float64_error
         self.tolerance = float(error / _ALLOWED_ERRORS[dtype])
         self.floor = -1.0 if form == "l1" else points.width * float(np.finfo(dtype).tiny)
 
@@ -48,4 +50,6 @@ class PackedFloats:
 
     def _shift(self, rows: Rows, part: slice, out: ndarray) -> ndarray:
         squares = rows.shifted(part, self.centre, out)
-        return np.where(rows.factors(part) > 0, squares * self.may_cancel, np.nan)  # never trusted
+        terms = squares if self.may_cancel else 0.0
+        has_direction = rows.factors(part) > 0
+        return np.where(has_direction, terms, np.nan)  # a distance from NaN is never trusted

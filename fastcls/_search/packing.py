@@ -11,9 +11,8 @@ from numpy import ndarray
 
 from fastcls._ops.arrays import aligned_zeros, ceil_div, round_up
 from fastcls._runtime.pool import blocks, parallel_map
+from fastcls._search import sizes
 from fastcls._simd.steps import Step
-
-_STAGED_BYTES = 2**19  # encoded at once, so that they are interleaved from the second-level cache
 
 
 def pack(
@@ -41,5 +40,5 @@ def pack(
         words = staged.view(word).reshape(span.stop - span.start, step.columns, -1)
         panels[span].view(word)[:] = words.swapaxes(1, 2)
 
-    parallel_map(fill, blocks(len(panels), _STAGED_BYTES // panels[0].nbytes), threads)
+    parallel_map(fill, blocks(len(panels), sizes.PACKED_BYTES // panels[0].nbytes), threads)
     return panels

@@ -14,6 +14,7 @@ from fastcls._ops.arrays import aligned_zeros, ceil_div, round_up
 from fastcls._ops.checks import as_metric, as_rows, check_finite, check_widths
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, thread_count, threads_for
+from fastcls._search import sizes
 from fastcls._search.packed_bytes import PackedBytes
 from fastcls._search.packed_floats import PackedFloats
 from fastcls._search.planner import LEAST_WIDTH
@@ -21,11 +22,8 @@ from fastcls._search.rows import EXACT_COST, Rows, tile_type, widened
 
 _WHOLE_TILES = 192  # a multiple of every tile's columns, and of most tiles' rows
 _LEAST_SINGLE = 1e-40  # float32 holds any larger entry to a relative 1e-5
-_BLOCK_VALUES = 2**22  # of X, that one thread encodes at once
-_STRIP_VALUES, _STRIP_WIDTH = 2**23, 64  # of Y, that are packed at once; a row counts as so wide
-_CALL_VALUES, _CALL_WIDTH = 2**20, 256  # the same for one call of a kernel, which Ctrl-C waits for
-_FEWEST_ROWS, _LEAST_WORK = 6, 2**20  # with fewer rows or differences, packing does not pay
-_MIRROR_ROWS, _MIRROR_COLUMNS = 128, 256  # a block and its transpose fit the second-level cache
+_FEWEST_ROWS = 6  # on either side. With fewer, packing does not pay
+_LEAST_WORK = 2**20  # nor with fewer differences
 _SINGLE_RANGE = 1e-30, 3e38  # of the longest distance, for a matrix of float32
 
 
@@ -73,13 +71,17 @@ class _Underflow(Exception):
 def _matrix(xs: Rows, ys: Rows, dtype: Any) -> ndarray:
     out = _allocate((len(xs), len(ys)), dtype)
     threads = threads_for(out.size * max(xs.width, LEAST_WIDTH), xs.threads)
-    height = min(_WHOLE_TILES, ceil_div(len(xs), threads), 1 + _BLOCK_VALUES // xs.width)
-    length = round_up(1 + _STRIP_VALUES // max(xs.width, _STRIP_WIDTH), _WHOLE_TILES)
+    height = min(
+        _WHOLE_TILES, ceil_div(len(xs), threads), 1 + sizes.MATRIX_BLOCK_VALUES // xs.width
+    )
+    length = round_up(
+        1 + sizes.STRIP_VALUES // max(xs.width, sizes.LEAST_PACKED_WIDTH), _WHOLE_TILES
+    )
     for columns in blocks(len(ys), length):
         strip = _Strip(xs, ys, columns, out)
         parallel_map(strip.fill, blocks(len(xs), height), threads)
     if xs is ys:
-        parallel_map(lambda span: _mirror(out, span), blocks(len(out), _MIRROR_ROWS), threads)
+        parallel_map(lambda span: _mirror(out, span), blocks(len(out), sizes.MIRROR_ROWS), threads)
     return out
 
 
@@ -87,8 +89,10 @@ def _result_type(xs: Rows, ys: Rows) -> Any:
     if xs.values.itemsize == ys.values.itemsize == 1:
         return np.float64
     longest = 2 * max(xs.largest, ys.largest)
-    longest = longest**2 if xs.metric.square_scale else longest
-    fits = _SINGLE_RANGE[0] < longest * xs.width < _SINGLE_RANGE[1] or longest == 0
+    if xs.metric.square_scale:
+        longest = longest**2
+    least, most = _SINGLE_RANGE
+    fits = least < longest * xs.width < most or longest == 0
     return np.result_type(xs.values, ys.values, np.float32 if fits else np.float64)
 
 
@@ -104,7 +108,7 @@ def _allocate(shape: tuple[int, int], dtype: Any) -> ndarray:
 
 
 def _mirror(out: ndarray, rows: slice) -> None:
-    for columns in blocks(rows.start, _MIRROR_COLUMNS):
+    for columns in blocks(rows.start, sizes.MIRROR_COLUMNS):
         out[rows, columns] = out[columns, rows].T
     upper = np.triu(out[rows, rows])
     out[rows, rows] = upper + np.triu(upper, 1).T
@@ -147,7 +151,10 @@ class _Strip:
         metric = self.xs.metric
         block = self.out[rows]
         skipped = rows.start // _WHOLE_TILES * _WHOLE_TILES if self.xs is self.ys else 0
-        size = round_up(1 + _CALL_VALUES // max(self.xs.width, _CALL_WIDTH), _WHOLE_TILES)
+        size = round_up(
+            1 + sizes.MATRIX_CALL_VALUES // max(self.xs.width, sizes.MATRIX_CALL_WIDTH),
+            _WHOLE_TILES,
+        )
         encoded: dict[Any, tuple[ndarray, ndarray]] = {}
         for start in range(max(self.columns.start, skipped), self.columns.stop, size):
             checkpoint()

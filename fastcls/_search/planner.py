@@ -32,7 +32,7 @@ _KEEPING_TIME = 45  # of a point that enters a heap
 _DOMINANT = 0.95  # of the spread of all features
 _DOMINATED_SCAN = 5  # times slower: one such feature makes the codes coarse, and is often sorted
 
-SPECTRUM_ROWS = 3072
+SPECTRUM_ROWS = 3072  # that are sampled: many more than the directions to be found
 _PROJECTED_WIDTHS = 16, 32, 48, 64, 96, 128, 160, 192  # whole vectors
 _USUALLY_ENOUGH = 128  # directions, but for very wide rows
 _SPECTRUM_PASSES = 5  # two for each power iteration, and one to judge the directions
@@ -41,7 +41,8 @@ _SPECTRUM_SHARE = 1 / 5  # of the time of a plain search, that may go to looking
 _FLOAT_RATE = 40  # products in a nanosecond
 _CODE_RATE = 140 * STEPS["code_dot"].lanes / 8  # on wider registers it is faster, as are floats
 _TEST_TIME = 0.25  # the tile's test of one pair
-_REFINE_TIME, _REFINE_RATE = 15, 28  # for each survivor of the tile, and its products
+_REFINE_TIME = 15  # for each survivor of the tile
+_REFINE_RATE = 28  # its products in a nanosecond
 _TINY = 1e-30  # which keeps a logarithm or a quotient finite
 
 

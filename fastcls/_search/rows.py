@@ -11,17 +11,19 @@ from fastcls._ops.arrays import frozen, readable, round_up
 from fastcls._ops.checks import check_finite
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, parallel_map
+from fastcls._search import sizes
 from fastcls._search.sample import Sample, draw, sample_size
 
 EXACT_COST = 12  # of one exact distance, in distances on a float tile
 _TINY_SQUARE = 1e-280  # below it, underflow blurs a row's direction
 _CHORD_SLACK = 3e-7  # covers the rounding of a cosine distance, and of a unit row to float32
 _LONGEST_CHORD = 2.0
-_VALUES_PER_TASK = 2**21  # which are worth a thread
-_VALUES_IN_CACHE = 2**17  # for several passes of NumPy
 _FIRST_LOOK = 16  # rows, which show that most floats are no bytes
 _BYTES: dict[type, int] = {np.uint8: 0, np.int8: -128}  # and their least values
-_LEAST_SINGLE, _MOST_SINGLE = 1e-10, 1e15  # magnitudes whose summed squares float32 holds well
+
+# The magnitudes whose summed squares float32 holds well.
+_LEAST_SINGLE = 1e-10
+_MOST_SINGLE = 1e15
 
 
 class Rows:
@@ -42,7 +44,7 @@ class Rows:
         """The rows and, for cosine, their squared norms: a side of an exact distance."""
         rows = self.readable
         squares = np.empty(len(self) if self.metric.is_angular else 0)
-        spans = blocks(len(squares), _VALUES_PER_TASK // self.width)
+        spans = blocks(len(squares), sizes.TASK_VALUES // self.width)
         parallel_map(lambda at: exact.square_norms(rows[at], squares[at]), spans, self.threads)
         return rows, squares
 
@@ -102,7 +104,7 @@ class Rows:
 
         if not holding(self.values[:: 1 + len(self) // _FIRST_LOOK]):
             return set()
-        parts = [self.values[span] for span in blocks(len(self), _VALUES_IN_CACHE // self.width)]
+        parts = [self.values[span] for span in blocks(len(self), sizes.CACHED_VALUES // self.width)]
         return set.intersection(*parallel_map(holding, parts, self.threads))
 
 

@@ -7,12 +7,12 @@ from numpy import ndarray
 
 from fastcls._runtime.once import lazy
 
-_FEWEST_ROWS = 32
-_MOST_ROWS = 256
-_MOST_VALUES = 2**19
+_FEWEST_ROWS = 32  # which give a spread to about an eighth
+_MOST_ROWS = 256  # no choice needs better figures than these give
+_MOST_VALUES = 2**19  # for wide rows: 4 MB
 _ROWS_PER_SAMPLED = 16  # so that looking costs a small part of one pass
 _WILD = 30  # times the median row's distance from the middle
-_LEAST_NORM = 1e-150
+_LEAST_NORM = 1e-150  # whose square does not underflow
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 

@@ -10,17 +10,17 @@ from numpy import ndarray
 
 from fastcls._runtime import blas
 from fastcls._runtime.pool import blocks, parallel_map, parallel_sum
+from fastcls._search import sizes
 from fastcls._search.planner import SPECTRUM_ROWS, projected_widths
 from fastcls._search.rows import Rows
 from fastcls._search.sample import draw, squared_norms
 
 _HELD_OUT = 1 / 3  # of the sample. Directions would look too good on the rows that chose them
 _POWER_ITERATIONS = 2
-_ROWS_PER_TASK = 512
-_VALUES_AT_ONCE = 2**17
 _NEGLIGIBLE = 1e-12  # of the greatest eigenvalue of a Gram matrix
 _LONGEST_ROW = 3  # typical ones: a wild row must not take a direction for itself
-_PROBES, _RANK = 48, 3  # held-out rows that search the others, for so many neighbours
+_PROBES = 48  # held-out rows that search the others
+_RANK = 3  # the neighbours that each looks for
 _LOOSENESS = 1.1  # of a limit's square, for the codes' slacks
 
 
@@ -52,14 +52,14 @@ def _tamed(points: Rows) -> ndarray:
         factors = 1 / np.maximum(norms / _LONGEST_ROW, typical)
         np.multiply(some, factors[:, None], out=rows[span])
 
-    parallel_map(fill, blocks(len(chosen), _VALUES_AT_ONCE // points.width), points.threads)
+    parallel_map(fill, blocks(len(chosen), sizes.CACHED_VALUES // points.width), points.threads)
     return rows
 
 
 def _principal(rows: ndarray, count: int, threads: int) -> ndarray:
     """Subspace iteration, from some of the rows. Columns beyond their rank are 0."""
     directions = rows[:count].T
-    parts = [rows[span] for span in blocks(len(rows), _ROWS_PER_TASK)]
+    parts = [rows[span] for span in blocks(len(rows), sizes.SPECTRUM_TASK_ROWS)]
 
     def times_covariance(part: ndarray) -> ndarray:
         return part.T @ (part @ directions)

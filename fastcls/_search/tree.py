@@ -8,6 +8,7 @@ from numpy import ndarray
 from fastcls._kernels.tree import BOX_LANES, LEAF_LANES, Tree, walk_kernel
 from fastcls._ops.arrays import ceil_div, round_up
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
+from fastcls._search import sizes
 from fastcls._search.batches import Batch, open_batch
 from fastcls._search.collectors import KNearest
 from fastcls._search.driver import Scanner
@@ -15,11 +16,7 @@ from fastcls._search.planner import TREE_FEATURES, Trial
 from fastcls._search.rows import Rows, widened
 from fastcls._search.sample import draw
 
-_BATCH_VALUES = 2**17
-_MOST_QUERIES = 4096
-_WORK = 2**30  # differences in one call, should every point be evaluated
-_VALUES_AT_ONCE = 2**17  # that are moved to their leaves in cache
-_TRIAL_QUERIES = 6
+_TRIAL_QUERIES = 6  # few, since in a poor tree each meets every point
 _PROBES = 6  # points of a node, by which its widest feature is judged
 _SPLIT_WORK = 100  # of moving one point down one level, in multiply-adds
 
@@ -30,7 +27,7 @@ class TreeScanner(Scanner):
 
     def __init__(self, points: Rows, leaf_size: int) -> None:
         self.points = points
-        self.batch_size = min(_MOST_QUERIES, _BATCH_VALUES // points.width)
+        self.batch_size = sizes.tree_batch(points.width)
         self.features = np.sort(np.argsort(-points.sample.spreads)[:TREE_FEATURES])
         places = points.values
         if points.width > TREE_FEATURES:
@@ -48,12 +45,12 @@ class TreeScanner(Scanner):
     def _walk(self, queries: ndarray, batch: Batch) -> int:
         """Returns how many points were visited."""
         points = self.points
-        walk = walk_kernel(self.points.metric, batch.sink_type)
+        walk = walk_kernel(points.metric, batch.sink_type)
         places = np.zeros((len(queries), self.tree.boxes.shape[2]))
         places[:, : len(self.features)] = queries[:, self.features]
         operand = widened(queries, points.metric).operand
         n_visited = 0
-        for span in blocks(len(queries), _WORK // points.values.size):
+        for span in blocks(len(queries), sizes.TREE_WORK // points.values.size):
             checkpoint()
             arguments = self.tree, places, operand, span.start, span.stop, points.operand
             visited, evaluated = batch.fill(walk, *arguments)
@@ -95,7 +92,7 @@ def _build(places: ndarray, leaf_size: int, threads: int) -> Tree:
         leaves[span, :, :size] = values.transpose(1, 2, 0)
 
     parallel_map(grow, range(len(nodes)), threads)
-    parallel_map(fill, blocks(n_leaves, _VALUES_AT_ONCE // (size * width)), threads)
+    parallel_map(fill, blocks(n_leaves, sizes.CACHED_VALUES // (size * width)), threads)
     for level in reversed(range(depth)):
         parents = boxes[2**level : 2 * 2**level]
         children = boxes[2 * 2**level : 4 * 2**level]

@@ -12,15 +12,14 @@ from fastcls import reference
 from fastcls._kernels.metric import Metric
 from fastcls._runtime.pool import blocks
 from fastcls._runtime.progress import Progress
+from fastcls._search import sizes
 from fastcls._search.collectors import Collector
 
 _START_TIME = 7e8  # to import Numba and load kernels from the cache. Compiling takes longer still
-_DIFFERENCE_TIME = 2
-_PAIR_TIME = 40
-_QUERY_TIME = 1e4
-_SEARCH_TIME = 1e5
-_VALUES_AT_ONCE = 2**15  # of the points, whose differences then stay in the second-level cache
-_PAIRS_AT_ONCE = 2**18
+_DIFFERENCE_TIME = 2  # for each feature of a pair
+_PAIR_TIME = 40  # to sum a pair's terms and choose among the distances
+_QUERY_TIME = 1e4  # the interpreter's, for each query
+_SEARCH_TIME = 1e5  # and for each search
 
 time_left = _START_TIME
 
@@ -44,8 +43,8 @@ def search(
     queries: Any, points: Any, metric: Metric, collector: Collector, progress: Progress
 ) -> None:
     width = points.shape[1]
-    parts = blocks(len(points), _VALUES_AT_ONCE // width)
-    for span in blocks(len(queries), _PAIRS_AT_ONCE // max(len(points), width)):
+    parts = blocks(len(points), sizes.DIFFERENCE_VALUES // width)
+    for span in blocks(len(queries), sizes.UNCOMPILED_PAIRS // max(len(points), width)):
         some = np.asarray(queries[span], np.float64)
         distances = np.empty((len(some), len(points)))
         with np.errstate(all="ignore"):  # squares may underflow, as they do in the kernels

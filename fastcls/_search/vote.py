@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from fastcls._docs import documented
 from fastcls._ops.checks import as_codes, as_count, as_weights
 from fastcls._runtime.pool import blocks
+from fastcls._search import sizes
 
-_TOTALS_AT_ONCE = 2**21  # 16 MB
-_NEARLY_ALL, _MOST_QUERIES = 0.99, 0.9  # so much of the vote, for this share of the queries
+_NEARLY_ALL = 0.99  # of the vote, that the nearest neighbour takes if the vote is one-sided
+_MOST_QUERIES = 0.9  # the share of the queries for which it must do so
 _LEAST_DISTANCE = 1e-149  # whose inverse is still an allowed weight
 
 
@@ -52,7 +53,7 @@ class Vote:
         self, distances: ndarray, codes: ndarray, weights: ndarray | None = None
     ) -> ndarray:
         best = np.empty(len(codes), np.int64)
-        for span in blocks(len(codes), _TOTALS_AT_ONCE // (len(self.classes) + codes.shape[1])):
+        for span in blocks(len(codes), sizes.VOTE_TOTALS // (len(self.classes) + codes.shape[1])):
             some_weights = None if weights is None else weights[span]
             best[span] = self.totals(distances[span], codes[span], some_weights).argmax(axis=1)
         return self.classes[best]

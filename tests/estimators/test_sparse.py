@@ -14,7 +14,7 @@ from sklearn.base import clone
 import fastcls
 from fastcls import LinearSVMClassifier, SoftmaxClassifier, reference
 from fastcls._ops.checks import as_matrix
-from fastcls._search import index
+from fastcls._search import sizes
 from fastcls._solvers import preconditioners
 from fastcls._training.shard import Shard
 
@@ -107,9 +107,9 @@ def test_the_net_is_the_dense_one_to_the_bit(rng):
 @pytest.mark.slow
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
 @pytest.mark.parametrize("standardize", [False, True])
-@pytest.mark.parametrize("dense_values", [index._DENSE_VALUES, 70 * 64])
+@pytest.mark.parametrize("dense_values", [sizes.DENSE_VALUES, 70 * 64])
 def test_the_neighbours_are_the_dense_ones(rng, monkeypatch, metric, standardize, dense_values):
-    monkeypatch.setattr(index, "_DENSE_VALUES", dense_values)
+    monkeypatch.setattr(sizes, "DENSE_VALUES", dense_values)
     (X, y), queries = text(rng, 300, 40, 3, words=3), text(rng, 130, 40, 3, words=3)[0]
     weights = np.arange(300) % 3 == 0
     model = fastcls.KNeighborsClassifier(2, metric=metric, standardize=standardize)
@@ -122,7 +122,7 @@ def test_the_neighbours_are_the_dense_ones(rng, monkeypatch, metric, standardize
 
 
 def test_a_radius_search_over_blocks_leaves_each_row_out(rng, monkeypatch):
-    monkeypatch.setattr(index, "_DENSE_VALUES", 70 * 64)
+    monkeypatch.setattr(sizes, "DENSE_VALUES", 70 * 64)
     X, model = text(rng, 300, 40, 3, words=3)[0], fastcls.NearestNeighbors(radius=0.9)
     ours, dense = (model.fit(rows).radius_neighbors_graph() for rows in (X, X.toarray()))
     assert dense.nnz > 300

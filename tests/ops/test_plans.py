@@ -184,7 +184,7 @@ def test_a_sample_that_misleads_costs_only_time(rng, plans):
 
 
 def test_copies_that_are_too_many_to_set_apart_are_skipped(rng, monkeypatch):
-    monkeypatch.setattr("fastcls._search.engine._MOST_DISTINCT_BYTES", 0)
+    monkeypatch.setattr("fastcls._search.sizes.MOST_DISTINCT_BYTES", 0)
     X = rng.normal(size=(3, 40))[np.arange(N_POINTS) % 3]
     assert searched(X[:N_QUERIES], X).evaluated < N_QUERIES * 2500
 

@@ -31,7 +31,7 @@ def test_numpy_gives_the_kernels_bits(seed, width, metric, scale, k):
     compiled = answers()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(uncompiled, "time_left", math.inf)
-        patch.setattr(uncompiled, "_PAIRS_AT_ONCE", 40)
+        patch.setattr("fastcls._search.sizes.UNCOMPILED_PAIRS", 40)
         patch.delattr("fastcls._search.driver.run")
         assert_equal(answers(), compiled)
 

@@ -1,0 +1,79 @@
+"""How much of a search is done at once. No size here changes an answer.
+
+Each serves a cache, a bound on memory, or the wait for Ctrl-C. The thresholds that choose a method
+are in `planner.py`, and a kernel's own block sizes follow from its tile.
+"""
+
+# Work that should stay in the second-level cache, of half a megabyte or more.
+CACHED_VALUES = 2**17  # over which NumPy makes several passes
+DIFFERENCE_VALUES = 2**15  # in float64, which meet each row of the other side in turn
+PACKED_BYTES = 2**19  # that are encoded, and then interleaved
+ENCODED_VALUES = 2**19  # that are rounded to codes, and then projected
+ENCODED_ROWS = 2**14  # at most, since each also has its scale, square and slack
+FLOAT_BLOCK_VALUES = 2**16  # of the points, for each row of the float filter's tile
+MIRROR_ROWS = 128  # of a block of a symmetric matrix, which is read and written transposed
+MIRROR_COLUMNS = 256
+
+# One thread's task, which must be worth handing over.
+TASK_VALUES = 2**21  # in a single pass
+SPECTRUM_TASK_ROWS = 512  # in a product with the directions
+
+# One call of a kernel, which Ctrl-C waits for. Each takes from some to some tens of milliseconds.
+DIRECT_WORK = 2**26  # differences in float64
+TILE_WORK = 2**29  # products on a tile
+INT8_WORK = 2**32  # products on the 8-bit filter's tile
+TREE_WORK = 2**30  # differences, should every point be evaluated
+HEAP_WIDTH = 512  # features: narrower rows count as this wide, to allow for the heap's work
+MATRIX_CALL_VALUES = 2**20  # of Y
+MATRIX_CALL_WIDTH = 256  # narrower rows count as this wide, to allow for writing the entries
+OFFERED_COPIES = 2**20  # after which a radius search also checks its memory
+
+# Memory, beside the input and the result.
+RESULTS_IN_FLIGHT = 2**19  # in the heaps and shortlists of all threads
+LEAST_RESULTS = 100  # a shortlist's spare room takes about as much memory as so many
+REPEATED_RESULTS = 2**21  # of a search that is repeated until it finds marked points
+SORTED_PAIRS = 2**20  # of a radius search
+UNCOMPILED_PAIRS = 2**18  # whose distances a search in NumPy holds
+VOTE_TOTALS = 2**21  # in float64: 16 MB
+DENSE_VALUES = 2**24  # of sparse points, and as many of sparse queries, that are made dense
+MOST_DISTINCT_BYTES = 2**26  # for a copy of the distinct rows. With more, no copy is made
+MATRIX_BLOCK_VALUES = 2**22  # of X, that one thread encodes
+STRIP_VALUES = 2**23  # of Y, that are packed for all threads
+LEAST_PACKED_WIDTH = 64  # a narrower row's packed form is mostly the numbers beside its codes
+
+# A batch is the queries that one thread takes past the points together. A larger one reads the
+# points less often, but must itself stay in cache.
+_BYTE_BATCH_BYTES = 2**18  # half of the second-level cache; the panels pass through the rest
+_FEWEST_BYTE_QUERIES = 24  # a multiple of every byte tile's rows
+
+
+def direct_batch(width: int) -> int:
+    return _batch(DIFFERENCE_VALUES, width, fewest=1, most=256)
+
+
+def tree_batch(width: int) -> int:
+    """Queries share little of their walks, so a batch only spreads the cost of a call."""
+    return _batch(CACHED_VALUES, width, fewest=1, most=4096)
+
+
+def byte_batch(row_bytes: int) -> int:
+    return _batch(_BYTE_BATCH_BYTES, row_bytes, fewest=_FEWEST_BYTE_QUERIES, most=1024)
+
+
+def manhattan_batch(width: int) -> int:
+    """Fewer than for bytes, since each query also has a shortlist."""
+    return _batch(_BYTE_BATCH_BYTES, width, fewest=_FEWEST_BYTE_QUERIES, most=512)
+
+
+def int8_batch(width: int) -> int:
+    """Beyond the cache: the queries are the panels here, and it is the points that stay in it."""
+    return _batch(room=2**21, row_size=width, fewest=1, most=2048)
+
+
+def float_batch(width: int) -> int:
+    """The queries are the panels here too."""
+    return _batch(room=2**20, row_size=width, fewest=1, most=512)
+
+
+def _batch(room: int, row_size: int, fewest: int, most: int) -> int:
+    return min(max(room // row_size, fewest), most)
