@@ -60,9 +60,9 @@ def as_numbers(values: Any, name: str) -> ndarray:
 
 def as_values(values: Any, name: str) -> Any:
     """An array of numbers in its own shape, or else a sparse matrix as it is."""
-    return (
-        values if is_sparse(values) or isinstance(values, SparseRows) else as_numbers(values, name)
-    )
+    if is_sparse(values) or isinstance(values, SparseRows):
+        return values
+    return as_numbers(values, name)
 
 
 def as_matrix(values: Any, name: str) -> Matrix:

@@ -13,6 +13,8 @@ from fastcls._ops.sparse import Matrix, SparseRows
 from fastcls._runtime.pool import blocks
 
 CHUNK = 2**26  # values that a search packs at once. A smaller map is treated as any other array
+_COPIED_PARTS = 4  # new rows stay in memory if so many of their size fit a chunk
+_WRITTEN_PARTS = 64  # or else they are written in blocks, of which so many do
 
 
 def is_large_map(array: Matrix) -> bool:
@@ -23,19 +25,19 @@ def is_large_map(array: Matrix) -> bool:
     return isinstance(owner, mmap.mmap) and array.size > CHUNK
 
 
-def take(rows: Matrix, numbers: ndarray) -> Any:
-    """`rows[numbers]`, on disk if it is large and the rows are mapped."""
+def take(rows: Matrix, row_ids: ndarray) -> Any:
+    """`rows[row_ids]`, on disk if it is large and the rows are mapped."""
     if isinstance(rows, SparseRows):
-        return rows[numbers]
-    return frozen(derive(rows, len(numbers), lambda span: rows[numbers[span]]))
+        return rows[row_ids]
+    return frozen(derive(rows, len(row_ids), lambda span: rows[row_ids[span]]))
 
 
 def derive(source: ndarray, length: int, make: Callable[[slice], ndarray]) -> ndarray:
     """So many new rows. Those from a large map go to a temporary file, a block at a time."""
-    if not is_large_map(source) or length * source[0].size <= CHUNK // 4:
+    if not is_large_map(source) or length * source[0].size <= CHUNK // _COPIED_PARTS:
         return make(slice(0, length))
     with tempfile.TemporaryFile() as file:
-        for span in blocks(length, CHUNK // 64 // source[0].size):
+        for span in blocks(length, CHUNK // _WRITTEN_PARTS // source[0].size):
             block = np.ascontiguousarray(make(span))
             file.write(block.data)  # a full disk raises OSError here, where a map would abort
         file.flush()

@@ -106,7 +106,7 @@ class CoordinateAscent:
 
     def confirm(self, rule: GapRule) -> None:
         """Take the best weights' objective and the slopes' bound again, in float64."""
-        loss, plane = self._pass(rule.weights, self.objective.exact_frame)
+        loss, plane = self._pass(rule.weights, self.objective.exact_standardizer)
         rule.replace(rule.weights, loss + self.objective.penalty(rule.weights, rule.reg), True)
         rule.prove(lower_bound(self.objective, plane, rule.reg))
 
@@ -212,9 +212,7 @@ class CoordinateAscent:
         scale = scale.astype(dtype).astype(np.float64)
         standardizer = make_standardizer(self.shard.summary, self.centre, scale[:-1], False, dtype)
         if objective.has_bias:
-            standardizer.centre[objective.width] = -scale[
-                -1
-            ]  # which is staged as the bias's feature
+            standardizer.centre[objective.width] = -scale[-1]  # it is staged as the bias's feature
         return standardizer, scale, np.append(1 - ridge / stiffness, 1)
 
     def _adapt_step(self, weights_moved: float, slopes_moved: float) -> None:

@@ -71,9 +71,8 @@ def sketch(objective: LinearObjective, rank: int) -> float:
 
 def class_hessians(objective: LinearObjective) -> float:
     outputs, size = objective.shape
-    entries = min(
-        outputs * _rows(objective), max(2 * _rows(objective), ROWS_PER_WEIGHT * outputs * size)
-    )
+    sampled = max(2 * _rows(objective), ROWS_PER_WEIGHT * outputs * size)
+    entries = min(outputs * _rows(objective), sampled)
     scoring = 3 * staged_pass(objective) + 2 * _rows(objective) * objective.n_classes * _NUMPY_SCORE
     summing = scoring + entries * size * (size / 2 + 2 * _READ)
     return summing + outputs * cholesky(size)

@@ -29,8 +29,8 @@ from fastcls._training.shard import Shard
 _PAIRS_PER_WEIGHT = 4  # at the optimum there is up to one pair on a kink for each weight
 _MOST_PAIRS = 2**19  # whose vectors take 100 MB
 _MOST_VALUES = 2**23  # of the staged rows: 64 MB
-_TYPICAL_STEPS = 15
-_MOST_STEPS = 80
+_TYPICAL_STEPS = 15  # by which its cost is estimated
+_MOST_STEPS = 80  # far more than it needs, unless rounding stops it
 _TO_BOUNDARY = 0.995  # the share of the way to a bound that a step may go
 _ROUNDING = 1e-14  # of the objective; a smaller μ gains nothing
 

@@ -16,10 +16,10 @@ from fastcls._solvers import costs, preconditioners
 from fastcls._solvers.smooth import Descent
 from fastcls._training.objective import LinearObjective
 
-_MOST_PAIRS = 20
-_FEWEST_PAIRS = 4
+_MOST_PAIRS = 20  # older ones describe a curvature that has since changed
+_FEWEST_PAIRS = 4  # however many the weights
 _HISTORY_ENTRIES = 2**22  # in the steps, and as many in the changes: 32 MB of float32
-_FLAT = 1e-300
+_FLAT = 1e-300  # a smaller curvature could not be inverted
 _STEPS_AFTER_BUYING = 3  # that even the best preconditioner needs
 
 
@@ -136,7 +136,8 @@ class LBFGS(Descent):
         precondition.renew(self.point, self.reg, self.smoothing)
         if self.objective.is_exact and not was_exact:
             self.use_float64()
-        self.work += precondition.cost if precondition.follows_weights else 0
+        if precondition.follows_weights:
+            self.work += precondition.cost
         self.renewed_at = self.work
         self.is_stale = False
         if isinstance(precondition, preconditioners.Hessian):

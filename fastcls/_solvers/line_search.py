@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-_ENOUGH_FALL = 1e-4
-_ENOUGH_FLATTENING = 0.9
-_MOST_TRIALS = 30
+_ENOUGH_FALL = 1e-4  # the usual value for a quasi-Newton method
+_ENOUGH_FLATTENING = 0.9  # and so is this
+_MOST_TRIALS = 30  # beyond which only rounding can be in the way
 _GROWTH = 4  # of a length that was too short
-_TINY = 1e-300
+_TINY = 1e-300  # which keeps a quotient finite
 _SMOOTH_SHARES = 0.01, 0.9  # of the bracket, between which a guess is sure to narrow it
 _WALL_SHARES = 1e-9, 1 - 1e-9  # a wall may stand anywhere
 

@@ -12,11 +12,12 @@ from numpy import ndarray
 from fastcls._ops.arrays import ceil_div
 from fastcls._runtime.pool import blocks
 from fastcls._runtime.progress import Progress
+from fastcls._training.sizes import CALL_WORK
 
-_LEAST_PATIENCE, _LEAST_PATIENT_STEPS = 10, 100  # epochs and steps; a small set's epochs are short
+_LEAST_PATIENCE = 10  # epochs
+_LEAST_PATIENT_STEPS = 100  # and steps, since a small set's epochs are short
 _HALVINGS = 3  # pauses within the patience, after each of which the rate is halved
 _SCORE_FLOOR = 0.5  # added to a score for `tol`, or a loss near 0 would make progress for ever
-_WORK_PER_CALL = 2**31  # multiply-adds, after which Ctrl-C gets in
 _DIVERGED = 10  # times the loss of guessing, plus 1
 _USELESS_SHARE = 0.995  # of the loss of guessing
 _LEAST_SKILL = 0.05  # of the way from the accuracy of guessing to 1
@@ -78,7 +79,7 @@ def descend(
     n_rows = len(learner.row_ids)
     batch_size = min(schedule.batch_size, n_rows)
     n_steps = ceil_div(n_rows, batch_size)
-    rows_per_call = batch_size * (1 + _WORK_PER_CALL // (batch_size * learner.row_work))
+    rows_per_call = batch_size * (1 + CALL_WORK // (batch_size * learner.row_work))
     patience = schedule.patience or max(_LEAST_PATIENCE, ceil_div(_LEAST_PATIENT_STEPS, n_steps))
     outcome = Outcome(learner.weights())
     first_penalty = learner.penalty()

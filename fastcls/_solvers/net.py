@@ -20,7 +20,8 @@ from fastcls._training.standardizing import make_standardizer, precision, to_raw
 _ROWS_TO_SPARE = 2000  # with fewer, holding some out costs more than stopping early gains
 _BYTES_PER_WEIGHT = 64  # with its gradient, its two averages and the copies of the best
 _FEWEST_ROWS_FOR_THREADS = 32  # in a batch; with fewer, threads mostly wait for each other
-_HIGHEST_RATE, _RATE_TIMES_ROOT_WIDTH = 0.01, 0.03  # for Adam, which moves every weight by about it
+_HIGHEST_RATE = 0.01  # for Adam, which moves every weight by about the rate
+_RATE_TIMES_ROOT_WIDTH = 0.03  # so a unit's input moves by the rate × √width
 _SGD_RATE_FACTOR = 100  # plain gradients are about so much smaller than Adam's steps
 
 
@@ -96,7 +97,7 @@ def train(
         standardizer = make_standardizer(shard.summary, 0, 1, True, dtype)
         feature_size = math.sqrt(np.mean(variances + mean**2)) or 1
     start = _initial_weights(shard.width, settings.hidden_size, n_classes, feature_size, rng)
-    rule = Rule(settings.solver == "adam", 0.0, float(settings.momentum))
+    rule = Rule(is_adam=settings.solver == "adam", rate=0.0, momentum=float(settings.momentum))
     learner: Learner
     if is_small(shard.summary.n_rows, sum(layer.size for layer in start), settings.batch_size):
         learner = SmallNetLearner(shard, standardizer, start, settings.reg, rule)

@@ -13,7 +13,7 @@ from fastcls._training import curvature
 from fastcls._training.objective import LinearObjective
 
 _RESIDUAL = 0.01  # the squared residual to stop at, as a share of the first
-_MOST_PRODUCTS = 200
+_MOST_PRODUCTS = 200  # in one step; a rough direction still descends
 
 
 class NewtonCG(Descent):

@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 
 MOST_WEIGHTS = 3000  # the matrix then takes 72 MB, and Ctrl-C waits half a second for its factor
 _ROUNDING = 2e-15  # of the Hessian's diagonal, relatively
-_NUDGE_GROWTH = 100
+_NUDGE_GROWTH = 100  # after each failure to factor, so that there are few
 
 
 class NewtonSystem:

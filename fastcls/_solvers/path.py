@@ -20,7 +20,8 @@ from fastcls._training.shard import Shards
 from fastcls._training.standardizing import to_raw, to_standardized
 
 _ABSENT_SCORE = -100  # of a class with no rows, in margins. Its best bias would be −∞
-_WEIGHT_ARRAYS, _PAIR_ARRAYS = 20, 4  # of float64, at the peak of a fit
+_WEIGHT_ARRAYS = 20  # float64 arrays of the weights' size, at the peak of a fit
+_PAIR_ARRAYS = 4  # and of (classes, classes)
 
 
 class Fit(NamedTuple):
@@ -69,7 +70,8 @@ class FullBatchPath:
         if not self.is_present.all():
             shards = shards.recoded(np.maximum(np.cumsum(self.is_present) - 1, 0))
             features = features.of_classes(self.is_present)
-        self.objective = objective = LinearObjective(shards, features, loss, has_bias)
+        objective = LinearObjective(shards, features, loss, has_bias)
+        self.objective = objective
         self.descent = NewtonCG(objective) if len(objective.wild_columns) else LBFGS(objective)
         self.svm = SVMSolver(objective, self.descent)
         self.weights = self._to_outputs(start)
@@ -119,12 +121,12 @@ class FullBatchPath:
         return weights
 
     def _to_outputs(self, weights: ndarray) -> ndarray:
-        present = to_standardized(weights[self.is_present], self.objective.exact_frame)
+        present = to_standardized(weights[self.is_present], self.objective.exact_standardizer)
         return present[1:] - present[:1] if len(present) == 2 else present - present.mean(axis=0)
 
     def _to_classes(self, outputs: ndarray) -> ndarray:
         objective = self.objective
-        present = to_raw(outputs, objective.exact_frame)
+        present = to_raw(outputs, objective.exact_standardizer)
         if len(present) == 1:
             present = np.vstack([np.zeros_like(present), present])
         weights = np.zeros((len(self.is_present), objective.width + 1))

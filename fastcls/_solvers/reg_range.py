@@ -6,7 +6,8 @@ from numpy import ndarray
 from fastcls._training.features import Features
 
 # The best reg is usually near the features' total variance over the number of rows.
-_ABOVE, _BELOW = 100, 3e-3  # the range around that
+_ABOVE = 100  # the range starts at so many times that
+_BELOW = 3e-3  # and ends at so many
 _SIGNAL_SHARE = 0.1  # the range reaches down to the smallest features that hold this much signal
 _STRIDE = 2  # values that are added at an end at once
 

@@ -15,8 +15,9 @@ from fastcls._training.linear_descent import LinearLearner
 from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer, precision, to_raw, to_standardized
 
-_MOMENTUM = 0.9
-_HIGHEST_RATE, _RATE_TIMES_WIDTH = 0.2, 4  # a standardised row's square grows with its width
+_MOMENTUM = 0.9  # the usual one, which averages some ten batches
+_HIGHEST_RATE = 0.2  # for narrow rows
+_RATE_TIMES_WIDTH = 4  # for wide ones: a standardised row's square grows with its width
 
 
 class MinibatchPath:

@@ -10,9 +10,10 @@ from scipy import linalg
 from fastcls._training import curvature
 from fastcls._training.objective import LinearObjective
 
-_RANK = 256
+_RANK = 256  # directions, unless the sizes below ask for another number
 _FEW_ROWS = 512  # up to so many, there is a direction for each row, and the sketch is exact
-_MOST_ENTRIES, _LEAST_RANK = 2**22, 16  # 32 MB
+_MOST_ENTRIES = 2**22  # in all directions: 32 MB
+_LEAST_RANK = 16  # however wide the rows
 _TALL = 4  # rows for each feature
 _TINY = 1e-300  # a variance that can still be inverted
 

@@ -12,7 +12,7 @@ from fastcls._training.objective import LinearObjective, coef_squares
 
 NEGLIGIBLE = 1e-13  # an objective that tends to 0 has no relative error to stop by
 _WINDOW = 10  # steps over which progress is judged, or a quarter of all if that is more
-_RATE_WINDOW = 5
+_RATE_WINDOW = 5  # steps over which the gradient's rate of shrinking is measured
 _NOISE = 1e-10  # a gain over a window, as a share of the value, that is of no use
 _FAST_FALL = 100  # of the squared gradient over a window; a wild row's tail gives a million
 _NEWTON_SAFETY = 1e-4  # Newton's estimate of what is left must be this far within tol

@@ -12,14 +12,16 @@ the zone.
 
 import math
 
+import numpy as np
 from numpy import ndarray
 
 from fastcls._solvers.smooth import NEGLIGIBLE, Descent
 from fastcls._solvers.stopping import GapRule
 
-_SHRINK, _WIDE_SHRINK = 4, 16  # of the zone: the second while it is wider than the margin
-_MOST_WIDE_STAGES = 8
-_NARROWEST = 1e-9  # of the margin
+_SHRINK = 4  # of the zone, from one stage to the next
+_WIDE_SHRINK = 16  # the same while it is wider than delta
+_MOST_WIDE_STAGES = 8  # which span nearly ten powers of ten
+_NARROWEST = 1e-9  # of delta
 _STAGE_ACCURACY = 0.1  # a stage is proven to this share of what the last zone cost
 _STALL_ACCURACY = 0.02  # or else it has stalled, by this share of that again
 _MOST_ZONE_COST = 0.75  # of tol, for the last stage
@@ -34,7 +36,8 @@ def fit_smoothed(descent: Descent, start: ndarray, rule: GapRule) -> bool:
     _offer(descent, start, rule)
     smoothing = objective.delta * _WIDE_SHRINK ** _wide_stages(descent, start, rule.reg)
     starts = [start]
-    last = None
+    last_weights = None  # the first stage has no predecessor
+    last_smoothing = smoothing
     zone_cost = 1.0
     while not rule.is_over and smoothing >= _NARROWEST * objective.delta:
         tol = max(_STAGE_ACCURACY * zone_cost, rule.tol / 2)
@@ -42,7 +45,9 @@ def fit_smoothed(descent: Descent, start: ndarray, rule: GapRule) -> bool:
         _solve_stage(descent, rule, tol)
         weights = descent.point.weights
         # The optimum moves nearly in a line as the zone shrinks: follow that line.
-        velocity = 0.0 if last is None else (weights - last[0]) / (last[1] - smoothing)
+        velocity = np.zeros_like(weights)
+        if last_weights is not None:
+            velocity = (weights - last_weights) / (last_smoothing - smoothing)
         _offer(descent, (weights + smoothing * velocity) * (1 + rule.tol / 4), rule)
         zone_cost = _judge(descent, rule)
         if zone_cost <= rule.tol / 2:
@@ -51,14 +56,15 @@ def fit_smoothed(descent: Descent, start: ndarray, rule: GapRule) -> bool:
             zone_cost = _finish(descent, rule, zone_cost)
             if zone_cost <= _MOST_ZONE_COST * rule.tol:
                 break
-        last = weights, smoothing
+        last_weights = weights
+        last_smoothing = smoothing
         smoothing /= _WIDE_SHRINK if smoothing > objective.delta else _SHRINK
-        starts = [descent.point.weights, weights + (last[1] - smoothing) * velocity]
+        starts = [descent.point.weights, weights + (last_smoothing - smoothing) * velocity]
     return rule.is_met
 
 
 def _wide_stages(descent: Descent, start: ndarray, reg: float) -> int:
-    """A zone wider than the margin acts as a larger reg. A very small reg is reached from those:
+    """A zone wider than delta acts as a larger reg. A very small reg is reached from those:
     a step that goes too far separates the rows, and from there the flat loss shows no way back."""
     if start.any() or reg == 0:
         return 0

@@ -16,13 +16,11 @@ from fastcls._kernels.losses import Loss
 from fastcls._kernels.outer import couple_classes, outer_kernel
 from fastcls._ops.arrays import frozen
 from fastcls._runtime.pool import blocks, checkpoint
-from fastcls._training import sparse
+from fastcls._training import sizes, sparse
 from fastcls._training.layout import staging_area
 from fastcls._training.linear_sums import class_scores, gradient_area
 from fastcls._training.shard import Shard
 
-_DEPTH = 128  # rows that are added to a block at once; with 784 features they fit the L2 cache
-_MOST_WORK = 2**31  # multiply-adds between two chances for Ctrl-C
 ROWS_PER_WEIGHT = 20  # enough to estimate a class's block; beyond that, rows are thinned out
 _TEMPORARIES = 16  # arrays of the scores' size that NumPy makes on the way to a curvature
 _TINY = 1e-30  # which float32 can still invert
@@ -67,9 +65,8 @@ def hessian(shard: Shard, standardizer: Standardizer, loss: Loss, weights: ndarr
 
     def run(row_ids: ndarray) -> ndarray:
         if not loss.is_hinge:
-            return reduce(
-                np.add, starmap(add_softmax, shard.staged(row_ids, standardizer, weights.size))
-            )
+            staged = shard.staged(row_ids, standardizer, weights.size)
+            return reduce(np.add, starmap(add_softmax, staged))
         staged = shard.staged(row_ids, standardizer, _TEMPORARIES * n_classes)
         in_zone = [_zone(loss, class_scores(weights, rows), labels).T for rows, labels, _ in staged]
         positions, wrong = np.nonzero(np.vstack(in_zone))
@@ -94,7 +91,7 @@ def pair_hessian(
     size = shard.width + 1
     high = np.maximum(labels, wrong)
     low = np.minimum(labels, wrong)
-    groups = high * (high - 1) // 2 + low
+    groups = high * (high - 1) // 2 + low  # a number for each pair of classes
     order = np.argsort(groups, kind="stable")
     n_groups = n_classes * (n_classes - 1) // 2
     sums = _outer_sums(
@@ -113,9 +110,8 @@ def class_hessians(
     size = weights.shape[1]
     narrow = weights.astype(dtype)
     budget = max(2, ROWS_PER_WEIGHT * weights.size / shard.summary.n_rows)  # entries for each row
-    precisions = np.append(1 / (variances + _LEAST_VARIANCE * variances.max() + _TINY), 1).astype(
-        dtype
-    )
+    precisions = 1 / (variances + _LEAST_VARIANCE * variances.max() + _TINY)
+    precisions = np.append(precisions, 1).astype(dtype)
     wider = loss._replace(smoothing=2 * loss.smoothing, delta=loss.delta + loss.smoothing / 2)
 
     def thinned(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
@@ -124,7 +120,9 @@ def class_hessians(
         curvatures = curvatures[-len(weights) :] * row_weights
         importance = curvatures * (np.square(rows, out=rows) @ precisions)
         chances = np.minimum(importance * (budget * len(rows) / (importance.sum() + _TINY)), 1)
-        is_kept = np.diff(np.cumsum(chances).astype(int), prepend=0).reshape(chances.shape) > 0
+        # Systematic sampling: an entry is kept if the chances' running sum passes a whole number.
+        n_passed = np.cumsum(chances).astype(int)
+        is_kept = np.diff(n_passed, prepend=0).reshape(chances.shape) > 0
         return np.divide(curvatures, chances, out=np.zeros(chances.shape, dtype), where=is_kept)
 
     def run(row_ids: ndarray) -> ndarray:
@@ -204,9 +202,8 @@ def _sparse_product(
         moves *= shard.data.weights[row_ids]
         return 0.0
 
-    return sparse.sum_slopes(shard, standardizer, direction, to_changes)[1:].reshape(
-        direction.shape
-    )
+    sums = sparse.sum_slopes(shard, standardizer, direction, to_changes)
+    return sums[1:].reshape(direction.shape)
 
 
 def _slope_changes(loss: Loss, scores: ndarray, moves: ndarray, labels: ndarray) -> ndarray:
@@ -246,11 +243,11 @@ def _outer_sums(
     dtype = standardizer.scale.dtype
     size = shard.width + 1
     sums = gradient_area(n_groups * size, shard.width, dtype).reshape(n_groups, size, -1)
-    staged = staging_area(_DEPTH, shard.width, dtype)
+    staged = staging_area(sizes.OUTER_ROWS, shard.width, dtype)
     kernel = outer_kernel(dtype.name)
     groups = frozen(groups)
     roots = np.sqrt(factors, dtype=np.float64)
-    for span in blocks(len(row_ids), _MOST_WORK // size**2):
+    for span in blocks(len(row_ids), sizes.CALL_WORK // size**2):
         checkpoint()
         kernel(
             shard.data.rows, row_ids[span], groups[span], roots[span], standardizer, staged, sums

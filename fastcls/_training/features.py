@@ -22,7 +22,10 @@ _TRIM_DEVIATIONS = 3  # cells within so many standard deviations of the mean sta
 _MOST_TRIMS = 8  # each removes the wild cells of one order of magnitude, or more
 _COLLAPSE = 4  # a trim that divides the variance by this much has removed something
 _WILD_DISTANCE = 600  # times the bulk's typical distance; heavy tails and bytes stay within it
-_CELL_ROUNDING, _SUM_ROUNDING = 1e-15, 1e-9  # relative. A variance within them is a constant's
+
+# Relative errors. A variance within them is that of a constant.
+_CELL_ROUNDING = 1e-15
+_SUM_ROUNDING = 1e-9
 
 
 class Moments(NamedTuple):
@@ -149,7 +152,7 @@ def _moment_sums(
     if shard.summary.is_sparse:
         return _sparse_moment_sums(shard, origin, middle, reach)
     width = shard.width
-    length = round_up(shard.width, LANES)
+    length = round_up(width, LANES)
     padded = np.zeros((3, length))
     padded[0, :width] = origin
     padded[1, :width] = middle
@@ -161,7 +164,7 @@ def _moment_sums(
             moments.add_moments(data, some, padded[0], padded[1], padded[2], sums)
         return sums[:, :width]
 
-    return shard.sum(run, 8 * width, 4 * 8 * length)
+    return shard.sum(run, row_work=8 * width, size=4 * 8 * length)
 
 
 def _sparse_moment_sums(
@@ -197,4 +200,6 @@ def _class_sums(shard: Shard, n_classes: int, centre: ndarray, reach: ndarray) -
         return sums[:, : width + 1]
 
     size = 8 * n_classes * (width + LANES)
-    return shard.sum_sparse(run, CELL_COST, size) if is_sparse else shard.sum(run, 4 * width, size)
+    if is_sparse:
+        return shard.sum_sparse(run, CELL_COST, size)
+    return shard.sum(run, row_work=4 * width, size=size)

@@ -9,6 +9,8 @@ from fastcls._kernels.optimizer import Layer
 from fastcls._ops.arrays import aligned_zeros, round_up
 from fastcls._simd.cpu import LANES, PANEL
 
+ROW_GROUP = 4  # a product reads up to so many rows at once, also past the last
+
 
 def padded(matrix: ndarray, multiple: int, dtype: Any) -> ndarray:
     result = aligned_zeros((len(matrix), round_up(matrix.shape[1], multiple)), dtype)
@@ -18,7 +20,7 @@ def padded(matrix: ndarray, multiple: int, dtype: Any) -> ndarray:
 
 def staging_area(height: int, width: int, dtype: Any) -> ndarray:
     """An odd number of cache lines in a row keeps a column from filling one set of the cache."""
-    return aligned_zeros((round_up(height, 4), round_up(width + 1, PANEL) + LANES), dtype)
+    return aligned_zeros((round_up(height, ROW_GROUP), round_up(width + 1, PANEL) + LANES), dtype)
 
 
 def make_layer(weights: ndarray, penalties: Any, dtype: Any) -> Layer:

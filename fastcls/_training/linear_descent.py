@@ -33,9 +33,8 @@ class LinearLearner:
         self.momentum = momentum
         self.row_ids = shard.row_ids
         self.row_work = weights.size
-        penalties = (
-            reg * standardizer.scale[: shard.width].astype(np.float64) ** 2
-        )  # on the raw weights
+        scale = standardizer.scale[: shard.width].astype(np.float64)
+        penalties = reg * scale**2  # the penalty is on the raw weights
         self.layer = make_layer(weights, penalties, standardizer.scale.dtype)
         self.scratch = make_scratch(len(weights), standardizer, shard.width)
 
@@ -43,7 +42,7 @@ class LinearLearner:
         self, row_ids: ndarray, batch_size: int, rate: float, steps_before: int
     ) -> tuple[float, float]:
         """The kernel does not count the rows that are right."""
-        rule = Rule(False, rate, self.momentum)
+        rule = Rule(is_adam=False, rate=rate, momentum=self.momentum)
         if self.shard.summary.is_sparse:
             return self._run_sparse(row_ids, batch_size, rule, steps_before), math.nan
         kernel = descent_kernel(self.standardizer.type_name, product_form(len(self.layer.weights)))

@@ -18,21 +18,16 @@ from fastcls._kernels.gradient import ONE_ROW, PACKED, TILED, Scratch, gradient_
 from fastcls._kernels.losses import Loss, differentiate_block
 from fastcls._ops.arrays import aligned_zeros, round_up
 from fastcls._simd.cpu import LANES, STEPS
-from fastcls._training import sparse
+from fastcls._training import sizes, sparse
 from fastcls._training.layout import padded, staging_area
 from fastcls._training.shard import Shard
 
-BlockKernel = Callable[..., Any]  # of (weights, data, numbers, standardizer, scratch, gradient)
+BlockKernel = Callable[..., Any]  # of (weights, data, row_ids, standardizer, scratch, gradient)
 
 # A row's work is counted in weights, each of which takes two multiply-adds.
 _STAGING_COST = 2  # of reading and converting one feature
 _LOSS_COST = 16  # of one class's share of the loss
 _ROW_COST = 256  # of its label, its weight and the sums across lanes: most of a narrow row's time
-
-_MANY_CLASSES = 96  # from so many on, packing each block into panels pays
-_MOST_ROWS, _BLOCK_BYTES = 64, 3 * 2**17  # of a block, which stays in the second-level cache
-_CLASSES_BEYOND_CACHE = 32  # with more, it saves more to pass over the weights less often
-_PANEL_BYTES = 3328  # of each row, that are packed at once
 
 
 class Plane(NamedTuple):
@@ -52,18 +47,19 @@ def product_form(n_rows: int) -> str:
     """For so many rows of weights. Many are worth packing each block of examples for."""
     if n_rows == 1:
         return ONE_ROW
-    return PACKED if n_rows >= _MANY_CLASSES else TILED
+    return PACKED if n_rows >= sizes.PACKED_CLASSES else TILED
 
 
 def make_scratch(n_classes: int, standardizer: Standardizer, width: int) -> Scratch:
     dtype = standardizer.scale.dtype
-    height = _MOST_ROWS
+    height = sizes.LINEAR_ROWS
     panels = None
     if product_form(n_classes) == PACKED:
         columns = STEPS[f"{standardizer.type_name}_dot"].columns
-        panels = aligned_zeros((height // columns * _PANEL_BYTES // dtype.itemsize, columns), dtype)
-    if n_classes < _CLASSES_BEYOND_CACHE:
-        while height > LANES and height * standardizer.scale.nbytes > _BLOCK_BYTES:
+        n_steps = height // columns * sizes.PANEL_BYTES // dtype.itemsize
+        panels = aligned_zeros((n_steps, columns), dtype)
+    if n_classes < sizes.CLASSES_BEYOND_CACHE:
+        while height > LANES and height * standardizer.scale.nbytes > sizes.LINEAR_BYTES:
             height //= 2
     # An odd number of cache lines in a row keeps a column from filling one set of the cache.
     scores = aligned_zeros((n_classes, height + LANES), dtype)
@@ -90,9 +86,8 @@ def sum_blocks(
             scratch = make_scratch(n_scores, standardizer, shard.width)
             shard.spaces[key] = scratch, gradient_area(n_outputs, shard.width, dtype)
         scratch, gradient = shard.spaces[key]
-        result = np.ravel(
-            kernel(whole_vectors, shard.data, row_ids, standardizer, scratch, gradient)
-        )
+        sums = kernel(whole_vectors, shard.data, row_ids, standardizer, scratch, gradient)
+        result = np.ravel(sums)  # one number, or several
         flat = np.empty(len(result) + weights.size)
         flat[: len(result)] = result
         flat[len(result) :].reshape(weights.shape)[:] = gradient[:, :size]
@@ -125,7 +120,6 @@ def review(
     if shard.summary.is_sparse:
         slopes_of = partial(review_scores, duals, delta, room, shard.data)
         return sparse.sum_slopes(shard, standardizer, weights, slopes_of)
-    kernel = partial(
-        review_kernel(standardizer.type_name, product_form(len(weights))), duals, delta, room
-    )
+    kernel = review_kernel(standardizer.type_name, product_form(len(weights)))
+    kernel = partial(kernel, duals, delta, room)
     return sum_blocks(shard, standardizer, weights, max(len(weights), 2), kernel)

@@ -48,7 +48,7 @@ def hinge_loss(
     >>> float(loss), dW.tolist()
     (1.0, [[-2.0, 2.0]])
     """
-    loss = Loss(True, checks.as_non_negative(delta, "delta"))
+    loss = Loss(is_hinge=True, delta=checks.as_non_negative(delta, "delta"))
     return _linear_loss(loss, W, X, y, reg, bool(intercept), sample_weight, n_jobs)
 
 
@@ -162,9 +162,8 @@ def _scaled_means(
     scales = np.append(np.full(shard.width, scale, float), 1)
     standardizer = make_standardizer(shard.summary, 0, scale, intercept, weights.dtype)
     with np.errstate(all="ignore"):
-        means = loss_and_gradient(
-            shard, standardizer, loss, weights if scale == 1 else weights / scales
-        )
+        scaled_weights = weights if scale == 1 else weights / scales
+        means = loss_and_gradient(shard, standardizer, loss, scaled_weights)
     means[0] /= len(shard.rows)
     gradient = means[1:].reshape(weights.shape)
     gradient /= scales * len(shard.rows)

@@ -10,12 +10,10 @@ from fastcls._kernels.net import LOSS, RIGHT, Plan, Share, net_kernel
 from fastcls._kernels.optimizer import Rule
 from fastcls._ops.arrays import aligned_zeros, ceil_div, round_up
 from fastcls._runtime.pool import blocks, parallel_map, thread_count
-from fastcls._training.layout import make_layer, staging_area
+from fastcls._training import sizes
+from fastcls._training.layout import ROW_GROUP, make_layer, staging_area
 from fastcls._training.shard import Shard
 
-_BLOCK = 128  # rows
-_MOST_SHARES = 4  # each repeats the staging and the second layer, so more gain little
-_LEAST_SHARE = 2**13  # weights, which are enough work between two waits
 _CLOCK_SPACING = 16  # words, so that no two threads write to one pair of cache lines
 _MOST_LOSS = 20  # of a held-out row, or one outlier would choose the weights. Its odds are 2e-9
 
@@ -42,26 +40,29 @@ class NetLearner:
         self.n_units = len(first)
         self.row_work = first.size + second.size
         # Waiting threads spin, so each needs a core of its own.
-        threads = max(1, min(threads, thread_count(-1), _MOST_SHARES, first.size // _LEAST_SHARE))
+        threads = max(
+            1, min(threads, thread_count(-1), sizes.MOST_SHARES, first.size // sizes.LEAST_SHARE)
+        )
         self.shares = [
             Share(
-                units.start,
-                make_layer(first[units], reg, dtype),
-                make_layer(second, reg, dtype),
-                staging_area(_BLOCK, shard.width, dtype),
-                aligned_zeros((len(second), _BLOCK), dtype),
-                aligned_zeros((units.stop - units.start, _BLOCK), dtype),
-                aligned_zeros((2,), np.float64),
+                start=units.start,
+                first=make_layer(first[units], reg, dtype),
+                second=make_layer(second, reg, dtype),
+                staged=staging_area(sizes.NET_ROWS, shard.width, dtype),
+                scores=aligned_zeros((len(second), sizes.NET_ROWS), dtype),
+                d_hidden=aligned_zeros((units.stop - units.start, sizes.NET_ROWS), dtype),
+                totals=aligned_zeros((2,), np.float64),
             )
             for units in blocks(len(first), ceil_div(len(first), threads))
         ]
-        self.hidden = aligned_zeros((2, round_up(len(first) + 1, 4), _BLOCK), dtype)
+        n_inputs = round_up(len(first) + 1, ROW_GROUP)  # of the second layer
+        self.hidden = aligned_zeros((2, n_inputs, sizes.NET_ROWS), dtype)
         self.hidden[:, len(first)] = 1  # the input of the second layer's bias
 
     def run(
         self, row_ids: ndarray, batch_size: int, rate: float, steps_before: int
     ) -> tuple[float, float]:
-        block = ceil_div(batch_size, ceil_div(batch_size, _BLOCK))
+        block = ceil_div(batch_size, ceil_div(batch_size, sizes.NET_ROWS))
         starts = np.add.outer(range(0, len(row_ids), batch_size), range(0, batch_size, block))
         cuts = np.append(starts[starts < len(row_ids)], len(row_ids))
         plan = Plan(row_ids, cuts, batch_size, self.rule._replace(rate=rate), steps_before)
@@ -91,11 +92,13 @@ def loss_and_gradients(
     nets: dict[int, NetLearner] = {}
 
     def run(row_ids: ndarray) -> ndarray:
-        if (thread := get_ident()) not in nets:
+        thread = get_ident()
+        if thread not in nets:
+            no_step = Rule(is_adam=False, rate=0.0, momentum=0.0)
             nets[thread] = NetLearner(
-                shard, standardizer, [first, second], 0, Rule(False, 0.0, 0.0), 1
+                shard, standardizer, [first, second], reg=0, rule=no_step, threads=1
             )
-        loss, _ = nets[thread].run(row_ids, len(row_ids), 0.0, 0)
+        loss, _ = nets[thread].run(row_ids, batch_size=len(row_ids), rate=0.0, steps_before=0)
         return np.concatenate([[loss], *nets[thread].weights("gradient")], axis=None)
 
     return shard.sum(run, first.size + second.size, 8 * (first.size + second.size))
@@ -110,8 +113,7 @@ def error_and_loss(shard: Shard, standardizer: Standardizer, weights: list[ndarr
         scores = second[:, :-1] @ np.maximum(first @ rows.T, 0) + second[:, -1:]
         scores -= scores.max(axis=0)
         losses = np.log(np.exp(scores).sum(axis=0)) - scores[labels, np.arange(len(rows))]
-        return (
-            np.array([scores.argmax(axis=0) != labels, np.fmin(losses, _MOST_LOSS)]) @ row_weights
-        )
+        is_wrong = scores.argmax(axis=0) != labels
+        return np.array([is_wrong, np.fmin(losses, _MOST_LOSS)]) @ row_weights
 
     return shard.sum_staged(add, standardizer, first.size, 16) / shard.summary.weight

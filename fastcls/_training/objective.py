@@ -47,9 +47,8 @@ class LinearObjective:
             self.centre = np.zeros(self.width)
             self.variances = features.variances + features.centre**2
         self.class_means = features.class_means - self.centre
-        self.exact_frame = self.standardizer = make_standardizer(
-            summary, self.centre, 1, has_bias, np.float64
-        )
+        self.exact_standardizer = make_standardizer(summary, self.centre, 1, has_bias, np.float64)
+        self.standardizer = self.exact_standardizer
         is_single = precision(summary, self.shape[0], self.variances) == np.float32
         if summary.is_sparse:  # whose centre is taken off the sums, and not off the rows
             is_single &= (self.centre**2 <= _MOST_OFFSET**2 * self.variances).all()
@@ -59,7 +58,7 @@ class LinearObjective:
     @property
     def is_exact(self) -> bool:
         """Whether it works in float64. Only then does a sum prove anything."""
-        return self.standardizer is self.exact_frame
+        return self.standardizer is self.exact_standardizer
 
     @property
     def rounding(self) -> float:
@@ -67,7 +66,7 @@ class LinearObjective:
 
     def use_float64(self) -> None:
         if not self.is_exact:
-            self.standardizer = self.exact_frame
+            self.standardizer = self.exact_standardizer
             self._covariance = None
 
     def covariance(self) -> ndarray:
@@ -96,7 +95,7 @@ class LinearObjective:
         self, weights: ndarray, smoothing: float = 0.0, is_exact: bool = False
     ) -> tuple[float, ndarray]:
         """The loss and its gradient, with a hinge's kink rounded off over so wide a zone."""
-        standardizer = self.exact_frame if is_exact else self.standardizer
+        standardizer = self.exact_standardizer if is_exact else self.standardizer
         loss = self.loss._replace(smoothing=smoothing)
         means = self.shards.total(linear_sums.loss_and_gradient, standardizer, loss, weights)
         means /= self.shards.summary.weight

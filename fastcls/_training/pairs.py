@@ -13,7 +13,7 @@ def all_margins(objective: LinearObjective, shard: Shard, weights: ndarray) -> n
     """(rows, classes), with −∞ for a row's own class and for a row that takes no part."""
     margins = np.full((len(shard.rows), objective.n_classes), -np.inf)
     start = 0
-    for rows, labels, _ in shard.staged(shard.row_ids, objective.exact_frame):
+    for rows, labels, _ in shard.staged(shard.row_ids, objective.exact_standardizer):
         own = labels, np.arange(len(rows))
         scores = class_scores(weights, rows)
         scores += objective.delta - scores[own]
@@ -108,9 +108,8 @@ class PairSet:
         if not len(row_ids):
             return Plane(offset, gradient)
         for rows, labels, weights in shard.staged(row_ids, objective.standardizer):
-            table = is_fixed[row_ids[start : start + len(rows)]].T * (
-                weights / shard.summary.weight
-            )
+            some = row_ids[start : start + len(rows)]
+            table = is_fixed[some].T * (weights / shard.summary.weight)
             offset += objective.delta * table.sum()
             table[labels, np.arange(len(rows))] = -table.sum(axis=0)
             gradient += table[-len(gradient) :] @ rows

@@ -12,14 +12,7 @@ from fastcls._ops.arrays import ceil_div, frozen, readable, round_up
 from fastcls._ops.sparse import Matrix, SparseRows, dense, row_cells
 from fastcls._runtime.pool import blocks, parallel_sum, threads_for
 from fastcls._simd.cpu import PANEL
-
-_STAGED_VALUES = 2**21  # a few megabytes
-_SHORTEST_RUN, _LONGEST_RUN = 2**22, 2**31  # multiply-adds: worth a call; and a wait for Ctrl-C
-_FEWEST_RUNS = 8  # so that the threads can share the work evenly
-_AMPLE_ROWS, _AMPLE_WORK = 2048, 2**24  # a longer run gains nothing, unless its result is large
-_RESULT_BYTES_PER_ROW = 2048  # which take less time to add up than the row takes
-_CELLS_PER_FEATURE = 8  # in a run of sparse rows, whose result has an entry for every feature
-_FEWEST_CELLS = 2**16  # in such a run
+from fastcls._training import sizes
 
 
 class Summary(NamedTuple):
@@ -85,10 +78,12 @@ class Shard:
         A row takes `row_work` multiply-adds, and a run's result takes `size` bytes.
         """
         n = len(self.row_ids)
-        work = len(self.row_ids) * row_work
-        shareable = max(n // _FEWEST_RUNS + 1, _SHORTEST_RUN // row_work)
-        long_enough = max(_AMPLE_ROWS, _AMPLE_WORK // row_work, size // _RESULT_BYTES_PER_ROW)
-        interruptible = max(_LONGEST_RUN // row_work, 2 * PANEL)
+        work = n * row_work
+        shareable = max(n // sizes.FEWEST_RUNS + 1, sizes.SHORTEST_RUN // row_work)
+        long_enough = max(
+            sizes.AMPLE_ROWS, sizes.AMPLE_WORK // row_work, size // sizes.RESULT_BYTES_PER_ROW
+        )
+        interruptible = max(sizes.CALL_WORK // row_work, 2 * PANEL)
         length = min(shareable, long_enough, interruptible)
         if n <= length:
             return task(self.row_ids)
@@ -98,8 +93,8 @@ class Shard:
     def sum_sparse(self, task: Callable[[ndarray], Any], cell_work: int, size: int) -> Any:
         """The same for a task that skips zeros. Each run must outweigh its dense result."""
         n = len(self.row_ids)
-        n_cells = len(self.row_ids) * self.summary.row_cells
-        most_runs = n_cells // max(_CELLS_PER_FEATURE * self.width, _FEWEST_CELLS)
+        n_cells = n * self.summary.row_cells
+        most_runs = n_cells // max(sizes.CELLS_PER_FEATURE * self.width, sizes.FEWEST_CELLS)
         n_runs = 2 ** int(np.log2(max(most_runs, 1)))  # which most counts of threads divide
         runs = [self.row_ids[span] for span in blocks(n, ceil_div(n, n_runs))]
         return parallel_sum(task, runs, threads_for(n_cells * cell_work, self.threads), size)
@@ -109,7 +104,7 @@ class Shard:
         if not isinstance(self.rows, SparseRows):
             yield self.data, row_ids
             return
-        for span in blocks(len(row_ids), _STAGED_VALUES // self.width):
+        for span in blocks(len(row_ids), sizes.STAGED_VALUES // self.width):
             some = row_ids[span]
             labels = frozen(self.data.labels[some])
             weights = frozen(self.data.weights[some])
@@ -122,7 +117,7 @@ class Shard:
 
         A block takes a few megabytes, with room for the caller's `more` values beside each row.
         """
-        height = min(len(row_ids), 1 + _STAGED_VALUES // (len(standardizer.scale) + more))
+        height = min(len(row_ids), 1 + sizes.STAGED_VALUES // (len(standardizer.scale) + more))
         buffer = np.empty((height, len(standardizer.scale)), standardizer.scale.dtype)
         for span in blocks(len(row_ids), height):
             some = row_ids[span]

@@ -37,9 +37,8 @@ class SmallNetLearner:
     ) -> None:
         self.rule = rule
         self.row_ids = np.arange(len(shard.row_ids))
-        rows = (
-            dense(shard.rows[shard.row_ids]) - standardizer.centre[: shard.width]
-        ) * standardizer.scale[: shard.width]
+        centred = dense(shard.rows[shard.row_ids]) - standardizer.centre[: shard.width]
+        rows = centred * standardizer.scale[: shard.width]
         self.inputs = np.column_stack([rows, np.ones(len(rows))])
         self.labels = shard.data.labels[shard.row_ids]
         self.row_weights = shard.data.weights[shard.row_ids]
@@ -94,12 +93,15 @@ class SmallNetLearner:
         d_first[:] = d_hidden @ inputs
         d_second[:, :-1] = d_scores @ hidden.T
         d_second[:, -1] = d_scores.sum(axis=1)
-        return float(weights @ (np.log(totals) - scores[own])), float(weights @ (scores[own] == 0))
+        losses = np.log(totals) - scores[own]
+        is_right = scores[own] == 0
+        return float(weights @ losses), float(weights @ is_right)
 
     def _descend(self, rate: float, step: int, batch_size: int) -> None:
         momentum = self.rule.momentum
         gradient = self.gradient / batch_size + 2 * self.regs * self.values
-        self.velocity = move = momentum * self.velocity + gradient
+        self.velocity = momentum * self.velocity + gradient
+        move = self.velocity
         if self.rule.is_adam:
             self.power = POWER_DECAY * self.power + (1 - POWER_DECAY) * gradient**2
             rate *= (1 - momentum) * math.sqrt(1 - POWER_DECAY**step) / (1 - momentum**step)

@@ -14,14 +14,13 @@ from fastcls._ops.arrays import aligned_zeros, ceil_div, frozen, round_up
 from fastcls._ops.sparse import SparseRows
 from fastcls._runtime.pool import blocks, checkpoint
 from fastcls._simd.cpu import LANES
+from fastcls._training import sizes
 from fastcls._training.shard import Shard
 
 # Turns the scores of the given rows into slopes, in place, and returns any sums of its own.
 Slopes = Callable[[ndarray, ndarray], Any]
 
 CELL_COST = 16  # of one stored cell and one vector of outputs, in a dense tile's multiply-adds
-_BLOCK_SCORES = 2**16  # which stay in the second-level cache between the two products
-_BLOCK_CELLS = 2**17  # and so do the rows' own
 
 
 def scores_of(shard: Shard, table: ndarray, row_ids: ndarray, n_outputs: int) -> ndarray:
@@ -88,7 +87,9 @@ def _sum(
     """Score a block of rows, find its slopes, and add them as `add_transposed` does."""
     table = as_table(weights, standardizer)
     n_outputs = len(weights)
-    height = max(LANES, min(_BLOCK_SCORES // n_outputs, _BLOCK_CELLS // shard.summary.row_cells))
+    height = max(
+        LANES, min(sizes.SPARSE_SCORES // n_outputs, sizes.SPARSE_CELLS // shard.summary.row_cells)
+    )
 
     def run(row_ids: ndarray) -> _Sums:
         sums = _Sums(0.0, _empty_table(weights.shape, standardizer))

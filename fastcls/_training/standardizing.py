@@ -10,15 +10,15 @@ from fastcls._ops.arrays import round_up
 from fastcls._simd.cpu import LANES
 from fastcls._training.shard import Summary
 
-_LEAST_VARIANCE, _MOST_VARIANCE = 1e-24, 1e24  # well within float32's range, even in long sums
+_LEAST_VARIANCE = 1e-24  # well within float32's range, even in long sums
+_MOST_VARIANCE = 1e24  # and so is this
 _LEAST_SINGLE_WORK = 2**22  # multiply-adds in a pass. With fewer, the interpreter sets the pace
 
 
 def precision(summary: Summary, n_outputs: int, variances: ndarray) -> Any:
     """A fit works in float32 only where that saves time, and the squares are within its range."""
-    is_ordinary = (
-        (variances == 0) | ((variances > _LEAST_VARIANCE) & (variances < _MOST_VARIANCE))
-    ).all()
+    is_in_range = (variances > _LEAST_VARIANCE) & (variances < _MOST_VARIANCE)
+    is_ordinary = (is_in_range | (variances == 0)).all()
     is_large = summary.n_rows * summary.width * n_outputs > _LEAST_SINGLE_WORK
     return np.float32 if is_ordinary and is_large else np.float64
 
@@ -28,15 +28,13 @@ def make_standardizer(
 ) -> Standardizer:
     """The centre is subtracted in a type that holds the rows exactly; the result is in `dtype`."""
     width = summary.width
-    length = round_up(summary.width + 1, LANES)
+    length = round_up(width + 1, LANES)
     standardizer = Standardizer(
         np.zeros(length, np.result_type(summary.dtype, dtype)), np.zeros(length, dtype)
     )
     standardizer.centre[:width] = centre
     standardizer.scale[:width] = scale
-    standardizer.centre[width] = -float(
-        has_bias
-    )  # staging writes −centre[width] as the bias's feature
+    standardizer.centre[width] = -float(has_bias)  # which is negated to give the bias's feature
     return standardizer
 
 
@@ -50,5 +48,6 @@ def to_raw(weights: ndarray, standardizer: Standardizer) -> ndarray:
 def to_standardized(weights: ndarray, standardizer: Standardizer) -> ndarray:
     coef = weights[:, :-1]
     width = weights.shape[1] - 1
-    bias = (weights[:, width] + coef @ standardizer.centre[:width]) * -standardizer.centre[width]
+    bias_feature = -standardizer.centre[width]
+    bias = (weights[:, width] + coef @ standardizer.centre[:width]) * bias_feature
     return np.column_stack([coef / standardizer.scale[:width], bias])

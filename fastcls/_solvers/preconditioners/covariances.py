@@ -34,7 +34,8 @@ class Variances(Preconditioner):
 
     def learn(self, change: ndarray, bend: float) -> None:
         excess = float(np.vdot(change, self(change))) / bend
-        self.curvature = min(max(self.curvature * excess, _CURVATURES[0]), _CURVATURES[1])
+        least, most = _CURVATURES
+        self.curvature = min(max(self.curvature * excess, least), most)
 
     def _solve(self, slopes: ndarray) -> ndarray:
         diagonal = self.curvature * self.objective.variances + self.ridge

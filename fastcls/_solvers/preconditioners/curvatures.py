@@ -12,7 +12,7 @@ from fastcls._solvers.preconditioners.base import Preconditioner
 from fastcls._training import curvature
 from fastcls._training.objective import LinearObjective
 
-_DAMPING = 0.1
+_DAMPING = 0.1  # of the gradient's length in standardised features: see `damping`
 _TINY = 1e-30  # a curvature that float32 can still invert
 _BLOCK_VALUES = 2**18  # 2 MB
 
@@ -122,21 +122,23 @@ class ClassBlocks(Preconditioner):
     """Each class's own block of the Hessian."""
 
     follows_weights = True
-    _FLOORS = 1e-3, 0.3  # the range of `floor`
+    _LEAST_FLOOR = 1e-3  # of the typical curvature
+    _MOST_FLOOR = 0.3
+    _TOLERATED_EXCESS = 4  # if the last blocks' steps were too long by more, the floor rises
 
     def __init__(self, objective: LinearObjective) -> None:
         super().__init__(objective)
         outputs, size = objective.shape
         self.cost = costs.class_hessians(objective)
         self.use_cost = outputs * costs.triangles(size, 1)
-        self.floor = self._FLOORS[0]
+        self.floor = self._LEAST_FLOOR
         self.excess = 1.0
 
     def renew(self, point: Point, reg: float, smoothing: float) -> None:
         objective = self.objective
         self.factors: ndarray = np.empty(0)  # the old ones make room for the sums
-        # More of a floor, if the last blocks asked for steps over four times too long.
-        self.floor = min(max(self.floor * self.excess / 4, self._FLOORS[0]), self._FLOORS[1])
+        floor = self.floor * self.excess / self._TOLERATED_EXCESS
+        self.floor = min(max(floor, self._LEAST_FLOOR), self._MOST_FLOOR)
         self.excess = 1.0
         loss = objective.loss._replace(smoothing=smoothing)
         variances = objective.variances
