@@ -12,15 +12,22 @@ from fastcls.reference.neighbors import as_matrix
 
 
 def _hinge(scores: ndarray, is_right: ndarray, delta: float) -> tuple[ndarray, ndarray]:
-    margins = np.where(is_right, 0, np.maximum(0, scores - scores[is_right][:, None] + delta))
-    violated = margins > 0
-    return margins.sum(axis=1), violated - is_right * violated.sum(axis=1, keepdims=True)
+    """Each row's loss, and its derivatives by the scores."""
+    right_scores = scores[is_right][:, None]
+    margins = np.maximum(0, scores - right_scores + delta)
+    margins[is_right] = 0
+    derivatives = np.where(margins > 0, 1.0, 0.0)
+    derivatives[is_right] = -derivatives.sum(axis=1)
+    return margins.sum(axis=1), derivatives
 
 
 def _softmax(scores: ndarray, is_right: ndarray) -> tuple[ndarray, ndarray]:
-    shifted = scores - scores.max(axis=1, keepdims=True)
+    """The same for softmax."""
+    shifted = scores - scores.max(axis=1, keepdims=True)  # so that exp cannot overflow
     log_p = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-    return -log_p[is_right], np.exp(log_p) - is_right
+    derivatives = np.exp(log_p)
+    derivatives[is_right] -= 1
+    return -log_p[is_right], derivatives
 
 
 def _mean(
@@ -29,7 +36,8 @@ def _mean(
     """The weighted mean of the rows' losses, and its derivative by the scores."""
     weights = np.ones(len(scores)) if sample_weight is None else np.asarray(sample_weight, float)
     shares = weights / weights.sum()
-    losses, derivatives = row_loss(scores, np.asarray(y)[:, None] == np.arange(scores.shape[1]))
+    is_right = np.asarray(y)[:, None] == np.arange(scores.shape[1])
+    losses, derivatives = row_loss(scores, is_right)
     return float(shares @ losses), shares[:, None] * derivatives
 
 
@@ -44,8 +52,9 @@ def _linear(
 ) -> tuple[float, ndarray]:
     X = as_matrix(X)
     W = np.asarray(W, float)
-    penalised = W * (np.arange(len(W)) < X.shape[1])[:, None]
-    if intercept:
+    penalised = W.copy()
+    if intercept:  # the last row of W is the bias, which has no penalty
+        penalised[-1] = 0
         X = np.column_stack([X, np.ones(len(X))])
     loss, d_scores = _mean(row_loss, X @ W, y, sample_weight)
     return loss + reg * np.sum(penalised**2), X.T @ d_scores + 2 * reg * penalised
@@ -137,8 +146,9 @@ def two_layer_loss(
     W1, b1, W2, b2 = (np.asarray(params[name], float) for name in ("W1", "b1", "W2", "b2"))
     hidden = np.maximum(0, X @ W1 + b1)
     loss, d_scores = _mean(_softmax, hidden @ W2 + b2, y, sample_weight)
-    d_hidden = (d_scores @ W2.T) * (hidden > 0)
-    return loss + reg * (np.sum(W1**2) + np.sum(W2**2)), {
+    d_hidden = np.where(hidden > 0, d_scores @ W2.T, 0)
+    penalty = reg * (np.sum(W1**2) + np.sum(W2**2))
+    return loss + penalty, {
         "W1": X.T @ d_hidden + 2 * reg * W1,
         "b1": d_hidden.sum(axis=0),
         "W2": hidden.T @ d_scores + 2 * reg * W2,

@@ -11,7 +11,7 @@ def _sum(terms: ndarray) -> ndarray:
     """Each row's pairwise sum. Older NumPy leaves that order after 8,192 terms, so halve first."""
     if terms.shape[-1] <= 8192:
         return terms.sum(axis=-1)
-    half = terms.shape[-1] // 16 * 8
+    half = terms.shape[-1] // 2 // 8 * 8  # as NumPy halves: in whole groups of 8
     return _sum(terms[..., :half]) + _sum(terms[..., half:])
 
 
@@ -75,7 +75,8 @@ def pairwise_distances(
     """
     if metric not in _METRICS:
         raise ValueError(f"Unknown metric {metric!r}. Choose from {', '.join(_METRICS)}.")
-    X, Y = as_matrix(X), as_matrix(X if Y is None else Y)
+    X = as_matrix(X)
+    Y = X if Y is None else as_matrix(Y)
     return np.array([_METRICS[metric](x, Y) for x in X])
 
 
