@@ -13,7 +13,8 @@ import fastcls
 from benchmarks.race.harness import THREADS, Contender, Race, Sampled
 from fastcls.datasets import Dataset
 
-_LEVELS, _TRAINING_ROWS = 16, 5000  # of Panorama, which is about its fastest so
+_LEVELS = 16  # of Panorama, which is about its fastest so
+_TRAINING_ROWS = 5000  # and from which it learns its directions
 _PANORAMA_BATCH = 1024  # it refuses a larger k
 
 

@@ -20,7 +20,6 @@ def available() -> float:
     for name in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):  # the file says "max" if there is no limit
             resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
-            amounts.append(
-                int(Path(name).read_text()) - resident_pages * os.sysconf("SC_PAGE_SIZE")
-            )
+            resident = resident_pages * os.sysconf("SC_PAGE_SIZE")
+            amounts.append(int(Path(name).read_text()) - resident)
     return min(amounts)

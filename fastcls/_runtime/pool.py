@@ -19,7 +19,8 @@ R = TypeVar("R")
 
 _MOST_THREADS = max(os.cpu_count() or 1, 16)
 _WORK_PER_THREAD = 2**21  # multiply-adds that outweigh the 40 µs that it takes to wake a thread
-_MOST_WAITING_TERMS, _WAITING_BYTES = 32, 2**22  # of a sum, for each thread: this bounds its memory
+_MOST_WAITING_TERMS = 32  # of a sum, that each thread may hold before they are added
+_WAITING_BYTES = 2**22  # and the memory that those may take
 _job = threading.local()
 _pool: ThreadPoolExecutor
 

@@ -5,8 +5,10 @@ import threading
 import time
 from typing import Self
 
-_WIDTH, _LINE = 24, 79  # characters of the bar, and of the line that it overwrites
-_TERMINAL_PAUSE, _LOG_PAUSE = 0.1, 2  # seconds between two drawings
+_WIDTH = 24  # characters of the bar
+_LINE = 79  # and of the line that it overwrites
+_TERMINAL_PAUSE = 0.1  # seconds between two drawings
+_LOG_PAUSE = 2  # the same in a log, where each drawing stays
 
 
 class Progress:
@@ -27,7 +29,7 @@ class Progress:
     def advance(self, amount: float = 1, note: str = "") -> None:
         if self.show:
             with self._lock:
-                self.done = self.done + amount
+                self.done += amount
                 self.note = note
                 pause = _TERMINAL_PAUSE if sys.stderr.isatty() else _LOG_PAUSE
                 if time.monotonic() - self._drawn > pause:

@@ -89,9 +89,10 @@ class Encoder:
         return np.hstack([numbers, gaps, *(self._one_hot(rows[name]) for name in self.categories)])
 
     def _numbers(self, rows: Any) -> ndarray:
-        numbers = (
-            rows.reshape(len(rows), -1) if isinstance(rows, ndarray) else rows[list(self.medians)]
-        )
+        if isinstance(rows, ndarray):
+            numbers = rows.reshape(len(rows), -1)
+        else:
+            numbers = rows[list(self.medians)]
         return np.array(numbers, np.float64, order="C")
 
     def _filled(self, numbers: ndarray) -> ndarray:

@@ -17,7 +17,7 @@ from fastcls._search.sample import Sample, draw, sample_size
 EXACT_COST = 12  # of one exact distance, in distances on a float tile
 _TINY_SQUARE = 1e-280  # below it, underflow blurs a row's direction
 _CHORD_SLACK = 3e-7  # covers the rounding of a cosine distance, and of a unit row to float32
-_LONGEST_CHORD = 2.0
+_LONGEST_CHORD = 2.0  # between two unit rows
 _FIRST_LOOK = 16  # rows, which show that most floats are no bytes
 _BYTES: dict[type, int] = {np.uint8: 0, np.int8: -128}  # and their least values
 

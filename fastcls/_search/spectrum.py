@@ -16,7 +16,7 @@ from fastcls._search.rows import Rows
 from fastcls._search.sample import draw, squared_norms
 
 _HELD_OUT = 1 / 3  # of the sample. Directions would look too good on the rows that chose them
-_POWER_ITERATIONS = 2
+_POWER_ITERATIONS = 2  # few, since rough directions rule out nearly as much
 _NEGLIGIBLE = 1e-12  # of the greatest eigenvalue of a Gram matrix
 _LONGEST_ROW = 3  # typical ones: a wild row must not take a direction for itself
 _PROBES = 48  # held-out rows that search the others

@@ -17,8 +17,8 @@ from fastcls._simd.steps import Step
 
 LANES = 16  # of the vectors outside a tile, on every path
 PANEL = 64  # a multiple of every tile's columns
-_AT_HWCAP = 16
-_HWCAP_ASIMDDP = 1 << 20
+_AT_HWCAP = 16  # Linux's key for the CPU's features
+_HWCAP_ASIMDDP = 1 << 20  # the dot product's bit among them
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Functions of float vectors that not every CPU has an instruction for."""
 
 import math
+from typing import Any, NamedTuple
 
 from llvmlite import ir as llvm
 
@@ -8,8 +9,20 @@ from fastcls._simd import ir
 from fastcls._simd.ir import I32, I64, Builder, Value
 
 
-def _is_single(x: Value) -> bool:
-    return x.type.element == llvm.FloatType()
+class _Precision(NamedTuple):
+    word: Any  # the integer type of the same size
+    fraction_bits: int
+    exp_degree: int  # of the series, whose next term is below the rounding
+    log_terms: int  # the same for the logarithm's series
+    least_exponent: int  # below it exp gives 0, so that later products are not subnormal
+
+
+_SINGLE = _Precision(word=I32, fraction_bits=23, exp_degree=7, log_terms=5, least_exponent=-50)
+_DOUBLE = _Precision(word=I64, fraction_bits=52, exp_degree=13, log_terms=11, least_exponent=-600)
+
+
+def _precision(x: Value) -> _Precision:
+    return _SINGLE if x.type.element == llvm.FloatType() else _DOUBLE
 
 
 def _filled(x: Value, number: float) -> Value:
@@ -18,7 +31,7 @@ def _filled(x: Value, number: float) -> Value:
 
 def _rounder(x: Value) -> Value:
     """Added to a small number, it leaves no bits for a fraction, and the integer in the lowest."""
-    return _filled(x, 1.5 * 2 ** (23 if _is_single(x) else 52))
+    return _filled(x, 1.5 * 2 ** _precision(x).fraction_bits)
 
 
 def nearest_integer(builder: Builder, x: Value) -> Value:
@@ -28,7 +41,7 @@ def nearest_integer(builder: Builder, x: Value) -> Value:
 
 def exp(builder: Builder, x: Value) -> Value:
     """For x ≤ 0, as 2ⁿ × exp(r) with a small r. Results near the slow subnormal range become 0."""
-    word, fraction_bits, degree, least = (I32, 23, 7, -50) if _is_single(x) else (I64, 52, 13, -600)
+    word, fraction_bits, degree, _, least = _precision(x)
 
     def fma(a: Value, b: Value, c: Value) -> Value:
         return ir.call_lanewise(builder, "fmuladd", a, b, c)
@@ -45,14 +58,13 @@ def exp(builder: Builder, x: Value) -> Value:
     words = llvm.VectorType(word, x.type.count)
     exponent = builder.shl(builder.bitcast(rounded, words), words([fraction_bits] * words.count))
     two_to_n = builder.add(builder.bitcast(_filled(x, 1), words), exponent)
-    return builder.select(
-        vanishes, _filled(x, 0), builder.fmul(series, builder.bitcast(two_to_n, x.type))
-    )
+    result = builder.fmul(series, builder.bitcast(two_to_n, x.type))
+    return builder.select(vanishes, _filled(x, 0), result)
 
 
 def log1p(builder: Builder, x: Value) -> Value:
     """For x ≥ 0. With 1 + x = 2ⁿ(1 + f) and a small f, log(1 + f) = 2·atanh(f / (2 + f))."""
-    word, fraction_bits, n_terms = (I32, 23, 5) if _is_single(x) else (I64, 52, 11)
+    word, fraction_bits, _, n_terms, _ = _precision(x)
     words = llvm.VectorType(word, x.type.count)
 
     def bits(value: Value) -> Value:
@@ -71,8 +83,7 @@ def log1p(builder: Builder, x: Value) -> Value:
     square = builder.fmul(nudged, nudged)
     series = _filled(x, 0)
     for term in reversed(range(n_terms)):
-        series = ir.call_lanewise(
-            builder, "fmuladd", series, square, _filled(x, 2 / (2 * term + 1))
-        )
+        coefficient = _filled(x, 2 / (2 * term + 1))
+        series = ir.call_lanewise(builder, "fmuladd", series, square, coefficient)
     logarithm = builder.fmul(ratio, series)
     return ir.call_lanewise(builder, "fmuladd", n, _filled(x, math.log(2)), logarithm)

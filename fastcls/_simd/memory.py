@@ -11,6 +11,11 @@ from fastcls._simd.ir import I8, I16, I32, I64, Builder, Value
 from fastcls._simd.storage import CACHE_LINE, HALF
 from fastcls._simd.vector import Vector, emitter
 
+# From float16 to float32.
+_HALF_SHIFT = I32(23 - 10)  # the difference of their fractions' bits
+_HALF_FIELDS = I32(~0x70000000)  # all but the three bits that the sign's extension has filled
+_HALF_REBIAS = 2.0 ** (127 - 15)  # the difference of their exponents' biases
+
 
 def address_of(context: Any, builder: Builder, kind: Any, array: Value, index: Value) -> Value:
     data = context.make_array(kind)(context, builder, array).data
@@ -31,10 +36,10 @@ def _decode_half(builder: Builder, bits: Value) -> Value:
     """Move the fields to their float32 places and rebias the exponent: exact if finite."""
     lanes = bits.type.count
     single = llvm.FloatType()
-    moved = builder.shl(ir.convert(builder, bits, I32), ir.splat(builder, I32(13), lanes))
-    fields = builder.and_(moved, ir.splat(builder, I32(-0x70000001), lanes))
+    moved = builder.shl(ir.convert(builder, bits, I32), ir.splat(builder, _HALF_SHIFT, lanes))
+    fields = builder.and_(moved, ir.splat(builder, _HALF_FIELDS, lanes))
     unbiased = builder.bitcast(fields, llvm.VectorType(single, lanes))
-    return builder.fmul(unbiased, ir.splat(builder, single(2.0**112), lanes))
+    return builder.fmul(unbiased, ir.splat(builder, single(_HALF_REBIAS), lanes))
 
 
 @emitter

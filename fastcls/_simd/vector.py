@@ -58,9 +58,10 @@ def _folded(builder: Builder, vector: Value, combine: Callable[..., Value]) -> V
 
 @emitter
 def greatest(_: Any, vector: Any) -> Any:
-    return vector.dtype(vector), lambda _, builder, __, args: _folded(
-        builder, args[0], _choose(">")
-    )
+    def emit(_: Any, builder: Builder, __: Any, args: Any) -> Value:
+        return _folded(builder, args[0], _choose(">"))
+
+    return vector.dtype(vector), emit
 
 
 @emitter
@@ -142,10 +143,11 @@ def _lanewise(function: Any, arity: int, emit: Callable[..., Value], mask: bool 
 
     def lower(_: Any, builder: Builder, signature: Any, args: Any) -> Value:
         lanes = signature.return_type.lanes
-        scalar = [not isinstance(kind, Vector) for kind in signature.args]
-        return emit(
-            builder, *(ir.splat(builder, a, lanes) if s else a for a, s in zip(args, scalar))
-        )
+        operands = [
+            arg if isinstance(kind, Vector) else ir.splat(builder, arg, lanes)
+            for arg, kind in zip(args, signature.args)
+        ]
+        return emit(builder, *operands)
 
     infer_global(function, types.Function(Typing))
     for kinds in itertools.product((Vector, types.Float), repeat=arity):

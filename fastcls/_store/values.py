@@ -37,7 +37,8 @@ def encode(value: Any, arrays: dict[str, ndarray]) -> Any:
         case ndarray() if value.dtype == object:
             return {"objects": encode(value.tolist(), arrays)}
         case ndarray():
-            arrays[name := f"array_{len(arrays)}"] = value
+            name = f"array_{len(arrays)}"
+            arrays[name] = value
             return {"array": name}
         case csr_array():
             parts = [value.data, value.indices, value.indptr, value.shape[1]]

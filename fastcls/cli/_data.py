@@ -18,9 +18,11 @@ from fastcls.datasets import Dataset, _images
 from fastcls.datasets._read import describe_unlabelled, is_table, read
 from fastcls.datasets._request import Request
 
-_TEST_SHARE = 0.25
-_MOST_FRACTIONS, _FEW_CLASSES = 10, 20  # distinct labels that may be grades or ratings
-_ROWS_PER_CODE, _ROWS_PER_NAMED_CLASS = 2, 5  # on average. With fewer, they are ids or amounts
+_TEST_SHARE = 0.25  # as in scikit-learn's train_test_split
+_MOST_FRACTIONS = 10  # distinct labels with fractions, that may still be ratings
+_FEW_CLASSES = 20  # so few distinct labels are always taken for classes
+_ROWS_PER_CODE = 2  # on average. With fewer, the labels are ids
+_ROWS_PER_NAMED_CLASS = 5  # with fewer, a column named target or y holds amounts
 
 
 def for_training(args: Namespace) -> Dataset:
@@ -72,12 +74,14 @@ def _other_than_classes(data: Dataset, classes: ndarray) -> str | None:
         return None
     is_named = name in ("target", "y")  # as what a regression predicts is, too
     if not are_numbers:
-        return (
-            "ids, dates or free text" if rows_per_class < _ROWS_PER_CODE and not is_named else None
-        )
-    if numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1:
+        are_rare = rows_per_class < _ROWS_PER_CODE
+        return "ids, dates or free text" if are_rare and not is_named else None
+    are_consecutive = numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1
+    if are_consecutive:
         return "ids" if rows_per_class < _ROWS_PER_CODE else None
-    return None if is_named and rows_per_class >= _ROWS_PER_NAMED_CLASS else "a measurement"
+    if is_named and rows_per_class >= _ROWS_PER_NAMED_CLASS:
+        return None
+    return "a measurement"
 
 
 def describe(data: Dataset, args: Namespace) -> Schema:
@@ -169,10 +173,10 @@ def _test_file(data: Dataset, args: Namespace) -> Dataset:
     return test
 
 
-def _rows(X: Any, numbers: ndarray) -> Any:
+def _rows(X: Any, row_ids: ndarray) -> Any:
     if isinstance(X, ndarray):
-        return take(X, numbers)
-    return X.iloc[numbers] if hasattr(X, "iloc") else X[numbers]
+        return take(X, row_ids)
+    return X.iloc[row_ids] if hasattr(X, "iloc") else X[row_ids]
 
 
 def names(labels: ndarray, class_names: Sequence[str] | None) -> ndarray:

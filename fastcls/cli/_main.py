@@ -13,7 +13,8 @@ from fastcls import __version__
 from fastcls.cli import _interrupts
 
 _MISTAKE = 2  # as argparse has it
-_INTERRUPTED, _BROKEN_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
+_INTERRUPTED = 130  # as a shell reports SIGINT
+_BROKEN_PIPE = 141  # and SIGPIPE
 
 
 def main(argv: Sequence[str] | None = None) -> int:

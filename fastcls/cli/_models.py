@@ -72,7 +72,8 @@ def _plan(name: str, settings: dict[str, Any]) -> Plan:
         is_fixed = True
     if _is_list(settings.get("reg")):
         settings["regs"] = settings.pop("reg")
-    kind = getattr(fastcls, model.estimator + ("CV" if model.tuned and not is_fixed else ""))
+    suffix = "CV" if model.tuned and not is_fixed else ""
+    kind = getattr(fastcls, model.estimator + suffix)
     known = kind().get_params()
     given = {key: value for key, value in settings.items() if key in known}
     ours = {key: value for key, value in _DEFAULTS.items() if key in known}

@@ -16,9 +16,9 @@ from fastcls.cli._training import Trained
 from fastcls.datasets import Dataset
 from fastcls.plot._drawing import PLAIN, Figure, NotebookFigure, name_columns, short
 
-_MOST_CLASSES = 100
+_MOST_CLASSES = 100  # whose names can still be read
 _MOST_COUNTED_CLASSES = 20  # whose cells have room for a number
-_N_QUERIES = 8
+_N_QUERIES = 8  # rows of pictures, which fit a page
 _SAMPLED_VALUES = 2**22  # from which the features' spreads are taken
 
 

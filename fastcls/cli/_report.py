@@ -9,7 +9,7 @@ from typing import Any
 
 from fastcls.datasets._dataset import Column
 
-_MOST_CLASSES = 30
+_MOST_CLASSES = 30  # in a table, which then fits a screen
 _LIST_WIDTH = 160  # characters of names, which with their heading take two lines
 
 
@@ -104,8 +104,11 @@ def decisions(target: str | None, columns: Sequence[Column], in_full: bool = Fal
 def _column(column: Column) -> str:
     if not column.name:
         return "a column without a name"
-    remark = column.remark or (column.length and f"vectors of {column.length:,}")
-    return f"{column.name} ({remark})" if remark else column.name
+    if column.remark:
+        return f"{column.name} ({column.remark})"
+    if column.length:
+        return f"{column.name} (vectors of {column.length:,})"
+    return column.name
 
 
 def some_of(names: Sequence[str]) -> str:
@@ -116,8 +119,9 @@ def some_of(names: Sequence[str]) -> str:
 
 
 def _by_k(scores: list[dict[str, Any]]) -> str:
-    keys = [key for key in ("accuracy", "top5_accuracy") if key in scores[0]]
-    rows = [["knn on test rows, which did not choose k", *["accuracy", "top-5"][: len(keys)]]]
+    headings = {"accuracy": "accuracy", "top5_accuracy": "top-5"}
+    keys = [key for key in headings if key in scores[0]]
+    rows = [["knn on test rows, which did not choose k", *(headings[key] for key in keys)]]
     for each in scores:
         rows.append([f"n_neighbors={each['n_neighbors']}", *(f"{each[key]:.2%}" for key in keys)])
     return _table(rows)

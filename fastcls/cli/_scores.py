@@ -15,7 +15,7 @@ from fastcls.cli._report import Result
 from fastcls.cli._training import Trained
 from fastcls.datasets import Dataset
 
-_TOP = 5
+_TOP = 5  # of the top-5 accuracy
 _SCORES_AT_ONCE = 2**21  # 16 MB
 
 

@@ -10,7 +10,8 @@ def hold_out(y: ndarray, share: float) -> Split:
     """Hold out the same share, a half at most, of each class."""
     rows = _by_class(y)
     count = max(1, int(share * len(rows)))
-    return _apart(len(y), rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)])
+    middles = (2 * np.arange(count) + 1) * len(rows) // (2 * count)  # of so many equal stretches
+    return _apart(len(y), rows[middles])
 
 
 def folds(y: ndarray, count: int) -> list[Split]:

@@ -14,11 +14,11 @@ from fastcls.cli._models import Plan
 from fastcls.datasets import Dataset
 
 _MOST_VALIDATION_ROWS = 5000  # which measure an accuracy to within a point
-_VALIDATION_SHARE = 0.2
-_MANY_ROWS = 20_000
-_FEWEST_ROWS_TO_SPLIT = 2000
-_MANY_VALUES = 2**22
-_LARGE_MAP_BYTES = 2**22
+_VALIDATION_SHARE = 0.2  # as much as one of five folds
+_MANY_ROWS = 20_000  # beyond which one split is both enough and much quicker
+_FEWEST_ROWS_TO_SPLIT = 2000  # with fewer, one split would choose too roughly
+_MANY_VALUES = 2**22  # beyond which five folds of a linear model are slow
+_LARGE_MAP_BYTES = 2**22  # beyond which a fold must not copy mapped rows
 
 
 class Trained(NamedTuple):
@@ -39,7 +39,8 @@ def train(plan: Plan, data: Dataset, features: _features.Features) -> Trained:
     # Where it can, the estimator scales for itself, so that it still takes raw numbers in Python.
     if features.scaling is not None and plan.name != "net":
         if plan.name == "knn" and schema.encoder and schema.encoder.is_identity:
-            model.standardize = params["standardize"] = True
+            model.standardize = True
+            params["standardize"] = True
         else:
             schema = features.scaling
             if plan.name == "knn":
@@ -104,7 +105,12 @@ def _fit(plan: Plan, X: Any, y: ndarray) -> list[str]:
     model.fit(X, y)
     if not isinstance(model.cv, str):
         model.cv = n_folds  # the folds' row numbers mean nothing in a model file
-    tuned = "C" if plan.Cs else {"knn": "k"}.get(plan.name, "reg")
+    if plan.name == "knn":
+        tuned = "k"
+    elif plan.Cs:
+        tuned = "C"
+    else:
+        tuned = "reg"
     return [f"{plan.name}: {tuned} chosen {method}."]
 
 

@@ -26,11 +26,14 @@ def read_npy(path: Path, request: Request) -> Dataset:
     if request.target is None:
         raise ValueError(f"{path} has no labels. Name the .npy file of labels as the target.")
     given = Path(request.target).expanduser()
-    for source in filter(Path.is_file, [given, path.parent / given]):
-        check_size(source, source.stat().st_size)
-        y = as_labels(source, np.array(_mapped(source)), len(X))
-        return Dataset(X, y, target=request.target)
-    raise FileNotFoundError(f"{given}: no such file. The target for {path} is a .npy of labels.")
+    source = given if given.is_file() else path.parent / given
+    if not source.is_file():
+        raise FileNotFoundError(
+            f"{given}: no such file. The target for {path} is a .npy of labels."
+        )
+    check_size(source, source.stat().st_size)
+    y = as_labels(source, np.array(_mapped(source)), len(X))
+    return Dataset(X, y, target=request.target)
 
 
 def read_npz(path: Path, request: Request) -> Dataset:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -58,11 +59,10 @@ def _binary(path: Path, n_classes: int) -> tuple[ndarray, ndarray]:
 
 def _pickled(path: Path) -> tuple[ndarray, ndarray]:
     batch = read_dict(path)
-    planes = batch.get("data")
+    planes: Any = batch.get("data")
     labels = batch.get("fine_labels", batch.get("labels"))
-    if not (
-        isinstance(planes, ndarray) and planes.dtype == "u1" and planes.shape[1:] == (_PIXELS,)
-    ):
+    is_bytes = isinstance(planes, ndarray) and planes.dtype == "u1"
+    if not is_bytes or planes.shape[1:] != (_PIXELS,):
         raise ValueError(f"{path} is not a CIFAR batch: it lacks uint8 data of shape (N, 3072).")
     labels = labels.tolist() if isinstance(labels, ndarray) else labels
     if not isinstance(labels, list) or list(map(type, labels)) != [int] * len(planes):

@@ -15,7 +15,7 @@ from fastcls.datasets._dataset import Dataset
 
 FILE_NAME = re.compile(r"(train|t10k)-(images[-.]idx3|labels[-.]idx1)-ubyte(\.gz)?")
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_CHUNK = 2**20
+_CHUNK = 2**20  # bytes that are read at once
 
 
 def read(folder: Path) -> Dataset:
@@ -52,8 +52,9 @@ def _part(folder: Path, part: str) -> tuple[ndarray, ndarray]:
 def _find(folder: Path, stem: str, ndim: int) -> Path:
     # MNIST's archives unpack to names with a dot before "idx".
     paths = [folder / f"{stem}{mark}idx{ndim}-ubyte{end}" for end in ("", ".gz") for mark in "-."]
-    for path in filter(Path.is_file, paths):
-        return path
+    for path in paths:
+        if path.is_file():
+            return path
     raise FileNotFoundError(f"{paths[0]} is missing, with or without .gz.")
 
 
@@ -75,9 +76,10 @@ def _decode(path: Path, file: BufferedIOBase) -> ndarray:
     # Seeking measures a gzip stream without keeping it, so a false header allocates nothing.
     end = file.seek(start + size + 1) if isinstance(file, gzip.GzipFile) else path.stat().st_size
     if end != start + size:
+        held = f"{end - start:,}" if end < start + size else "more"
         raise ValueError(
             f"{path} is truncated or damaged: its header claims {size:,} bytes of data, "
-            f"but it holds {f'{end - start:,}' if end < start + size else 'more'}."
+            f"but it holds {held}."
         )
     file.seek(start)
     data = np.empty(size, np.uint8)

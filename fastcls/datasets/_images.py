@@ -21,6 +21,7 @@ from fastcls.datasets._request import Request
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
 SUFFIXES |= {".pbm", ".pgm", ".ppm", ".heic", ".heif"}
 _PARTS = [r"(\b|_)train(ing)?(\b|_)", r"(\b|_)(test(ing)?|val(id|idation)?)(\b|_)"]
+_MOST_PARTS = 4  # folders that may be training, validation, test and one more
 _LONGEST = 512  # pixels a side; at full size, one photo would be 36 million features
 
 
@@ -108,7 +109,7 @@ def _labels(folder: Path, files: list[Path]) -> ndarray:
     classes = sorted(set(labels))
     words = " ".join(classes).lower()
     # Among many classes, "bullet train" and "test tube" mean what they say.
-    if len(classes) <= 4 and all(re.search(part, words) for part in _PARTS):
+    if len(classes) <= _MOST_PARTS and all(re.search(part, words) for part in _PARTS):
         raise ValueError(
             f"{folder}: {' and '.join(classes)} look like parts of a data set, not classes. "
             "Name them train and test, and give each one subfolder per class."

@@ -13,7 +13,7 @@ SUFFIXES = (".libsvm", ".svm", ".svmlight")
 MOST_FEATURES = 2**26  # every model takes memory for each, however few are used
 _ROW = re.compile(rb"[-+]?[\d.]++(\s++qid:\d++)?(\s++\d++:[-+\d.eE]++)++\s*+(#.*)?")
 _LABEL_ALONE = re.compile(rb"([-+]?[\d.]++)?\s*+(#.*)?")  # or a comment, or a blank line
-_SNIFFED_BYTES = 2**16
+_SNIFFED_BYTES = 2**16  # enough to get past comments and empty rows
 _EXACT_INTEGERS = 2**53  # below this, float64 holds every whole number
 
 

@@ -19,14 +19,20 @@ _DEEP_STEP = 257  # of 16 bits, for one step of a byte: 65,535 is white
 _LUMA = 0.299, 0.587, 0.114  # as in Pillow's conversion to grey
 _DEEP_COLOUR = re.compile(r"(RGB[AX]?;16)([BLN])")  # Pillow's name for such a file's layout
 _BIG_ENDIAN = "F;32BF", "I;32BS", "I;16BS"
-_BITS, _PHOTOMETRIC, _PLANES, _SAMPLE_FORMAT = 258, 262, 284, 339  # TIFF's tags
+
+# The numbers of TIFF's and EXIF's tags.
+_BITS = 258
+_PHOTOMETRIC = 262
+_PLANES = 284
+_SAMPLE_FORMAT = 339
 
 _ORIENTATION = 0x0112
+
 _TURNS = {
     2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM",
     5: "TRANSPOSE", 6: "ROTATE_270", 7: "TRANSVERSE", 8: "ROTATE_90",
 }  # fmt: skip
-_FIRST_SIDEWAYS = 5
+_FIRST_SIDEWAYS = 5  # of those orientations: from here on, the width and the height swap
 
 
 def shape_of(path: Path) -> tuple[int, ...]:

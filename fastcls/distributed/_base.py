@@ -104,9 +104,9 @@ class Distributed(Classifier):
         self._row_shape = tuple(map(int, rows.shape[1:]))
         weights, counts = (np.bincount(codes, np.concatenate(each)) for each in sums)
         check_some_weight(weights)
-        mean_cells = (
-            round(np.average(n_cells, weights=[p.shape[0] for p in places])) if all(n_cells) else 0
-        )
+        mean_cells = 0
+        if all(n_cells):
+            mean_cells = round(np.average(n_cells, weights=[place.shape[0] for place in places]))
         tally = Tally(self.classes_, weights, counts, np.result_type(*{*dtypes}), mean_cells)
         return Parts(list(parts), places, lenders), tally
 
@@ -118,7 +118,10 @@ class Distributed(Classifier):
 
     def _check_features(self, X: Any, rows: da.Array, reset: bool) -> None:
         """On a stand-in with the same columns, since looking at X would gather it."""
-        stand_in = X._meta if hasattr(X, "columns") and dask.is_dask_collection(X) else X
         if not hasattr(X, "columns"):
             stand_in = np.empty((0, rows.size // len(rows)))
+        elif dask.is_dask_collection(X):
+            stand_in = X._meta
+        else:
+            stand_in = X
         validate_data(self, stand_in, skip_check_array=True, reset=reset)

@@ -46,18 +46,21 @@ def as_chunked_rows(values: Any) -> da.Array:
     X = _with_known_chunks(values if is_dask_collection(values) else as_numbers(values, "X"))
     if X.ndim < 2 or not X.size:
         as_rows(np.broadcast_to(0, X.shape), "X")  # raises the usual error for this shape
-    return (
-        X.rechunk(dict.fromkeys(range(1, X.ndim), -1)) if any(n > 1 for n in X.numblocks[1:]) else X
-    )
+    if any(n > 1 for n in X.numblocks[1:]):
+        return X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+    return X
 
 
 def chunks(X: da.Array) -> list[Chunk]:
     """The chunks that have rows."""
     values = X.to_delayed(optimize_graph=False).ravel()  # which keeps hold of persisted chunks
-    found = zip(np.cumsum([0, *X.chunks[0]]).tolist(), X.chunks[0], values)
-    return [
-        Chunk(Place(start, tuple(map(int, (n, *X.shape[1:])))), x) for start, n, x in found if n
-    ]
+    starts = np.cumsum([0, *X.chunks[0]]).tolist()
+    found = []
+    for start, n_rows, value in zip(starts, X.chunks[0], values):
+        if n_rows:
+            shape = tuple(map(int, (n_rows, *X.shape[1:])))
+            found.append(Chunk(Place(start, shape), value))
+    return found
 
 
 def chunks_beside(X: da.Array, values: Any, name: str) -> list[Delayed]:

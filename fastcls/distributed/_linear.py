@@ -96,7 +96,8 @@ class _Linear(Distributed, Linear):
     def _from_scores(self, X: Any, finish: Callable[..., ndarray]) -> Any:
         if not dask.is_dask_collection(X):
             return super()._from_scores(X, finish)
-        rows, model = self._chunked_queries(X), delayed(deepcopy(self))  # a later fit changes self
+        rows = self._chunked_queries(X)
+        model = delayed(deepcopy(self))  # a later fit changes self
         task = delayed(_finish_chunk)
         pieces = ((x, task(model, finish, x.rows())) for x in chunks(rows))
         return joined(pieces, finish(np.zeros((1, len(self.classes_)))))

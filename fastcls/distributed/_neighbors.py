@@ -29,14 +29,15 @@ from fastcls.estimators._classifier import Classifier
 from fastcls.estimators._state import all_or_nothing
 
 _BYTES_PER_TASK = 2**24  # of the queries and their results
+_NEIGHBOR_BYTES = 16  # a distance and a tag
 
 
 class _Points:
     """A part that is ready to be searched, on its worker."""
 
     def __init__(self, part: Part, classes: ndarray, *options: Any) -> None:
-        numbers = part.start + np.arange(len(part.rows))
-        self.tags = numbers * len(classes) + np.searchsorted(classes, part.labels)
+        row_ids = part.start + np.arange(len(part.rows))
+        self.tags = row_ids * len(classes) + np.searchsorted(classes, part.labels)
         self.index = Index(part.rows, *options)
         self.own_bytes = part.own_bytes
 
@@ -55,7 +56,9 @@ def _untag(found: Neighbors, n_classes: int, own: ndarray | None) -> tuple[ndarr
     """Distances, indices and class codes. A query that is a training row leaves itself out."""
     distances = found[0]
     indices, codes = np.divmod(found[1], n_classes)
-    kept = ... if own is None else others_than_self(indices, own)
+    if own is None:
+        return distances, indices, codes
+    kept = others_than_self(indices, own)
     return distances[kept], indices[kept], codes[kept]
 
 
@@ -170,14 +173,17 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
             spans = self._own_chunks() if X is None else chunks(self._chunked_queries(X))
             tasks = []
             for x in spans:
-                own = delayed(np.arange)(x.place.shape[0]) + x.place.start if X is None else None
+                own = None
+                if X is None:
+                    own = delayed(np.arange)(x.place.shape[0]) + x.place.start
                 tasks.append(task(x.rows(), own))
             columns = ([each[i] for each in tasks] for i in range(len(likes)))
             return tuple(joined(zip(spans, pieces), like) for pieces, like in zip(columns, likes))
         rows = self._rows_to_predict(X)
-        answers = list[Any]()
+        query_bytes = rows.nbytes // len(rows) + _NEIGHBOR_BYTES * k
+        answers: list[Any] = []
         with self._progress("Searching", len(rows)) as progress:
-            for span in blocks(len(rows), _BYTES_PER_TASK // (rows.nbytes // len(rows) + 16 * k)):
+            for span in blocks(len(rows), _BYTES_PER_TASK // query_bytes):
                 answers += compute(task(delayed(rows[span])))
                 progress.advance(span.stop - span.start)
         return tuple(np.concatenate(arrays) for arrays in zip(*answers))

@@ -12,7 +12,7 @@ from distributed import futures_of, get_worker, wait
 from fastcls._runtime import forks
 from fastcls._runtime.pool import blocks, thread_count
 
-_FAN_IN = 8
+_FAN_IN = 8  # results that one task combines, and so holds at once
 _NO_GRAPH_IS_LARGE = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
 
 _lock = forks.guarded_lock()

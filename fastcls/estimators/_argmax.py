@@ -14,7 +14,8 @@ from fastcls._ops.sparse import Matrix, dense
 from fastcls._runtime.pool import blocks
 from fastcls.estimators._classifier import Classifier
 
-SCORED_ROWS, _SCORED_VALUES = 4096, 2**19  # at once, so that no float copy of all rows is made
+SCORED_ROWS = 4096  # at once, so that no float copy of all rows is made
+_SCORED_VALUES = 2**19  # fewer if they are wide: 4 MB
 
 
 class ArgmaxClassifier(Classifier):

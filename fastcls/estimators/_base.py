@@ -104,11 +104,9 @@ class Estimator(BaseEstimator):
         return blank, (name,), self.__getstate__()
 
     def __getstate__(self) -> Any:
-        kind = type(self)
-        if (kind.__getstate__, kind.__setstate__) != (
-            Estimator.__getstate__,
-            Estimator.__setstate__,
-        ):
+        has_our_getter = type(self).__getstate__ == Estimator.__getstate__
+        has_our_setter = type(self).__setstate__ == Estimator.__setstate__
+        if not (has_our_getter and has_our_setter):
             return dict(vars(self))  # as a subclass's own hooks expect
         if "_row_shape" not in vars(self):  # not fitted, though a user may have set weights
             return {"fastcls version": VERSION, "attributes": dict(vars(self)), "state": None}

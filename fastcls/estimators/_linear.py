@@ -163,4 +163,7 @@ class SoftmaxClassifier(Linear):
     def _reg(self, total_weight: float) -> float:
         if self.reg is not None and self.C is not None:
             raise ValueError(f"Give reg or C, not both: got reg = {self.reg} and C = {self.C}.")
-        return 1 / (2 * (self.C or 1) * total_weight) if self.reg is None else self.reg
+        if self.reg is not None:
+            return self.reg
+        C = 1 if self.C is None else self.C
+        return 1 / (2 * C * total_weight)

@@ -25,7 +25,7 @@ from fastcls.estimators._classifier import unit_mean
 from fastcls.estimators._sklearn_private import StrOptions
 from fastcls.estimators._state import all_or_nothing
 
-_NAMED_COLUMNS = 5
+_NAMED_COLUMNS = 5  # in a warning, which should stay short
 
 
 class Linear(ArgmaxClassifier):

@@ -77,7 +77,8 @@ class _ChosenReg(Linear, CrossValidated):
 
     def _first_regs(self, shard: Shard, sample_weight: ndarray) -> list[float]:
         if not isinstance(self.regs, Integral):
-            if not (regs := [as_non_negative(r, "Each of regs") for r in np.ravel(self.regs)]):
+            regs = [as_non_negative(reg, "Each of regs") for reg in np.ravel(self.regs)]
+            if not regs:
                 raise ValueError("regs is empty: give some values, or a count of them.")
             return regs
         used = sample_weight[sample_weight > 0]
@@ -115,17 +116,20 @@ class _Search:
             fit_fold = partial(self._fit_fold, regs, progress)
             parallel_map(fit_fold, range(len(self.folds)), self.threads)
         scores = self.model._score_folds(len(regs), models, self.data, self.folds)
-        self.regs, self.scores = self.regs + regs, np.hstack([self.scores, scores])
+        self.regs = self.regs + regs
+        self.scores = np.hstack([self.scores, scores])
 
     def _fit_fold(self, regs: list[float], progress: Progress, fold: int) -> None:
         """From the largest reg down, starting at the nearest fit that there is."""
         model = self.model
         rows, codes, weights = self.data
         fits = self.fits[fold]
-        counts = np.bincount(self.folds[fold][0], minlength=len(rows))
+        train, _ = self.folds[fold]
+        counts = np.bincount(train, minlength=len(rows))
         shard = model._shard(rows, codes, model._row_weights(codes, counts * weights))
         larger = [reg for reg in fits if reg > max(regs)]
-        path = model._path(shard, fits[min(larger)].weights if larger else model._start())
+        start = fits[min(larger)].weights if larger else model._start()
+        path = model._path(shard, start)
         for reg in sorted(set(regs), reverse=True):
             fits[reg] = path.fit(Goal(reg, self.tol, model.max_iter), QUIET)
             progress.advance()

@@ -179,7 +179,8 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         if len(unheard):
             queries = take(self._queries(X), unheard)
             own = self._left_out_rows(X)
-            own = None if own is None else own[unheard]
+            if own is not None:
+                own = own[unheard]
             distances[unheard], indices[unheard] = self._index.nearest_of(
                 weights > 0, queries, indices.shape[1], own, self._threads
             )
@@ -240,7 +241,8 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
 
     def _remember(self, rows: Matrix, codes: ndarray, sample_weight: Any) -> Self:
         weights = as_sample_weights(sample_weight, len(rows))
-        self._codes, self._vote_scale = codes, self._vote_scales(codes, weights)
+        self._codes = codes
+        self._vote_scale = self._vote_scales(codes, weights)
         self._sample_weight = None if sample_weight is None else weights.copy()
         self.effective_metric_ = self._metric_name()
         self._standard = _mean_and_deviation(rows, self._threads) if self.standardize else None

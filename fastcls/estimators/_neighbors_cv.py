@@ -131,9 +131,8 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
             train, held_out = folds[fold]
             model = self._plain(_Searched, n_neighbors=max(ks))
             weights = None if sample_weight is None else data.weights[train]
-            model.fit(
-                rows if leaves_one_out else take(rows, train), self._labels(codes[train]), weights
-            )
+            training_rows = rows if leaves_one_out else take(rows, train)
+            model.fit(training_rows, self._labels(codes[train]), weights)
             model.search(queries, held_out if leaves_one_out else None)
             progress.advance(len(ks))
             return (model.set_params(n_neighbors=k) for k in ks)

@@ -212,8 +212,9 @@ class TwoLayerNetClassifier(ArgmaxClassifier):
         if len(labels) != len(rows):
             raise ValueError(f"X_val has {len(rows)} rows, but y_val has {len(labels)} labels.")
         code_of = {label: code for code, label in enumerate(self.classes_.tolist())}
-        for label in set(labels) - code_of.keys():
-            raise ValueError(f"y_val has the label {label!r}, which is not among those of y.")
+        unknown = [label for label in labels if label not in code_of]
+        if unknown:
+            raise ValueError(f"y_val has the label {unknown[0]!r}, which is not among those of y.")
         codes = np.array([code_of[label] for label in labels])
         if not class_weights[codes].any():
             raise ValueError("Every class in y_val has the weight 0.")

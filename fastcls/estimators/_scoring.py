@@ -24,7 +24,8 @@ class FoldScorer:
         self.is_accuracy = estimator.scoring is None
         self.scorer = check_scoring(estimator, estimator.scoring)
         self.metric = metric_of(self.scorer)
-        self.is_weighted, self.has_outputs = is_weighted, isinstance(self.classes, list)
+        self.is_weighted = is_weighted
+        self.has_outputs = isinstance(self.classes, list)
         self.numbers = _whole_numbers(self.classes) if self._takes_numbers() else None
         if self.numbers is not None:
             self.classes = np.sort(self.numbers)

@@ -46,10 +46,10 @@ class CrossValidated(Classifier):
 
     def _folds(self, rows: Matrix, codes: ndarray, groups: Any) -> list[Fold]:
         labels = self._labels(codes) if codes.ndim == 1 else codes  # outputs may differ in type
-        numbers = np.arange(len(rows))
+        row_ids = np.arange(len(rows))
         splits = check_cv(self.cv, labels, classifier=True).split(unwrapped(rows), labels, groups)
         try:
-            folds = [(numbers[train], numbers[held_out]) for train, held_out in splits]
+            folds = [(row_ids[train], row_ids[held_out]) for train, held_out in splits]
         except (TypeError, IndexError) as error:
             raise ValueError(f"cv must give pairs of arrays of row numbers: {error}") from None
         if not folds or not all(len(part) for fold in folds for part in fold):

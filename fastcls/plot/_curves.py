@@ -7,7 +7,7 @@ import numpy as np
 from fastcls.plot._drawing import Figure, NotebookFigure
 from fastcls.plot._inputs import require
 
-_MOST_TICKS = 12
+_MOST_TICKS = 12  # whose numbers fit side by side
 _MOST_DOTS = 50  # on a curve, which with more is a plain line
 _WIDE_RANGE = 20  # of a curve's highest to its lowest value, from which its axis is logarithmic
 

@@ -17,7 +17,10 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's $x$ i
 TILE_NAME = 14  # characters that fit above a tile
 _AXIS_NAME = 16  # characters
 _CHARACTERS_PER_INCH = 5  # of the figure's width, with the margins and the gaps between names
-_TILE_WIDTH, _TILE_HEIGHT, _TITLE_HEIGHT, _LEAST_WIDTH = 1.2, 1.4, 0.8, 4.8  # inches
+_TILE_WIDTH = 1.2  # inches, like the next three
+_TILE_HEIGHT = 1.4  # with its caption
+_TITLE_HEIGHT = 0.8  # for two lines
+_LEAST_WIDTH = 4.8  # of a figure, so that its title fits
 
 
 class NotebookFigure(Figure):

@@ -11,9 +11,9 @@ from fastcls._ops.sparse import dense, is_sparse
 from fastcls.plot import _drawing, _inputs
 from fastcls.plot._drawing import PLAIN, TILE_NAME, Axes, Figure, short
 
-_MOST_QUERIES = 20
-_FEWEST_NEIGHBORS = 5
-_MOST_NEIGHBORS = 10
+_MOST_QUERIES = 20  # each is a row of pictures
+_FEWEST_NEIGHBORS = 5  # even for a smaller k, since the runners-up are telling
+_MOST_NEIGHBORS = 10  # that fit side by side
 _MOST_FEATURES = 30  # that a line can show. An embedding's hundreds look like noise
 _DISSENT = "firebrick"
 

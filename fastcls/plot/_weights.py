@@ -11,8 +11,8 @@ from fastcls._ops.checks import as_parameter
 from fastcls.plot import _drawing, _inputs
 from fastcls.plot._drawing import PLAIN, TILE_NAME, Figure, short
 
-_MOST_TILES = 100
-_MOST_FEATURES = 30
+_MOST_TILES = 100  # ten rows of ten
+_MOST_FEATURES = 30  # in a chart, whose names can still be read
 _FEW_TILES = 20  # which stand five in a row, and not ten
 _FEATURE_NAME = 28  # characters
 _BRIGHTEST = 0.99  # quantile of a template's weights
@@ -73,9 +73,8 @@ def weights(
         given = range(n_classes) if class_names is None else class_names
         templates = _Templates(W.T, _inputs.checked_names(given, n_classes))
         features = list(map(str, range(len(W))))
-    title = (
-        f"Weights of each {templates.kind}{_drawing.first_of(_MOST_TILES, len(templates.names))}"
-    )
+    some = _drawing.first_of(_MOST_TILES, len(templates.names))
+    title = f"Weights of each {templates.kind}{some}"
     shown = _Templates(
         templates.weights[:_MOST_TILES], templates.names[:_MOST_TILES], templates.kind
     )

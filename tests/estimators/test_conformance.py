@@ -9,6 +9,7 @@ pytestmark = pytest.mark.slow
 def expected_failures(estimator):
     if not isinstance(estimator, fastcls.KNeighborsClassifier):
         return {}
+    # The CV model passes them when it happens to choose k = 1, so they cannot be strict.
     reason = "a weight multiplies a vote, where a copy would also take a neighbour's place"
     return {f"check_sample_weight_equivalence_on_{X}_data": reason for X in ("dense", "sparse")}
 

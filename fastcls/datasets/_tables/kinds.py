@@ -21,7 +21,8 @@ _DATE = re.compile(
 _ID_NAME = re.compile(r"(?i:[\s_.-]id)$|[a-z]I[dD]$")  # customer_id, PassengerId
 
 _FEWEST_ROWS = 10  # in fewer, any column may be all different or count upwards by chance
-_FEW_STRAYS, _STRAY_SHARE = 3, 0.05  # of the cells. More words than both may be a category: "5+"
+_FEW_STRAYS = 3  # words among numbers, that are taken for slips
+_STRAY_SHARE = 0.05  # or this share of the cells. More may be a category, as "5+" is
 _MOST_CODES = 20  # distinct numbers that may still be the names of categories
 _NUMBERS_PER_PLACEHOLDER = 5  # distinct ones; "unknown" is one word, where serial numbers are many
 _PLACEHOLDER = re.compile(r"null|none|unknown|missing|n\.a\.|#.*|[-–.]+", re.IGNORECASE)
@@ -29,7 +30,8 @@ _FIRST_LOOK = 20  # rows
 _NEARLY_ALL = 0.95  # of the rows, since a count may have a slip or two
 _LONGEST_CYCLE = 31  # hours and days follow the rows' order too, and are features
 _SENTENCE = 40  # characters
-_ORDERED_FILL, _SHUFFLED_FILL = 0.5, 0.9  # of their range, which row numbers fill despite deletions
+_ORDERED_FILL = 0.5  # of their range, which ordered row numbers fill despite deletions
+_SHUFFLED_FILL = 0.9  # the same if they are out of order, which is weaker evidence
 
 
 def judge(name: str, cells: ColumnCells) -> Column:
@@ -68,11 +70,8 @@ def _judge_numbers(name: str, numbers: ndarray) -> Column:
     if not len(numbers):
         return Column(name, "unused", "empty")
     first = numbers[:_FIRST_LOOK]  # which settles it for most columns
-    if (
-        len(numbers) < _FEWEST_ROWS
-        or not _are_whole(first)
-        or 2 * len(set(first.tolist())) <= len(first)
-    ):
+    repeats_often = 2 * len(set(first.tolist())) <= len(first)
+    if len(numbers) < _FEWEST_ROWS or not _are_whole(first) or repeats_often:
         return Column(name, "number")
     if not _are_whole(numbers):
         return Column(name, "number")

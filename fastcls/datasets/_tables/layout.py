@@ -51,9 +51,9 @@ class Layout:
             if all(cell.replace(" ", "") in ("", '""') for cell in extra):
                 return Row(row.number, text, width)
         cells = "1 cell" if row.n_cells == 1 else f"{row.n_cells} cells"
-        expected = (
-            f"the header in row {self.header.row} names" if self.header.row else "others have"
-        )
+        expected = "others have"
+        if self.header.row:
+            expected = f"the header in row {self.header.row} names"
         raise ValueError(
             f"{self.header.path}: row {row.number} has {cells}, but {expected} {width} columns. "
             f"Remove notes, fill gaps, and quote cells that contain {self.delimiter!r}."

@@ -111,12 +111,12 @@ def _matrix(header: Header, name: str, column: Any, first_row: int) -> np.ndarra
 
     length = len(header.vectors[name])
     lengths = compute.list_value_length(column).fill_null(0).to_numpy()
-    for row in np.flatnonzero(lengths != length):
-        found = (
-            f"{lengths[row]} numbers, but the first row has {length}"
-            if lengths[row]
-            else "no vector"
-        )
+    is_wrong = lengths != length
+    if is_wrong.any():
+        row = is_wrong.argmax()
+        found = "no vector"
+        if lengths[row]:
+            found = f"{lengths[row]} numbers, but the first row has {length}"
         raise ValueError(
             f"{header.path}: row {first_row + row + 1}, column {name!r} has {found}. Give every "
             "row a vector of one length, or --drop the column."

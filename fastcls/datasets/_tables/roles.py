@@ -120,7 +120,9 @@ def _check_roles(header: Header, roles: Roles, request: Request) -> None:
             raise ValueError(f"{column} is a feature, so it cannot be labels or ids.")
         if place in roles.dropped:
             raise ValueError(f"{column} is dropped, so it cannot be labels or ids.")
-    for place in {*roles.features, *roles.texts}.intersection(header.unreadable):
+    unreadable = {*roles.features, *roles.texts}.intersection(header.unreadable)
+    if unreadable:
+        place = min(unreadable)
         raise ValueError(
             f"{header.path}: column {header.names[place]!r} holds {header.unreadable[place]}."
         )
