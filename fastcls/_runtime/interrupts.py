@@ -1,24 +1,25 @@
 """Holds Ctrl-C back where it would leave a library broken for the rest of the process."""
 
 import signal
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 
 @contextmanager
 def deferred() -> Iterator[None]:
-    """Ctrl-C takes effect when the block ends."""
-    handler = signal.getsignal(signal.SIGINT)
-    # Python's handlers run on the main thread alone, and no other kind raises an exception.
-    if not callable(handler) or threading.current_thread() is not threading.main_thread():
-        yield
-        return
+    """Ctrl-C takes effect when the block ends. A program's own handler is left alone."""
     presses: list[int] = []
-    signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
+
+    def note(number: int, _: object) -> None:
+        presses.append(number)
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        with suppress(ValueError):  # on any thread but the main one, which alone gets Ctrl-C
+            signal.signal(signal.SIGINT, note)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        if signal.getsignal(signal.SIGINT) is note:  # unless a library has put in its own
+            signal.signal(signal.SIGINT, signal.default_int_handler)
         if presses:
-            signal.raise_signal(signal.SIGINT)
+            raise KeyboardInterrupt

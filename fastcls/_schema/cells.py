@@ -8,6 +8,8 @@ from unicodedata import normalize
 import numpy as np
 from numpy import ndarray
 
+from fastcls._runtime import forks
+
 MISSING = ("", "NA", "NaN", "n/a", "?")  # in any letter case
 _MISSING_KEYS = {spelling.lower() for spelling in MISSING}
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
@@ -55,7 +57,8 @@ def read_column(column: Any, mark: str = ".") -> ColumnCells:
 
 def as_categories(cells: ColumnCells) -> Any:
     """A pandas Categorical of text. A number has one spelling, however it was typed or parsed."""
-    import pandas
+    with forks.importing():
+        import pandas
 
     texts = np.full(len(cells.numbers), None) if cells.words is None else cells.words.copy()
     is_number = ~np.isnan(cells.numbers)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._ops.checks import check_finite, check_memory
+from fastcls._runtime import forks
 from fastcls._schema.cells import folded
 
 MOST_CATEGORIES = 100  # of one column. Each costs every row a feature, and rarer ones teach little
@@ -47,7 +48,8 @@ class Encoder:
 
     def standardizing(self, rows: Any) -> Self:
         """A copy that also gives each number mean 0 and variance 1 over these rows."""
-        from sklearn.preprocessing import StandardScaler
+        with forks.importing():
+            from sklearn.preprocessing import StandardScaler
 
         if not self.medians:
             return self
@@ -100,7 +102,8 @@ class Encoder:
         return numbers
 
     def _one_hot(self, column: Any) -> ndarray:
-        from sklearn.preprocessing import OneHotEncoder
+        with forks.importing():
+            from sklearn.preprocessing import OneHotEncoder
 
         known = np.array(self.categories[column.name], object)
         encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, dtype=np.uint8)

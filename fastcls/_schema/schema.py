@@ -8,6 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls import _unpickle
+from fastcls._runtime import forks
 from fastcls._schema.cells import as_categories, read_column, vector_names
 from fastcls._schema.encoder import Encoder
 from fastcls._schema.names import ColumnFinder, names_by_position
@@ -71,7 +72,8 @@ class Schema:
 
     def _read(self, X: Any, features: list[str]) -> Any:
         """A DataFrame of the features, as the readers of files give it."""
-        import pandas
+        with forks.importing():
+            import pandas
 
         names, columns = _named_columns(X)
         finder = ColumnFinder("X", names)
@@ -100,7 +102,8 @@ class Schema:
 
 def _named_columns(X: Any) -> tuple[list[str], list[Any]]:
     """Each column's name and its Series, with vectors spread over columns."""
-    import pandas
+    with forks.importing():
+        import pandas
 
     if hasattr(X, "toarray"):
         X = X.toarray()

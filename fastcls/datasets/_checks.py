@@ -9,6 +9,8 @@ from types import ModuleType
 import numpy as np
 from numpy import ndarray
 
+from fastcls._runtime import forks
+
 GIB = 2**30
 MAX_BYTES = 16 * GIB  # of one array, decoded; the 8.1 million images of MNIST8M take 6 GiB
 _FREE_PADDING = 16  # characters, which take as much as a Python string's own header
@@ -46,7 +48,8 @@ def as_strings(texts: list[str]) -> ndarray:
 def require(path: Path, module: str, package: str, extra: str) -> ModuleType:
     """Import an optional dependency that reading `path` needs."""
     try:
-        return importlib.import_module(module)
+        with forks.importing():
+            return importlib.import_module(module)
     except ImportError as error:
         raise ImportError(
             f'Reading {path} needs {package}. In the fastcls clone, run: pip install ".[{extra}]"'

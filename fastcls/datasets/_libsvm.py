@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fastcls._runtime import forks
 from fastcls.datasets._checks import check_size, library_errors
 from fastcls.datasets._dataset import NO_LABELS, Dataset
 from fastcls.datasets._request import Request
@@ -30,7 +31,8 @@ def is_libsvm(path: Path) -> bool:
 
 
 def read(path: Path, request: Request) -> Dataset:
-    from sklearn.datasets import load_svmlight_file
+    with forks.importing():
+        from sklearn.datasets import load_svmlight_file
 
     request.refuse_columns(path)
     check_size(path, path.stat().st_size)

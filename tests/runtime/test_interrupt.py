@@ -135,3 +135,58 @@ def test_ctrl_c_while_numba_loads_its_registries_spares_the_next_call(python, tm
                 print("stopped")
     """
     assert python(program, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["stopped", "1"]
+
+
+def test_ctrl_c_during_the_late_import_of_pandas_spares_the_next_read(python, tmp_path):
+    table = tmp_path / "table.csv"
+    table.write_text("size,label\n1.5,a\n2.5,b\n")
+    program = f"""
+        import signal, sys
+        from fastcls import datasets
+
+        def watch(event, arguments):
+            if event == "import" and arguments[0] == "pandas.core.frame" and not pressed:
+                pressed.append(True)
+                signal.raise_signal(signal.SIGINT)
+
+        pressed = []
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.addaudithook(watch)
+        for _ in range(2):
+            try:
+                print(datasets.load({str(table)!r}).X_train.sum())
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    assert python(program).split() == ["stopped", "4.0"]
+
+
+def test_a_deferral_leaves_other_handlers_alone(python):
+    program = """
+        import _thread, signal
+        from fastcls._runtime.interrupts import deferred
+
+        def own(*_):
+            print("handled")
+
+        def on_another_thread():
+            try:
+                with deferred():
+                    print("ran")
+            finally:
+                running.release()
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        running = _thread.allocate_lock()
+        running.acquire()
+        _thread.start_new_thread(on_another_thread, ())
+        running.acquire()
+
+        with deferred():  # as a library might, while it is imported
+            signal.signal(signal.SIGINT, own)
+        with deferred():
+            signal.raise_signal(signal.SIGINT)
+            print("inside")
+        print(signal.getsignal(signal.SIGINT) is own)
+    """
+    assert python(program).split() == ["ran", "handled", "inside", "True"]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastcls._runtime import forks
 from fastcls._schema.cells import vector_names
 from fastcls.datasets._checks import check_size, library_errors, require
 from fastcls.datasets._dataset import Dataset
@@ -107,7 +108,8 @@ def _frames(file: Any, header: Header, wanted: set[int]) -> Iterator[Any]:
 
 
 def _matrix(header: Header, name: str, column: Any, first_row: int) -> np.ndarray:
-    from pyarrow import compute
+    with forks.importing():
+        from pyarrow import compute
 
     length = len(header.vectors[name])
     lengths = compute.list_value_length(column).fill_null(0).to_numpy()
