@@ -18,7 +18,7 @@ from fastcls._simd.tile import SQUARE, row_tile, tile, transpose_square
 
 Addresses = tuple[int, int]
 
-_CACHED_BYTES = 3328  # of each of a tile's rows, so that all of them stay in the first-level cache
+CACHED_BYTES = 3328  # of each of a tile's rows, so that all of them stay in the first-level cache
 
 
 @inline
@@ -37,7 +37,7 @@ def products(dtype: str) -> tuple[Callable[..., Addresses], Callable[..., Addres
     lanes = step.lanes
     columns = step.columns
     depth = step.most_steps  # so many rows of a panel also fit the first-level cache
-    cached_vectors = _CACHED_BYTES // (lanes * np.dtype(dtype).itemsize)
+    cached_vectors = CACHED_BYTES // (lanes * np.dtype(dtype).itemsize)
 
     @part
     def multiply(a: ndarray, b: ndarray, out: ndarray, add: bool, ahead: Addresses) -> Addresses:

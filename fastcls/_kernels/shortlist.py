@@ -109,7 +109,7 @@ def _put_likeliest_first(lists: Shortlists, i: int) -> None:
     front = 0
     for at in range(lists.counts[i]):
         if entries[at].upper <= lists.limits[i]:
-            a = entries[front]  # the upper bounds are not read again, so they stay
+            a = entries[front]  # the upper bounds only set this order, so they may stay
             b = entries[at]
             a.lower, b.lower = b.lower, a.lower
             a.point, b.point = b.point, a.point

@@ -13,7 +13,7 @@ from fastcls._search.sample import draw
 _SAMPLED_ROWS = 512  # in which a large group shows up more than once
 _SAMPLED_VALUES = 2**19  # at most, for wide rows
 _ROWS_PER_SAMPLED = 32  # so that looking costs a small part of one pass
-_FEWEST_SAMPLED = 32  # or else the rows are few, and ties among them cost little
+_FEWEST_SAMPLED = 32  # or else the rows are too few for ties to cost much, or too wide to sample
 _OFTEN = 0.05  # of the sampled rows. Where fewer repeat, no group is large enough to matter
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, which mixes bits well
 

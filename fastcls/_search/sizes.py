@@ -1,10 +1,11 @@
-"""How much of a search is done at once. No size here changes an answer.
+"""How much of a search is done at once.
 
-Each serves a cache, a bound on memory, or the wait for Ctrl-C. The thresholds that choose a method
-are in `planner.py`, and a kernel's own block sizes follow from its tile.
+Each size serves a cache, a bound on memory, or the wait for Ctrl-C. None changes a neighbour,
+though those of a matrix may change its last bits. The thresholds that choose a `Plan` are in
+`planner.py`, and a kernel's own block sizes follow from its tile.
 """
 
-# Work that should stay in the second-level cache, of half a megabyte or more.
+# Work that is read several times, and so should stay in or near the second-level cache.
 CACHED_VALUES = 2**17  # over which NumPy makes several passes
 DIFFERENCE_VALUES = 2**15  # in float64, which meet each row of the other side in turn
 PACKED_BYTES = 2**19  # that are encoded, and then interleaved

@@ -16,6 +16,7 @@ from fastcls._kernels.duals import Duals, review_kernel, review_scores
 from fastcls._kernels.examples import Standardizer
 from fastcls._kernels.gradient import ONE_ROW, PACKED, TILED, Scratch, gradient_kernel
 from fastcls._kernels.losses import Loss, differentiate_block
+from fastcls._kernels.products import CACHED_BYTES
 from fastcls._ops.arrays import aligned_zeros, round_up
 from fastcls._simd.cpu import LANES, STEPS
 from fastcls._training import sizes, sparse
@@ -56,7 +57,7 @@ def make_scratch(n_classes: int, standardizer: Standardizer, width: int) -> Scra
     panels = None
     if product_form(n_classes) == PACKED:
         columns = STEPS[f"{standardizer.type_name}_dot"].columns
-        n_steps = height // columns * sizes.PANEL_BYTES // dtype.itemsize
+        n_steps = height // columns * CACHED_BYTES // dtype.itemsize
         panels = aligned_zeros((n_steps, columns), dtype)
     if n_classes < sizes.CLASSES_BEYOND_CACHE:
         while height > LANES and height * standardizer.scale.nbytes > sizes.LINEAR_BYTES:

@@ -9,7 +9,6 @@ LINEAR_ROWS = 64  # at most, for a linear model: a whole number of panels on eve
 LINEAR_BYTES = 3 * 2**17  # wide rows come in fewer, to keep within this
 CLASSES_BEYOND_CACHE = 32  # but with so many, it saves more to pass over the weights less often
 PACKED_CLASSES = 96  # from so many on, packing each block into panels pays
-PANEL_BYTES = 3328  # of each row, that are packed at once. A tile's rows then fit the first level
 NET_ROWS = 128  # more than for a linear model, since its threads wait after each block
 OUTER_ROWS = 128  # that are added to a block of the Hessian; with 784 features they still fit
 SPARSE_SCORES = 2**16  # of a block of sparse rows

@@ -20,7 +20,7 @@ from fastcls.datasets._request import Request
 
 _TEST_SHARE = 0.25  # as in scikit-learn's train_test_split
 _MOST_FRACTIONS = 10  # distinct labels with fractions, that may still be ratings
-_FEW_CLASSES = 20  # so few distinct labels are always taken for classes
+_FEW_CLASSES = 20  # so few distinct labels, without fractions, are taken for classes
 _ROWS_PER_CODE = 2  # on average. With fewer, the labels are ids
 _ROWS_PER_NAMED_CLASS = 5  # with fewer, a column named target or y holds amounts
 

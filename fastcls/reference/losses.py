@@ -146,7 +146,8 @@ def two_layer_loss(
     W1, b1, W2, b2 = (np.asarray(params[name], float) for name in ("W1", "b1", "W2", "b2"))
     hidden = np.maximum(0, X @ W1 + b1)
     loss, d_scores = _mean(_softmax, hidden @ W2 + b2, y, sample_weight)
-    d_hidden = np.where(hidden > 0, d_scores @ W2.T, 0)
+    d_hidden = d_scores @ W2.T
+    d_hidden[hidden == 0] = 0  # where the ReLU is flat
     penalty = reg * (np.sum(W1**2) + np.sum(W2**2))
     return loss + penalty, {
         "W1": X.T @ d_hidden + 2 * reg * W1,
