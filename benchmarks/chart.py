@@ -18,7 +18,7 @@ def main() -> None:
     axes.tick_params("y", labelsize=8)
     axes.axvline(1, color="black", linewidth=1)
     axes.set(
-        xscale="log", xlabel="the fastest peer's time over ours, on Skylake", ylim=(len(races), -1)
+        xscale="log", xlabel="the fastest peer's time over ours, on Zen 3", ylim=(len(races), -1)
     )
     axes.set_xticks([0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 32])
     axes.minorticks_off()
