@@ -4,9 +4,12 @@ They use the current `Client` or, if there is none, Dask's local scheduler. NumP
 arrays, and Dask queries give lazy Dask arrays.
 """
 
+from fastcls._runtime import interrupts as _interrupts
+
 try:
-    from fastcls.distributed._linear import LinearSVMClassifier, SoftmaxClassifier
-    from fastcls.distributed._neighbors import KNeighborsClassifier
+    with _interrupts.deferred():
+        from fastcls.distributed._linear import LinearSVMClassifier, SoftmaxClassifier
+        from fastcls.distributed._neighbors import KNeighborsClassifier
 except ModuleNotFoundError as error:
     raise ImportError(
         'fastcls.distributed needs Dask. In the fastcls clone, run: pip install ".[distributed]"'

@@ -161,6 +161,35 @@ def test_ctrl_c_during_the_late_import_of_pandas_spares_the_next_read(python, tm
     assert python(program).split() == ["stopped", "4.0"]
 
 
+@pytest.mark.parametrize(
+    ("package", "dependency", "name"),
+    [
+        ("fastcls.distributed", "numba.core.types.npytypes", "SoftmaxClassifier"),
+        ("fastcls.plot", "pandas.core.frame", "weights"),
+    ],
+)
+def test_ctrl_c_waits_for_the_import_of_a_subpackage(python, package, dependency, name):
+    program = f"""
+        import signal, sys
+
+        def watch(event, arguments):
+            if event == "import" and arguments[0] == {dependency!r} and not pressed:
+                pressed.append(True)
+                signal.raise_signal(signal.SIGINT)
+
+        pressed = []
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.addaudithook(watch)
+        for _ in range(2):
+            try:
+                from {package} import {name}
+                print({name}.__name__)
+            except KeyboardInterrupt:
+                print("stopped", {dependency!r} in sys.modules)
+    """
+    assert python(program).split() == ["stopped", "True", name]
+
+
 def test_a_deferral_leaves_other_handlers_alone(python):
     program = """
         import _thread, signal
