@@ -85,27 +85,36 @@ def test_ctrl_c_during_start_up_prints_no_traceback(module, how):
     assert (done.returncode, done.stdout, done.stderr) == (130, "", "")
 
 
-def test_ctrl_c_during_the_late_import_of_numba_spares_the_next_call(python):
-    program = """
+def with_ctrl_c_at_import(module, program):
+    """The program, with Ctrl-C pressed once, as the import of `module` begins."""
+    watcher = f"""
         import signal, sys
-        from fastcls import nearest_neighbors
-        from fastcls._search import uncompiled
 
         def watch(event, arguments):
-            if event == "import" and arguments[0] == "numba.core.decorators" and not pressed:
+            if event == "import" and arguments[0] == {module!r} and not pressed:
                 pressed.append(True)
                 signal.raise_signal(signal.SIGINT)
 
         pressed = []
-        uncompiled.retire()
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sys.addaudithook(watch)
+    """
+    return watcher + program
+
+
+def test_ctrl_c_during_the_late_import_of_numba_spares_the_next_call(python):
+    program = """
+        from fastcls import nearest_neighbors
+        from fastcls._search import uncompiled
+
+        uncompiled.retire()
         for _ in range(2):
             try:
                 print(nearest_neighbors([[0.9]], [[0.0], [1.0]], 1)[1].item())
             except KeyboardInterrupt:
                 print("stopped")
     """
+    program = with_ctrl_c_at_import("numba.core.decorators", program)
     assert python(program).split() == ["stopped", "1"]
 
 
@@ -141,23 +150,15 @@ def test_ctrl_c_during_the_late_import_of_pandas_spares_the_next_read(python, tm
     table = tmp_path / "table.csv"
     table.write_text("size,label\n1.5,a\n2.5,b\n")
     program = f"""
-        import signal, sys
         from fastcls import datasets
 
-        def watch(event, arguments):
-            if event == "import" and arguments[0] == "pandas.core.frame" and not pressed:
-                pressed.append(True)
-                signal.raise_signal(signal.SIGINT)
-
-        pressed = []
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        sys.addaudithook(watch)
         for _ in range(2):
             try:
                 print(datasets.load({str(table)!r}).X_train.sum())
             except KeyboardInterrupt:
                 print("stopped")
     """
+    program = with_ctrl_c_at_import("pandas.core.frame", program)
     assert python(program).split() == ["stopped", "4.0"]
 
 
@@ -170,16 +171,8 @@ def test_ctrl_c_during_the_late_import_of_pandas_spares_the_next_read(python, tm
 )
 def test_ctrl_c_waits_for_the_import_of_a_subpackage(python, package, dependency, name):
     program = f"""
-        import signal, sys
+        import sys
 
-        def watch(event, arguments):
-            if event == "import" and arguments[0] == {dependency!r} and not pressed:
-                pressed.append(True)
-                signal.raise_signal(signal.SIGINT)
-
-        pressed = []
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        sys.addaudithook(watch)
         for _ in range(2):
             try:
                 from {package} import {name}
@@ -187,6 +180,7 @@ def test_ctrl_c_waits_for_the_import_of_a_subpackage(python, package, dependency
             except KeyboardInterrupt:
                 print("stopped", {dependency!r} in sys.modules)
     """
+    program = with_ctrl_c_at_import(dependency, program)
     assert python(program).split() == ["stopped", "True", name]
 
 
