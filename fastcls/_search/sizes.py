@@ -46,6 +46,8 @@ LEAST_PACKED_WIDTH = 64  # a narrower row's packed form is mostly the numbers be
 # points less often, but must itself stay in cache.
 _BYTE_BATCH_BYTES = 2**18  # half of the second-level cache; the panels pass through the rest
 _FEWEST_BYTE_QUERIES = 24  # a multiple of every byte tile's rows
+_INT8_BATCH_VALUES = 2**21  # 2 MB of codes, which pass by points that stay in cache
+_FLOAT_BATCH_VALUES = 2**20  # fewer, since a float takes more room than a code
 
 
 def direct_batch(width: int) -> int:
@@ -68,12 +70,12 @@ def manhattan_batch(width: int) -> int:
 
 def int8_batch(width: int) -> int:
     """Beyond the cache: the queries are the panels here, and it is the points that stay in it."""
-    return _batch(room=2**21, row_size=width, fewest=1, most=2048)
+    return _batch(_INT8_BATCH_VALUES, width, fewest=1, most=2048)
 
 
 def float_batch(width: int) -> int:
     """The queries are the panels here too."""
-    return _batch(room=2**20, row_size=width, fewest=1, most=512)
+    return _batch(_FLOAT_BATCH_VALUES, width, fewest=1, most=512)
 
 
 def _batch(room: int, row_size: int, fewest: int, most: int) -> int:
