@@ -36,7 +36,11 @@ _import_lock = guarded_lock()  # a late import holds a lock of Python's own
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """Around a late import. A fork waits for it, as does Ctrl-C: half of Numba is of no use."""
+    """Around a late import. A fork waits for it, as does Ctrl-C: half of Numba is of no use.
+
+    A module that users import by name takes `interrupts.deferred` alone. Its body runs under
+    Python's lock for that module, which a thread that holds ours may be waiting for.
+    """
     with _import_lock, interrupts.deferred():
         yield
 
