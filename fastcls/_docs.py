@@ -149,11 +149,15 @@ sort_results : bool, default False
 [svm reg]
 reg : float, default 0.0001
     The penalty's factor.
+C : float or None, default None
+    Sets reg as in `SoftmaxClassifier`, so that two classes get the fit of scikit-learn's
+    `SVC(kernel="linear")`. Giving both is an error.
 [softmax reg]
 reg : float or None, default None
     The penalty's factor. None takes it from `C`.
 C : float or None, default None
-    Sets reg to 1 / (2 × C × the sum of the weights). None is 1. Giving both is an error.
+    As in scikit-learn. It sets reg to 1 / (2 × C × the sum of the weights) or, with two classes,
+    to twice that. None is 1. Giving both is an error.
 [delta]
 delta : float, default 1.0
     The margin.
@@ -185,10 +189,10 @@ learning_rate : float or "auto", default "auto"
 {n_jobs}
 {verbose}
 [linear_]
-coef_ : ndarray of shape (n_classes, n_features)
-    The weights of the raw features, with two rows even for two classes.
-intercept_ : ndarray of shape (n_classes,)
-    The biases.
+coef_ : ndarray of shape (n_classes, n_features) or (1, n_features)
+    The weights of the raw features. Two classes have one row, w₁ − w₀, which speaks for the second.
+intercept_ : ndarray of shape (n_classes,) or (1,)
+    The biases, likewise.
 optimality_gap_ : float
     A proven upper bound on (objective − optimum) / objective. It is within `tol` unless the fit
     warned, or a large softmax stalled. It is `inf` with reg = 0 or "sgd".

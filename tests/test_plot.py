@@ -32,7 +32,7 @@ def test_a_tables_weights_are_named_in_plain_text():
     model = fastcls.SoftmaxClassifier().fit(pd.DataFrame(X, columns=[r"$\no$", "b"]), y)
     figure = plot.weights(model)
     ax = figure.axes[0]
-    assert ax.images[0].get_array().tolist() == model.coef_.T.tolist()
+    assert ax.images[0].get_array().tolist() == [[-w / 2, w / 2] for w in model.coef_[0]]
     assert [label.get_text() for label in ax.get_yticklabels()] == [r"$\no$", "b"]
     assert figure._repr_png_().startswith(b"\x89PNG")  # as formulas, the names would not parse
 

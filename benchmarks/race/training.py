@@ -150,7 +150,7 @@ def probe(_: Dataset) -> Race:
     rng = np.random.default_rng(0)
     y = np.arange(1500) % 2
     X = KINDS["embedding"](rng, rng.normal(size=(1500, 384)) + rng.normal(0, 0.1, (2, 384))[y])
-    ours = fastcls.SoftmaxClassifier(C=0.5, n_jobs=THREADS)
+    ours = fastcls.SoftmaxClassifier(C=1, n_jobs=THREADS)
     peer = LogisticRegression(C=1)
     return Race(
         "a two-class probe on 1,500 × 384 made-up embeddings of unit length",

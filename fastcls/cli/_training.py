@@ -8,6 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._ops.labels import class_weights
+from fastcls._ops.penalty import reg_for
 from fastcls._schema.schema import Schema
 from fastcls.cli import _features, _splits
 from fastcls.cli._models import Plan
@@ -76,7 +77,7 @@ def _regs_for(Cs: tuple[float, ...], model: Any, y: ndarray) -> dict[float, floa
         return {}
     classes, counts = np.unique(y, return_counts=True)
     total_weight = float(class_weights(model.class_weight, classes, counts) @ counts)
-    return {1 / (2 * C * total_weight): C for C in Cs}
+    return {reg_for(C, total_weight, len(classes)): C for C in Cs}
 
 
 def _in_terms_of_C(params: dict[str, Any], C_of_reg: dict[float, float]) -> dict[str, Any]:

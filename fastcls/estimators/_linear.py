@@ -5,10 +5,14 @@ from typing import Any, ClassVar
 
 from fastcls._docs import documented
 from fastcls._kernels.losses import SOFTMAX, Loss
+from fastcls._ops.penalty import reg_for
 from fastcls.estimators import _argmax
 from fastcls.estimators._base import NOT_NEGATIVE, POSITIVE
 from fastcls.estimators._linear_base import Linear
 from fastcls.estimators._sklearn_private import Interval
+
+_C_RANGE = Interval(Real, 0, None, closed="right")  # infinity stands for no penalty
+_SVM_REG = 1e-4  # the default, which gives way to a C
 
 
 @documented
@@ -16,7 +20,7 @@ class LinearSVMClassifier(Linear):
     """The multiclass SVM of Weston and Watkins.
 
     It minimises the mean of Σ_{j ≠ y} max(0, s_j − s_y + delta), plus reg × ΣW², for scores
-    `s = x @ coef_.T + intercept_`.
+    `s = x @ coef_.T + intercept_`. Of two classes, it keeps just the difference s₁ − s₀.
 
     Parameters
     ----------
@@ -44,13 +48,15 @@ class LinearSVMClassifier(Linear):
         **Linear._parameter_constraints,
         "delta": [POSITIVE],
         "reg": [NOT_NEGATIVE],
+        "C": [_C_RANGE, None],
         "warm_start": ["boolean"],
     }
 
     def __init__(
         self,
-        reg: float = 1e-4,
+        reg: float = _SVM_REG,
         *,
+        C: float | None = None,
         delta: float = 1.0,
         fit_intercept: bool = True,
         solver: str = "auto",
@@ -66,6 +72,7 @@ class LinearSVMClassifier(Linear):
         verbose: bool = False,
     ) -> None:
         self.reg = reg
+        self.C = C
         self.delta = delta
         self.fit_intercept = fit_intercept
         self.solver = solver
@@ -84,13 +91,20 @@ class LinearSVMClassifier(Linear):
     def _loss(self) -> Loss:
         return Loss(is_hinge=True, delta=float(self.delta))
 
+    def _reg(self, total_weight: float) -> float:
+        if self.C is None:
+            return self.reg
+        if self.reg != _SVM_REG:
+            raise _both_given(self.reg, self.C)
+        return reg_for(self.C, total_weight, len(self.classes_))
+
 
 @documented
 class SoftmaxClassifier(Linear):
     """Softmax regression, also known as multinomial logistic regression.
 
     It minimises the mean of −log(exp(s_y) / Σ exp(s_j)), plus reg × ΣW², for scores
-    `s = x @ coef_.T + intercept_`.
+    `s = x @ coef_.T + intercept_`. Of two classes, it keeps just the difference s₁ − s₀.
 
     Parameters
     ----------
@@ -116,7 +130,7 @@ class SoftmaxClassifier(Linear):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **Linear._parameter_constraints,
         "reg": [NOT_NEGATIVE, None],
-        "C": [Interval(Real, 0, None, closed="right"), None],
+        "C": [_C_RANGE, None],
         "warm_start": ["boolean"],
     }
 
@@ -162,8 +176,12 @@ class SoftmaxClassifier(Linear):
 
     def _reg(self, total_weight: float) -> float:
         if self.reg is not None and self.C is not None:
-            raise ValueError(f"Give reg or C, not both: got reg = {self.reg} and C = {self.C}.")
+            raise _both_given(self.reg, self.C)
         if self.reg is not None:
             return self.reg
         C = 1 if self.C is None else self.C
-        return 1 / (2 * C * total_weight)
+        return reg_for(C, total_weight, len(self.classes_))
+
+
+def _both_given(reg: float, C: float) -> ValueError:
+    return ValueError(f"Give reg or C, not both: got reg = {reg} and C = {C}.")

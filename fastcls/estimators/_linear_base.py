@@ -57,7 +57,7 @@ class Linear(ArgmaxClassifier):
         return self._fit_shards(self._shard(rows, codes, weights), self._reg(weights.sum()))
 
     def _reg(self, total_weight: float) -> float:
-        return self.reg
+        raise NotImplementedError
 
     @documented
     def decision_function(self, X: Any) -> ndarray:
@@ -75,7 +75,7 @@ class Linear(ArgmaxClassifier):
         return self._from_scores(X, lambda s: s[:, 1] - s[:, 0] if s.shape[1] == 2 else s)
 
     def _forward(self, rows: ndarray) -> ndarray:
-        return rows @ self.coef_.T + self.intercept_
+        return _for_each_class(rows @ self.coef_.T + self.intercept_)
 
     def _score_blocks(self, rows: Matrix) -> Iterator[ndarray]:
         if not isinstance(rows, SparseRows):
@@ -89,15 +89,22 @@ class Linear(ArgmaxClassifier):
             coef = coef[:, used]
         table = np.ascontiguousarray(coef.T)
         for span in blocks(len(rows), SCORED_ROWS):
-            yield matrix[span] @ table + self.intercept_
+            yield _for_each_class(matrix[span] @ table + self.intercept_)
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore({"optimality_gap_": math.inf} | state)  # an older fit proved nothing
+        if np.shape(self.intercept_) == (2,):  # versions 1 and 2 kept a row for each of two classes
+            self.coef_ = _as_outputs(self.coef_)
+            self.intercept_ = _as_outputs(self.intercept_)
+
+    @property
+    def _n_outputs(self) -> int:
+        return 1 if len(self.classes_) == 2 else len(self.classes_)
 
     def _check_restored(self) -> None:
         super()._check_restored()
-        as_parameter(self.coef_, "coef_", (len(self.classes_), self.n_features_in_), "the model")
-        as_parameter(self.intercept_, "intercept_", self.classes_.shape, "the classes")
+        as_parameter(self.coef_, "coef_", (self._n_outputs, self.n_features_in_), "the model")
+        as_parameter(self.intercept_, "intercept_", (self._n_outputs,), "the classes")
 
     def _check_classes(self, totals: ndarray) -> None:
         super()._check_classes(totals)
@@ -113,15 +120,16 @@ class Linear(ArgmaxClassifier):
         return Shard(rows, codes, unit_mean(weights), self._threads, skips_zeros=True)
 
     def _start(self) -> ndarray:
-        shape = len(self.classes_), self.n_features_in_
+        shape = self._n_outputs, self.n_features_in_
         if not (getattr(self, "warm_start", False) and hasattr(self, "coef_")):
-            return np.zeros((shape[0], shape[1] + 1))
+            return np.zeros((len(self.classes_), self.n_features_in_ + 1))
         if self.coef_.shape != shape:
             raise ValueError(
                 f"warm_start needs the same classes and features: coef_ has shape "
                 f"{self.coef_.shape}, and this data needs {shape}."
             )
-        return np.column_stack([self.coef_, self.intercept_])
+        weights = np.column_stack([self.coef_, self.intercept_])
+        return np.vstack([-weights, weights]) / 2 if len(weights) == 1 else weights
 
     def _fit_shards(self, shards: Shards, reg: float) -> Self:
         total = self.max_iter if self.solver == "sgd" else 1
@@ -156,9 +164,20 @@ class Linear(ArgmaxClassifier):
         )
 
     def _keep(self, fit: Fit) -> Self:
-        self.coef_ = fit.weights[:, :-1].copy()
-        self.intercept_ = fit.weights[:, -1].copy()
+        weights = _as_outputs(fit.weights)
+        self.coef_ = weights[:, :-1].copy()
+        self.intercept_ = weights[:, -1].copy()
         self.loss_curve_ = fit.curve
         self.n_iter_ = len(fit.curve)
         self.optimality_gap_ = fit.gap
         return self
+
+
+def _as_outputs(weights: ndarray) -> ndarray:
+    """Two classes share one output, as in scikit-learn: the second's score less the first's."""
+    return weights[1:] - weights[:1] if len(weights) == 2 else weights
+
+
+def _for_each_class(outputs: ndarray) -> ndarray:
+    """Scores of (rows, classes). If two classes share an output, the first's score is 0."""
+    return np.hstack([np.zeros_like(outputs), outputs]) if outputs.shape[1] == 1 else outputs

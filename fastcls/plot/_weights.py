@@ -86,7 +86,10 @@ def weights(
 
 def _of_model(model: Any, class_names: list[str]) -> _Templates:
     if hasattr(model, "coef_"):
-        return _Templates(model.coef_, class_names)
+        coef = model.coef_
+        if len(coef) == 1:  # the second class's weights less the first's
+            coef = np.vstack([-coef, coef]) / 2
+        return _Templates(coef, class_names)
     favourites = model.params_["W2"].argmax(axis=1)
     names = [f"{unit}: {class_names[code]}" for unit, code in enumerate(favourites)]
     return _Templates(model.params_["W1"].T, names, "hidden unit")

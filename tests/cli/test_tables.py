@@ -86,7 +86,7 @@ def test_a_model_of_a_numeric_table_takes_raw_arrays(cli, table, name):
     model, X = fastcls.load("m"), np.array([[0.05, 500], [1.05, 9e4]])
     assert model.predict(X).tolist() == ["=1+1", "$x$"]
     if hasattr(model, "coef_"):
-        assert (X @ model.coef_.T + model.intercept_).argmax(axis=1).tolist() == [1, 0]
+        assert (X @ model.coef_[0] + model.intercept_ > 0).tolist() == [True, False]
 
 
 def test_the_decisions_are_said(cli, frame):

@@ -15,10 +15,16 @@ def objective(name, W, X, y, reg):
     return loss(W, X, y, reg, intercept=True)[0]
 
 
+def weights_of(model):
+    """(features + 1, classes). Two classes each get half of the one row that they share."""
+    W = np.vstack([model.coef_.T, model.intercept_])
+    return np.hstack([-W, W]) / 2 if W.shape[1] == 1 else W
+
+
 def excess(name, model, X, y, reg):
     """(objective − optimum) / objective, or less."""
     best = svm(X, y, reg) if name == "svm" else softmax(X, y, reg)
-    ours = np.vstack([model.coef_.T, model.intercept_])
+    ours = weights_of(model)
     return 1 - objective(name, best, X, y, reg) / objective(name, ours, X, y, reg)
 
 

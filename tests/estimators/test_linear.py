@@ -12,6 +12,7 @@ from sklearn.svm import SVC
 import fastcls
 from fastcls import LinearSVMClassifier, SoftmaxClassifier, reference
 from fastcls._solvers.lbfgs import History
+from tests.estimators.optimum import weights_of
 
 MODELS = [LinearSVMClassifier, SoftmaxClassifier]
 IRIS, DIGITS = datasets.load_iris(return_X_y=True), datasets.load_digits(return_X_y=True)
@@ -19,7 +20,7 @@ IRIS, DIGITS = datasets.load_iris(return_X_y=True), datasets.load_digits(return_
 
 def objective(model, X, y, reg):
     loss = reference.softmax_loss if hasattr(model, "predict_proba") else reference.hinge_loss
-    return loss(np.vstack([model.coef_.T, model.intercept_]), X, y, reg, intercept=True)[0]
+    return loss(weights_of(model), X, y, reg, intercept=True)[0]
 
 
 def problem(n, d, c):

@@ -26,7 +26,7 @@ IRIS, DIGITS = load_iris(return_X_y=True), load_digits(return_X_y=True)
 
 
 def objective(name, model, X, y):
-    return optimum.objective(name, np.vstack([model.coef_.T, model.intercept_]), X, y, model.reg)
+    return optimum.objective(name, optimum.weights_of(model), X, y, model.reg)
 
 
 def assert_proven(name, X, y, reg):
@@ -148,17 +148,10 @@ def test_a_warning_gives_the_gap_and_names_a_wild_column(rng, name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_two_classes_report_two_opposite_vectors(name):
-    model = MODELS[name]().fit(IRIS[0][50:], IRIS[1][50:])
-    assert model.coef_.shape == (2, 4)
-    assert_allclose(model.coef_[0], -model.coef_[1])
-
-
-@pytest.mark.parametrize("name", MODELS)
 def test_a_class_of_no_weight_changes_no_other(name):
     X, y = IRIS
     model, without = MODELS[name](0.01).fit(X, y, y > 0), MODELS[name](0.01).fit(X[50:], y[50:])
-    assert_allclose(model.coef_[1:], without.coef_)
+    assert_allclose(model.coef_[2:] - model.coef_[1], without.coef_)
     assert 0 not in model.predict(X)
 
 

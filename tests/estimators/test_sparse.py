@@ -17,6 +17,7 @@ from fastcls._ops.checks import as_matrix
 from fastcls._search import sizes
 from fastcls._solvers import preconditioners
 from fastcls._training.shard import Shard
+from tests.estimators.optimum import weights_of
 
 LINEAR = [LinearSVMClassifier(1e-3), SoftmaxClassifier(1e-3)]
 
@@ -61,7 +62,7 @@ def test_a_linear_fit_reaches_the_dense_objective(rng, model, kind, fit_intercep
     (X, y), model = DATA[kind](rng), clone(model).set_params(fit_intercept=fit_intercept)
     ours, dense = clone(model).fit(X, y), model.fit(X.toarray(), y)
     loss = reference.hinge_loss if hasattr(model, "delta") else reference.softmax_loss
-    W = np.vstack([ours.coef_.T, ours.intercept_])
+    W = weights_of(ours)
     objective = loss(W, X.toarray(), y, model.reg, intercept=True)[0]
     assert_allclose(ours.loss_curve_[-1], objective, 1e-6)
     assert_allclose(objective, dense.loss_curve_[-1], model.tol)
