@@ -16,13 +16,14 @@ def _add(sums: ndarray, at: int, terms: object) -> None:
 
 
 @jit
-def add_class_sums(data: Examples, row_ids: ndarray, sums: ndarray) -> None:
-    """sums[c] += Σ weight × row, over the given rows of class c."""
+def add_class_sums(data: Examples, row_ids: ndarray, origin: ndarray, sums: ndarray) -> None:
+    """sums[c] += Σ weight × (row − origin), over the given rows of class c."""
     for row_id in row_ids:
         out = sums[data.labels[row_id]]
         weight = data.weights[row_id]
         for j in range(0, data.rows.shape[1], LANES):
-            _add(out, j, weight * load_cells(data.rows, row_id, j, float64))
+            x = load_cells(data.rows, row_id, j, float64) - load(origin, j, LANES, float64)
+            _add(out, j, weight * x)
 
 
 @jit

@@ -141,6 +141,15 @@ def check_finite(rows: Matrix, name: str, threads: int = 1, first_row: int = 0) 
     return max(parallel_map(check, spans, threads), default=0.0)
 
 
+def check_learned(weights: list[ndarray]) -> None:
+    """No model keeps a NaN or an infinite weight."""
+    if not all(np.isfinite(each).all() for each in weights):
+        raise ValueError(
+            "The fit's weights overflowed float64. Scale the features and the sample weights, "
+            "or raise reg."
+        )
+
+
 def check_memory(n_bytes: int, job: str, advice: str) -> None:
     """Refuse at once what would have the process killed later."""
     if n_bytes > _ALWAYS_AFFORDABLE and n_bytes > (free := memory.available()):

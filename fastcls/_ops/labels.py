@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.checks import as_numbers, as_weights
+from fastcls._ops.checks import LARGEST, as_numbers, as_weights
 
 _TRUTH_VALUES = {"false": 0, "true": 1}
 
@@ -47,12 +47,23 @@ def class_weights(class_weight: Any, classes: ndarray, totals: ndarray) -> ndarr
     if class_weight is None:
         return np.ones(len(totals))
     if class_weight == "balanced":
-        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+        return _balancing_weights(classes, totals)
     as_numbers(list(class_weight.values()), "class_weight")
     weights = _weights_by_class(class_weight, classes)
     if not as_weights(weights, totals.shape, "class_weight").any():
         raise ValueError("class_weight must give some class a weight above zero.")
     return weights
+
+
+def _balancing_weights(classes: ndarray, totals: ndarray) -> ndarray:
+    mean = totals.sum() / np.count_nonzero(totals)
+    is_too_light = (totals > 0) & (totals < mean / LARGEST)
+    if is_too_light.any():
+        raise ValueError(
+            f"The class {classes[is_too_light].tolist()[0]!r} has under {1 / LARGEST:g} of the "
+            "sample weights, which is too little to balance."
+        )
+    return mean / np.where(totals > 0, totals, np.inf)
 
 
 def _weights_by_class(given: Mapping[Any, Any], classes: ndarray) -> ndarray:

@@ -53,6 +53,13 @@ def dense(rows: Matrix) -> ndarray:
     return frozen(rows.convert(block) if rows.convert else block)
 
 
+def dense_columns(rows: Matrix, which: slice | ndarray, columns: ndarray) -> ndarray:
+    """A new float64 array of a few columns of the given rows."""
+    if isinstance(rows, SparseRows):
+        return rows.matrix[which][:, columns].toarray().astype(np.float64, copy=False)
+    return rows[which].take(columns, axis=1).astype(np.float64, copy=False)
+
+
 def row_cells(rows: Matrix) -> int:
     """What the mean row stores, with one for the bias. 0 stands for dense rows."""
     return 1 + rows.size // len(rows) if isinstance(rows, SparseRows) else 0

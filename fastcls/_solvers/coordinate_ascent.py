@@ -28,6 +28,7 @@ from fastcls._solvers.bound import lower_bound
 from fastcls._solvers.stopping import GapRule
 from fastcls._training import linear_sums
 from fastcls._training.features import is_wild
+from fastcls._training.large_columns import Slopes
 from fastcls._training.linear_sums import Plane
 from fastcls._training.objective import LinearObjective
 from fastcls._training.shard import Shard
@@ -38,6 +39,7 @@ from fastcls._training.visits import Layout
 _FIRST_STEP = 2.0  # by how many margins a whole slope moves its own row's score, at first
 _TALL = 10  # rows for each feature beyond which shorter steps are better
 _MOST_STEP_CHANGE = 2  # in a round
+_MOST_IDLE = 8  # rounds. If so many longer steps did not help, the pull was not too strong
 _FINISHING_GROWTH = 4  # of the step, once only the pull keeps the gap open
 _PASSES_PER_ROUND = 3  # the epochs' work, in passes over all rows
 _EXTRA_ROOM = 1.4  # for a pair to stay out of a whole round
@@ -79,12 +81,18 @@ class CoordinateAscent:
     def begin(self, rule: GapRule) -> None:
         self.room = math.inf
         self.work = 0.0
+        self.hope = 0.0  # the best bound that balancing might have proven
+        self.n_idle = 0  # rounds since the gap last fell
         self._review(rule)
+
+    def gap(self, rule: GapRule) -> float:
+        """The measure of progress. Huge columns keep the proven gap at 1 until the very end."""
+        return min(rule.gap, 1 - self.hope / rule.value) if self.hope else rule.gap
 
     def run_round(self, rule: GapRule) -> None:
         last_weights = self.weights
         last_average = self.average
-        last_gap = rule.gap
+        last_gap = self.gap(rule)
         order = self._active_rows()
         stride = 1 + len(order) * self.objective.n_classes // _SAMPLED_PAIRS
         sample = order[::stride].copy()
@@ -97,7 +105,8 @@ class CoordinateAscent:
         self.room = max(_EXTRA_ROOM * self.room, _DRIFT_ROOM * drift)
         self._review(rule)
 
-        if rule.gap >= last_gap:  # too strong a pull makes the weights circle the optimum
+        self.n_idle = self.n_idle + 1 if self.gap(rule) >= last_gap else 0
+        if 0 < self.n_idle <= _MOST_IDLE:  # too strong a pull makes the weights circle the optimum
             self.step_size *= _MOST_STEP_CHANGE
             return
         weights_moved = float(np.sum(((self.weights - last_weights) / scale) ** 2))
@@ -118,9 +127,15 @@ class CoordinateAscent:
         bound = lower_bound(objective, self.plane, rule.reg)
         rule.offer(weights, value, objective.is_exact)
         rule.prove(bound)
+        rule.prove_by_balancing(self.plane, Slopes(objective.loss, rule.weights, self.duals.slopes))
+        hope = 0.0
+        if rule.balancer.is_the_only_way:
+            hope = rule.balancer.hope(self.plane, rule.weights, rule.tol * rule.value)
+        if hope > self.hope or self.hope > rule.value:  # a hope above the objective was false
+            self.hope = hope
         # The gap has two parts: slopes that disagree with their margins, and the pull.
         slack = loss - self.plane.offset - float(np.vdot(self.plane.slopes, weights))
-        self.is_finishing = slack < rule.tol / 2 * value and value - bound > 2 * slack
+        self.is_finishing = slack < rule.tol / 2 * value and value - max(bound, hope) > 2 * slack
 
     def _pass(self, weights: ndarray, standardizer: Standardizer) -> tuple[float, Plane]:
         objective = self.objective

@@ -6,8 +6,10 @@ multiply-add in a matrix product, of which a core does about 16 in a nanosecond.
 
 from fastcls._kernels.tables import TABLE_LANES
 from fastcls._ops.arrays import ceil_div
+from fastcls._training.basis import TERM_COST
 from fastcls._training.curvature import ROWS_PER_WEIGHT
 from fastcls._training.objective import LinearObjective
+from fastcls._training.shard import Summary
 from fastcls._training.sparse import CELL_COST
 
 PYTHON = 1_500_000  # the interpreter's part in one step of a solver
@@ -120,3 +122,23 @@ def triangles(size: int, n_sides: int) -> float:
 def review(objective: LinearObjective) -> float:
     """A pass that also sorts the SVM's pairs, with the bound and the rest of a round's work."""
     return gradient(objective) + 3 * PYTHON
+
+
+def balancing(objective: LinearObjective, n_columns: int) -> float:
+    """Two passes in NumPy, one of which sums a small Hessian, and its factor."""
+    size = n_columns + 1
+    pairs = objective.n_classes * _rows(objective) * (6 * _NUMPY_SCORE + 2 * size**2)
+    factor = cholesky((objective.n_classes - 1) * size)
+    return 4 * gradient(objective) + (10 + objective.n_classes) * PYTHON / 2 + pairs + factor
+
+
+def comparison(summary: Summary, n_columns: int) -> float:
+    """The covariance of some columns, in float64, and its inverse."""
+    reading = CELL_COST * summary.row_cells if summary.is_sparse else summary.width
+    gathering = _READ * reading + _NUMPY_SCORE / 4 * n_columns
+    return 2 * PYTHON + summary.n_rows * (gathering + n_columns**2) + 6 * cholesky(n_columns)
+
+
+def rotation(summary: Summary, n_columns: int) -> float:
+    """Finding it, and applying it to every row with all of its rounding errors kept."""
+    return TERM_COST * summary.n_rows * n_columns**2 + 10 * cholesky(n_columns)

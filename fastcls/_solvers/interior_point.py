@@ -21,6 +21,7 @@ from fastcls._solvers import costs
 from fastcls._solvers.bound import lower_bound
 from fastcls._solvers.newton_system import NewtonSystem
 from fastcls._solvers.stopping import GapRule
+from fastcls._training.large_columns import Slopes
 from fastcls._training.linear_sums import Plane
 from fastcls._training.objective import LinearObjective
 from fastcls._training.pairs import PairSet, all_margins
@@ -86,6 +87,10 @@ def solve(
         found = _follow_path(objective, pairs, start, rule)
         slopes[:] = margins > 0
         slopes[is_chosen] = found.multipliers[0]
+        if not rule.is_over:
+            plane = pairs.plane(found.multipliers[0])
+            table = Slopes(objective.loss, found.weights, slopes)
+            rule.prove_by_balancing(plane, table, is_last=True)
         if pairs.is_whole:
             break
         new_margins = all_margins(objective, shard, found.weights)

@@ -114,6 +114,18 @@ class LBFGS(Descent):
             self.history.add(step, change, curvature)
             self.precondition.learn(change, curvature)
 
+    def sharpen(self) -> bool:
+        if not self.upgrades:
+            return False
+        self._upgrade()
+        self.history.clear()
+        return True
+
+    def _upgrade(self) -> None:
+        self.precondition = self.upgrades.pop(0)
+        self.is_stale = True
+        self.knows_correlations = True
+
     def _can_afford(self, upgrade: preconditioners.Preconditioner, savings: float) -> bool:
         """One that follows the weights is built for each problem: the last two must pay for it."""
         spent = self.work - self.last_begun_at if upgrade.follows_weights else self.work
@@ -123,9 +135,7 @@ class LBFGS(Descent):
         # Near the end, nothing is worth more than the steps that it could save.
         savings = (self.steps_left() - _STEPS_AFTER_BUYING) * self.pass_cost
         while self.upgrades and self._can_afford(self.upgrades[0], savings):
-            self.precondition = self.upgrades.pop(0)
-            self.is_stale = True
-            self.knows_correlations = True
+            self._upgrade()
         precondition = self.precondition
         budget = min(self.work - self.renewed_at, savings) + costs.PYTHON
         is_due = precondition.follows_weights and precondition.cost <= budget

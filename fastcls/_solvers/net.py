@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
+from scipy.special import entr
 
 from fastcls._kernels.optimizer import Rule
 from fastcls._ops.checks import check_memory
@@ -139,14 +140,14 @@ def _initial_weights(
 
 def _schedule(settings: NetSettings, shard: Shard, feature_size: float) -> Schedule:
     totals = np.bincount(shard.data.labels, shard.data.weights)
-    shares = totals[totals > 0] / totals.sum()
+    shares = totals / totals.sum()
     return Schedule(
         rate=_rate(settings, shard.width, max(feature_size, 1)),
         is_adaptive=settings.learning_rate_schedule == "adaptive",
         batch_size=int(settings.batch_size),
         max_iter=settings.max_iter,
         tol=settings.tol,
-        guessing_loss=float(-shares @ np.log(shares)),
+        guessing_loss=float(entr(shares).sum()),
         guessing_accuracy=float(shares.max()),
         patience=settings.n_iter_no_change,
         decay=float(settings.learning_rate_decay),

@@ -37,6 +37,12 @@ class NewtonCG(Descent):
         self.step_cost = self.work - work_before
         return result
 
+    def sharpen(self) -> bool:
+        if not self.upgrades:
+            return False
+        self.precondition = self.upgrades.pop(0)
+        return True
+
     def _conjugate_gradients(self) -> ndarray:
         residual = -self.point.gradient
         result = np.zeros_like(residual)

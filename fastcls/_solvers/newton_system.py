@@ -24,6 +24,13 @@ class NewtonSystem:
             hessian += coupling[:, None, :, None] * damping[:, None]
         self.factor = cholesky(hessian.reshape(n_free * size, -1), _ROUNDING)
 
+    def condition(self) -> float:
+        """About the matrix's condition number, once its diagonal is scaled to 1."""
+        lower = np.tril(self.factor)
+        lower /= np.linalg.norm(lower, axis=1, keepdims=True)
+        reciprocal, _ = lapack.dpocon(lower, 1.0, uplo="L")
+        return 1 / reciprocal if reciprocal > 0 else np.inf
+
     def solve(self, side: ndarray) -> ndarray:
         """Both have the shape of the weights."""
         if len(side) == 1:

@@ -1,7 +1,6 @@
 """Fits a linear model for one reg after another. Weights here are on the raw features."""
 
 import math
-from collections import deque
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,19 +8,22 @@ from numpy import ndarray
 
 from fastcls._kernels.losses import Loss
 from fastcls._runtime.progress import Progress
-from fastcls._solvers.lbfgs import LBFGS
-from fastcls._solvers.newton_cg import NewtonCG
-from fastcls._solvers.softmax import fit_softmax
+from fastcls._solvers import costs, raw_weights
+from fastcls._solvers.rebasing import Rebaser
+from fastcls._solvers.smooth import NEGLIGIBLE
+from fastcls._solvers.solver import Solver
 from fastcls._solvers.stopping import GapRule, Goal
-from fastcls._solvers.svm import SVMSolver
 from fastcls._training.features import Features, describe
-from fastcls._training.objective import LinearObjective
 from fastcls._training.shard import Shards
-from fastcls._training.standardizing import to_raw, to_standardized
 
 _ABSENT_SCORE = -100  # of a class with no rows, in margins. Its best bias would be −∞
 _WEIGHT_ARRAYS = 20  # float64 arrays of the weights' size, at the peak of a fit
 _PAIR_ARRAYS = 4  # and of (classes, classes)
+_FIRST_REVIEW = 32  # iterations, which most fits do not reach. It comes again as they double
+_PROMISING_GAP = 0.1  # a fit that is so near would lose more by starting over,
+_PROMISING_REVIEW = 128  # and is left alone for so long
+_REVIEW_SHARE = 0.25  # of the work so far, since most reviews find nothing
+_MOST_RUNS = 8  # in a fit. Each but the first follows a new basis or a lower tol
 
 
 class Fit(NamedTuple):
@@ -30,6 +32,17 @@ class Fit(NamedTuple):
     gap: float
     complaint: str  # why the weights may be poor
     wild_columns: tuple[int, ...] = ()
+    coarse_column: int | None = None  # if rounding its weight is what took the fit beyond tol
+
+
+class _Outcome(NamedTuple):
+    """Of one run, for the weights as they are on the raw features."""
+
+    weights: ndarray
+    value: float
+    gap: float
+    is_solved: bool  # whether the solver's own weights were within its tol
+    rounding: float  # the share of the objective that those lost on the way
 
 
 class Path(Protocol):
@@ -60,7 +73,7 @@ def full_batch_path(shards: Shards, loss: Loss, has_bias: bool, start: ndarray) 
 
 
 class FullBatchPath:
-    """Each fit starts from the one before, and keeps what that learned about the features."""
+    """Each fit starts from the one before."""
 
     def __init__(
         self, shards: Shards, features: Features, loss: Loss, has_bias: bool, start: ndarray
@@ -70,78 +83,120 @@ class FullBatchPath:
         if not self.is_present.all():
             shards = shards.recoded(np.maximum(np.cumsum(self.is_present) - 1, 0))
             features = features.of_classes(self.is_present)
-        objective = LinearObjective(shards, features, loss, has_bias)
-        self.objective = objective
-        self.descent = NewtonCG(objective) if len(objective.wild_columns) else LBFGS(objective)
-        self.svm = SVMSolver(objective, self.descent)
-        self.weights = self._to_outputs(start)
-        self.last_fits: deque[tuple[float, ndarray]] = deque(maxlen=2)  # reg and weights
+        self.features = features
+        self.loss = loss
+        self.has_bias = has_bias
+        self.rebaser = Rebaser(shards, features, loss, has_bias)
+        self.weights = _to_outputs(start[self.is_present])
+        self.solver = Solver(self.rebaser.view, loss, has_bias, self.weights)
 
     def fit(self, goal: Goal, progress: Progress) -> Fit:
-        if not self.last_fits and self.weights.any():
-            self._drop_a_bad_start(goal.reg)
-        rule = GapRule(goal, self.weights, progress)
         with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
-            if self.objective.loss.is_hinge:
-                has_converged = self.svm.fit(self.weights, rule)
-            else:
-                has_converged = fit_softmax(self.descent, self._starts(goal.reg), rule)
-        self.weights = rule.weights
-        self.last_fits.append((goal.reg, rule.weights))
-        complaint = "" if has_converged else self._complaint(rule)
-        wild_columns = tuple(self.objective.wild_columns.tolist())
-        return Fit(
-            self._to_classes(rule.weights), rule.final_curve(), rule.gap, complaint, wild_columns
+            curve, outcome = self._solve(goal, progress)
+        fit = Fit(self._to_classes(), _falling(curve, outcome.value), outcome.gap, "")
+        if _has_converged(outcome, goal):
+            return fit
+        is_rounding_to_blame = outcome.rounding > goal.tol > 0
+        return fit._replace(
+            complaint=_complaint(goal, len(fit.curve), outcome.gap),
+            wild_columns=tuple(self.features.wild_columns.tolist()),
+            coarse_column=self._coarsest_column() if is_rounding_to_blame else None,
         )
 
-    def _drop_a_bad_start(self, reg: float) -> None:
-        """Weights from other data may be so far out that the loss is flat around them."""
-        zeros = np.zeros_like(self.weights)
-        with np.errstate(all="ignore"):
-            if not self.objective.value(self.weights, reg) < self.objective.value(zeros, reg):
-                self.weights = zeros
+    def _solve(self, goal: Goal, progress: Progress) -> tuple[list[float], _Outcome]:
+        """Run, and run again for as long as a remedy is left."""
+        self.rebaser.prepare(goal.reg, goal.tol, self._budget(_FIRST_REVIEW))
+        curve: list[float] = []
+        outcomes = []
+        tol = goal.tol
+        for _ in range(_MOST_RUNS):
+            rule, is_solved = self._run(Goal(goal.reg, tol, goal.max_iter - len(curve)), progress)
+            curve += rule.curve
+            outcome = self._round(rule, is_solved, goal.tol)
+            outcomes.append(outcome)
+            self.weights = outcome.weights
+            has_converged = _has_converged(outcome, goal)
+            if len(curve) >= goal.max_iter or (has_converged and goal.reg > 0):
+                break
+            # Without a penalty, only a look at the columns tells a stall from the optimum.
+            budget = math.inf
+            if has_converged:
+                budget = self._budget(max(len(curve), _FIRST_REVIEW)) / _REVIEW_SHARE
+            if self.rebaser.view is not self.solver.view or self.rebaser.improve(goal.reg, budget):
+                continue
+            if has_converged or not (is_solved and outcome.rounding < goal.tol):
+                break
+            tol = min(tol, goal.tol - outcome.rounding) / 2  # which leaves room for the rounding
+        if not has_converged:  # a remedy may have made it worse
+            outcome = min(outcomes, key=lambda each: each.value)
+            self.weights = outcome.weights
+        return curve, outcome
 
-    def _starts(self, reg: float) -> list[ndarray]:
-        """The last weights and, since they move nearly in a line with log(reg), a guess ahead."""
-        if len(self.last_fits) == 2:
-            (older_reg, older), (last_reg, last) = self.last_fits
-            if older_reg > last_reg > reg > 0:
-                stride = math.log(last_reg / reg) / math.log(older_reg / last_reg)
-                return [last, last + stride * (last - older)]
-        if self.objective.has_bias and not self.weights.any():
-            return [self._priors()]
-        return [self.weights]
+    def _run(self, goal: Goal, progress: Progress) -> tuple[GapRule, bool]:
+        def finds_a_better_basis(n_iterations: int, gap: float) -> bool:
+            first = _FIRST_REVIEW if gap > _PROMISING_GAP else _PROMISING_REVIEW
+            is_due = n_iterations >= first and n_iterations.bit_count() == 1
+            return is_due and self.rebaser.improve(goal.reg, self._budget(n_iterations))
 
-    def _priors(self) -> ndarray:
-        """Softmax's best biases alone. From 0, a rare class's gets there slowly."""
-        weights = np.zeros_like(self.weights)
-        shares = self.objective.features.class_shares
-        logs = np.log(shares)
-        weights[:, -1] = logs[1] - logs[0] if len(shares) == 2 else logs - logs.mean()
-        return weights
+        if self.rebaser.view is not self.solver.view:
+            self.solver = Solver(self.rebaser.view, self.loss, self.has_bias, self.weights)
+        solver = self.solver
+        start = solver.start(goal.reg)
+        rule = GapRule(solver.objective, goal, start, progress, should_pause=finds_a_better_basis)
+        return rule, solver.run(rule)
 
-    def _to_outputs(self, weights: ndarray) -> ndarray:
-        present = to_standardized(weights[self.is_present], self.objective.exact_standardizer)
-        return present[1:] - present[:1] if len(present) == 2 else present - present.mean(axis=0)
+    def _round(self, rule: GapRule, is_solved: bool, tol: float) -> _Outcome:
+        """Take the solver's weights to the raw features."""
+        room = tol - rule.gap if rule.is_met else tol
+        rounded = raw_weights.rounded(
+            self.solver.objective, self.solver.view.basis, rule, negligible=room / 2 * rule.value
+        )
+        rounding = (rounded.most - rule.value) / (rounded.most + NEGLIGIBLE)
+        return _Outcome(
+            rounded.weights, rounded.value, rule.gap_of(rounded.most), is_solved, rounding
+        )
 
-    def _to_classes(self, outputs: ndarray) -> ndarray:
-        objective = self.objective
-        present = to_raw(outputs, objective.exact_standardizer)
+    def _budget(self, n_iterations: int) -> float:
+        """What a review of the columns may cost, after so many iterations."""
+        return _REVIEW_SHARE * n_iterations * costs.gradient(self.solver.objective)
+
+    def _coarsest_column(self) -> int:
+        """The one with the largest terms in the scores."""
+        sizes = abs(self.features.centre) + np.sqrt(self.features.variances)
+        return int(np.argmax(abs(self.weights[:, :-1]).max(axis=0) * sizes))
+
+    def _to_classes(self) -> ndarray:
+        present = self.weights
         if len(present) == 1:
-            present = np.vstack([np.zeros_like(present), present])
-        weights = np.zeros((len(self.is_present), objective.width + 1))
-        weights[:, -1] = _ABSENT_SCORE * (objective.delta or 1)
-        weights[self.is_present] = present - present.mean(axis=0)
+            present = np.vstack([-present, present]) / 2
+        weights = np.zeros((len(self.is_present), present.shape[1]))
+        weights[:, -1] = _ABSENT_SCORE * self.loss.delta
+        weights[self.is_present] = present
         return weights
 
-    def _complaint(self, rule: GapRule) -> str:
-        reached = f"with an optimality gap of {rule.gap:.2g}" if rule.reg else "unsettled"
-        complaint = (
-            f"The fit at reg = {rule.reg:.3g} stopped after {len(rule.curve)} iterations "
-            f"{reached}, short of tol = {rule.tol:g}."
-        )
-        if len(rule.curve) == rule.max_iter:
-            complaint += " Raise max_iter or tol; a larger reg also converges sooner."
-        else:
-            complaint += " Rounding allows no more: raise tol or reg, or scale the features."
-        return complaint
+
+def _to_outputs(weights: ndarray) -> ndarray:
+    return weights[1:] - weights[:1] if len(weights) == 2 else weights - weights.mean(axis=0)
+
+
+def _has_converged(outcome: _Outcome, goal: Goal) -> bool:
+    if goal.reg == 0:
+        return outcome.is_solved and outcome.rounding <= goal.tol
+    return outcome.gap <= goal.tol
+
+
+def _falling(curve: list[float], value: float) -> list[float]:
+    """It ends at the final objective. Where rounding put an earlier one lower, it is raised."""
+    earlier = np.minimum.accumulate(curve[:-1])
+    return [*np.maximum(earlier, value).tolist(), value]
+
+
+def _complaint(goal: Goal, n_iterations: int, gap: float) -> str:
+    reached = f"with an optimality gap of {gap:.2g}" if goal.reg else "unsettled"
+    complaint = (
+        f"The fit at reg = {goal.reg:.3g} stopped after {n_iterations} iterations "
+        f"{reached}, short of tol = {goal.tol:g}."
+    )
+    if n_iterations == goal.max_iter:
+        return f"{complaint} Raise max_iter or tol; a larger reg also converges sooner."
+    return f"{complaint} Rounding allows no more: raise tol or reg, or scale the features."

@@ -52,8 +52,7 @@ def extensions(regs: list[float], scores: ndarray, count: int) -> list[list[floa
 def _signal(features: Features, n_rows: float) -> ndarray:
     """The share of each feature's variance that lies between the classes, beyond chance."""
     shares = features.class_shares
-    means = features.class_means
-    between = shares @ (means - features.centre) ** 2
+    between = shares @ features.class_means**2
     explained = between / np.where(features.variances > 0, features.variances, np.inf)
     freedom = max(int(np.count_nonzero(shares)) - 1, 0)
     by_chance = freedom + 3 * np.sqrt(2 * freedom)  # 3 deviations above χ²'s mean

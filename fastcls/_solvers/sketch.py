@@ -15,6 +15,7 @@ _FEW_ROWS = 512  # up to so many, there is a direction for each row, and the ske
 _MOST_ENTRIES = 2**22  # in all directions: 32 MB
 _LEAST_RANK = 16  # however wide the rows
 _TALL = 4  # rows for each feature
+_OUTSIZE = 1e4  # a variance, over the median one
 _TINY = 1e-300  # a variance that can still be inverted
 
 
@@ -25,9 +26,13 @@ def rank(objective: LinearObjective) -> int:
 
 class LeadingDirections:
     def __init__(self, objective: LinearObjective, ridge: float) -> None:
-        # Scaling would lead the weights of wide data away from the span of its rows.
-        is_tall = objective.n_rows > _TALL * objective.width
-        diagonal = objective.variances + ridge if is_tall else np.ones(objective.width)
+        diagonal = objective.variances + ridge
+        if objective.n_rows <= _TALL * objective.width:
+            # Scaling leads the weights of wide data away from the span of its rows. So it is only
+            # for a column that would drown the others in its rounding.
+            is_varying = objective.variances > 0
+            usual = np.median(diagonal[is_varying]) if is_varying.any() else 1.0
+            diagonal = np.maximum(diagonal / (_OUTSIZE * usual), 1)
         self.scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1))
         scale = self.scale[:, None]
 

@@ -8,6 +8,8 @@ from numpy import ndarray
 from fastcls._solvers import costs
 from fastcls._solvers.bound import lower_bound, tangent
 from fastcls._solvers.line_search import Point, line_search
+from fastcls._training.large_columns import Slopes
+from fastcls._training.linear_sums import Plane
 from fastcls._training.objective import LinearObjective, coef_squares
 
 NEGLIGIBLE = 1e-13  # an objective that tends to 0 has no relative error to stop by
@@ -39,8 +41,7 @@ class Descent:
         self.ridge = self.objective.ridge(reg)
         self.point = min(map(self.evaluate, starts), key=lambda point: point.value)
         self.promise = math.inf  # the fall along the last direction, were it a straight line
-        self._values = [self.point.value]
-        self._steepness = [self.steepness]
+        self._forget_progress()
 
     def evaluate(self, weights: ndarray, is_exact: bool = False) -> Point:
         self.work += self.pass_cost
@@ -55,29 +56,55 @@ class Descent:
         """Take note of a step, and of the gradient's change over it."""
 
     def step(self) -> bool:
-        """Returns False if steps gain nothing more, even in float64."""
+        """Returns False if steps gain nothing more, at any precision, with any preconditioner."""
+        while not self._move():
+            if not self._escalate():
+                return False
+        if self._is_stuck():
+            return self._escalate()
+        return True
+
+    def sharpen(self) -> bool:
+        """Take better directions from now on, whatever they cost. False if there are none."""
+        raise NotImplementedError
+
+    def _escalate(self) -> bool:
+        if not self.objective.is_exact:
+            self.use_float64()
+        elif not self.sharpen():
+            return False
+        self._forget_progress()
+        return True
+
+    def _forget_progress(self) -> None:
+        self._values = [self.point.value]
+        self._steepness = [self.steepness]
+
+    def _move(self) -> bool:
         direction = self.direction()
         before = self.point
         self.promise = -float(np.vdot(before.gradient, direction))
         has_walls = len(self.objective.wild_columns) > 0
         self.point = line_search(self.evaluate, before, direction, has_walls)
         if self.point is before:
-            if self.objective.is_exact:
-                return False
-            self.use_float64()
-            return self.step()
+            return False
         self.learn(self.point.weights - before.weights, self.point.gradient - before.gradient)
         self._values.append(self.point.value)
         self._steepness.append(min(self.steepness, self._steepness[-1]))
-        return not (self.objective.is_exact and self._is_stuck())
+        return True
 
     def _is_stuck(self) -> bool:
         """Whether the steps are of rounding alone: neither the value nor the gradient falls."""
-        if len(self._values) <= _WINDOW:
+        window = self._window
+        if len(self._values) <= window:
             return False
-        gain = self._values[-1 - _WINDOW] - self._values[-1]
-        is_as_steep = self._steepness[-1] > self._steepness[-1 - _WINDOW] / 2
+        gain = self._values[-1 - window] - self._values[-1]
+        is_as_steep = self._steepness[-1] > self._steepness[-1 - window] / 2
         return is_as_steep and gain <= _NOISE * self._values[-1]
+
+    @property
+    def _window(self) -> int:
+        return max(_WINDOW, len(self._values) // 4)
 
     def use_float64(self) -> None:
         self.objective.use_float64()
@@ -102,19 +129,27 @@ class Descent:
         wanted = 2 * self.ridge * self.tol * self.point.value + NEGLIGIBLE**2
         return 1 + max(math.log(self._steepness[-1] / wanted), 0) / rate
 
-    def bound(self, point: Point, lift: float = 0.0) -> float:
-        """The lower bound on the optimum that the tangent at a point gives, raised by `lift`."""
+    def plane(self, point: Point, lift: float = 0.0) -> Plane:
+        """The loss's tangent at a point, raised by `lift`."""
         slopes = point.gradient.copy()
         slopes[:, :-1] -= self.ridge * point.weights[:, :-1]
         loss = point.value - self.objective.penalty(point.weights, self.reg)
-        return lower_bound(self.objective, tangent(point.weights, loss + lift, slopes), self.reg)
+        return tangent(point.weights, loss + lift, slopes)
+
+    def slopes(self, point: Point) -> Slopes:
+        """Those that make that tangent."""
+        return Slopes(self.objective.loss._replace(smoothing=self.smoothing), point.weights)
+
+    def bound(self, point: Point, lift: float = 0.0) -> float:
+        """The lower bound on the optimum that it gives."""
+        return lower_bound(self.objective, self.plane(point, lift), self.reg)
 
     def seems_solved(self, tol: float) -> bool:
         """Whether little is left to gain, by an estimate. A wild cell can fool it."""
         allowed = tol * (self.point.value + NEGLIGIBLE)
         if self.is_newton and self.promise <= _NEWTON_SAFETY * allowed:
             return True
-        window = max(_WINDOW, len(self._values) // 4)
+        window = self._window
         if len(self._values) <= window or not self.knows_correlations:
             return False
         return self._values[-1 - window] - self._values[-1] <= allowed

@@ -15,6 +15,7 @@ import math
 import numpy as np
 from numpy import ndarray
 
+from fastcls._solvers.bound import lower_bound
 from fastcls._solvers.smooth import NEGLIGIBLE, Descent
 from fastcls._solvers.stopping import GapRule
 
@@ -60,6 +61,9 @@ def fit_smoothed(descent: Descent, start: ndarray, rule: GapRule) -> bool:
         last_smoothing = smoothing
         smoothing /= _WIDE_SHRINK if smoothing > objective.delta else _SHRINK
         starts = [descent.point.weights, weights + (last_smoothing - smoothing) * velocity]
+    if not rule.is_met:
+        point = descent.point
+        rule.prove_by_balancing(descent.plane(point), descent.slopes(point), is_last=True)
     return rule.is_met
 
 
@@ -74,7 +78,7 @@ def _wide_stages(descent: Descent, start: ndarray, reg: float) -> int:
 
 def _solve_stage(descent: Descent, rule: GapRule, tol: float) -> None:
     while not rule.is_over and _step(descent, rule):
-        if _left(descent) <= tol * descent.point.value:
+        if _left(descent, rule) <= tol * descent.point.value:
             return
         if descent.seems_solved(_STALL_ACCURACY * tol):
             return
@@ -83,7 +87,7 @@ def _solve_stage(descent: Descent, rule: GapRule, tol: float) -> None:
 def _finish(descent: Descent, rule: GapRule, zone_cost: float) -> float:
     """Go on at this width until the fit is over or stuck, or the zone costs too much after all."""
     while zone_cost <= _MOST_ZONE_COST * rule.tol and not rule.is_over and _step(descent, rule):
-        if _left(descent) <= (rule.tol - zone_cost) * rule.value:
+        if _left(descent, rule) <= (rule.tol - zone_cost) * rule.value:
             zone_cost = _judge(descent, rule)
     return zone_cost
 
@@ -97,13 +101,17 @@ def _judge(descent: Descent, rule: GapRule) -> float:
     wider = wider_loss + objective.penalty(point.weights, rule.reg)
     lift = (point.value - wider) / _WIDENING  # by convexity, no more than the tangent's rise
     rule.prove(descent.bound(point, lift))
+    rule.prove_by_balancing(descent.plane(point, lift), descent.slopes(point))
     rule.count_iteration()
     return (rule.value - point.value - lift) / (rule.value + NEGLIGIBLE)
 
 
-def _left(descent: Descent) -> float:
-    """The most that the smooth objective can still fall."""
-    return descent.point.value - descent.bound(descent.point)
+def _left(descent: Descent, rule: GapRule) -> float:
+    """About the most that the smooth objective can still fall."""
+    point = descent.point
+    plane = descent.plane(point)
+    hope = rule.balancer.hope(plane, point.weights, rule.tol * point.value)
+    return point.value - max(lower_bound(descent.objective, plane, rule.reg), hope)
 
 
 def _step(descent: Descent, rule: GapRule) -> bool:

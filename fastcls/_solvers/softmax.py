@@ -1,41 +1,48 @@
-"""Fits softmax: descend until the gap is proven or, where that would be slow, until it stalls."""
+"""Fits softmax: descend until the gap is proven or, without a penalty, until nothing is gained."""
 
 from numpy import ndarray
 
 from fastcls._solvers.smooth import NEGLIGIBLE, Descent
 from fastcls._solvers.stopping import GapRule
 
-_PROOF_BUDGET = 4e9  # work, about a quarter of a second, that a proof is always worth
 _NEAR = 1.5  # the deficit is about the gap, and far cheaper to find
-_STALL_SHARE = 0.25  # of tol: what the last steps may have gained, since later ones gain some more
+_SETTLED_SHARE = (
+    0.25  # of tol: what the last steps may have gained, since later ones gain some more
+)
 
 
 def fit_softmax(descent: Descent, starts: list[ndarray], rule: GapRule) -> bool:
-    """Returns whether the fit is within tol, by proof or by the test for a stall."""
-    work_before = descent.work
-    needs_proof = rule.reg > 0 and len(descent.objective.wild_columns) > 0  # they can fake a stall
+    """Returns whether the fit is within tol: by proof or, without a penalty, by estimate."""
     descent.begin(starts, rule.reg, rule.tol)
     _record(descent, rule)
-    has_stalled = False
-    while not rule.is_over:
+    is_settled = False
+    while not (rule.is_over or is_settled):
         has_moved = descent.step()
         _record(descent, rule)
         rule.count_iteration(descent.deficit / (rule.value + NEGLIGIBLE))
+        is_settled = rule.reg == 0 and _is_settled(descent, rule, has_moved)
         if not has_moved:
-            has_stalled = descent.promise <= rule.tol * (rule.value + NEGLIGIBLE)
             break
-        has_stalled = descent.seems_solved(_STALL_SHARE * rule.tol)
-        if has_stalled and rule.value < NEGLIGIBLE and rule.reg == 0:
-            break
-        is_proof_cheap = rule.reg > 0 and descent.work - work_before < _PROOF_BUDGET
-        if has_stalled and not (needs_proof or is_proof_cheap or descent.is_flattening()):
-            break
-        has_stalled = False
     if not rule.is_exact:
         _confirm(descent, rule)
     elif not rule.is_met:
         rule.prove(descent.bound(descent.point))
-    return rule.is_met or (has_stalled and not needs_proof)
+    _balance(descent, rule, is_last=True)
+    return rule.is_met or is_settled
+
+
+def _is_settled(descent: Descent, rule: GapRule, has_moved: bool) -> bool:
+    if not has_moved:
+        return descent.promise <= rule.tol * (rule.value + NEGLIGIBLE)
+    if not descent.seems_solved(_SETTLED_SHARE * rule.tol):
+        return False
+    return rule.value < NEGLIGIBLE or not descent.is_flattening()
+
+
+def _balance(descent: Descent, rule: GapRule, is_last: bool = False) -> None:
+    if len(rule.balancer.columns):
+        point = descent.point
+        rule.prove_by_balancing(descent.plane(point), descent.slopes(point), is_last)
 
 
 def _record(descent: Descent, rule: GapRule) -> None:
@@ -44,6 +51,7 @@ def _record(descent: Descent, rule: GapRule) -> None:
     rule.replace(point.weights, point.value, descent.objective.is_exact)
     if descent.deficit <= _NEAR * rule.reachable_tol * point.value:
         rule.prove(descent.bound(point))
+    _balance(descent, rule)
     if rule.is_met and not rule.is_exact:
         _confirm(descent, rule)
         if not rule.is_met:

@@ -80,7 +80,7 @@ class SVMSolver:
                     return
                 can_factor = False  # the interior-point method had no room: do not try again
             is_overdue = ascent.work >= _SMOOTHING_PASSES * costs.gradient(objective)
-            if not can_factor and is_overdue and rule.gap > _HOPELESS_GAP:
+            if not can_factor and is_overdue and ascent.gap(rule) > _HOPELESS_GAP:
                 break
         if not rule.is_exact:
             ascent.confirm(rule)

@@ -23,6 +23,9 @@ _MOST_TRIMS = 8  # each removes the wild cells of one order of magnitude, or mor
 _COLLAPSE = 4  # a trim that divides the variance by this much has removed something
 _WILD_DISTANCE = 600  # times the bulk's typical distance; heavy tails and bytes stay within it
 
+_LEAST_SHARE = 1e-100  # of the weight. A class with less is absent, as its odds would underflow
+_FAR = 1e6  # a mean of so many deviations leaves too few digits for the classes' own means
+
 # Relative errors. A variance within them is that of a constant.
 _CELL_ROUNDING = 1e-15
 _SUM_ROUNDING = 1e-9
@@ -40,8 +43,8 @@ class Features(NamedTuple):
     variances: ndarray  # the bulk's
     reach: ndarray  # a cell further than this from the centre is wild; infinite if none is
     class_shares: ndarray  # of all weight, that of each class's rows without a wild cell, if any
-    class_means: ndarray  # of those rows
-    has_rows: ndarray  # for each class, whether it has any rows at all
+    class_means: ndarray  # of those rows, less the centre
+    has_rows: ndarray  # for each class, whether it has any weight to speak of
 
     def of_classes(self, is_kept: ndarray) -> "Features":
         return self._replace(
@@ -67,14 +70,15 @@ def describe(shards: Shards, n_classes: int) -> Features:
     width = shards.summary.width
     no_limit = np.full(width, np.inf)
     sums = shards.total(_class_sums, n_classes, np.zeros(width), no_limit)
-    has_rows = sums[:, -1] > 0
+    has_rows = sums[:, -1] > _LEAST_SHARE * weight
     whole = _moments(shards, sums[:, :-1].sum(axis=0) / weight)
     centre = whole.mean
     variances = whole.variance
     reach = no_limit
     if (whole.deviation**2 < _SUSPECT_EVENNESS * whole.variance).any():
         centre, variances, reach = _bulk(shards, whole)
-    if (reach < np.inf).any():
+    sums[:, :-1] -= sums[:, -1:] * centre
+    if (reach < np.inf).any() or (abs(centre) > _FAR * np.sqrt(variances)).any():
         tame_sums = shards.total(_class_sums, n_classes, centre, reach)
         sums = np.where(tame_sums[:, -1:] > 0, tame_sums, sums)
     class_weights = sums[:, -1:]
@@ -185,18 +189,24 @@ def _sparse_moment_sums(
 
 
 def _class_sums(shard: Shard, n_classes: int, centre: ndarray, reach: ndarray) -> ndarray:
-    """For each class, Σ weight × row and then Σ weight, over the rows without a wild cell."""
+    """For each class, Σ weight × (row − centre) and then Σ weight, over the rows that are tame."""
     width = shard.width
     data = shard.data
     is_sparse = shard.summary.is_sparse
-    add = moments.add_sparse_class_sums if is_sparse else moments.add_class_sums
+    origin = np.zeros(round_up(width, LANES))
+    origin[:width] = centre
     has_wild_cell = is_wild(shard.rows, np.arange(len(shard.rows)), centre, reach)
 
     def run(row_ids: ndarray) -> ndarray:
         row_ids = row_ids[~has_wild_cell[row_ids]]
         sums = aligned_zeros((n_classes, round_up(width + 1, LANES)), np.float64)
-        add(data, row_ids, sums)
-        sums[:, width] = np.bincount(data.labels[row_ids], data.weights[row_ids], n_classes)
+        class_weights = np.bincount(data.labels[row_ids], data.weights[row_ids], n_classes)
+        if is_sparse:
+            moments.add_sparse_class_sums(data, row_ids, sums)
+            sums[:, :width] -= np.outer(class_weights, centre)
+        else:
+            moments.add_class_sums(data, row_ids, origin, sums)
+        sums[:, width] = class_weights
         return sums[:, : width + 1]
 
     size = 8 * n_classes * (width + LANES)

@@ -46,7 +46,7 @@ class LinearObjective:
         else:
             self.centre = np.zeros(self.width)
             self.variances = features.variances + features.centre**2
-        self.class_means = features.class_means - self.centre
+        self.class_means = features.class_means + (features.centre - self.centre)
         self.exact_standardizer = make_standardizer(summary, self.centre, 1, has_bias, np.float64)
         self.standardizer = self.exact_standardizer
         is_single = precision(summary, self.shape[0], self.variances) == np.float32

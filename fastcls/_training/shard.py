@@ -13,6 +13,7 @@ from fastcls._ops.sparse import Matrix, SparseRows, dense, row_cells
 from fastcls._runtime.pool import blocks, parallel_sum, threads_for
 from fastcls._simd.cpu import PANEL
 from fastcls._training import sizes
+from fastcls._training.basis import Basis
 
 
 class Summary(NamedTuple):
@@ -38,6 +39,9 @@ class Shards(Protocol):
 
     def recoded(self, codes: ndarray) -> "Shards":
         """The same rows, with each class c renumbered to codes[c]."""
+
+    def rebased(self, basis: Basis) -> "Shards":
+        """A copy of the rows, in another basis."""
 
 
 class Shard:
@@ -71,6 +75,11 @@ class Shard:
     def recoded(self, codes: ndarray) -> "Shard":
         labels = codes[self.data.labels]
         return Shard(self.rows, labels, self.data.weights, self.threads, self.summary.is_sparse)
+
+    def rebased(self, basis: Basis) -> "Shard":
+        rows = basis.rows(self.rows)
+        data = self.data
+        return Shard(rows, data.labels, data.weights, self.threads, self.summary.is_sparse)
 
     def sum(self, task: Callable[[ndarray], Any], row_work: int, size: int) -> Any:
         """Σ task(row_ids) over runs of rows, which are cut alike for any number of threads.

@@ -1,5 +1,6 @@
 """What the estimators on Dask arrays do with their input. Only counts reach the client."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import dask
@@ -68,9 +69,9 @@ class Parts(NamedTuple):
     places: tuple[Place, ...]
     lenders: list[Delayed | None]  # the user's persisted chunks, which must stay counted
 
-    def converted(self, kind: type, *args: Any) -> "Parts":
-        """With kind(part, *args) on each part's worker."""
-        tasks = at_home(self.values, lambda part: delayed(kind)(part, *args))
+    def converted(self, make: Callable[..., Any], *args: Any) -> "Parts":
+        """With make(part, *args) on each part's worker."""
+        tasks = at_home(self.values, lambda part: delayed(make)(part, *args))
         return self._replace(values=list(persist(tasks)))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy, deepcopy
+from functools import partial
 from typing import Any, Self
 
 import dask
@@ -12,6 +13,7 @@ from numpy import ndarray
 from fastcls._docs import documented
 from fastcls._runtime import blas
 from fastcls._runtime.pool import thread_count
+from fastcls._training.basis import Basis
 from fastcls._training.shard import Shard, Summary
 from fastcls.distributed._base import Distributed, Part, Parts
 from fastcls.distributed._chunks import chunks, joined
@@ -32,6 +34,13 @@ class _Examples:
 
     def __sizeof__(self) -> int:
         return self.own_bytes
+
+
+def _rebased(part: _Examples, basis: Basis) -> _Examples:
+    new = copy(part)
+    new.rows = basis.rows(part.rows)
+    new.own_bytes = new.rows.nbytes
+    return new
 
 
 class _Sum:
@@ -65,6 +74,12 @@ class _Shards:
     def recoded(self, codes: ndarray) -> "_Shards":
         shards = copy(self)
         shards.codes = codes
+        return shards
+
+    def rebased(self, basis: Basis) -> "_Shards":
+        shards = copy(self)
+        shards.parts = self.parts.converted(partial(_rebased, basis=basis))
+        shards.summary = self.summary._replace(dtype=np.dtype(np.float64))
         return shards
 
     def total(self, function: Callable[..., Any], *args: Any) -> Any:

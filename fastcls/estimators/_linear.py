@@ -5,9 +5,10 @@ from typing import Any, ClassVar
 
 from fastcls._docs import documented
 from fastcls._kernels.losses import SOFTMAX, Loss
+from fastcls._ops.checks import LARGEST
 from fastcls._ops.penalty import reg_for
 from fastcls.estimators import _argmax
-from fastcls.estimators._base import NOT_NEGATIVE, POSITIVE
+from fastcls.estimators._base import NOT_NEGATIVE
 from fastcls.estimators._linear_base import Linear
 from fastcls.estimators._sklearn_private import Interval
 
@@ -46,7 +47,7 @@ class LinearSVMClassifier(Linear):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **Linear._parameter_constraints,
-        "delta": [POSITIVE],
+        "delta": [Interval(Real, 0, LARGEST, closed="right")],
         "reg": [NOT_NEGATIVE],
         "C": [_C_RANGE, None],
         "warm_start": ["boolean"],

@@ -11,7 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastcls._docs import documented
 from fastcls._kernels.losses import Loss
-from fastcls._ops.checks import as_parameter, check_memory
+from fastcls._ops.checks import as_parameter, check_learned, check_memory
+from fastcls._ops.penalty import check_reg
 from fastcls._ops.sparse import Matrix, SparseRows
 from fastcls._runtime import blas
 from fastcls._runtime.pool import blocks
@@ -40,6 +41,9 @@ class Linear(ArgmaxClassifier):
         "batch_size": [COUNT],
         "random_state": ["random_state"],
     }
+
+    coef_: ndarray
+    intercept_: ndarray
 
     @property
     def _loss(self) -> Loss:
@@ -132,6 +136,7 @@ class Linear(ArgmaxClassifier):
         return np.vstack([-weights, weights]) / 2 if len(weights) == 1 else weights
 
     def _fit_shards(self, shards: Shards, reg: float) -> Self:
+        check_reg(reg)
         total = self.max_iter if self.solver == "sgd" else 1
         with blas.single_threaded(), self._progress("Fitting", total) as progress:
             path = self._path(shards, self._start())
@@ -154,9 +159,15 @@ class Linear(ArgmaxClassifier):
         return full_batch_path(*problem)
 
     def _complaint(self, fit: Fit) -> str:
+        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        if fit.coarse_column is not None:
+            return (
+                f"{fit.complaint} Column {names[fit.coarse_column]!r} is too large for float64 "
+                "weights to follow its small differences: subtract its mean, or the column that "
+                "it nearly equals."
+            )
         if not fit.wild_columns:
             return fit.complaint
-        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
         shown = ", ".join(repr(names[column]) for column in fit.wild_columns[:_NAMED_COLUMNS])
         return (
             f"{fit.complaint} A likely cause is a wild value, far from all the others, in column "
@@ -165,6 +176,7 @@ class Linear(ArgmaxClassifier):
 
     def _keep(self, fit: Fit) -> Self:
         weights = _as_outputs(fit.weights)
+        check_learned([weights])
         self.coef_ = weights[:, :-1].copy()
         self.intercept_ = weights[:, -1].copy()
         self.loss_curve_ = fit.curve

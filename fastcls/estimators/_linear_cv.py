@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from fastcls._docs import documented
 from fastcls._ops.checks import as_non_negative, as_sample_weights
 from fastcls._ops.maps import is_large_map
+from fastcls._ops.penalty import check_reg
 from fastcls._runtime import blas
 from fastcls._runtime.pool import parallel_map
 from fastcls._runtime.progress import QUIET, Progress
@@ -80,6 +81,7 @@ class _ChosenReg(Linear, CrossValidated):
             regs = [as_non_negative(reg, "Each of regs") for reg in np.ravel(self.regs)]
             if not regs:
                 raise ValueError("regs is empty: give some values, or a count of them.")
+            check_reg(max(regs))
             return regs
         used = sample_weight[sample_weight > 0]
         are_copies = not (used % 1).any() and used.mean() <= _MOST_COPIES

@@ -10,7 +10,7 @@ from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
 from fastcls._docs import documented
-from fastcls._ops.checks import as_matrix, as_sample_weights
+from fastcls._ops.checks import as_matrix, as_sample_weights, check_learned
 from fastcls._runtime import blas
 from fastcls._solvers import net
 from fastcls._training.losses import as_net
@@ -189,6 +189,7 @@ class TwoLayerNetClassifier(ArgmaxClassifier):
 
         with blas.single_threaded(), self._progress("Training", self.max_iter) as progress:
             fit = net.train(settings, shard, validation, len(self.classes_), rng, progress)
+        check_learned(list(fit.params.values()))
         self.params_ = fit.params
         self.n_iter_ = len(fit.curve)
         self.loss_curve_ = fit.curve

@@ -16,7 +16,8 @@ def test_moments_and_class_means_equal_numpys(rng, dtype, width):
     assert_allclose(features.centre, mean)
     assert_allclose(features.variances, np.average((X - mean) ** 2, 0, weights))
     assert_allclose(features.class_shares, np.bincount(y, weights) / weights.sum())
-    assert_allclose(features.class_means, [np.average(X, 0, weights * (y == c)) for c in range(3)])
+    class_means = [np.average(X, 0, weights * (y == c)) for c in range(3)]
+    assert_allclose(features.centre + features.class_means, class_means)
 
 
 @pytest.mark.parametrize("cells", [[1e5], [-1e12, 1e12], [1e30, 1e15, 1e5], [6e11, 4e10, 1e5]])
@@ -27,7 +28,7 @@ def test_wild_cells_are_left_out_of_their_column(rng, cells):
     assert features.wild_columns.tolist() == [17]
     assert_allclose(features.centre[17], X[tame, 17].mean())
     assert_allclose(features.variances[17], X[tame, 17].var())
-    assert_allclose(features.class_means[0], X[tame][y[tame] == 0].mean(axis=0))
+    assert_allclose(features.centre + features.class_means[0], X[tame][y[tame] == 0].mean(axis=0))
 
 
 def test_heavy_tails_rare_marks_and_dark_pixels_are_not_wild(rng):
