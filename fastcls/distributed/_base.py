@@ -9,13 +9,21 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 from distributed import futures_of
 from numpy import ndarray
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcls._docs import documented
 from fastcls._ops.checks import as_weights, check_some_weight
 from fastcls._ops.sparse import is_sparse, row_cells, unwrapped
 from fastcls._runtime.pool import thread_count
-from fastcls.distributed._chunks import Place, as_chunked_rows, chunks, chunks_beside
+from fastcls.distributed._chunks import (
+    Place,
+    as_chunked_rows,
+    chunks,
+    chunks_beside,
+    with_known_chunks,
+)
+from fastcls.distributed._origins import is_frame
 from fastcls.distributed._pairing import paired
 from fastcls.distributed._tasks import at_home, compute, persist
 from fastcls.estimators._classifier import Classifier, as_labels
@@ -82,7 +90,11 @@ class Distributed(Classifier):
 
         {score}
         """
-        return super().score(*paired(X, y, sample_weight))
+        X, *given = paired(X, y, sample_weight)
+        given = [with_known_chunks(each) if is_frame(each) else each for each in given]
+        # In one run, since a task that loads rows with their labels may shuffle them.
+        predicted, y, sample_weight = compute(self.predict(X), *given, optimize_graph=False)
+        return float(accuracy_score(as_labels(y), predicted, sample_weight=sample_weight))
 
     def _training_parts(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Parts, Tally]:
         """Check the data on the workers and keep it there; note the features and classes."""

@@ -10,6 +10,7 @@ from dask.delayed import Delayed, delayed
 
 from fastcls._ops.checks import as_matrix, as_numbers, as_rows, as_values, check_finite
 from fastcls._ops.sparse import Matrix, is_sparse, unwrapped
+from fastcls.distributed._origins import is_frame
 
 
 class Place(NamedTuple):
@@ -43,7 +44,7 @@ def as_chunked_rows(values: Any) -> da.Array:
     """X as a Dask array that is cut along its rows alone."""
     if is_sparse(values):  # as one chunk, since it is in one memory already
         return da.from_array(unwrapped(as_matrix(values, "X")), -1, name=False, asarray=False)
-    X = _with_known_chunks(values if is_dask_collection(values) else as_numbers(values, "X"))
+    X = with_known_chunks(values if is_dask_collection(values) else as_numbers(values, "X"))
     if X.ndim < 2 or not X.size:
         as_rows(np.broadcast_to(0, X.shape), "X")  # raises the usual error for this shape
     if any(n > 1 for n in X.numblocks[1:]):
@@ -54,7 +55,7 @@ def as_chunked_rows(values: Any) -> da.Array:
 def chunks(X: da.Array) -> list[Chunk]:
     """The chunks that have rows."""
     values = X.to_delayed(optimize_graph=False).ravel()  # which keeps hold of persisted chunks
-    starts = np.cumsum([0, *X.chunks[0]]).tolist()
+    starts = np.cumsum([0, *X.chunks[0]], dtype=np.int64).tolist()
     found = []
     for start, n_rows, value in zip(starts, X.chunks[0], values):
         if n_rows:
@@ -65,7 +66,7 @@ def chunks(X: da.Array) -> list[Chunk]:
 
 def chunks_beside(X: da.Array, values: Any, name: str) -> list[Delayed]:
     """One value for each row of X, cut as X is."""
-    column = _with_known_chunks(values)
+    column = with_known_chunks(values)
     if column.shape not in [X.shape[:1], (len(X), 1)]:
         raise ValueError(f"X has {len(X)} rows, but {name} has shape {column.shape}.")
     lengths = tuple(length for length in X.chunks[0] if length)
@@ -79,8 +80,8 @@ def joined(pieces: Iterable[tuple[Chunk, Delayed]], like: np.ndarray) -> da.Arra
     )
 
 
-def _with_known_chunks(values: Any) -> da.Array:
-    if hasattr(values, "map_partitions"):  # to_dask_array would make objects of nullable integers
+def with_known_chunks(values: Any) -> da.Array:
+    if is_frame(values):  # to_dask_array would make objects of nullable integers
         values = values.map_partitions(np.asarray)
     if not isinstance(values, da.Array):
         values = np.asarray(values)

@@ -36,7 +36,7 @@ class _Points:
     """A part that is ready to be searched, on its worker."""
 
     def __init__(self, part: Part, classes: ndarray, *options: Any) -> None:
-        row_ids = part.start + np.arange(len(part.rows))
+        row_ids = part.start + np.arange(len(part.rows), dtype=np.int64)
         self.tags = row_ids * len(classes) + np.searchsorted(classes, part.labels)
         self.index = Index(part.rows, *options)
         self.own_bytes = part.own_bytes
@@ -175,7 +175,7 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
             for x in spans:
                 own = None
                 if X is None:
-                    own = delayed(np.arange)(x.place.shape[0]) + x.place.start
+                    own = delayed(np.arange)(x.place.shape[0], dtype=np.int64) + x.place.start
                 tasks.append(task(x.rows(), own))
             columns = ([each[i] for each in tasks] for i in range(len(likes)))
             return tuple(joined(zip(spans, pieces), like) for pieces, like in zip(columns, likes))

@@ -1,70 +1,109 @@
-"""Keeps rows, labels and weights paired through a shuffle.
+"""Pairs the rows of X with their labels and weights, where that can be shown to be right.
 
-A shuffled, merged or sorted Dask DataFrame puts the rows of a partition in another order each time
-that it is computed. So its columns must be computed together, and only once.
+Dask optimises each column of a DataFrame apart: it may cut it into other partitions, and gives it
+a shuffle of its own. So two columns of one frame need not come in one order.
 """
 
-import warnings
-from operator import itemgetter
 from typing import Any
 
 import dask
 import numpy as np
 
-# The tasks that send rows off in no fixed order: through the disk, or between workers.
-_SHUFFLES = "diskshuffle", "shuffle-transfer", "hash-join-transfer"
+from fastcls.distributed._chunks import with_known_chunks
+from fastcls.distributed._origins import Kind, Origin, computed_once, is_frame, origins
+from fastcls.distributed._tasks import compute
+
+_REFUSAL = (
+    "Dask may give the rows of X in another order than their labels or weights: they went apart "
+    "before a step such as a shuffle, merge, filter, map_partitions or persist, or were made "
+    "into arrays apart. Keep them in one DataFrame through every step, and pass its columns as "
+    'they are: fit(frame[features], frame["label"]). To keep it in memory, persist the whole frame.'
+)
 
 
 def paired(*inputs: Any) -> list[Any]:
-    """The inputs, persisted together if a shuffle lies behind any. Some may be None or scalars."""
+    """The inputs, in forms whose rows are sure to be in one order. Some may be None or scalars."""
     places = [i for i, each in enumerate(inputs) if each is not None and not np.isscalar(each)]
     columns = [inputs[i] for i in places]
-    counts = {len(_shuffles(column)) for column in columns}
-    if counts == {0}:
-        return list(inputs)
-    are_frames = all(hasattr(column, "map_partitions") for column in columns)
-    if are_frames and len({column.npartitions for column in columns}) == 1:
-        shuffles, columns = _persist_frames(columns)
+    found = [origins(column) for column in columns]
+    if len(set(found)) == 1:
+        columns = _on_one_run(columns, found[0])
     else:
-        shuffles = set().union(*map(_shuffles, columns))
-        columns = list(dask.persist(*columns, optimize_graph=False, traverse=False))
-    if counts != {len(shuffles)}:
-        warnings.warn(
-            "X and its labels or weights come from separate runs of a Dask shuffle, so their rows "
-            "may be in different orders. Pass columns of one DataFrame, or persist() it first.",
-            stacklevel=5,
-        )
+        columns = _matched_by_index(columns, found)
     fixed = dict(zip(places, columns))
     return [fixed.get(i, each) for i, each in enumerate(inputs)]
 
 
-def _persist_frames(frames: list[Any]) -> tuple[set[str], list[Any]]:
-    """As one expression. Dask would otherwise give each its own shuffle, of just its columns."""
-    import dask.dataframe as dd
+def _on_one_run(columns: list[Any], shared: frozenset[Origin]) -> list[Any]:
+    """Rows that have the same origins are in the same order, if each origin is computed once."""
+    lazy = [origin for origin in shared if origin.kind is not Kind.PERSISTED]
+    if not lazy:
+        return columns
+    if not is_frame(columns[0]):
+        return list(dask.persist(*columns, optimize_graph=False, traverse=False))
+    earliest = min(lazy, key=lambda origin: origin.n_steps)  # since another may build on it
+    return paired(*computed_once(columns, earliest))
 
-    joint = dd.map_partitions(
-        _together,
-        *frames,
-        meta=(None, object),
-        align_dataframes=False,
-        enforce_metadata=False,
-        transform_divisions=False,
-    )
-    kept = joint.persist(fuse=False)  # fusion loses tasks where a column's mean is broadcast
-    return _shuffles(joint), [
-        kept.map_partitions(itemgetter(i), meta=frame._meta, enforce_metadata=False)
-        for i, frame in enumerate(frames)
+
+def _matched_by_index(columns: list[Any], found: list[frozenset[Origin]]) -> list[Any]:
+    """Rows of different origins are the same rows if their indexes say so."""
+    kinds = [{origin.kind for origin in each} for each in found]
+    if any(Kind.MOVED in each for each in kinds) and not all(map(_has_index, columns)):
+        raise ValueError(_REFUSAL)
+    if any(each and not is_frame(column) for column, each in zip(columns, kinds)):
+        raise ValueError(_REFUSAL)
+    columns = [
+        column.persist(fuse=False) if Kind.MOVED in each else column
+        for column, each in zip(columns, kinds)
     ]
+    for column, each in zip(columns, kinds):
+        if each - {Kind.FILTERED} and not _index_names_each_row(column):
+            raise ValueError(_REFUSAL)
+    if not _have_one_index(list(filter(_has_index, columns))):
+        raise ValueError(_REFUSAL)
+    return columns
 
 
-def _together(*partitions: Any) -> tuple:
-    return partitions
+def _has_index(values: Any) -> bool:
+    return is_frame(values) or hasattr(values, "iloc")
 
 
-def _shuffles(collection: Any) -> set[str]:
-    if not dask.is_dask_collection(collection):
-        return set()
-    if hasattr(collection, "map_partitions"):
-        collection = collection.optimize()
-    names = {key[0] for key in collection.__dask_graph__() if isinstance(key, tuple)}
-    return {name for name in names if str(name).startswith(_SHUFFLES)}
+def _index_names_each_row(frame: Any) -> bool:
+    """Whether it rises throughout. A merge or a file of text numbers each partition from 0."""
+    partitions = frame.to_delayed(optimize_graph=False)
+    each_rises, ends = zip(*compute(*map(dask.delayed(_outline), partitions)))
+    if len(ends) == 1 and ends[0].dtype.kind == "i" and 0 in ends[0]:
+        return False
+    return all(each_rises) and _rises(ends[0].append(list(ends[1:])))
+
+
+def _outline(partition: Any) -> tuple[bool, Any]:
+    """Whether its index rises, and the first and last of it."""
+    index = partition.index
+    return _rises(index), index[[0, -1]] if len(index) > 1 else index
+
+
+def _rises(index: Any) -> bool:
+    return index.is_monotonic_increasing and index.is_unique
+
+
+def _have_one_index(frames: list[Any]) -> bool:
+    if len(frames) < 2:
+        return True
+    first, *others = map(_hashed_index, frames)
+    if any(len(other) != len(first) for other in others):
+        return False
+    return all(compute(*((other == first).all() for other in others)))
+
+
+def _hashed_index(frame: Any) -> Any:
+    """As an array, so that frames compare however they are partitioned."""
+    if is_frame(frame):
+        return with_known_chunks(frame.map_partitions(_hashes, meta=(None, np.uint64)))
+    return with_known_chunks(_hashes(frame))
+
+
+def _hashes(partition: Any) -> Any:
+    from pandas.util import hash_pandas_object
+
+    return hash_pandas_object(partition.index)

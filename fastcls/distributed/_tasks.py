@@ -51,9 +51,9 @@ def _allowing_large_graphs() -> Iterator[None]:
                 _settings.close()
 
 
-def compute(*tasks: Any) -> tuple:
+def compute(*tasks: Any, optimize_graph: bool = True) -> tuple:
     with _explaining_a_loss(), _allowing_large_graphs():
-        return dask.compute(*tasks)
+        return dask.compute(*tasks, optimize_graph=optimize_graph)
 
 
 def persist(tasks: Iterable[Delayed]) -> tuple[Delayed, ...]:

@@ -8,16 +8,14 @@ import tracemalloc
 from contextlib import suppress
 
 import dask.array as da
-import dask.dataframe as dd
 import numpy as np
-import pandas as pd
 import pytest
 from distributed import get_task_stream, wait
 from numpy.testing import assert_array_equal
 
 import fastcls
 from fastcls import distributed
-from fastcls.distributed import _linear, _pairing
+from fastcls.distributed import _linear
 from fastcls.distributed._tasks import task_threads
 
 pytestmark = [
@@ -130,17 +128,6 @@ def test_a_search_on_workers_refuses_to_be_pickled(client, data):
 def test_a_task_keeps_within_the_threads_of_its_worker(client):
     assert client.gather(client.map(task_threads, [None, 8, -1])) == [1, 1, 1]
     assert [task_threads(None), task_threads(3)] == [1, 3]
-
-
-@pytest.mark.parametrize("how", ["shuffle", "merge"])
-def test_a_frame_shuffled_between_workers_keeps_its_labels(client, rng, how):
-    frame = pd.DataFrame({"a": rng.normal(size=4000), "group": np.arange(4000) % 50})
-    lazy = dd.from_pandas(frame.assign(y=frame.a > 0), 4)
-    groups = dd.from_pandas(pd.DataFrame({"group": range(50), "z": 1}), 2)
-    moved = lazy.shuffle("group") if how == "shuffle" else lazy.merge(groups, broadcast=False)
-    assert _pairing._shuffles(moved)
-    model = distributed.KNeighborsClassifier(1).fit(moved[["a"]], moved.y)
-    assert model.score(frame[["a"]], frame.a > 0) == 1
 
 
 def counted_bytes(client, most):

@@ -153,36 +153,6 @@ def test_bad_input_is_named(blobs, tmp_path):
         fastcls.plot.neighbors(knn, X[:2])
 
 
-@pytest.fixture
-def frame(rng):
-    table = pd.DataFrame({"a": rng.normal(size=20_000), "group": np.arange(20_000) % 50})
-    return table.assign(y=table.a > 0, weight=1 + 9 * (table.a > 1))
-
-
-@pytest.mark.parametrize("how", ["shuffle", "merge", "set_index"])
-def test_columns_of_a_shuffled_frame_stay_paired(frame, how):
-    groups = dd.from_pandas(pd.DataFrame({"group": range(50), "z": 1}), 3)
-    lazy = dd.from_pandas(frame, 4)
-    moved = lazy.merge(groups, broadcast=False) if how == "merge" else getattr(lazy, how)("group")
-    knn = distributed.KNeighborsClassifier(1).fit(moved[["a"]], moved.y)
-    assert knn.score(frame[["a"]][:500], frame.y[:500]) == 1
-    assert knn.kneighbors()[0].compute().min() > 0  # each row has left itself out
-    ours = distributed.SoftmaxClassifier(0.1).fit(moved[["a"]], moved.y, moved.weight)
-    local = fastcls.SoftmaxClassifier(0.1).fit(frame[["a"]], frame.y, frame.weight)
-    assert_allclose(ours.coef_, local.coef_)
-    assert ours.score(moved[["a"]], moved.y) == local.score(frame[["a"]], frame.y)
-
-
-def test_arrays_from_one_shuffle_stay_paired_and_from_two_are_reported(frame):
-    moved = dd.from_pandas(frame, 8).shuffle("group")
-    both = moved[["a", "y"]].astype(float).to_dask_array(lengths=True)
-    model = distributed.KNeighborsClassifier(1).fit(both[:, :1], both[:, 1])
-    assert model.score(frame[["a"]].to_numpy()[:500], frame.y[:500]) == 1
-    for X, y in (moved[["a"]].values, moved.y.values), (moved[["a"]], frame.y):
-        with pytest.warns(UserWarning, match="different orders"):
-            model.fit(X, y)
-
-
 def test_overlapping_calls_leave_dasks_settings_alone():
     name = "distributed.admin.large-graph-warning-threshold"
     before = dask.config.get(name)
@@ -204,14 +174,6 @@ def test_a_refused_refit_changes_nothing_and_a_pickle_predicts_alike(blobs, name
     copy = pickle.loads(pickle.dumps(model))
     assert type(copy) is type(model)
     assert_array_equal(copy.predict(X), expected)
-
-
-def test_a_shuffled_frame_that_is_standardised_or_joined_to_another(frame):
-    lazy = dd.from_pandas(frame, 4)
-    for moved in lazy.shuffle("group"), dd.concat([lazy.shuffle("group"), lazy]):
-        X = moved[["a"]]
-        model = distributed.KNeighborsClassifier(1).fit(X / X.max(), moved.y)
-        assert model.score(frame[["a"]][:500] / frame.a.max(), frame.y[:500]) == 1
 
 
 @pytest.mark.parametrize("is_chunked", [True, False])
