@@ -6,20 +6,35 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+from fastcls._runtime import cgroups
 
 
 def available() -> float:
     """In bytes. Infinite on Windows, which refuses what it cannot give."""
-    amounts = [math.inf]
+    amounts = [cgroups.free_memory()]
     with suppress(AttributeError, ValueError, OSError):
         amounts.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(OSError):
-        if found := re.search(r"MemAvailable:\s*(\d+) kB", Path("/proc/meminfo").read_text()):
-            amounts.append(1024 * int(found[1]))
-    for name in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # the file says "max" if there is no limit
-            resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
-            resident = resident_pages * os.sysconf("SC_PAGE_SIZE")
-            amounts.append(int(Path(name).read_text()) - resident)
+    with suppress(OSError, KeyError):
+        amounts.append(_sizes("/proc/meminfo")["MemAvailable"])
+    with suppress(OSError, KeyError):
+        amounts.append(_left_by_ulimit())
+    return max(min(amounts), 0)
+
+
+def _left_by_ulimit() -> float:
+    """Under `ulimit -v` and `ulimit -d`, which limit the addresses that are taken, used or not."""
+    taken = _sizes("/proc/self/status")
+    import resource  # which Windows lacks, as it does that file
+
+    amounts = [math.inf]
+    for kind, name in (resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData"):
+        limit, _ = resource.getrlimit(kind)
+        if limit != resource.RLIM_INFINITY:
+            amounts.append(limit - taken[name])
     return min(amounts)
+
+
+def _sizes(path: str) -> dict[str, int]:
+    """In bytes, from one of Linux's lists of sizes."""
+    entries = re.findall(rb"^(\w+):\s*(\d+) kB$", Path(path).read_bytes(), re.MULTILINE)
+    return {name.decode(): 1024 * int(size) for name, size in entries}

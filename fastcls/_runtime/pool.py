@@ -9,10 +9,11 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
 
-from fastcls._runtime import blas
+from fastcls._runtime import blas, cgroups, forks
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -36,7 +37,17 @@ if hasattr(os, "register_at_fork"):
 
 
 def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    n_assigned = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    return _cores_within_quota(n_assigned)
+
+
+@cache
+def _cores_within_quota(n_assigned: int | None) -> int:
+    """Reading the quotas takes as long as a small search, so only a new affinity renews this."""
+    with forks.importing():
+        from joblib import cpu_count
+
+    return int(min(cpu_count(), cgroups.cpu_quota()))
 
 
 def thread_count(n_jobs: int | None) -> int:
