@@ -6,15 +6,17 @@ from llvmlite import ir as llvm
 from numba import from_dtype, types
 
 from fastcls._runtime.numba_private import cgutils
-from fastcls._simd import ir
+from fastcls._simd import cpu, ir
 from fastcls._simd.ir import I8, I16, I32, I64, Builder, Value
 from fastcls._simd.storage import CACHE_LINE, HALF
 from fastcls._simd.vector import Vector, emitter
 
 # From float16 to float32.
 _HALF_SHIFT = I32(23 - 10)  # the difference of their fractions' bits
-_HALF_FIELDS = I32(~0x70000000)  # all but the three bits that the sign's extension has filled
-_HALF_REBIAS = 2.0 ** (127 - 15)  # the difference of their exponents' biases
+_HALF_FIELDS = I32(0x7FFF << 13)  # the exponent and the fraction, once they are shifted
+_HALF_REBIAS = I32((127 - 15) << 23)  # the difference of their exponents' biases
+_LEAST_NORMAL_HALF = 2.0**-14
+_SIGN = I32(-(2**31))
 
 
 def address_of(context: Any, builder: Builder, kind: Any, array: Value, index: Value) -> Value:
@@ -33,13 +35,22 @@ def _read(context: Any, builder: Builder, pointer: Value, stored: Any, vector: V
 
 
 def _decode_half(builder: Builder, bits: Value) -> Value:
-    """Move the fields to their float32 places and rebias the exponent: exact if finite."""
+    """Exact if finite. No step makes a denormal, which another library may have set to flush."""
     lanes = bits.type.count
-    single = llvm.FloatType()
-    moved = builder.shl(ir.convert(builder, bits, I32), ir.splat(builder, _HALF_SHIFT, lanes))
+    singles = llvm.VectorType(llvm.FloatType(), lanes)
+    if "f16c" in cpu.FEATURES:
+        halves = builder.bitcast(bits, llvm.VectorType(llvm.HalfType(), lanes))
+        return builder.fpext(halves, singles)
+    words = ir.convert(builder, bits, I32)
+    moved = builder.shl(words, ir.splat(builder, _HALF_SHIFT, lanes))
     fields = builder.and_(moved, ir.splat(builder, _HALF_FIELDS, lanes))
-    unbiased = builder.bitcast(fields, llvm.VectorType(single, lanes))
-    return builder.fmul(unbiased, ir.splat(builder, single(_HALF_REBIAS), lanes))
+    normal = builder.bitcast(builder.add(fields, ir.splat(builder, _HALF_REBIAS, lanes)), singles)
+    # A denormal half has no leading 1, and an exponent one higher than its field says.
+    leading_one = ir.splat(builder, singles.element(_LEAST_NORMAL_HALF), lanes)
+    denormal = builder.fsub(builder.fadd(normal, normal), leading_one)
+    size = builder.select(builder.fcmp_ordered("<", denormal, normal), denormal, normal)
+    sign = builder.and_(words, ir.splat(builder, _SIGN, lanes))
+    return builder.bitcast(builder.or_(builder.bitcast(size, words.type), sign), singles)
 
 
 @emitter
