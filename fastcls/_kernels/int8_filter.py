@@ -11,7 +11,7 @@ from numpy import float32, float64, int32, int64, ndarray, uint64
 
 from fastcls._kernels.coarse import FAR, MARGIN, CoarsePoints, CoarseQueries
 from fastcls._kernels.codes import Codes
-from fastcls._kernels.shortlist import Shortlists, admit
+from fastcls._kernels.shortlist import ROOM, Shortlists, admit
 from fastcls._runtime.jit import inline, jit
 from fastcls._simd.codes import STEP, code_dot, code_tile
 from fastcls._simd.memory import load, prefetch, stack_array, store
@@ -20,7 +20,8 @@ from fastcls._simd.vector import multiply_add, pop_lane, true_lanes
 
 _ROWS = STEP.rows
 _COLUMNS = STEP.columns
-BLOCK = 32 * _ROWS  # points that each panel meets in turn. Their fine codes stay in cache meanwhile
+# The points that each panel meets in turn. Their fine codes stay in cache, and all may be listed.
+BLOCK = min(32, ROOM // _ROWS) * _ROWS
 _FIRST_BLOCK = 2 * _ROWS  # the limits are renewed between blocks, and at first they fall fast
 _PANELS_TO_PREFETCH = 8  # with fewer, most of the fine codes are never read
 _TWO_COLUMNS = 2 * _COLUMNS

@@ -21,6 +21,7 @@ from fastcls._simd.memory import prefetch
 from fastcls._simd.storage import CACHE_LINE
 
 ENTRY = np.dtype([("lower", np.float64), ("upper", np.float64), ("point", np.int64)], align=True)
+ROOM = 256  # the most points that a kernel may list for a query between two calls of make_room
 _FETCHED_BYTES = 4096  # of a row. By then the CPU's own prefetcher has taken over
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.limits import room_for
-from fastcls._kernels.shortlist import ENTRY, Shortlists, make_room, settle_kernel
+from fastcls._kernels.shortlist import ENTRY, ROOM, Shortlists, make_room, settle_kernel
 from fastcls._ops.arrays import round_up
 from fastcls._runtime.pool import checkpoint
 from fastcls._search.batches import Batch
@@ -14,7 +14,6 @@ from fastcls._search.driver import segments
 from fastcls._search.rows import EXACT_COST, Rows, widened
 from fastcls._simd.cpu import PANEL
 
-ROOM = 256  # the most points that a kernel may list for a query between two calls of make_room
 _LISTED_PER_RESULT = 4  # a list's room, which is enough unless the bounds are loose
 
 

@@ -4,10 +4,11 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._kernels.float_filter import list_points_kernel
+from fastcls._kernels.shortlist import ROOM
 from fastcls._ops.arrays import aligned_zeros, frozen
 from fastcls._runtime.once import lazy
 from fastcls._search import sizes
-from fastcls._search.candidates import ROOM, Candidates
+from fastcls._search.candidates import Candidates
 from fastcls._search.copies import Copies
 from fastcls._search.filters import Filter
 from fastcls._search.packing import pack

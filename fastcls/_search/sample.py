@@ -21,7 +21,7 @@ def draw(n_rows: int, count: int) -> ndarray:
     stride = int(n_rows / _GOLDEN_RATIO)
     while math.gcd(stride, n_rows) > 1:
         stride += 1
-    return np.arange(1, min(count, n_rows) + 1) * stride % n_rows
+    return np.arange(1, min(count, n_rows) + 1, dtype=np.int64) * stride % n_rows
 
 
 def sample_size(n_rows: int, width: int) -> int:

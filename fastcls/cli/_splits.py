@@ -10,7 +10,8 @@ def hold_out(y: ndarray, share: float) -> Split:
     """Hold out the same share, a half at most, of each class."""
     rows = _by_class(y)
     count = max(1, int(share * len(rows)))
-    middles = (2 * np.arange(count) + 1) * len(rows) // (2 * count)  # of so many equal stretches
+    stretches = np.arange(count, dtype=np.int64)  # of equal length
+    middles = (2 * stretches + 1) * len(rows) // (2 * count)
     return _apart(len(y), rows[middles])
 
 
