@@ -1,7 +1,9 @@
 """LIBSVM's text format: on each line a label, then index:value for each feature that is not 0."""
 
+import math
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +16,14 @@ SUFFIXES = (".libsvm", ".svm", ".svmlight")
 MOST_FEATURES = 2**26  # every model takes memory for each, however few are used
 _ROW = re.compile(rb"[-+]?[\d.]++(\s++qid:\d++)?(\s++\d++:[-+\d.eE]++)++\s*+(#.*)?")
 _LABEL_ALONE = re.compile(rb"([-+]?[\d.]++)?\s*+(#.*)?")  # or a comment, or a blank line
+_NUMBERING = re.compile(rb"^#.*\b(zero|one)-based", re.MULTILINE | re.IGNORECASE)  # scikit-learn's
 _SNIFFED_BYTES = 2**16  # enough to get past comments and empty rows
 _EXACT_INTEGERS = 2**53  # below this, float64 holds every whole number
 
 
 def is_libsvm(path: Path) -> bool:
     """These files are published under any name, so the first row with features decides."""
-    with path.open("rb") as file:
-        start = file.read(_SNIFFED_BYTES)
+    start = _start_of(path)
     if len(start) == _SNIFFED_BYTES:
         start = start.rpartition(b" ")[0]  # the last pair may be cut
     rows = (
@@ -45,15 +47,11 @@ def read(path: Path, request: Request) -> Dataset:
     if not np.isfinite(X.data).all() or not np.isfinite(y).all():
         raise ValueError(f"{path} contains NaN or infinity.")
 
-    first_index = min(int(X.indices.min()), 1)  # the format counts from 1, and scikit-learn from 0
-    if request.first_index is not None:
-        if first_index < request.first_index:
-            raise ValueError(f"{path} counts its features from 0, but the training rows from 1.")
-        first_index = request.first_index
+    first_index = _first_index(path, X, request)
     X = X[:, first_index:]
     notes = []
     if request.row_shape is not None:
-        width = int(np.prod(request.row_shape))
+        width = math.prod(request.row_shape)
         if X.shape[1] > width:
             notes.append(f"{path}: features past the training rows' {width:,} are ignored.")
         X.resize(X.shape[0], width)
@@ -61,3 +59,38 @@ def read(path: Path, request: Request) -> Dataset:
         y = y.astype(np.int64)
     labels = y if request.needs_labels else NO_LABELS
     return Dataset(X, labels, notes=tuple(notes), first_index=first_index)
+
+
+def _first_index(path: Path, X: Any, request: Request) -> int:
+    """The format counts features from 1, but scikit-learn writes them from 0."""
+    shown = _shown_first_index(path, X)
+    if shown == 0 and request.first_index == 1:
+        raise ValueError(
+            f"{path} counts its features from 0, but the training rows were read from 1. If they "
+            'count from 0 too, start their file with the line "# zero-based", and fit again.'
+        )
+    if shown is not None:
+        return shown
+    if request.first_index is not None:
+        return request.first_index
+    if request.row_shape is None:  # to train on. At worst a column of zeros is dropped
+        return 1
+    if X.indices.max() == math.prod(request.row_shape):  # which only a count from 1 can reach
+        return 1
+    raise ValueError(
+        f"{path} does not show whether its features count from 0, as scikit-learn writes them, or "
+        'from 1, as LIBSVM does. Start it with the line "# zero-based" or "# one-based".'
+    )
+
+
+def _shown_first_index(path: Path, X: Any) -> int | None:
+    if X.indices.min() == 0:
+        return 0
+    if comment := _NUMBERING.search(_start_of(path)):
+        return 0 if comment[1].lower() == b"zero" else 1
+    return None
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_SNIFFED_BYTES)

@@ -138,6 +138,30 @@ def test_new_libsvm_rows_are_numbered_and_cut_as_the_training_rows(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        ("# Column indices are zero-based\n1 1:5\n", [0, 5, 0]),
+        ("# One-based\r\n1 1:5\r\n", [5, 0, 0]),
+        ("1 0:4 1:5\n", [4, 5, 0]),
+        ("1 1:5 3:6\n", [5, 0, 6]),
+    ],
+)
+def test_libsvm_rows_that_show_their_numbering_to_a_model_that_has_none(tmp_path, text, row):
+    (tmp_path / "new").write_bytes(text.encode())
+    assert read("new", Request(row_shape=(3,))).X_train.toarray().tolist() == [row]
+
+
+def test_libsvm_rows_whose_numbering_is_in_doubt_are_refused(tmp_path):
+    (tmp_path / "new").write_text("1 1:5 2:6\n")
+    with pytest.raises(ValueError, match='Start it with the line "# zero-based" or'):
+        read("new", Request(row_shape=(3,)))
+    (tmp_path / "new").write_text("# zero-based\n1 1:5 2:6\n")
+    assert load("new").X_train.toarray().tolist() == [[0, 5, 6]]
+    with pytest.raises(ValueError, match="training rows were read from 1"):
+        read("new", Request(row_shape=(3,), first_index=1))
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [("1 1:2\n1 2:x\n", "not a LIBSVM file"), ("1 2000000000:1\n", "limit"), ("1 1:1e999", "NaN")],
 )
