@@ -62,11 +62,48 @@ def as_values(values: Any, name: str) -> Any:
     """An array of numbers in its own shape, or else a sparse matrix as it is."""
     if is_sparse(values) or isinstance(values, SparseRows):
         return values
+    if _is_sparse_frame(values):
+        return _frame_as_csc(values, name)
     return as_numbers(values, name)
+
+
+def _is_sparse_frame(values: Any) -> bool:
+    """Whether most of a DataFrame's columns are. If not, an array at most doubles its size."""
+    if not (hasattr(values, "iloc") and hasattr(values, "columns")):
+        return False
+    return 2 * sum(hasattr(dtype, "fill_value") for dtype in values.dtypes) > values.shape[1]
+
+
+def _frame_as_csc(frame: Any, name: str) -> Any:
+    """pandas' own `to_coo` takes no dense column, and reads any fill value as 0."""
+    from scipy.sparse import csc_array
+
+    cells = []
+    row_ids = []
+    for label, column in frame.items():
+        fill = getattr(column.dtype, "fill_value", None)
+        if isinstance(fill, float) and math.isnan(fill) and column.array.density < 1:
+            raise ValueError(
+                f"{name} contains NaN: it is the fill value of the sparse column {label!r}. "
+                f"If 0 is meant, pass {name}.fillna(0)."
+            )
+        if isinstance(fill, Real | np.bool_) and fill == 0:
+            cells.append(as_numbers(column.array.sp_values, name))
+            row_ids.append(column.array.sp_index.indices)
+        else:
+            values = as_numbers(column, name)
+            row_ids.append(np.flatnonzero(values))
+            cells.append(values[row_ids[-1]])
+    data = np.concatenate(cells)
+    if data.dtype == np.float16:  # which SciPy does not hold
+        data = data.astype(np.float32)
+    starts = np.cumsum([0, *map(len, cells)], dtype=np.int64)
+    return csc_array((data, np.concatenate(row_ids), starts), frame.shape)
 
 
 def as_matrix(values: Any, name: str) -> Matrix:
     """Rows that may be sparse."""
+    values = as_values(values, name)
     if isinstance(values, SparseRows):
         return values
     if not is_sparse(values):

@@ -75,7 +75,14 @@ class Index:
     ) -> Neighbors:
         collector = KNearest(len(queries), k)
         self.search(queries, collector, threads, progress)
+        if collector.indices[:, -1].min() < 0:
+            self._check_again(threads)
+            raise ValueError("The fitted X has changed since the fit: fit again.")
         return collector.result()
+
+    def _check_again(self, threads: int) -> None:
+        """The points are the user's own array, which may have been written to."""
+        check_finite(self.points, "The fitted X has changed since the fit, and", threads)
 
     def nearest_of(
         self, is_wanted: ndarray, queries: Matrix, k: int, own: ndarray | None, threads: int
@@ -105,7 +112,10 @@ class Index:
         """Large maps and sparse rows are searched a chunk at a time, and no chunk is kept."""
         check_widths(queries, "X", self.points, "the model")  # a thread may have refitted it
         are_dense = isinstance(queries, ndarray) and isinstance(self.points, ndarray)
-        if are_dense and uncompiled.takes_on(len(queries), *self.points.shape):
+        is_uncompiled = are_dense and uncompiled.takes_on(len(queries), *self.points.shape)
+        if is_uncompiled or self.points.size <= sizes.RECHECKED_VALUES:
+            self._check_again(threads)
+        if is_uncompiled:
             uncompiled.search(queries, self.points, self.metric, collector, progress)
             return
         _, driver = _compiled_modules()

@@ -12,6 +12,7 @@ PACKED_BYTES = 2**19  # that are encoded, and then interleaved
 ENCODED_VALUES = 2**19  # that are rounded to codes, and then projected
 ENCODED_ROWS = 2**14  # at most, since each also has its scale, square and slack
 FLOAT_BLOCK_VALUES = 2**16  # of the points, for each row of the float filter's tile
+RECHECKED_VALUES = 2**15  # so few points are checked for NaN at every search: some 10 µs
 MIRROR_ROWS = 128  # of a block of a symmetric matrix, which is read and written transposed
 MIRROR_COLUMNS = 256
 

@@ -16,6 +16,7 @@ from fastcls._search import sizes
 
 _NEARLY_ALL = 0.99  # of the vote, that the nearest neighbour takes if the vote is one-sided
 _MOST_QUERIES = 0.9  # the share of the queries for which it must do so
+_MANY_CLASSES = 10  # for each neighbour: sorting its label then costs less than their totals
 _LEAST_DISTANCE = 1e-149  # whose inverse is still an allowed weight
 
 
@@ -35,7 +36,7 @@ def knn_vote(labels: ArrayLike, n_classes: int, weights: ArrayLike | None = None
     if codes.ndim != 2:
         raise ValueError(f"labels must have shape (n, k), got {codes.shape}.")
     votes = None if weights is None else as_weights(weights, codes.shape, "weights").ravel()
-    cells = codes + int(n_classes) * np.arange(len(codes))[:, None]
+    cells = codes + int(n_classes) * np.arange(len(codes), dtype=np.int64)[:, None]
     totals = np.bincount(cells.ravel(), votes, len(codes) * int(n_classes))
     return totals.reshape(len(codes), -1).astype(np.float64, copy=False)
 
@@ -53,10 +54,28 @@ class Vote:
         self, distances: ndarray, codes: ndarray, weights: ndarray | None = None
     ) -> ndarray:
         best = np.empty(len(codes), np.int64)
-        for span in blocks(len(codes), sizes.VOTE_TOTALS // (len(self.classes) + codes.shape[1])):
-            some_weights = None if weights is None else weights[span]
-            best[span] = self.totals(distances[span], codes[span], some_weights).argmax(axis=1)
+        k = codes.shape[1]
+        n_totals = min(len(self.classes), _MANY_CLASSES * k)
+        for span in blocks(len(codes), sizes.VOTE_TOTALS // (n_totals + k)):
+            neighbors = distances[span], codes[span], None if weights is None else weights[span]
+            if n_totals == len(self.classes):
+                best[span] = self.totals(*neighbors).argmax(axis=1)
+            else:
+                best[span] = self._winners_among_neighbors(*neighbors)
         return self.classes[best]
+
+    def _winners_among_neighbors(
+        self, distances: ndarray, codes: ndarray, weights: ndarray | None
+    ) -> ndarray:
+        """With a total for each neighbour's class alone. The sums and the ties are the same."""
+        row_ids = np.arange(len(codes), dtype=np.int64)
+        candidates = np.sort(codes, axis=1)
+        offsets = len(self.classes) * row_ids[:, None]  # so that all rows make one sorted list
+        places = np.searchsorted((candidates + offsets).ravel(), codes + offsets) % codes.shape[1]
+        totals = knn_vote(places, codes.shape[1], self._votes(distances, weights))
+        totals *= self.class_weights[candidates]
+        _check_some_vote(totals)
+        return candidates[row_ids, totals.argmax(axis=1)]
 
     def shares(self, distances: ndarray, codes: ndarray, weights: ndarray | None = None) -> ndarray:
         totals = self.totals(distances, codes, weights)
@@ -82,16 +101,15 @@ class Vote:
         return bool(is_taken.sum() > _MOST_QUERIES * len(distances))
 
     def totals(self, distances: ndarray, codes: ndarray, weights: ndarray | None = None) -> ndarray:
-        if weights is None:
-            votes = self._weights(distances)
-        else:
-            votes = self._weighted_votes(distances, weights)
-        totals = knn_vote(codes, len(self.classes), votes) * self.class_weights
-        if not totals.any(axis=1).all():
-            raise ValueError("All neighbours of a row have weight 0: see weights and class_weight.")
+        totals = knn_vote(codes, len(self.classes), self._votes(distances, weights))
+        totals *= self.class_weights
+        _check_some_vote(totals)
         return totals
 
-    def _weighted_votes(self, distances: ndarray, weights: ndarray) -> ndarray:
+    def _votes(self, distances: ndarray, weights: ndarray | None) -> ndarray | None:
+        """Each neighbour's. None stands for one each."""
+        if weights is None:
+            return self._weights(distances)
         if not callable(self.rule):  # or a near row of weight 0 would crowd the others out
             distances = np.where(weights > 0, distances, np.inf)
         # Scaled by a power of two, the weights cannot overflow and ties stay ties.
@@ -111,3 +129,8 @@ class Vote:
                 inverse = 1 / np.maximum(distances, _LEAST_DISTANCE)
                 return np.where(nearest == 0, distances == 0, inverse)
         return None
+
+
+def _check_some_vote(totals: ndarray) -> None:
+    if not totals.any(axis=1).all():
+        raise ValueError("All neighbours of a row have weight 0: see weights and class_weight.")

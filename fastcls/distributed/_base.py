@@ -26,7 +26,7 @@ from fastcls.distributed._chunks import (
 from fastcls.distributed._origins import is_frame
 from fastcls.distributed._pairing import paired
 from fastcls.distributed._tasks import at_home, compute, persist
-from fastcls.estimators._classifier import Classifier, as_labels
+from fastcls.estimators._classifier import Classifier, as_labels, plain_labels
 
 
 class Tally(NamedTuple):
@@ -94,7 +94,7 @@ class Distributed(Classifier):
         given = [with_known_chunks(each) if is_frame(each) else each for each in given]
         # In one run, since a task that loads rows with their labels may shuffle them.
         predicted, y, sample_weight = compute(self.predict(X), *given, optimize_graph=False)
-        return float(accuracy_score(as_labels(y), predicted, sample_weight=sample_weight))
+        return float(accuracy_score(plain_labels(y), predicted, sample_weight=sample_weight))
 
     def _training_parts(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Parts, Tally]:
         """Check the data on the workers and keep it there; note the features and classes."""

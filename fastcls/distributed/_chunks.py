@@ -8,7 +8,7 @@ import numpy as np
 from dask import is_dask_collection
 from dask.delayed import Delayed, delayed
 
-from fastcls._ops.checks import as_matrix, as_numbers, as_rows, as_values, check_finite
+from fastcls._ops.checks import as_matrix, as_rows, as_values, check_finite
 from fastcls._ops.sparse import Matrix, is_sparse, unwrapped
 from fastcls.distributed._origins import is_frame
 
@@ -42,9 +42,11 @@ class Chunk(NamedTuple):
 
 def as_chunked_rows(values: Any) -> da.Array:
     """X as a Dask array that is cut along its rows alone."""
+    if not is_dask_collection(values):
+        values = as_values(values, "X")
     if is_sparse(values):  # as one chunk, since it is in one memory already
         return da.from_array(unwrapped(as_matrix(values, "X")), -1, name=False, asarray=False)
-    X = with_known_chunks(values if is_dask_collection(values) else as_numbers(values, "X"))
+    X = with_known_chunks(values)
     if X.ndim < 2 or not X.size:
         as_rows(np.broadcast_to(0, X.shape), "X")  # raises the usual error for this shape
     if any(n > 1 for n in X.numblocks[1:]):

@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import assert_all_finite, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from fastcls._docs import documented
 from fastcls._ops.checks import as_sample_weights
 from fastcls._ops.labels import class_weights
 from fastcls._ops.sparse import Matrix
@@ -26,6 +27,14 @@ class Classifier(ClassifierMixin, Estimator):
     }
 
     classes_: Any  # with several outputs, a list of each one's
+
+    @documented
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Measure the accuracy.
+
+        {score}
+        """
+        return super().score(X, plain_labels(y), sample_weight)
 
     def _check_call(self, y: Any) -> None:
         check_parameters(self)
@@ -101,10 +110,22 @@ def encoded(labels: ndarray) -> tuple[ndarray, ndarray]:
     return np.flatnonzero(is_class).astype(labels.dtype), (np.cumsum(is_class) - 1)[labels]
 
 
+def plain_labels(y: Any) -> Any:
+    """A pandas column in NumPy's own type. scikit-learn would take a nullable one to float64."""
+    if not hasattr(y, "isna") or (y.ndim == 2 and y.shape[1] != 1):
+        return y
+    is_missing = np.ravel(y.isna())
+    if is_missing.any():
+        raise ValueError(
+            f"y contains NaN or a missing label (the first bad row is {is_missing.argmax()})."
+        )
+    return np.asarray(y.iloc[:, 0])[:, None] if y.ndim == 2 else np.asarray(y)
+
+
 def as_labels(y: Any) -> ndarray:
     if _are_small_integers(y):
         return y
-    labels = column_or_1d(y, warn=True)
+    labels = column_or_1d(plain_labels(y), warn=True)
     assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
     return labels

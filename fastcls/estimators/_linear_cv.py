@@ -65,7 +65,7 @@ class _ChosenReg(Linear, CrossValidated):
         data = Labelled(rows, codes, as_sample_weights(sample_weight, len(rows)))
         shard = self._shard(rows, codes, self._row_weights(codes, data.weights))
         regs = self._first_regs(shard, data.weights)
-        folds = self._folds(rows, codes, groups)
+        folds = self._folds(data, groups)
         with blas.single_threaded():
             search = _Search(self, data, folds)
             search.try_regs(regs, "Choosing reg")
@@ -124,11 +124,13 @@ class _Search:
     def _fit_fold(self, regs: list[float], progress: Progress, fold: int) -> None:
         """From the largest reg down, starting at the nearest fit that there is."""
         model = self.model
-        rows, codes, weights = self.data
+        rows, codes, _ = self.data
         fits = self.fits[fold]
         train, _ = self.folds[fold]
-        counts = np.bincount(train, minlength=len(rows))
-        shard = model._shard(rows, codes, model._row_weights(codes, counts * weights))
+        if not len(train):
+            progress.advance(len(regs))
+            return
+        shard = model._shard(rows, codes, model._row_weights(codes, self.data.weights_in(train)))
         larger = [reg for reg in fits if reg > max(regs)]
         start = fits[min(larger)].weights if larger else model._start()
         path = model._path(shard, start)

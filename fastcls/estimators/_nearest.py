@@ -7,14 +7,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy import ndarray
-from scipy.sparse import csr_matrix
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastcls._docs import documented
 from fastcls._search.collectors import Ragged, WithinRadius
 from fastcls.estimators._base import COUNT
-from fastcls.estimators._neighbors_base import NeighborsBase, check_mode
+from fastcls.estimators._neighbors_base import Graph, NeighborsBase, check_mode
 from fastcls.estimators._sklearn_private import Interval, StrOptions, check_parameters
 from fastcls.estimators._state import all_or_nothing
 
@@ -140,7 +139,7 @@ class NearestNeighbors(_Unlabelled):
         radius: float | None = None,
         mode: str = "connectivity",
         sort_results: bool = False,
-    ) -> csr_matrix:
+    ) -> Graph:
         """Link each query to the training rows within the radius.
 
         Parameters
@@ -152,7 +151,7 @@ class NearestNeighbors(_Unlabelled):
 
         Returns
         -------
-        csr_matrix of shape (n_queries, n_samples)
+        csr_matrix or csr_array of shape (n_queries, n_samples)
             A row of links for each query.
         """
         check_mode(mode)
@@ -235,7 +234,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
         self.verbose = verbose
 
     @documented
-    def transform(self, X: Any) -> csr_matrix:
+    def transform(self, X: Any) -> Graph:
         """Link each row to its nearest training rows.
 
         Parameters
@@ -244,7 +243,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
 
         Returns
         -------
-        csr_matrix of shape (n_queries, n_samples)
+        csr_matrix or csr_array of shape (n_queries, n_samples)
             Each row's links are stored nearest first.
         """
         n_links = self.n_neighbors + 1 if self.mode == "distance" else self.n_neighbors

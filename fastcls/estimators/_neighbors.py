@@ -17,7 +17,7 @@ from fastcls._ops.sparse import Matrix, SparseRows
 from fastcls._runtime import forks
 from fastcls._search.vote import Vote
 from fastcls.estimators._base import POSITIVE
-from fastcls.estimators._classifier import Classifier, as_labels, encoded
+from fastcls.estimators._classifier import Classifier, as_labels, encoded, plain_labels
 from fastcls.estimators._neighbors_base import NeighborsBase
 from fastcls.estimators._sklearn_private import StrOptions
 from fastcls.estimators._state import all_or_nothing
@@ -152,7 +152,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         if not isinstance(getattr(self, "classes_", None), list):
             return super().score(X, y, sample_weight)
         predicted = self.predict(X)
-        y = np.asarray(y, object)
+        y = y.to_numpy(object) if hasattr(y, "iloc") else np.asarray(y, object)
         if y.shape != predicted.shape:
             raise ValueError(f"y must have shape {predicted.shape}, got {y.shape}.")
         weights = as_sample_weights(sample_weight, len(y))
@@ -165,8 +165,18 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         weights = None
         if self._sample_weight is not None:
             weights = self._find_voters(X, distances, indices, self._sample_weight)
-        outputs = zip(self._votes, self._codes.reshape(len(self._codes), -1).T)
-        return [count(vote, distances, codes[indices], weights) for vote, codes in outputs]
+        results = []
+        for vote, codes in zip(self._votes, self._codes.reshape(len(self._codes), -1).T):
+            if vote.class_weights.all():
+                results.append(count(vote, distances, codes[indices], weights))
+                continue
+            # The rows of a class of weight 0 have no vote, as if their own weights were 0.
+            row_weights = as_sample_weights(self._sample_weight, len(codes))
+            row_weights = row_weights * (vote.class_weights > 0)[codes]
+            own_distances, own_indices = distances.copy(), indices.copy()
+            own_weights = self._find_voters(X, own_distances, own_indices, row_weights)
+            results.append(count(vote, own_distances, codes[own_indices], own_weights))
+        return results
 
     def _find_voters(
         self, X: Any, distances: ndarray, indices: ndarray, weights: ndarray
@@ -205,12 +215,12 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
     def _encode(self, y: Any) -> tuple[Any, ndarray]:
         if hasattr(y, "toarray"):
             raise TypeError("y is sparse, but dense labels are required: pass y.toarray().")
-        table = np.asarray(y)
+        is_frame = hasattr(y, "iloc")
+        table = y if is_frame else np.asarray(y)
         if table.ndim != 2 or table.shape[1] < 2:
             return super()._encode(y)
-        if hasattr(y, "iloc"):
-            table = y.to_numpy(object)  # which changes no column's type
-        classes, codes = zip(*(encoded(as_labels(_typed(column))) for column in table.T))
+        columns = [plain_labels(column) for _, column in y.items()] if is_frame else table.T
+        classes, codes = zip(*(encoded(as_labels(_typed(column))) for column in columns))
         return list(classes), np.column_stack(codes)
 
     def _labels(self, codes: ndarray) -> ndarray:

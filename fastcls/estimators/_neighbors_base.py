@@ -1,11 +1,12 @@
 """What the estimators that search their training rows share."""
 
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy import ndarray
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_array, csr_matrix
+from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from fastcls._docs import documented
@@ -16,6 +17,8 @@ from fastcls._search.collectors import Neighbors, others_than_self
 from fastcls._search.index import Index
 from fastcls.estimators._base import COUNT, Estimator
 from fastcls.estimators._sklearn_private import StrOptions
+
+Graph: TypeAlias = csr_matrix | csr_array  # as scikit-learn's `sparse_interface` says
 
 
 class NeighborsBase(Estimator):
@@ -43,7 +46,7 @@ class NeighborsBase(Estimator):
     @documented
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
-    ) -> csr_matrix:
+    ) -> Graph:
         """Link each query to its nearest training rows.
 
         Parameters
@@ -55,19 +58,18 @@ class NeighborsBase(Estimator):
 
         Returns
         -------
-        csr_matrix of shape (n_queries, n_samples)
+        csr_matrix or csr_array of shape (n_queries, n_samples)
             Each row's links are stored nearest first.
         """
         check_mode(mode)
         distances, indices = self._search(X, self._checked_k(X, n_neighbors))
-        starts = np.arange(0, indices.size + 1, indices.shape[1])
+        starts = np.arange(0, indices.size + 1, indices.shape[1], dtype=np.int64)
         return self._graph(distances.ravel(), indices.ravel(), starts, mode)
 
-    def _graph(
-        self, distances: ndarray, indices: ndarray, starts: ndarray, mode: str
-    ) -> csr_matrix:
+    def _graph(self, distances: ndarray, indices: ndarray, starts: ndarray, mode: str) -> Graph:
         values = distances if mode == "distance" else np.ones(len(indices))
-        return csr_matrix((values, indices, starts), (len(starts) - 1, self.n_samples_fit_))
+        graph = csr_matrix((values, indices, starts), (len(starts) - 1, self.n_samples_fit_))
+        return csr_array(graph) if get_config().get("sparse_interface") == "sparray" else graph
 
     def _metric_name(self) -> str:
         if self.metric in METRICS:

@@ -121,15 +121,16 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         data = Labelled(rows, codes, as_sample_weights(sample_weight, len(rows)))
         leaves_one_out = isinstance(self.cv, str)
         if leaves_one_out:
-            folds = [self._left_out(data, groups)]
+            folds = self._weighted_folds(data, [self._left_out(data, groups)])
             ks = self._candidates(len(rows) - 1)
         else:
-            folds = self._folds(rows, codes, groups)
-            ks = self._candidates(min(len(train) for train, _ in folds))
+            folds = self._folds(data, groups)
+            ks = self._candidates(min(len(train) for train, _ in folds if len(train)))
 
         def models(fold: int, queries: ndarray) -> Iterator[Any]:
             train, held_out = folds[fold]
-            model = self._plain(_Searched, n_neighbors=max(ks))
+            class_weight = self._fold_class_weight(codes, data.weights_in(train))
+            model = self._plain(_Searched, n_neighbors=max(ks), class_weight=class_weight)
             weights = None if sample_weight is None else data.weights[train]
             training_rows = rows if leaves_one_out else take(rows, train)
             model.fit(training_rows, self._labels(codes[train]), weights)
@@ -142,6 +143,15 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         self._record("n_neighbors", ks, scores)
         return self._remember(rows, codes, sample_weight)
 
+    def _fold_class_weight(self, codes: ndarray, weights: ndarray) -> Any:
+        """With every class named, since a fold may lack one that `class_weight` names."""
+        if self.class_weight is None:
+            return None
+        scales = self._vote_scales(codes, weights)
+        if codes.ndim == 1:
+            return dict(zip(self.classes_.tolist(), scales))
+        return [dict(zip(labels.tolist(), each)) for labels, each in zip(self.classes_, scales)]
+
     def _left_out(self, data: Labelled, groups: Any) -> Fold:
         """One fold, whose validation rows are among its training rows."""
         if groups is not None:
@@ -149,7 +159,7 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         if len(data.rows) < 2:
             raise ValueError(f"cv={_LEAVE_ONE_OUT!r} needs two rows, but n_samples = 1.")
         everyone = np.arange(len(data.rows))
-        scored = np.flatnonzero(data.weights)
+        scored = np.flatnonzero(self._score_weights(data))
         if self.n_left_out is None or self.n_left_out >= len(scored):
             return everyone, scored
         shuffled = np.random.RandomState(0).permutation(scored)  # whose stream never changes

@@ -23,6 +23,10 @@ class Labelled(NamedTuple):
     labels: ndarray  # class codes
     weights: ndarray
 
+    def weights_in(self, train: ndarray) -> ndarray:
+        """For every row: its weight, times how often it is among these."""
+        return self.weights * np.bincount(train, minlength=len(self.weights))
+
 
 class CrossValidated(Classifier):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -44,7 +48,8 @@ class CrossValidated(Classifier):
             request.fit.add_request(param="groups", alias=bool(wanted))
         return request
 
-    def _folds(self, rows: Matrix, codes: ndarray, groups: Any) -> list[Fold]:
+    def _folds(self, data: Labelled, groups: Any) -> list[Fold]:
+        rows, codes, _ = data
         labels = self._labels(codes) if codes.ndim == 1 else codes  # outputs may differ in type
         row_ids = np.arange(len(rows))
         splits = check_cv(self.cv, labels, classifier=True).split(unwrapped(rows), labels, groups)
@@ -54,7 +59,28 @@ class CrossValidated(Classifier):
             raise ValueError(f"cv must give pairs of arrays of row numbers: {error}") from None
         if not folds or not all(len(part) for fold in folds for part in fold):
             raise ValueError("cv must give folds that have both training and validation rows.")
-        return folds
+        return self._weighted_folds(data, folds)
+
+    def _weighted_folds(self, data: Labelled, folds: list[Fold]) -> list[Fold]:
+        """Without validation rows of weight 0. A fold with no weight on one side gets no rows."""
+        can_train = self._balanced(data.labels, data.weights) > 0
+        can_score = self._score_weights(data) > 0
+        kept = []
+        for train, held_out in folds:
+            scored = held_out[can_score[held_out]]
+            is_usable = len(scored) and can_train[train].any()
+            kept.append((train, scored) if is_usable else (train[:0], scored[:0]))
+        if not any(len(train) for train, _ in kept):
+            raise ValueError(
+                "In every fold, all of the training rows or all of the validation rows have "
+                "weight 0: see cv, sample_weight and class_weight."
+            )
+        return kept
+
+    def _score_weights(self, data: Labelled) -> ndarray:
+        if self.scoring is None:  # plain accuracy would choose whatever undoes the class weights
+            return self._balanced(data.labels, data.weights)
+        return data.weights
 
     def _score_folds(
         self,
@@ -67,13 +93,11 @@ class CrossValidated(Classifier):
 
         `models(fold, held_out_rows)` yields a fitted model for each value.
         """
-        rows, codes, weights = data
-        scorer = FoldScorer(self, is_weighted=bool((weights != 1).any()))
-        if self.scoring is None:  # plain accuracy would choose whatever undoes the class weights
-            weights = self._balanced(codes, weights)
+        rows, codes, _ = data
+        scorer = FoldScorer(self, is_weighted=bool((data.weights != 1).any()))
+        weights = self._score_weights(data)
         scores = np.full((len(folds), n_values), np.nan)
         for fold, (_, held_out) in enumerate(folds):
-            held_out = held_out[weights[held_out] > 0]
             if len(held_out):
                 X = unwrapped(take(rows, held_out))
                 truth = codes[held_out], weights[held_out]

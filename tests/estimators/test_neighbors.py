@@ -172,3 +172,26 @@ def test_a_temperature_that_is_far_too_low_gets_a_warning_with_a_better_one(rng)
     assert caught[0].filename == __file__
     better = float(str(caught[0].message).split()[-1].rstrip("."))
     assert model.set_params(temperature=better).predict_proba(None).max(axis=1).mean() < 0.9
+
+
+@pytest.mark.parametrize("rule", ["uniform", "distance"])
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_among_many_classes_only_the_neighbours_are_counted(rng, monkeypatch, rule):
+    X = rng.integers(40, size=(3000, 2))
+    y = X[:, 0] * 20 + X[:, 1] // 3 + rng.integers(2, size=len(X))  # so that many votes tie
+    class_weight = {label: 1 + label % 2 for label in y.tolist()}
+    model = KNeighborsClassifier(6, weights=rule, class_weight=class_weight).fit(X, y)
+    queries = rng.integers(80, size=(500, 2)) / 2
+    expected = model.classes_[model.predict_proba(queries).argmax(axis=1)]
+    monkeypatch.delattr("fastcls._search.vote.Vote.totals")
+    assert_array_equal(model.predict(queries), expected)
+
+
+@pytest.mark.parametrize(("n_rows", "cells"), [(50, np.s_[7, 0]), (5000, np.s_[:, 0])])
+def test_nan_that_is_written_into_the_rows_after_the_fit(rng, n_rows, cells):
+    X = rng.normal(size=(n_rows, 20))
+    queries = X[:9].copy()
+    model = KNeighborsClassifier(3).fit(X, np.arange(n_rows) % 2)
+    X[cells] = np.nan
+    with pytest.raises(ValueError, match="changed since the fit, and contains NaN"):
+        model.kneighbors(queries)
