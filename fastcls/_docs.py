@@ -31,15 +31,16 @@ X : array-like or sparse matrix of shape (n_queries, n_features) or None
 [class_weight]
 class_weight : dict, "balanced" or None, default None
     By label, where 1 and "1" name the same class unless both exist. It multiplies the sample
-    weights or, in kNN, the votes. "balanced" gives every class the same total.
+    weights or, in kNN, the votes. "balanced" gives every class the same total. A class of weight
+    0 counts as if each of its rows had the sample weight 0.
 [random_state]
 random_state : int, RandomState or None, default None
     Seeds the order of the minibatches, and the net's first weights and held-out rows.
 [n_jobs]
 n_jobs : int or None, default None
-    Threads. None is every usable core, at most `NUMBA_NUM_THREADS` or, if that is unset,
-    `OMP_NUM_THREADS`. −1 is all cores, and −2 all but one. On Dask it is the threads of one task:
-    1 by default, and at most those of its worker.
+    Threads. None is every core that the affinity and a container's quota allow, at most
+    `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2 all
+    but one. On Dask it is the threads of one task: 1 by default, and at most those of its worker.
 [verbose]
 verbose : bool, default False
     Show a progress bar on standard error.
@@ -194,8 +195,9 @@ coef_ : ndarray of shape (n_classes, n_features) or (1, n_features)
 intercept_ : ndarray of shape (n_classes,) or (1,)
     The biases, likewise.
 optimality_gap_ : float
-    A proven upper bound on (objective − optimum) / objective. It is within `tol` unless the fit
-    warned, or a large softmax stalled. It is `inf` with reg = 0 or "sgd".
+    A proven upper bound on (objective − optimum) / objective. It holds for `coef_` and
+    `intercept_` as they are, and is within `tol` unless the fit warned. It is `inf` with reg = 0
+    or "sgd".
 n_iter_ : int
     The solver's steps, whose cost depends on its method.
 loss_curve_ : list of float

@@ -21,9 +21,7 @@ from fastcls._training.large_columns import Slopes
 from fastcls._training.linear_sums import Plane
 from fastcls._training.objective import LinearObjective
 
-_LARGE = (
-    1e8  # variance over reg. Below it, the plain bound asks no more digits of a slope than this
-)
+_LARGE = 1e8  # variance over reg. Below it, the plain bound asks few enough digits of a slope
 HUGE = 1e13  # and above this, it asks for more digits than a solver is likely to reach
 _WORST_CONDITION = 1e11  # of the system. Beyond it, rounding could hide a slope that is left
 _SLOPE_COST = 4  # to the bound, of a slope per standard deviation: the most that m can be, roughly

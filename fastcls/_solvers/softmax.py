@@ -6,9 +6,7 @@ from fastcls._solvers.smooth import NEGLIGIBLE, Descent
 from fastcls._solvers.stopping import GapRule
 
 _NEAR = 1.5  # the deficit is about the gap, and far cheaper to find
-_SETTLED_SHARE = (
-    0.25  # of tol: what the last steps may have gained, since later ones gain some more
-)
+_SETTLED_SHARE = 0.25  # of tol, that the last steps may have gained: later ones gain some more
 
 
 def fit_softmax(descent: Descent, starts: list[ndarray], rule: GapRule) -> bool:

@@ -58,7 +58,7 @@ class GapRule:
             return math.inf
         if value <= 0:
             return 0.0
-        return min(max(1 - self.bound / value, 0) + _ROUNDING, 1.0)
+        return float(min(max(1 - self.bound / value, 0) + _ROUNDING, 1))
 
     @property
     def is_met(self) -> bool:

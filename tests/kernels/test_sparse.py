@@ -84,7 +84,10 @@ def test_the_features_are_described_as_dense_ones_are(rng):
     ours = features.describe(sparse_shard(csr_array(X), y, weights), 3)
     expected = features.describe(Shard(X, y, weights, 1), 3)
     assert ours.wild_columns.tolist() == [1, 2]
-    for part, expected_part in zip(ours, expected):
+    uncentred = (
+        each._replace(class_means=each.centre + each.class_means) for each in (ours, expected)
+    )
+    for part, expected_part in zip(*uncentred):
         assert_allclose(part, expected_part, 1e-9)
     is_wild = features.is_wild(
         as_matrix(csr_array(X), "X"), np.arange(300), ours.centre, ours.reach

@@ -18,6 +18,7 @@ from fastcls.estimators import _sklearn_private as private
     [
         (r"numba\.core|\._cache\b|_nrt", "numba_private.py"),
         (r"sklearn[\w.]*\._\w|\._validate_params|\._kwargs|_score_func", "_sklearn_private.py"),
+        (r"dask[\w.]*\._\w|\.expr\b", "_origins.py"),
     ],
 )
 def test_each_library_is_touched_in_one_file(pattern, home):
