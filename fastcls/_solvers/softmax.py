@@ -2,6 +2,7 @@
 
 from numpy import ndarray
 
+from fastcls._solvers import costs
 from fastcls._solvers.smooth import NEGLIGIBLE, Descent
 from fastcls._solvers.stopping import GapRule
 
@@ -38,7 +39,11 @@ def _is_settled(descent: Descent, rule: GapRule, has_moved: bool) -> bool:
 
 
 def _balance(descent: Descent, rule: GapRule, is_last: bool = False) -> None:
-    if len(rule.balancer.columns):
+    """Try the dearer bound, unless the plain one is likely to end the fit sooner."""
+    if rule.is_met or not len(rule.balancer.columns):
+        return
+    work_left = descent.steps_left() * descent.pass_cost
+    if is_last or work_left > costs.balancing(descent.objective, n_columns=1):
         point = descent.point
         rule.prove_by_balancing(descent.plane(point), descent.slopes(point), is_last)
 

@@ -5,19 +5,31 @@ ranges in `_parameter_constraints`, which `check_parameters` reads.
 """
 
 from copy import copy
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from sklearn.base import BaseEstimator
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
 
 __all__ = ["Interval", "StrOptions"]  # passed on
 
+_SCALARS = bool, int, float, str, type(None)
 _parameter_names: Any = cache(BaseEstimator._get_param_names.__func__)
 
 
 def check_parameters(estimator: Any) -> None:
-    estimator._validate_params()
+    kind: Any = type(estimator)
+    for name, value in estimator.get_params(deep=False).items():
+        check = _check_once if type(value) in _SCALARS else _check
+        check(kind, name, value)
+
+
+def _check(kind: Any, name: str, value: Any) -> None:
+    validate_parameter_constraints(kind._parameter_constraints, {name: value}, kind.__name__)
+
+
+# Checking them all again would take a twentieth of a small fit.
+_check_once = lru_cache(typed=True)(_check)
 
 
 def parameter_names(kind: Any) -> list[str]:
