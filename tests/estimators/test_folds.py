@@ -33,11 +33,11 @@ def data(rng):
     return rng.normal(size=(46, 4)) + 9 * np.eye(4)[codes], np.array(["rare", *"abc"])[codes]
 
 
-@pytest.mark.parametrize("scoring", [None, "neg_brier_score", "f1_macro"])
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss", "f1_macro"])
 @pytest.mark.parametrize("cv", SPLITTERS)
 @pytest.mark.parametrize("name", MODELS)
 def test_a_class_of_weight_zero_or_that_a_fold_lacks(data, name, cv, scoring):
-    if (cv == "one search" and name != "knn") or (scoring == "neg_brier_score" and name == "svm"):
+    if (cv == "one search" and name != "knn") or (scoring == "neg_log_loss" and name == "svm"):
         pytest.skip("this model does not have it")
     if scoring and cv == "each row":
         pytest.skip("one row has no such score")
