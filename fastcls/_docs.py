@@ -152,7 +152,7 @@ reg : float, default 0.0001
     The penalty's factor.
 C : float or None, default None
     Sets reg as in `SoftmaxClassifier`, so that two classes get the fit of scikit-learn's
-    `SVC(kernel="linear")`. Giving both is an error.
+    `SVC(kernel="linear")`. `reg` must then be left at its default.
 [softmax reg]
 reg : float or None, default None
     The penalty's factor. None takes it from `C`.

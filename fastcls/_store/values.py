@@ -17,7 +17,6 @@ _SPLITTERS = {
         "StratifiedShuffleSplit", "TimeSeriesSplit",
     )
 }  # fmt: skip
-_STRINGS = "T" if hasattr(np.dtypes, "StringDType") else object  # NumPy 1 has no such type
 
 
 def encode(value: Any, arrays: dict[str, ndarray]) -> Any:
@@ -35,10 +34,8 @@ def encode(value: Any, arrays: dict[str, ndarray]) -> Any:
             return {"tuple": encode(list(value), arrays)}
         case dict():
             return {"dict": [encode(list(pair), arrays) for pair in value.items()]}
-        case ndarray() if value.dtype == object:
+        case ndarray() if value.dtype.kind in "OT":  # NumPy would pickle both
             return {"objects": encode(value.tolist(), arrays)}
-        case ndarray() if value.dtype.kind == "T":  # NumPy would pickle these
-            return {"strings": encode(value.tolist(), arrays)}
         case ndarray():
             name = f"array_{len(arrays)}"
             arrays[name] = value
@@ -67,8 +64,6 @@ def decode(value: Any, arrays: Any) -> Any:
             return dict(decode(pairs, arrays))
         case {"objects": items}:
             return np.array(decode(items, arrays), object)
-        case {"strings": items}:
-            return np.array(items, _STRINGS)
         case {"array": name}:
             return arrays[name]
         case {"csr": parts}:

@@ -71,11 +71,12 @@ def _first_index(path: Path, X: Any, request: Request) -> int:
         )
     if shown is not None:
         return shown
-    if request.first_index is not None:
-        return request.first_index
-    if request.row_shape is None:  # to train on. At worst a column of zeros is dropped
-        return 1
-    if X.indices.max() == math.prod(request.row_shape):  # which only a count from 1 can reach
+    if request.row_shape is None or request.first_index == 1:
+        return 1  # in training rows, at worst a column of zeros is dropped
+    ends_as_from_one = X.indices.max() == math.prod(request.row_shape)
+    if request.first_index == 0 and not ends_as_from_one:
+        return 0
+    if request.first_index is None and ends_as_from_one:
         return 1
     raise ValueError(
         f"{path} does not show whether its features count from 0, as scikit-learn writes them, or "

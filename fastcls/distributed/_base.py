@@ -44,7 +44,7 @@ class Part:
         """`is_kept` says that the user has persisted the rows, so that Dask counts them already."""
         self.start = place.start
         self.rows = place.checked(rows)
-        self.labels = np.asarray(labels)
+        self.labels = np.asarray(plain_labels(labels))
         if len(labels) != len(self.rows):
             raise ValueError(f"A chunk of X has {len(self.rows)} rows, but y's has {len(labels)}.")
         as_labels(np.tile(labels, 2))  # twice, or a short chunk of many classes draws a warning

@@ -87,5 +87,5 @@ def with_known_chunks(values: Any) -> da.Array:
         values = values.map_partitions(np.asarray)
     if not isinstance(values, da.Array):
         values = np.asarray(values)
-        return da.from_array(values, -1 if values.dtype == object else "auto", name=False)
+        return da.from_array(values, -1 if values.dtype.hasobject else "auto", name=False)
     return values.copy().compute_chunk_sizes() if np.isnan(values.size) else values

@@ -10,7 +10,15 @@ import dask
 import numpy as np
 
 from fastcls.distributed._chunks import with_known_chunks
-from fastcls.distributed._origins import Kind, Origin, computed_once, is_frame, origins
+from fastcls.distributed._origins import (
+    Kind,
+    Origin,
+    held,
+    is_frame,
+    is_renumbered,
+    origins,
+    with_a_step_held,
+)
 from fastcls.distributed._tasks import compute
 
 _REFUSAL = (
@@ -27,41 +35,47 @@ def paired(*inputs: Any) -> list[Any]:
     columns = [inputs[i] for i in places]
     found = [origins(column) for column in columns]
     if len(set(found)) == 1:
-        columns = _on_one_run(columns, found[0])
+        columns = _of_one_origin(columns, found[0])
     else:
         columns = _matched_by_index(columns, found)
     fixed = dict(zip(places, columns))
     return [fixed.get(i, each) for i, each in enumerate(inputs)]
 
 
-def _on_one_run(columns: list[Any], shared: frozenset[Origin]) -> list[Any]:
+def _of_one_origin(columns: list[Any], shared: frozenset[Origin]) -> list[Any]:
     """Rows that have the same origins are in the same order, if each origin is computed once."""
-    lazy = [origin for origin in shared if origin.kind is not Kind.PERSISTED]
-    if not lazy:
+    if all(origin.kind is Kind.PERSISTED for origin in shared):
         return columns
     if not is_frame(columns[0]):
         return list(dask.persist(*columns, optimize_graph=False, traverse=False))
-    earliest = min(lazy, key=lambda origin: origin.n_steps)  # since another may build on it
-    return paired(*computed_once(columns, earliest))
+    frames = with_a_step_held(columns)
+    if frames is None:
+        raise ValueError(_REFUSAL)
+    return paired(*frames)
 
 
 def _matched_by_index(columns: list[Any], found: list[frozenset[Origin]]) -> list[Any]:
     """Rows of different origins are the same rows if their indexes say so."""
-    kinds = [{origin.kind for origin in each} for each in found]
-    if any(Kind.MOVED in each for each in kinds) and not all(map(_has_index, columns)):
+    is_in_doubt = any(origin.kind is not Kind.STEADY for each in found for origin in each)
+    if is_in_doubt and not all(map(_has_index, columns)):
         raise ValueError(_REFUSAL)
-    if any(each and not is_frame(column) for column, each in zip(columns, kinds)):
-        raise ValueError(_REFUSAL)
-    columns = [
-        column.persist(fuse=False) if Kind.MOVED in each else column
-        for column, each in zip(columns, kinds)
-    ]
-    for column, each in zip(columns, kinds):
-        if each - {Kind.FILTERED} and not _index_names_each_row(column):
-            raise ValueError(_REFUSAL)
+    columns = [_in_index_order(column, each) for column, each in zip(columns, found)]
     if not _have_one_index(list(filter(_has_index, columns))):
         raise ValueError(_REFUSAL)
     return columns
+
+
+def _in_index_order(values: Any, own: frozenset[Origin]) -> Any:
+    """As they are, if their rows keep their order. If not, one run, whose index names each row."""
+    kinds = {origin.kind for origin in own}
+    if kinds <= {Kind.STEADY}:
+        return values
+    if is_renumbered(values):
+        raise ValueError(_REFUSAL)
+    frame = held(values) if Kind.MOVED in kinds else values
+    if not _index_names_each_row(frame):
+        raise ValueError(_REFUSAL)
+    return frame
 
 
 def _has_index(values: Any) -> bool:
@@ -70,7 +84,7 @@ def _has_index(values: Any) -> bool:
 
 def _index_names_each_row(frame: Any) -> bool:
     """Whether it rises throughout. A merge or a file of text numbers each partition from 0."""
-    partitions = frame.to_delayed(optimize_graph=False)
+    partitions = frame.optimize(fuse=False).to_delayed(optimize_graph=False)
     each_rises, ends = zip(*compute(*map(dask.delayed(_outline), partitions)))
     if len(ends) == 1 and ends[0].dtype.kind == "i" and 0 in ends[0]:
         return False

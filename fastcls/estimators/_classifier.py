@@ -111,7 +111,9 @@ def encoded(labels: ndarray) -> tuple[ndarray, ndarray]:
 
 
 def plain_labels(y: Any) -> Any:
-    """A pandas column in NumPy's own type. scikit-learn would take a nullable one to float64."""
+    """In a type that scikit-learn reads as it is. It takes pandas' nullable ones to float64."""
+    if isinstance(y, ndarray) and y.dtype.kind == "T":  # NumPy's StringDType, which it cannot score
+        return y.astype(object)
     if not hasattr(y, "isna") or (y.ndim == 2 and y.shape[1] != 1):
         return y
     is_missing = np.ravel(y.isna())

@@ -155,6 +155,8 @@ def test_libsvm_rows_whose_numbering_is_in_doubt_are_refused(tmp_path):
     (tmp_path / "new").write_text("1 1:5 2:6\n")
     with pytest.raises(ValueError, match='Start it with the line "# zero-based" or'):
         read("new", Request(row_shape=(3,)))
+    with pytest.raises(ValueError, match="Start it with the line"):
+        read("new", Request(row_shape=(2,), first_index=0))
     (tmp_path / "new").write_text("# zero-based\n1 1:5 2:6\n")
     assert load("new").X_train.toarray().tolist() == [[0, 5, 6]]
     with pytest.raises(ValueError, match="training rows were read from 1"):

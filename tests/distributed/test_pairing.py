@@ -60,6 +60,7 @@ def mixed(frame):
 IN_ORDER = {
     "nothing": lambda f: f,
     "arithmetic": lambda f: f.assign(a=(f.a * f.b).abs().fillna(0)).drop(columns="key"),
+    "standardised": lambda f: f.assign(a=(f.a - f.a.mean()) / f.a.std() / f.b.max()),
     "renamed": lambda f: f.rename(columns={"key": "other"}).astype({"a": "float32"}),
     "filter": lambda f: f[f.a > 0].dropna(),
     "fewer partitions": lambda f: f.repartition(npartitions=2),
@@ -75,6 +76,9 @@ MOVED = {
     "right merge": lambda f: f.merge(lookup(1), on="key", how="right"),
     "set_index": lambda f: f.set_index("key"),
     "sort_values": lambda f: f.sort_values("key"),
+    "some partitions": lambda f: f.partitions[:3],
+    "a column that is filled": lambda f: f.assign(b=f.b.ffill()),
+    "through an array": lambda f: dd.from_dask_array(f.values.compute_chunk_sizes(), f.columns),
     "sample": lambda f: f.sample(frac=0.9),
     "random_split": lambda f: f.random_split([0.8, 0.2])[0],
     "groupby": lambda f: f.groupby("id").first(split_out=3).reset_index(),
@@ -88,6 +92,9 @@ APART = {
     "a frame and an array": lambda X, y: (X, y.values),
     "persisted frames": lambda X, y: (X.persist(), y.persist()),
     "persisted arrays": lambda X, y: (X.values.persist(), y.values.persist()),
+    "frames of arrays": lambda *both: [
+        dd.from_dask_array(each.values.compute_chunk_sizes()) for each in both
+    ],
     "computed labels": lambda X, y: (X, y.compute()),
     "NumPy's labels": lambda X, y: (X.persist(), y.compute().to_numpy()),
 }
@@ -161,7 +168,6 @@ def test_the_remedies_work(sources):
 def test_frames_that_went_apart_are_paired_by_an_index_that_names_each_row(sources, table):
     frame = sources["pandas"]
     assert_paired(*dask.persist(frame[FEATURES], frame.y))
-    assert_paired(frame[FEATURES].persist(), table.y.to_numpy())
     assert_paired(frame[FEATURES].map_partitions(lambda part: part + 0), frame.y)
     unsorted = table.sample(frac=0.9, random_state=0)
     assert_paired(dd.from_pandas(unsorted[FEATURES], 3), dd.from_pandas(unsorted.y, 4))
@@ -182,6 +188,23 @@ def test_rows_that_may_not_be_the_same_are_refused(sources, table):
     unsorted = table.sample(frac=1, random_state=0)  # which from_pandas sorts again
     assert_refused(dd.from_pandas(unsorted[FEATURES], 3), unsorted.y.to_numpy())
     assert_refused(dd.from_pandas(unsorted[FEATURES], 3), unsorted.y)
+    assert_refused(dd.from_pandas(unsorted[FEATURES], 3).values, unsorted.y.to_numpy())
+    assert_refused(dd.from_pandas(unsorted[FEATURES], 3).persist(), unsorted.y.to_numpy())
+    assert_refused(frame.set_index("a")[["id"]].persist(), frame.y.values)
+
+
+@pytest.mark.usefixtures("_scheduler")
+def test_rows_that_never_moved_are_paired_in_any_form(sources, table):
+    labels = table.y.to_numpy()
+    assert_paired(sources["pandas"][["id", "key"]].persist(), labels)
+    assert_paired(sources["pandas"].persist()[FEATURES], labels)
+    rows = dd.from_dask_array(da.from_array(table[FEATURES].to_numpy(), 100))
+    assert_paired(rows, da.from_array(labels, 70))
+    assert_paired(rows, dd.from_dask_array(da.from_array(labels, 70)))
+    resorted = dd.from_pandas(table.sample(frac=0.9, random_state=0), 4)
+    assert_paired(resorted[FEATURES].values, resorted.y.values)
+    cells = sources["csv"][FEATURES]
+    assert_paired((cells + 0 * cells.std() * cells.mean()).values, sources["csv"].y.values)
 
 
 @pytest.mark.usefixtures("_scheduler")

@@ -11,7 +11,6 @@ from scipy import sparse
 
 import fastcls
 from fastcls import distributed
-from fastcls._store.values import decode, encode
 
 CLASSIFIERS = [
     fastcls.KNeighborsClassifier(1),
@@ -96,13 +95,15 @@ def test_a_fill_value_other_than_zero_is_a_value():
 
 
 @pytest.mark.skipif(not hasattr(np.dtypes, "StringDType"), reason="needs NumPy 2")
-def test_numpys_variable_strings_through_a_model_file(tmp_path):
-    model = fastcls.KNeighborsClassifier(1).fit(X, ["né", "b\0"] * 10)
-    model.classes_ = np.array(["b\0", "né"], "T")  # as a fit gives them, from scikit-learn 1.10
-    fastcls.save(model, tmp_path / "knn.model")
-    predicted = fastcls.load(tmp_path / "knn.model").predict(X[:2])
-    assert (predicted.tolist(), predicted.dtype) == (["né", "b\0"], model.classes_.dtype)
-    assert decode(encode(model.classes_[:, None], {}), {}).shape == (2, 1)
+def test_numpys_variable_strings(tmp_path):
+    y = np.array(["né", "b\0"] * 10, "T")
+    for model in CLASSIFIERS:
+        assert model.fit(X, y).score(X, y) == 1
+    model = fastcls.KNeighborsClassifier(1).fit(X, y)
+    for classes in model.classes_, model.classes_.astype("T"):  # as an earlier pickle may hold
+        model.classes_ = classes
+        fastcls.save(model, tmp_path / "knn.model")
+        assert fastcls.load(tmp_path / "knn.model").predict(X).tolist() == y.tolist()
 
 
 @pytest.mark.skipif("sparse_interface" not in sklearn.get_config(), reason="is in 1.9 and later")
