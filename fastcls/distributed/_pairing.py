@@ -10,15 +10,10 @@ import dask
 import numpy as np
 
 from fastcls.distributed._chunks import with_known_chunks
-from fastcls.distributed._origins import (
-    Kind,
-    Origin,
-    held,
-    is_frame,
-    is_renumbered,
-    origins,
-    with_a_step_held,
-)
+from fastcls.distributed._origins import is_frame, origins
+from fastcls.distributed._origins.holding import held, with_a_step_held
+from fastcls.distributed._origins.known import Kind, Origin
+from fastcls.distributed._origins.steps import is_renumbered
 from fastcls.distributed._tasks import compute
 
 _REFUSAL = (

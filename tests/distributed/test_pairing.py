@@ -6,6 +6,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import futures_of, wait
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastcls
@@ -49,6 +50,18 @@ def _scheduler(request):
         request.getfixturevalue("client")
 
 
+def kept(collection):
+    """Persisted, and waited for.
+
+    On Python 3.11, Dask's cached properties share locks. Planning a frame can deadlock with a
+    scheduler in this process that is still expanding the last one.
+    """
+    result = collection.persist()
+    if futures := futures_of(result):
+        wait(futures)
+    return result
+
+
 def lookup(n_partitions):
     return dd.from_pandas(pd.DataFrame({"key": range(20), "extra": 1.0}), n_partitions)
 
@@ -90,13 +103,13 @@ APART = {
     "values": lambda X, y: (X.values, y.values),
     "known lengths": lambda X, y: (X.values.compute_chunk_sizes(), y.values.compute_chunk_sizes()),
     "a frame and an array": lambda X, y: (X, y.values),
-    "persisted frames": lambda X, y: (X.persist(), y.persist()),
-    "persisted arrays": lambda X, y: (X.values.persist(), y.values.persist()),
+    "persisted frames": lambda X, y: (kept(X), kept(y)),
+    "persisted arrays": lambda X, y: (kept(X.values), kept(y.values)),
     "frames of arrays": lambda *both: [
         dd.from_dask_array(each.values.compute_chunk_sizes()) for each in both
     ],
     "computed labels": lambda X, y: (X, y.compute()),
-    "NumPy's labels": lambda X, y: (X.persist(), y.compute().to_numpy()),
+    "NumPy's labels": lambda X, y: (kept(X), y.compute().to_numpy()),
 }
 
 
@@ -156,10 +169,10 @@ def test_a_step_that_builds_on_a_shuffle_sees_the_same_run_of_it(sources):
 @pytest.mark.usefixtures("_scheduler")
 def test_the_remedies_work(sources):
     moved = MOVED["merge"](sources["parquet"])
-    kept = moved.persist()
-    assert_paired(kept[FEATURES], kept.y)
-    assert_paired(kept[FEATURES].values, kept.y.values)
-    assert_paired(kept[FEATURES], kept.y.values)
+    whole = kept(moved)
+    assert_paired(whole[FEATURES], whole.y)
+    assert_paired(whole[FEATURES].values, whole.y.values)
+    assert_paired(whole[FEATURES], whole.y.values)
     both = moved[["id", "y"]].values.compute_chunk_sizes()
     assert_paired(both[:, :1], both[:, 1])
 
@@ -167,14 +180,14 @@ def test_the_remedies_work(sources):
 @pytest.mark.usefixtures("_scheduler")
 def test_frames_that_went_apart_are_paired_by_an_index_that_names_each_row(sources, table):
     frame = sources["pandas"]
-    assert_paired(*dask.persist(frame[FEATURES], frame.y))
+    assert_paired(kept(frame[FEATURES]), kept(frame.y))
     assert_paired(frame[FEATURES].map_partitions(lambda part: part + 0), frame.y)
     unsorted = table.sample(frac=0.9, random_state=0)
     assert_paired(dd.from_pandas(unsorted[FEATURES], 3), dd.from_pandas(unsorted.y, 4))
     text = sources["csv"]
     assert_paired(text[[*FEATURES, "weight"]].set_index("weight"), text.set_index("weight").y)
     assert_paired(text[FEATURES][text.a > 0], text.y[text.a > 0])
-    assert_paired(text[FEATURES].persist(), text.y.persist())
+    assert_paired(kept(text[FEATURES]), kept(text.y))
 
 
 def test_rows_that_may_not_be_the_same_are_refused(sources, table):
@@ -190,14 +203,16 @@ def test_rows_that_may_not_be_the_same_are_refused(sources, table):
     assert_refused(dd.from_pandas(unsorted[FEATURES], 3), unsorted.y)
     assert_refused(dd.from_pandas(unsorted[FEATURES], 3).values, unsorted.y.to_numpy())
     assert_refused(dd.from_pandas(unsorted[FEATURES], 3).persist(), unsorted.y.to_numpy())
+    as_given = dd.from_pandas(unsorted.y, 3, sort=False)
+    assert_refused(dd.from_pandas(unsorted[FEATURES], 3).values, as_given.values)
     assert_refused(frame.set_index("a")[["id"]].persist(), frame.y.values)
 
 
 @pytest.mark.usefixtures("_scheduler")
 def test_rows_that_never_moved_are_paired_in_any_form(sources, table):
     labels = table.y.to_numpy()
-    assert_paired(sources["pandas"][["id", "key"]].persist(), labels)
-    assert_paired(sources["pandas"].persist()[FEATURES], labels)
+    assert_paired(kept(sources["pandas"][["id", "key"]]), labels)
+    assert_paired(kept(sources["pandas"])[FEATURES], labels)
     rows = dd.from_dask_array(da.from_array(table[FEATURES].to_numpy(), 100))
     assert_paired(rows, da.from_array(labels, 70))
     assert_paired(rows, dd.from_dask_array(da.from_array(labels, 70)))

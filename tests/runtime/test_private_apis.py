@@ -18,12 +18,18 @@ from fastcls.estimators import _sklearn_private as private
     [
         (r"numba\.core|\._cache\b|_nrt", "numba_private.py"),
         (r"sklearn[\w.]*\._\w|\._validate_params|\._kwargs|_score_func", "_sklearn_private.py"),
-        (r"dask[\w.]*\._\w|\.expr\b", "_origins.py"),
     ],
 )
 def test_each_library_is_touched_in_one_file(pattern, home):
     sources = Path(fastcls.__file__).parent.rglob("*.py")
     assert [path.name for path in sources if re.search(pattern, path.read_text("utf-8"))] == [home]
+
+
+def test_dask_is_touched_in_one_package():
+    sources = Path(fastcls.__file__).parent.rglob("*.py")
+    pattern = r"dask[\w.]*\._\w|\.expr\b"
+    users = [path for path in sources if re.search(pattern, path.read_text("utf-8"))]
+    assert {path.parent.name for path in users} == {"_origins"}
 
 
 def test_numba_still_takes_our_cache_and_our_compiler_of_parts():
