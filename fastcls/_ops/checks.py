@@ -103,9 +103,10 @@ def _frame_as_csc(frame: Any, name: str) -> Any:
 
 def as_matrix(values: Any, name: str) -> Matrix:
     """Rows that may be sparse."""
-    values = as_values(values, name)
     if isinstance(values, SparseRows):
         return values
+    if _is_sparse_frame(values):
+        values = _frame_as_csc(values, name)
     if not is_sparse(values):
         return as_rows(values, name)
     if len(values.shape) > 2:

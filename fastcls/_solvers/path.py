@@ -9,6 +9,7 @@ from numpy import ndarray
 from fastcls._kernels.losses import Loss
 from fastcls._runtime.progress import Progress
 from fastcls._solvers import costs, raw_weights
+from fastcls._solvers.outputs import as_classes, as_outputs
 from fastcls._solvers.rebasing import Rebaser
 from fastcls._solvers.smooth import NEGLIGIBLE
 from fastcls._solvers.solver import Solver
@@ -166,9 +167,7 @@ class FullBatchPath:
         return int(np.argmax(abs(self.weights[:, :-1]).max(axis=0) * sizes))
 
     def _to_classes(self) -> ndarray:
-        present = self.weights
-        if len(present) == 1:
-            present = np.vstack([-present, present]) / 2
+        present = as_classes(self.weights)
         weights = np.zeros((len(self.is_present), present.shape[1]))
         weights[:, -1] = _ABSENT_SCORE * self.loss.delta
         weights[self.is_present] = present
@@ -176,7 +175,7 @@ class FullBatchPath:
 
 
 def _to_outputs(weights: ndarray) -> ndarray:
-    return weights[1:] - weights[:1] if len(weights) == 2 else weights - weights.mean(axis=0)
+    return as_outputs(weights) if len(weights) == 2 else weights - weights.mean(axis=0)
 
 
 def _has_converged(outcome: _Outcome, goal: Goal) -> bool:

@@ -16,6 +16,7 @@ from fastcls._ops.penalty import check_reg
 from fastcls._ops.sparse import Matrix, SparseRows
 from fastcls._runtime import blas
 from fastcls._runtime.pool import blocks
+from fastcls._solvers.outputs import as_classes, as_outputs
 from fastcls._solvers.path import Fit, Path, full_batch_path, working_bytes
 from fastcls._solvers.sgd import MinibatchPath
 from fastcls._solvers.stopping import Goal
@@ -98,8 +99,8 @@ class Linear(ArgmaxClassifier):
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore({"optimality_gap_": math.inf} | state)  # an older fit proved nothing
         if np.shape(self.intercept_) == (2,):  # versions 1 and 2 kept a row for each of two classes
-            self.coef_ = _as_outputs(self.coef_)
-            self.intercept_ = _as_outputs(self.intercept_)
+            self.coef_ = as_outputs(self.coef_)
+            self.intercept_ = as_outputs(self.intercept_)
 
     @property
     def _n_outputs(self) -> int:
@@ -132,8 +133,7 @@ class Linear(ArgmaxClassifier):
                 f"warm_start needs the same classes and features: coef_ has shape "
                 f"{self.coef_.shape}, and this data needs {shape}."
             )
-        weights = np.column_stack([self.coef_, self.intercept_])
-        return np.vstack([-weights, weights]) / 2 if len(weights) == 1 else weights
+        return as_classes(np.column_stack([self.coef_, self.intercept_]))
 
     def _fit_shards(self, shards: Shards, reg: float) -> Self:
         check_reg(reg)
@@ -175,7 +175,7 @@ class Linear(ArgmaxClassifier):
         )
 
     def _keep(self, fit: Fit) -> Self:
-        weights = _as_outputs(fit.weights)
+        weights = as_outputs(fit.weights)
         check_learned([weights])
         self.coef_ = weights[:, :-1].copy()
         self.intercept_ = weights[:, -1].copy()
@@ -183,11 +183,6 @@ class Linear(ArgmaxClassifier):
         self.n_iter_ = len(fit.curve)
         self.optimality_gap_ = fit.gap
         return self
-
-
-def _as_outputs(weights: ndarray) -> ndarray:
-    """Two classes share one output, as in scikit-learn: the second's score less the first's."""
-    return weights[1:] - weights[:1] if len(weights) == 2 else weights
 
 
 def _for_each_class(outputs: ndarray) -> ndarray:

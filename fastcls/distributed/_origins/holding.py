@@ -4,10 +4,7 @@ from typing import Any
 
 import dask
 
-from fastcls.distributed._origins.known import (
-    Kind,
-    class_names,
-)
+from fastcls.distributed._origins.known import Kind, class_names
 from fastcls.distributed._origins.steps import is_stored, own_origins, row_steps
 
 

@@ -42,12 +42,12 @@ _FRAME_MODULES = "dask.dataframe", "distributed.shuffle"
 
 def task_origins(graph: dict[Any, Any]) -> Iterator[Origin]:
     """Of one layer of an array's graph. A frame that became an array is one such layer."""
-    if not has_frame_tasks(graph):
+    tasks = convert_legacy_graph(graph)
+    if not _has_frame_tasks(tasks):
         for name in {name_of(key) for key in graph}:
             if label_of(name).split("-")[-1] == TO_ARRAY:
                 yield from persisted_origins(name)
         return
-    tasks = convert_legacy_graph(graph)
     from_pandas: dict[str, dict[Any, Any]] = {}
     for key in graph:
         task = tasks.get(key)  # a future is no task
@@ -65,8 +65,12 @@ def task_origins(graph: dict[Any, Any]) -> Iterator[Origin]:
 
 def has_frame_tasks(graph: dict[Any, Any]) -> bool:
     """Other than those that make a frame from an array."""
-    tasks = (each for task in convert_legacy_graph(graph).values() for each in _steps(task))
-    return any(_is_of_frames(task) and label_of(name_of(task.key)) != FROM_ARRAY for task in tasks)
+    return _has_frame_tasks(convert_legacy_graph(graph))
+
+
+def _has_frame_tasks(tasks: dict[Any, Any]) -> bool:
+    steps = (step for task in tasks.values() for step in _steps(task))
+    return any(_is_of_frames(step) and label_of(name_of(step.key)) != FROM_ARRAY for step in steps)
 
 
 def _index_token(partitions: dict[Any, Any]) -> str:
