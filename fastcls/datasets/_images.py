@@ -110,9 +110,12 @@ def _labels(folder: Path, files: list[Path]) -> ndarray:
     words = " ".join(classes).lower()
     # Among many classes, "bullet train" and "test tube" mean what they say.
     if len(classes) <= _MOST_PARTS and all(re.search(part, words) for part in _PARTS):
+        advice = "Name them train and test, and give"
+        if {"train", "test"} <= set(words.split()):
+            advice = "Labels are not read from a table beside them: give"
         raise ValueError(
             f"{folder}: {' and '.join(classes)} look like parts of a data set, not classes. "
-            "Name them train and test, and give each one subfolder per class."
+            f"{advice} each one subfolder per class."
         )
     return as_strings(labels)
 

@@ -265,3 +265,11 @@ def test_a_validation_part_stands_in_for_the_test_part(tmp_path, put, name):
     assert f"{name}/, is the test part" in data.notes[0]
     assert data.notes[1] == "Unused folders: extra/, test/."
     assert "notes.txt" in data.notes[2]
+
+
+def test_flat_parts_are_not_told_to_take_the_names_they_have(tmp_path):
+    for part in "train", "test":
+        (tmp_path / part).mkdir()
+        Image.new("L", (4, 4)).save(tmp_path / part / "0.png")
+    with pytest.raises(ValueError, match="not read from a table beside them"):
+        load(tmp_path)
