@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fastcls.estimators._neighbors import KNeighborsClassifier
     from fastcls.estimators._neighbors_cv import KNeighborsClassifierCV
     from fastcls.estimators._net import TwoLayerNetClassifier
+    from fastcls.estimators._table_encoder import TableEncoder
 
 # Each is imported at its first use, so that no job waits for a library that it does not need.
 _LAZY_MODULES = {"datasets", "distributed", "plot", "reference"}
@@ -41,6 +42,7 @@ _LAZY_NAMES = {
     "KNeighborsClassifier": "estimators._neighbors",
     "KNeighborsClassifierCV": "estimators._neighbors_cv",
     "KNeighborsTransformer": "estimators._nearest",
+    "TableEncoder": "estimators._table_encoder",
     "NearestNeighbors": "estimators._nearest",
 }
 
@@ -53,6 +55,7 @@ __all__ = [
     "NearestNeighbors",
     "SoftmaxClassifier",
     "SoftmaxClassifierCV",
+    "TableEncoder",
     "TwoLayerNetClassifier",
     "__version__",
     "datasets",

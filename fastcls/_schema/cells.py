@@ -1,84 +1,117 @@
-"""What a table's cell holds: a number, a word or nothing. Files and DataFrames are read alike."""
+"""A column's cells as they were stored: numbers, or text that is yet to be read."""
 
 import math
-import re
+from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls._runtime import forks
-
-MISSING = ("", "NA", "NaN", "n/a", "?")  # in any letter case
-_MISSING_KEYS = {spelling.lower() for spelling in MISSING}
-_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
-_PLAIN_NUMBER = {
-    mark: re.compile(rf"[-+]?(\d++([{mark}]\d*+)?|[{mark}]\d++)([eE][-+]?\d++)?") for mark in ".,"
-}
+EXACT_INTEGERS = 2**53  # below this, float64 holds every whole number
 
 
-class ColumnCells(NamedTuple):
-    numbers: ndarray  # NaN where the cell is missing or a word
-    words: ndarray | None  # of objects: None where the cell is no word. None if none is
+class Texts(NamedTuple):
+    """Each different text is held, and later read, once."""
+
+    codes: ndarray  # each row's place in `distinct`, or −1 if it has no text
+    distinct: list[str]
+
+    @property
+    def counts(self) -> ndarray:
+        return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
+
+    def spread(self, values: Any, otherwise: Any, dtype: Any = None) -> ndarray:
+        """For each row, the value of its text."""
+        return np.append(np.asarray(values, dtype), otherwise)[self.codes]
+
+    def first_row(self, places: Sequence[int]) -> int:
+        """That has one of these texts."""
+        return int(np.isin(self.codes, places).argmax())
+
+    def text_at(self, row: int) -> str:
+        return self.distinct[self.codes[row]]
+
+    def without(self, unwanted: set[str]) -> "Texts":
+        if not unwanted:
+            return self
+        is_kept = np.array([text not in unwanted for text in self.distinct], bool)
+        codes = self.spread(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1)
+        return Texts(codes, [text for text in self.distinct if text not in unwanted])
 
 
-def is_missing(text: str) -> bool:
-    return text.lower() in _MISSING_KEYS
+class Cells(NamedTuple):
+    numbers: ndarray  # NaN where the cell is empty or text
+    texts: Texts | None  # None if no cell is
+
+    def codes(self) -> ndarray:
+        """Equal for equal cells, and −1 for empty ones."""
+        is_number = ~np.isnan(self.numbers)
+        codes = np.full(len(is_number), -1) if self.texts is None else self.texts.codes.copy()
+        if is_number.any():
+            places = np.unique(self.numbers[is_number], return_inverse=True)[1]
+            codes[is_number] = codes.max() + 1 + places
+        return codes
 
 
-def read_cell(cell: object, mark: str = ".") -> float | str:
-    """A finite number with `mark` for decimals, NaN for a missing value, or else the word."""
-    text = str(cell).strip()
-    signed = text.replace("−", "-")
-    if _PLAIN_NUMBER[mark].fullmatch(signed):
-        number = float(signed.replace(",", "."))
-        return number if math.isfinite(number) else text
-    if is_missing(text):
-        return math.nan
-    return _TRUTH_VALUES.get(text.lower(), normalize("NFC", text))
+class CellError(ValueError):
+    """What is wrong with a column, for a caller that knows the table's and the column's names."""
+
+    def __init__(self, row: int | None, what: str) -> None:
+        self.row = row  # of the cell that shows it
+        self.what = what
 
 
-def read_column(column: Any, mark: str = ".") -> ColumnCells:
-    """From a pandas Series of any type. Each distinct cell is read once."""
+def read_column(column: Any) -> Cells:
+    """From a pandas Series of any type. What float64 cannot hold is kept as text."""
     if column.dtype.kind in "biuf":
         numbers = column.to_numpy(np.float64, na_value=np.nan)
-        if not np.isinf(numbers).any():
-            return ColumnCells(numbers, None)
+        limit = math.inf if column.dtype.kind == "f" else EXACT_INTEGERS
+        if not (abs(numbers) >= limit).any():
+            return Cells(numbers, None)
     codes, distinct = column.factorize()
-    values = [read_cell(cell, mark) for cell in distinct.tolist()]
-    values.append(math.nan)  # for the code −1, which pandas gives to its own missing values
-    numbers = np.array([math.nan if isinstance(value, str) else value for value in values])
-    words = [value if isinstance(value, str) else None for value in values]
-    if not any(words):
-        return ColumnCells(numbers[codes], None)
-    return ColumnCells(numbers[codes], np.array(words, object)[codes])
+    if distinct.dtype.kind in "mM":
+        distinct = distinct.astype(str)
+    cells = distinct.tolist()
+    if distinct.inferred_type == "string":
+        return Cells(np.full(len(codes), np.nan), Texts(codes, list(map(str.strip, cells))))
+    values = np.array([*map(_as_float, cells), math.nan])  # a missing cell has the code −1
+    is_text = np.isnan(values[:-1])
+    if not is_text.any():
+        return Cells(values[codes], None)
+    places = np.append(np.where(is_text, np.cumsum(is_text) - 1, -1), -1)
+    texts = [str(cell).strip() for cell, wanted in zip(cells, is_text) if wanted]
+    return Cells(values[codes], Texts(places[codes], texts))
 
 
-def as_categories(cells: ColumnCells) -> Any:
-    """A pandas Categorical of text. A number has one spelling, however it was typed or parsed."""
-    with forks.importing():
-        import pandas
+def _as_float(cell: object) -> float:
+    if not isinstance(cell, Real | Decimal | np.bool_):
+        return math.nan
+    limit = EXACT_INTEGERS if isinstance(cell, Integral | Decimal) else math.inf
+    return float(cell) if -limit < cell < limit else math.nan  # type: ignore[operator]
 
-    texts = np.full(len(cells.numbers), None) if cells.words is None else cells.words.copy()
-    is_number = ~np.isnan(cells.numbers)
-    distinct, codes = np.unique(cells.numbers[is_number], return_inverse=True)
-    texts[is_number] = np.array([spell(number) for number in distinct.tolist()], object)[codes]
-    return pandas.Categorical(texts)
+
+def as_texts(column: Any) -> Texts:
+    """Every cell of a pandas Series as text, as labels and ids are kept."""
+    codes, distinct = column.factorize()
+    if distinct.inferred_type == "string":
+        return Texts(codes, list(map(str.strip, distinct.tolist())))
+    return Texts(codes, [spell(cell).strip() for cell in distinct.tolist()])
 
 
 def spell(value: object) -> str:
-    """As text, in which a whole number has no decimals."""
-    if isinstance(value, float) and value.is_integer():
+    """As text. A whole number has no decimals, and a float32 none that it was not given."""
+    if not isinstance(value, float):
+        return str(value)
+    if value.is_integer():
         return str(int(value))
+    if abs(value) < EXACT_INTEGERS and float(np.float32(value)) == value:
+        return str(float(str(np.float32(value))))
     return str(value)
 
 
 def folded(text: str) -> str:
     """The form in which names and categories are compared: without letter case or extra spaces."""
     return " ".join(normalize("NFC", text).casefold().split())
-
-
-def vector_names(name: str, length: int) -> list[str]:
-    """A column of vectors counts as one column for each entry."""
-    return [f"{name}[{entry}]" for entry in range(length)]

@@ -5,7 +5,7 @@ then a 0 or 1 for each category.
 """
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,10 +13,12 @@ from numpy import ndarray
 
 from fastcls._ops.checks import check_finite, check_memory
 from fastcls._runtime import forks
-from fastcls._schema.cells import folded
+from fastcls._schema.categories import GAP, keys_of
 
-MOST_CATEGORIES = 100  # of one column. Each costs every row a feature, and rarer ones teach little
-_GAP = ""  # the category of a missing cell
+ALWAYS_KEPT = 100  # of a column's commonest categories
+FEWEST_ROWS = 3  # that any other needs. Each costs a feature, and rarer ones teach little
+_WIDEST_DENSE = 512  # features. More are held sparse, if they are also
+_SPARSE_RATIO = 10  # so many times the columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,23 +30,47 @@ class Encoder:
     categories: dict[str, list[str]]  # of each other column. Any other category is all zeros
     means: ndarray | None = None  # of the numbers, if they are standardised
     deviations: ndarray | None = None
+    spreads: ndarray | None = None  # each output's standard deviation over the training rows
+    gap_shares: dict[str, float] = field(default_factory=dict)  # of the columns that had gaps
+    rare_shares: dict[str, float] = field(default_factory=dict)  # and of those with rare categories
+    is_sparse: bool = False
 
     @classmethod
     def learn(cls, rows: Any, names: list[str]) -> Self:
         medians = {}
-        marked = []
         categories = {}
+        gap_shares = {}
+        rare_shares = {}
+        number_spreads = []
+        category_shares = []
         for place, name in enumerate(names):
-            column = rows[:, place] if isinstance(rows, ndarray) else rows[name]
+            column: Any = rows[:, place] if isinstance(rows, ndarray) else rows[name]
             if column.dtype.name == "category":
-                categories[name] = _commonest(_category_keys(column))
+                counts = _counts(column.array)
+                categories[name] = _common(counts)
+                category_shares += [counts[key] / len(rows) for key in categories[name]]
+                gap_shares[name] = counts[GAP] / len(rows)
+                rare_shares[name] = sum(n for n in counts.values() if n < FEWEST_ROWS) / len(rows)
                 continue
-            numbers = np.asarray(column, np.float64)
-            present = numbers[~np.isnan(numbers)]
-            medians[name] = float(np.median(present)) if len(present) else 0.0
-            if len(present) < len(numbers):
-                marked.append(name)
-        return cls(medians, marked, categories)
+            numbers = np.array(column, np.float64)
+            is_gap = np.isnan(numbers)
+            medians[name] = 0.0 if is_gap.all() else float(np.median(numbers[~is_gap]))
+            gap_shares[name] = float(is_gap.mean())
+            numbers[is_gap] = medians[name]
+            check_finite(numbers[:, None], f"The column {name!r}")  # squares must not overflow
+            number_spreads.append(numbers.std())
+        marked = [name for name in medians if gap_shares[name]]
+        shares = np.array([*(gap_shares[name] for name in marked), *category_shares])
+        spreads = np.concatenate([number_spreads, np.sqrt(shares * (1 - shares))])
+        return cls(
+            medians,
+            marked,
+            categories,
+            spreads=spreads,
+            gap_shares={name: share for name, share in gap_shares.items() if share},
+            rare_shares={name: share for name, share in rare_shares.items() if share},
+            is_sparse=len(spreads) > max(_WIDEST_DENSE, _SPARSE_RATIO * len(names)),
+        )
 
     def standardizing(self, rows: Any) -> Self:
         """A copy that also gives each number mean 0 and variance 1 over these rows."""
@@ -53,10 +79,10 @@ class Encoder:
 
         if not self.medians:
             return self
-        numbers = self._filled(self._numbers(rows))
-        check_finite(numbers, "The table")  # squares must not overflow
-        scaler = StandardScaler().fit(numbers)
-        return replace(self, means=scaler.mean_, deviations=scaler.scale_)
+        scaler = StandardScaler().fit(self._filled(self._numbers(rows)))
+        spreads = np.array(self.spreads)
+        spreads[: len(self.medians)] /= scaler.scale_
+        return replace(self, means=scaler.mean_, deviations=scaler.scale_, spreads=spreads)
 
     @property
     def is_identity(self) -> bool:
@@ -70,12 +96,14 @@ class Encoder:
             names += [f"{name} = {key}" if key else f"{name} is missing" for key in keys]
         return names
 
-    def encode(self, rows: Any) -> ndarray:
+    def encode(self, rows: Any) -> Any:
+        """An array or, with very many categories, a sparse matrix."""
         if isinstance(rows, ndarray) and self.is_identity:
             return rows
-        width = len(self.output_names)
+        width = len(self.medians) + len(self.marked) + sum(map(len, self.categories.values()))
+        n_stored = 2 * rows.shape[1] if self.is_sparse else width
         check_memory(
-            2 * 8 * len(rows) * width,  # the parts, and their union, in float64
+            2 * 8 * len(rows) * n_stored,  # the parts, and their union, in float64
             f"Encoding {len(rows):,} rows as {width:,} features",
             "Drop some columns of many categories.",
         )
@@ -88,7 +116,13 @@ class Encoder:
             numbers /= self.deviations
         if not self.marked and not self.categories:
             return numbers
-        return np.hstack([numbers, gaps, *(self._one_hot(rows[name]) for name in self.categories)])
+        with forks.importing():
+            from scipy import sparse
+
+        one_hot = [self._one_hot(rows[name].array, keys) for name, keys in self.categories.items()]
+        if self.is_sparse:
+            return sparse.hstack([*map(sparse.csr_array, (numbers, gaps)), *one_hot], "csr", float)
+        return np.hstack([numbers, gaps, *(part.toarray() for part in one_hot)])
 
     def _numbers(self, rows: Any) -> ndarray:
         if isinstance(rows, ndarray):
@@ -101,22 +135,26 @@ class Encoder:
         np.copyto(numbers, list(self.medians.values()), where=np.isnan(numbers))
         return numbers
 
-    def _one_hot(self, column: Any) -> ndarray:
-        with forks.importing():
-            from sklearn.preprocessing import OneHotEncoder
+    def _one_hot(self, column: Any, keys: list[str]) -> Any:
+        from scipy.sparse import csr_matrix  # which, unlike an array, takes 32-bit indices
 
-        known = np.array(self.categories[column.name], object)
-        encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, dtype=np.uint8)
-        encoder.set_output(transform="default").fit(known[:, None])
-        return encoder.transform(_category_keys(column)[:, None])
-
-
-def _category_keys(column: Any) -> ndarray:
-    keys = [*map(folded, column.cat.categories), _GAP]  # a missing cell has the code −1
-    return np.array(keys, object)[column.cat.codes.to_numpy()]
+        place_of = {key: place for place, key in enumerate(keys)}
+        places = np.array([place_of.get(key, -1) for key in keys_of(column)])[column.codes]
+        rows = np.flatnonzero(places >= 0)
+        ones = np.ones(len(rows), np.uint8)
+        return csr_matrix((ones, (rows, places[rows])), (len(column), len(keys)))
 
 
-def _commonest(keys: ndarray) -> list[str]:
-    counts = Counter(keys)
+def _counts(column: Any) -> Counter[str]:
+    keys = keys_of(column)
+    counts = Counter[str]()
+    by_code = np.bincount(column.codes.astype(np.intp) % len(keys), minlength=len(keys))
+    for key, count in zip(keys, by_code.tolist()):
+        counts[key] += count
+    return +counts
+
+
+def _common(counts: Counter[str]) -> list[str]:
     by_count = sorted(counts, key=lambda key: (-counts[key], key))
-    return sorted(by_count[:MOST_CATEGORIES])
+    others = [key for key in by_count[ALWAYS_KEPT:] if counts[key] >= FEWEST_ROWS]
+    return sorted(by_count[:ALWAYS_KEPT] + others)

@@ -40,6 +40,10 @@ class ColumnFinder:
             )
         return found[0]
 
+    def places_of(self, names: Sequence[str], vectors: dict[str, range]) -> set[int]:
+        """The name of a column of vectors stands for all of its entries."""
+        return {place for name in names for place in vectors.get(name) or [self.find(name)]}
+
     def find_all(self, names: Sequence[str]) -> list[int]:
         places = [self.find(name) for name in names]
         if len(set(places)) < len(places):
@@ -60,3 +64,8 @@ def names_by_position(source: object, width: int, orders: Sequence[Sequence[str]
 
 def _key(name: str) -> str:
     return folded(name).removeprefix("# ")  # np.savetxt starts its header so
+
+
+def vector_names(name: str, length: int) -> list[str]:
+    """A column of vectors counts as one column for each entry."""
+    return [f"{name}[{entry}]" for entry in range(length)]

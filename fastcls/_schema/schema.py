@@ -1,17 +1,22 @@
 """What a model file holds beside its estimator, so that new rows are read as the old ones were."""
 
-import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
-from numpy import ndarray
-
 from fastcls import _unpickle
-from fastcls._runtime import forks
-from fastcls._schema.cells import as_categories, read_column, vector_names
-from fastcls._schema.encoder import Encoder
-from fastcls._schema.names import ColumnFinder, names_by_position
+from fastcls._schema import ids
+from fastcls._schema.encoder import ALWAYS_KEPT, Encoder
+from fastcls._schema.kinds import Column, feature_names
+from fastcls._schema.meanings import Meaning
+from fastcls._schema.names import vector_names
+from fastcls._schema.notation import Notation
+from fastcls._schema.scaling import share_one_scale
+
+_EARLIER_GAPS = ["NA", "NaN", "n/a", "?"]  # in numbers and categories alike, up to version 3
+_UNKNOWN_SHARE = (
+    0.5  # of gaps or of rare categories, where those versions show that there were some
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,15 +25,47 @@ class Schema:
 
     class_names: tuple[str, ...] | None = None  # if the labels are class codes
     columns: list[str] | None = None  # all of the training table's
-    features: list[str] | None = None
+    features: list[str] | None = None  # with a name for each entry of a vector
     target: str | None = None
     id: str | None = None
     encoder: Encoder | None = None  # without one, the features must be numbers with no gaps
     first_index: int | None = None  # of the features of a LIBSVM file
+    notations: dict[str, Notation] = field(default_factory=dict)  # of the features' numbers
+    missing: Sequence[str] | None = None  # the words for a gap, if not the usual ones
+    carried: str | None = None  # a column that was left out as ids, and that predictions repeat
+    like_gaps: dict[str, list[str]] = field(default_factory=dict)  # a file's categories NA and None
+    rounds_codes: bool = False  # whether its categories were taken through float64
+
+    @classmethod
+    def learn(cls, columns: Sequence[Column], rows: Any, standardize: bool | str) -> Self:
+        """From all of a table's columns, and the features of its training rows."""
+        used = [column for column in columns if column.is_feature]
+        names = feature_names(used)
+        encoder = Encoder.learn(rows, names)
+        if standardize == "auto":
+            is_embedding = len(used) == 1 and used[0].length
+            standardize = bool(encoder.categories) or not (is_embedding or share_one_scale(rows))
+        named = {
+            column.role: column.name for column in columns if not Meaning(column.name).is_index
+        }
+        reasons = ids.IDS, ids.ROW_NUMBERS
+        left_out = [each.name for reason in reasons for each in columns if each.remark == reason]
+        return cls(
+            columns=[column.name for column in columns],
+            features=names,
+            target=next((column.name for column in columns if column.role == "target"), None),
+            id=named.get("id") or None,
+            encoder=encoder.standardizing(rows) if standardize else encoder,
+            notations={each.name: each.notation for each in used if each.notation},
+            carried=next(iter(left_out), None),
+        )
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        return replace(cls(**plain), encoder=plain["encoder"] and Encoder(**plain["encoder"]))
+        notations = {name: Notation(*fields) for name, fields in plain.get("notations", {}).items()}
+        encoder = plain["encoder"] and Encoder(**plain["encoder"])
+        schema = replace(cls(**plain), encoder=encoder, notations=notations)
+        return schema if "notations" in plain else schema._migrated()
 
     @classmethod
     def from_notes(cls, notes: dict[str, Any]) -> Self:
@@ -39,8 +76,25 @@ class Schema:
             id=notes.get("id"),
         )
 
+    def _migrated(self) -> Self:
+        """From versions 2 and 3, whose models go on reading cells as they did."""
+        if self.encoder is None:
+            return self
+        categories = self.encoder.categories
+        with_gaps = [*self.encoder.marked, *(name for name in categories if "" in categories[name])]
+        cut = [name for name in categories if len(categories[name]) == ALWAYS_KEPT]
+        encoder = replace(
+            self.encoder,
+            gap_shares=dict.fromkeys(with_gaps, _UNKNOWN_SHARE),
+            rare_shares=dict.fromkeys(cut, _UNKNOWN_SHARE),
+        )
+        return replace(self, encoder=encoder, missing=_EARLIER_GAPS, rounds_codes=True)
+
     def as_plain(self) -> dict[str, Any]:
-        return vars(self) | {"encoder": self.encoder and vars(self.encoder)}
+        return vars(self) | {
+            "encoder": self.encoder and vars(self.encoder),
+            "notations": {name: list(notation) for name, notation in self.notations.items()},
+        }
 
     def __reduce__(self) -> Any:
         return _unpickle.schema, (self.as_plain(),)
@@ -48,6 +102,17 @@ class Schema:
     @property
     def categorical(self) -> list[str]:
         return list(self.encoder.categories) if self.encoder else []
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """Of each column of the training table."""
+        roles = dict.fromkeys(self.features or (), "number")
+        roles |= dict.fromkeys(self.categorical, "category")
+        roles |= {name: role for name, role in [(self.id, "id"), (self.target, "target")] if name}
+        return {
+            name: roles.get(name) or roles.get(vector_names(name, 1)[0], "unused")
+            for name in self.columns or roles
+        }
 
     @property
     def encoded_names(self) -> list[str] | None:
@@ -61,70 +126,8 @@ class Schema:
         unlabelled = [name for name in columns if name != self.target]
         return [order for order in (columns, unlabelled, self.features) if order]
 
-    def encode(self, X: Any) -> Any:
-        """The estimator's rows, from a DataFrame or from an array of the features in order."""
-        if self.features is None:
-            return X
-        if not hasattr(X, "columns") and (self.encoder is None or self.encoder.is_identity):
-            return X
-        table = self._read(X, self.features)
-        return table.to_numpy() if self.encoder is None else self.encoder.encode(table)
-
-    def _read(self, X: Any, features: list[str]) -> Any:
-        """A DataFrame of the features, as the readers of files give it."""
-        with forks.importing():
-            import pandas
-
-        names, columns = _named_columns(X)
-        finder = ColumnFinder("X", names)
-        labels = list(getattr(X, "columns", range(len(names))))
-        if labels == list(range(len(labels))):  # as pandas numbers columns without names
-            finder = ColumnFinder("X", names_by_position("X", len(names), self.column_orders))
-        elif len(names) == len(features) and not finder.alike(*features):
-            warnings.warn(
-                "X has none of the features' names, so its columns are taken in order.",
-                stacklevel=1,
-            )
-            finder = ColumnFinder("X", features)
-        categorical = set(self.categorical)
-        table = {}
-        for name, place in zip(features, finder.find_all(features)):
-            cells = read_column(columns[place])
-            if name in categorical:
-                table[name] = as_categories(cells)
-            elif cells.words is None:
-                table[name] = cells.numbers
-            else:
-                word = next(filter(None, cells.words))
-                raise ValueError(f"Column {name!r} of X must hold finite numbers, not {word!r}.")
-        return pandas.DataFrame(table)
-
-
-def _named_columns(X: Any) -> tuple[list[str], list[Any]]:
-    """Each column's name and its Series, with vectors spread over columns."""
-    with forks.importing():
-        import pandas
-
-    if hasattr(X, "toarray"):
-        X = X.toarray()
-    if np.ndim(X) != 2 or not len(X):
-        raise ValueError(f"X must be a table with some rows, got shape {np.shape(X)}.")
-    if not isinstance(X, pandas.DataFrame):
-        X = pandas.DataFrame(np.asarray(X, object), columns=getattr(X, "columns", None))
-    names = []
-    columns = []
-    for label, column in X.items():
-        if not _holds_vectors(column):
-            names.append(str(label))
-            columns.append(column)
-            continue
-        vectors = pandas.DataFrame(np.stack(column.tolist()))
-        names += vector_names(label, vectors.shape[1])
-        columns += [entries for _, entries in vectors.items()]
-    return names, columns
-
-
-def _holds_vectors(column: Any) -> bool:
-    if not isinstance(column.iloc[0], list | ndarray):
-        return False
-    return len({np.shape(cell) for cell in column}) == 1 and np.ndim(column.iloc[0]) == 1
+    def encode(self, rows: Any) -> Any:
+        """The estimator's rows, from features that have been read."""
+        if self.encoder is None:
+            return rows
+        return self.encoder.encode(rows.toarray() if hasattr(rows, "toarray") else rows)

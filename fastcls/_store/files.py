@@ -38,7 +38,24 @@ class Saved(NamedTuple):
 
     estimator: Any
     schema: Schema | None
-    row_shape: tuple[int, ...]
+    encoder_params: dict[str, Any]  # of a table's TableEncoder
+    step_names: list[str] | None = None  # of its Pipeline, if a user made that
+
+    def as_model(self) -> Any:
+        """What `load` returns."""
+        if self.schema is None:
+            return self.estimator
+        if self.schema.features is None:
+            self.estimator._schema = self.schema
+            return self.estimator
+        with forks.importing():
+            from fastcls._store.pipelines import joined
+
+        return joined(self.estimator, self.schema, self.encoder_params, self.step_names)
+
+    @property
+    def row_shape(self) -> tuple[int, ...]:
+        return tuple(self.estimator._row_shape)
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -46,8 +63,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : estimator
-        One of fastcls's, fitted.
+    model : estimator or Pipeline
+        One of fastcls's, fitted; or a Pipeline of a `TableEncoder` and such an estimator.
     path : str or path
         Exactly this is written. If that fails, an earlier file stays whole.
 
@@ -56,7 +73,18 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     >>> import fastcls
     >>> fastcls.save(fastcls.KNeighborsClassifier(1).fit([[0], [9]], ["a", "b"]), "knn.model")
     """
-    write(model, getattr(model, "_schema", None), path)
+    if not hasattr(model, "steps"):
+        write(Saved(model, getattr(model, "_schema", None), {}), path)
+        return
+    with forks.importing():
+        from fastcls._store.pipelines import parts
+
+    encoder, estimator = parts(model)
+    params = {
+        name: list(value) if hasattr(value, "tolist") and np.ndim(value) else value  # an Index
+        for name, value in encoder.get_params().items()
+    }
+    write(Saved(estimator, encoder._schema, params, list(model.named_steps)), path)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -69,8 +97,9 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    estimator
-        If the command fitted it to a table, it reads a DataFrame as the command reads a file.
+    estimator or Pipeline
+        A model of a table is a Pipeline of a `TableEncoder` and the estimator. It reads a DataFrame
+        as the command reads a file.
 
     Raises
     ------
@@ -84,22 +113,16 @@ def load(path: str | os.PathLike[str]) -> Any:
     >>> fastcls.load("knn.model").predict([[7]]).tolist()
     ['b']
     """
-    estimator, schema, _ = read(path)
-    return with_schema(estimator, schema)
+    return read(path).as_model()
 
 
-def with_schema(estimator: Any, schema: Schema | None) -> Any:
-    """The estimator, which from now on passes new rows through the schema."""
-    if schema is not None:
-        estimator._schema = schema
-    return estimator
-
-
-def write(model: Any, schema: Schema | None, path: str | os.PathLike[str]) -> None:
+def write(saved: Saved, path: str | os.PathLike[str]) -> None:
+    model, schema = saved.estimator, saved.schema
     name = next((kind.__name__ for kind in type(model).__mro__ if _is_ours(kind)), None)
     if name is None:
         raise TypeError(f"Only fastcls estimators can be saved, not a {type(model).__name__}.")
     check_is_fitted(model)
+    _check_widths(model, schema)
     arrays: dict[str, Any] = {}
     names = _class_named(name)().get_params()
     header = {
@@ -109,6 +132,8 @@ def write(model: Any, schema: Schema | None, path: str | os.PathLike[str]) -> No
         "params": {key: _parameter(key, getattr(model, key), arrays) for key in names},
         "state": {key: encode(value, arrays) for key, value in model._state().items()},
         "schema": schema and {key: encode(v, arrays) for key, v in schema.as_plain().items()},
+        "encoder": {key: encode(value, arrays) for key, value in saved.encoder_params.items()},
+        "steps": saved.step_names,
     }
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(Path(path)) as file:
@@ -159,6 +184,7 @@ def _read(file: IO[bytes]) -> Saved:
         check_version(header["version"])
         params = _decoded(header["params"], arrays)
         state = _decoded(header["state"], arrays)
+        encoder_params = _decoded(header.get("encoder", {}), arrays)
         schema = None
         if notes := state.pop("notes", None):  # version 1
             schema = Schema.from_notes(notes)
@@ -168,9 +194,13 @@ def _read(file: IO[bytes]) -> Saved:
     check_parameters(model)
     model._restore(state)
     model._check_restored()
+    _check_widths(model, schema)
+    return Saved(model, schema, encoder_params, header.get("steps"))
+
+
+def _check_widths(model: Any, schema: Schema | None) -> None:
     if schema is not None and len(schema.encoded_names or ()) not in (0, model.n_features_in_):
         raise ValueError("its schema does not match its number of features")
-    return Saved(model, schema, tuple(state["row_shape"]))
 
 
 def _decoded(part: dict[str, Any], arrays: Any) -> dict[str, Any]:

@@ -5,54 +5,53 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.maps import take
-from fastcls._schema.cells import read_cell, spell
+from fastcls._ops.labels import as_number
+from fastcls._schema.cells import spell
+from fastcls._schema.features import Reading
 from fastcls._schema.schema import Schema
-from fastcls.cli import _splits
+from fastcls.cli import _targets
 from fastcls.datasets import Dataset, _images
-from fastcls.datasets._read import describe_unlabelled, is_table, read
+from fastcls.datasets._read import describe_unlabelled, is_table, is_workbook, read
 from fastcls.datasets._request import Request
-
-_TEST_SHARE = 0.25  # as in scikit-learn's train_test_split
-_MOST_FRACTIONS = 10  # distinct labels with fractions, that may still be ratings
-_FEW_CLASSES = 20  # so few distinct labels, without fractions, are taken for classes
-_ROWS_PER_CODE = 2  # on average. With fewer, the labels are ids
-_ROWS_PER_NAMED_CLASS = 5  # with fewer, a column named target or y holds amounts
+from fastcls.datasets._tables.labels import key_of
 
 
 def for_training(args: Namespace) -> Dataset:
     """DATA or, without it, the digits that ship with scikit-learn."""
+    test = getattr(args, "test", None)
     if args.data is None:
-        if args.target or args.id or args.test or args.drop or args.categorical:
+        if any([args.target, args.id, test, args.drop, args.categorical, args.number, args.sheet]):
             raise ValueError("--test and the flags that name columns need DATA, the training rows.")
         from sklearn.datasets import load_digits
 
         digits = load_digits()
         return Dataset(digits.images.astype(np.uint8), digits.target)
-    request = Request(
+    is_for_test = test and is_workbook(test) and not is_workbook(args.data)
+    request = replace(
+        _request(args),
         target=args.target,
         id=args.id,
-        header=args.header,
-        encoding=args.encoding,
+        sheet=None if is_for_test else args.sheet,
         drop=tuple(args.drop),
         categorical=tuple(args.categorical),
+        numbers=tuple(args.number),
     )
     data = _noting_unlabelled(args.data, read(args.data, request))
     classes = np.unique(data.y_train)
     if len(classes) < 2:
         raise ValueError(f"{args.data}: every label is '{classes[0]}'; two classes are needed.")
-    if data.columns and args.target is None and (kind := _other_than_classes(data, classes)):
-        raise ValueError(
-            f"{args.data}: column {data.target!r} would be the labels, but it looks like {kind}, "
-            f"with {len(classes):,} different values in {len(data.y_train):,} rows. "
-            "Name the column of classes with --target."
-        )
+    if data.columns and args.target is None:
+        _targets.check(args.data, data, classes)
     return data
+
+
+def _request(args: Namespace) -> Request:
+    reading = Reading(args.missing, args.decimal)
+    return Request(header=args.header, encoding=args.encoding, sheet=args.sheet, reading=reading)
 
 
 def _noting_unlabelled(path: str, data: Dataset) -> Dataset:
@@ -61,54 +60,14 @@ def _noting_unlabelled(path: str, data: Dataset) -> Dataset:
     return replace(data, notes=(*data.notes, describe_unlabelled(path, data)))
 
 
-def _other_than_classes(data: Dataset, classes: ndarray) -> str | None:
-    """What the labels look like, if not like classes. The column's name has a say."""
-    name = str(data.target).lower()
-    rows_per_class = len(data.y_train) / len(classes)
-    values = [read_cell(label.replace(",", ".")) for label in classes.tolist()]
-    numbers = np.array([value for value in values if not isinstance(value, str)])
-    are_numbers = 2 * len(numbers) > len(values)
-    if are_numbers and (numbers != numbers.round()).any():
-        return "a measurement" if len(numbers) > _MOST_FRACTIONS else None
-    if len(classes) <= _FEW_CLASSES or name in ("label", "class"):
-        return None
-    is_named = name in ("target", "y")  # as what a regression predicts is, too
-    if not are_numbers:
-        are_rare = rows_per_class < _ROWS_PER_CODE
-        return "ids, dates or free text" if are_rare and not is_named else None
-    are_consecutive = numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1
-    if are_consecutive:
-        return "ids" if rows_per_class < _ROWS_PER_CODE else None
-    if is_named and rows_per_class >= _ROWS_PER_NAMED_CLASS:
-        return None
-    return "a measurement"
-
-
-def describe(data: Dataset, args: Namespace) -> Schema:
-    """How the training rows were read. It has no encoder yet."""
-    return Schema(
-        class_names=data.class_names,
-        columns=[column.name for column in data.columns] or None,
-        features=data.feature_names,
-        target=data.target if data.columns else None,
-        id=args.id,
-        first_index=data.first_index,
-    )
-
-
 def request_like(schema: Schema, row_shape: tuple[int, ...], args: Namespace) -> Request:
     """For unlabelled rows, to be read as the training rows were."""
-    return Request(
-        id=schema.id,
-        header=args.header,
-        encoding=args.encoding,
-        categorical=tuple(schema.categorical),
+    return replace(
+        _request(args),
+        id=schema.id or schema.carried,
         needs_labels=False,
-        columns=schema.features,
-        column_orders=schema.column_orders,
-        allows_gaps=schema.encoder is not None,
+        schema=schema,
         row_shape=(len(schema.features),) if schema.features else row_shape,
-        first_index=schema.first_index,
     )
 
 
@@ -116,39 +75,25 @@ def for_model(path: str, request: Request) -> Dataset:
     """The rows to predict, as the test part: the file's own, or else all that it has."""
     data = _noting_unlabelled(path, read(path, request))
     if data.X_test is None:
-        data = replace(data, X_test=data.X_train, y_test=data.y_train, ids_test=data.ids_train)
+        data = replace(
+            data,
+            X_test=data.X_train,
+            y_test=data.y_train,
+            ids_test=data.ids_train,
+            rows_test=data.rows_train,
+        )
     found = data.X_test.shape[1:]
     shape = request.row_shape or ()
     both_images = min(len(found), len(shape)) > 1
     if math.prod(found) != math.prod(shape) or (both_images and found[:2] != shape[:2]):
         raise ValueError(f"{path} has rows of shape {found}, but the training rows had {shape}.")
-    if request.categorical and not data.columns:
+    if request.schema and request.schema.categorical and not data.columns:
         raise ValueError(f"{path} is not a table, but the training rows had categories.")
     return data
 
 
-def with_test_part(data: Dataset, args: Namespace) -> Dataset:
-    """The data with a test part whose labels are `names`, and a note on where that came from."""
-    if args.test:
-        test = _test_file(data, args)
-        notes = [f"Test rows: from {args.test}.", *test.notes]
-        if data.X_test is not None:
-            notes.append(f"The test part of {args.data} is unused.")
-    elif data.X_test is not None:
-        test = data
-        notes = ["Test rows: the data set's own."]
-    else:
-        train, held = _splits.hold_out(data.y_train, _TEST_SHARE)
-        test = replace(data, X_test=_rows(data.X_train, held), y_test=data.y_train[held])
-        data = replace(data, X_train=_rows(data.X_train, train), y_train=data.y_train[train])
-        notes = ["Test rows: a quarter of each class, held out with a fixed seed."]
-    if test.y_test is None:
-        raise ValueError(f"{args.test or args.data}: the test rows have no labels.")
-    truth = names(test.y_test, test.class_names or data.class_names)
-    return replace(data, X_test=test.X_test, y_test=truth, notes=(*notes, *data.notes))
-
-
-def _test_file(data: Dataset, args: Namespace) -> Dataset:
+def with_test_file(data: Dataset, schema: Schema, args: Namespace) -> Dataset:
+    """The data with the rows of --test for its test part. Their labels are `names`."""
     path = Path(args.test).expanduser()
     if path.suffix.lower() == ".npy":
         raise ValueError(f"--test {args.test} has no labels. Give an npz with X and y.")
@@ -158,25 +103,33 @@ def _test_file(data: Dataset, args: Namespace) -> Dataset:
     elif path.suffix.lower() == Path(args.data).suffix.lower():
         target = args.target
     request = replace(
-        request_like(describe(data, args), data.X_train.shape[1:], args),
+        request_like(schema, data.X_train.shape[1:], args),
         target=target,
-        id=args.id if is_table(path) else None,
-        categorical=tuple(column.name for column in data.columns if column.role == "category"),
+        id=(args.id or schema.id or schema.carried) if is_table(path) else None,
+        sheet=args.sheet if is_workbook(path) else None,
         needs_labels=True,
-        allows_gaps=bool(data.columns),
     )
     test = for_model(args.test, request)
-    if test.X_test is test.X_train and len(parts := _images.parts(path)) > 1:
+    if test.X_test is test.X_train and len(parts := _images.parts(path)) > 1 and not test.columns:
         raise ValueError(
             f"{args.test}: {parts[1].name}/ has no labels. Give it one subfolder per class."
         )
-    return test
-
-
-def _rows(X: Any, row_ids: ndarray) -> Any:
-    if isinstance(X, ndarray):
-        return take(X, row_ids)
-    return X.iloc[row_ids] if hasattr(X, "iloc") else X[row_ids]
+    if test.y_test is None:
+        raise ValueError(f"{args.test}: the test rows have no labels.")
+    notes = [f"Test rows: from {args.test}.", *test.notes]
+    if data.X_test is not None:
+        notes.append(f"The test part of {args.data} is unused.")
+    truth = names(test.y_test, test.class_names or data.class_names)
+    if data.columns or test.columns:
+        truth = _spelled_like(truth, names(np.unique(data.y_train), data.class_names))
+    return replace(
+        data,
+        X_test=test.X_test,
+        y_test=truth,
+        ids_test=test.ids_test,
+        rows_test=test.rows_test,
+        notes=(*notes, *data.notes),
+    )
 
 
 def names(labels: ndarray, class_names: Sequence[str] | None) -> ndarray:
@@ -184,3 +137,24 @@ def names(labels: ndarray, class_names: Sequence[str] | None) -> ndarray:
     distinct, codes = np.unique(labels, return_inverse=True)
     named = dict(enumerate(class_names or ()))
     return np.array([named.get(label, spell(label)) for label in distinct.tolist()], object)[codes]
+
+
+def _spelled_like(labels: ndarray, classes: ndarray) -> ndarray:
+    """A label that is another spelling of just one class becomes that class: 1 is 1.0, or 01."""
+    spellings: dict[str, set[str]] = {}
+    for name in classes.tolist():
+        for key in _keys(name):
+            spellings.setdefault(key, set()).add(name)
+    known = set(classes.tolist())
+
+    def matched(label: str) -> str:
+        alike = set().union(*(spellings.get(key, ()) for key in _keys(label)))
+        return alike.pop() if label not in known and len(alike) == 1 else label
+
+    distinct, codes = np.unique(labels, return_inverse=True)
+    return np.array(list(map(matched, distinct.tolist())), object)[codes]
+
+
+def _keys(label: str) -> set[str]:
+    number = as_number(label)
+    return {key_of(label)} if number is None else {key_of(label), str(number.normalize())}

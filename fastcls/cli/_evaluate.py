@@ -2,6 +2,9 @@
 
 import warnings
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from time import perf_counter
 
@@ -9,17 +12,22 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls.cli import (
+    _copies,
     _data,
     _features,
+    _groups,
     _models,
     _options,
     _output,
     _report,
     _scores,
-    _shared_rows,
+    _splits,
     _training,
 )
 from fastcls.datasets import Dataset, _images
+from fastcls.datasets._dataset import parted
+
+_TEST_SHARE = 0.25  # as in scikit-learn's train_test_split
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -51,18 +59,23 @@ def run(args: Namespace) -> None:
     plans = _models.plan(args.model or _models.MODELS, settings)
     if args.plots:
         from fastcls.cli import _plots  # a missing matplotlib shows now, not after training
-    data = _data.with_test_part(_data.for_training(args), args)
-    assert data.y_test is not None
+    data = _data.for_training(args)
     _models.check_scaling(plans, settings, is_table=bool(data.columns))
+    groups: Callable[[], _groups.Groups] = cache(partial(_groups.find, data, args.id, args.data))
+    if not args.test:
+        data, groups = _with_own_test_part(data, groups, args.data)
+    features = _features.learn(data, args)
+    if args.test:
+        data = _data.with_test_file(data, features.schema, args)
+    assert data.y_test is not None
     if args.plots:
         _make_folder(args.plots, args.data, data)
         _output.check(args.plots / f"{plans[0].name}-confusion.png")
     labels, counts = np.unique(data.y_train, return_counts=True)
     known = _data.names(labels, data.class_names)
     classes = list(dict.fromkeys([*known.tolist(), *_unseen(data.y_test, known)]))
-    if all(map(str.isdecimal, classes)):  # a table's labels are text, which puts 10 before 2
+    if all(map(str.isdecimal, classes)):  # as text, 10 would come before 2
         classes.sort(key=int)
-    features = _features.learn(data, args)
     n_shared_rows = _count_shared_rows(data)
 
     models = []
@@ -70,11 +83,12 @@ def run(args: Namespace) -> None:
     pairs = []
     for plan in plans:
         started = perf_counter()
-        models.append(_training.train(plan, data, features))
+        models.append(_training.train(plan, data, features.schema, groups))
         result, its_pairs = _scores.score(models[-1], data, classes, perf_counter() - started)
         results.append(result)
         pairs.append(its_pairs)
 
+    notes = [*data.notes, *features.notes, *(note for each in models for note in each.notes)]
     baseline = data.y_test == known[counts.argmax()]
     report = _report.Report(
         data=args.data or "digits",
@@ -87,7 +101,8 @@ def run(args: Namespace) -> None:
         n_shared_rows=n_shared_rows,
         baseline_accuracy=float(baseline.mean()),
         baseline_interval=_scores.interval(baseline),
-        notes=[*data.notes, *features.notes, *(note for each in models for note in each.notes)],
+        giveaways=features.giveaways,
+        notes=list(dict.fromkeys(notes)),
         results=results,
     )
     if args.json:
@@ -100,8 +115,25 @@ def run(args: Namespace) -> None:
             _plots.write(args.plots, trained, data, classes, its_pairs)
 
 
+def _with_own_test_part(
+    data: Dataset, groups: Callable[[], _groups.Groups], source: str
+) -> tuple[Dataset, Callable[[], _groups.Groups]]:
+    """The data with a test part whose labels are `names`, and the groups of its training rows."""
+    notes = ["Test rows: the data set's own."]
+    if data.X_test is None:
+        codes, grouping = groups()
+        train, held = _splits.hold_out(data.y_train, _TEST_SHARE, codes)
+        data = parted(data, train, held)
+        groups = partial(_groups.Groups, None if codes is None else codes[train], grouping)
+        notes = ["Test rows: a quarter of each class, held out with a fixed seed.", *grouping]
+    if data.y_test is None:
+        raise ValueError(f"{source}: the test rows have no labels.")
+    truth = _data.names(data.y_test, data.class_names)
+    return replace(data, y_test=truth, notes=(*notes, *data.notes)), groups
+
+
 def _count_shared_rows(data: Dataset) -> int:
-    count = _shared_rows.count(data.X_train, data.X_test)
+    count = _copies.count(data.X_train, data.X_test)
     if count:
         warnings.warn(
             f"Test rows that equal a training row: {count:,} of {data.X_test.shape[0]:,}. "

@@ -1,4 +1,4 @@
-"""Learns from the training rows how a table becomes numbers: its gaps, categories and scales."""
+"""Learns from the training rows how a table becomes numbers, and says what it has learned."""
 
 from argparse import Namespace
 from dataclasses import replace
@@ -6,75 +6,83 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastcls._schema.association import Association
+from fastcls._schema.categories import GAP, keys_of
 from fastcls._schema.cells import folded
-from fastcls._schema.encoder import MOST_CATEGORIES, Encoder
+from fastcls._schema.encoder import FEWEST_ROWS, Encoder
+from fastcls._schema.gaps import AMONG_NUMBERS
 from fastcls._schema.schema import Schema
-from fastcls.cli import _data, _report
+from fastcls.cli import _report
 from fastcls.datasets import Dataset
 
-_WIDE = 40  # columns. More, on one scale, are pixels or a spectrum, whose scale has a meaning
-_NARROW_SPAN = 1 / 3  # of the widest column's
-_EDGE_SHARE = 1 / 4  # of the columns may be narrow, as the pixels at an image's edge are
+_SEARCHED_CELLS = 2**22  # for a column that gives the label away
+_FEWEST_SEARCHED_ROWS = 2000
 
 
 class Features(NamedTuple):
-    schema: Schema  # which does not scale
-    scaling: Schema | None  # the same, with the numbers standardised
+    schema: Schema
+    encoder_params: dict[str, Any]  # with which a TableEncoder would learn the same
     notes: list[str]
+    giveaways: list[str]  # the columns that alone tell the label
 
 
 def learn(data: Dataset, args: Namespace) -> Features:
-    schema = _data.describe(data, args)
-    if data.feature_names is None:
-        return Features(schema, None, [])
-    encoder = Encoder.learn(data.X_train, data.feature_names)
-    schema = replace(schema, encoder=encoder)
+    if not data.columns:
+        return Features(Schema(data.class_names, first_index=data.first_index), {}, [], [])
+    wanted = dict(args.set).get("standardize", "auto")
+    schema = Schema.learn(data.columns, data.X_train, wanted)
+    encoder = schema.encoder
+    assert encoder is not None
+    spellings = {name: data.X_train[name].cat.categories for name in encoder.categories}
+    like_gaps = {name: [w for w in AMONG_NUMBERS if w in spellings[name]] for name in spellings}
+    schema = replace(
+        schema,
+        class_names=data.class_names,
+        missing=args.missing,
+        like_gaps={name: words for name, words in like_gaps.items() if words},
+    )
     notes = _encoding_notes(data, encoder)
-    wanted = dict(args.set).get("standardize")
-    if wanted is False or not encoder.medians:
-        return Features(schema, None, notes)
-    if wanted is None and _is_on_one_scale(data, encoder):
+    if encoder.means is not None:
+        notes.append("The numbers are standardised; --set standardize=false stops it.")
+    elif wanted == "auto" and encoder.medians:
         notes.append("The numbers share one scale, and keep it; --set standardize=true changes it.")
-        return Features(schema, None, notes)
-    notes.append("The numbers are standardised; --set standardize=false stops it.")
-    return Features(schema, replace(schema, encoder=encoder.standardizing(data.X_train)), notes)
-
-
-def encode(schema: Schema, rows: Any) -> Any:
-    """For rows that a reader gave, whose columns are the schema's already."""
-    if schema.encoder is None:
-        return rows
-    return schema.encoder.encode(rows.toarray() if hasattr(rows, "toarray") else rows)
+    params = {"standardize": wanted, "missing": args.missing}
+    return Features(schema, params, notes, _giveaways(data))
 
 
 def _encoding_notes(data: Dataset, encoder: Encoder) -> list[str]:
     notes = []
     if encoder.marked:
         notes.append(f"Gaps get the median, and a mark, in {_report.some_of(encoder.marked)}.")
-    full = [name for name, kept in encoder.categories.items() if len(kept) == MOST_CATEGORIES]
-    cut = [name for name in full if data.X_train[name].nunique(dropna=False) > MOST_CATEGORIES]
-    if cut:
-        notes.append(
-            f"Only the {MOST_CATEGORIES} commonest categories count in {_report.some_of(cut)}."
-        )
-    for name in encoder.categories:
+    cut = []
+    for name, kept in encoder.categories.items():
+        column = data.X_train[name].array.remove_unused_categories()
+        if set(keys_of(column)) - {GAP, *kept}:
+            cut.append(name)
         first_spellings: dict[str, str] = {}
-        for spelling in data.X_train[name].cat.categories:
+        for spelling in column.categories:
             first = first_spellings.setdefault(folded(spelling), spelling)
             if first != spelling:
                 notes.append(f"In {name}, spellings such as {first!r} and {spelling!r} are one.")
                 break
+    if cut:
+        notes.append(
+            f"Categories of fewer than {FEWEST_ROWS} rows may not count in {_report.some_of(cut)}."
+        )
     return notes
 
 
-def _is_on_one_scale(data: Dataset, encoder: Encoder) -> bool:
-    if encoder.categories:
-        return False
-    used = [column for column in data.columns if column.role == "number"]
-    if len(used) == 1 and used[0].length:  # an embedding
-        return True
-    if len(encoder.medians) <= _WIDE:
-        return False
-    spans = np.asarray(data.X_train.max(axis=0), float) - np.asarray(data.X_train.min(axis=0))
-    spans = spans[spans > 0]
-    return bool(np.sum(spans < _NARROW_SPAN * spans.max(initial=0)) <= _EDGE_SHARE * len(spans))
+def _giveaways(data: Dataset) -> list[str]:
+    X = data.X_train
+    most_rows = max(_FEWEST_SEARCHED_ROWS, _SEARCHED_CELLS // X.shape[1])
+    association = Association(np.unique(data.y_train, return_inverse=True)[1], most_rows)
+    found = []
+    for place, name in enumerate(data.feature_names or ()):
+        column: Any = X[:, place] if isinstance(X, np.ndarray) else X[name]
+        if column.dtype.name == "category":
+            runs = association.of_categories(column.array.codes)
+        else:
+            runs = association.of_numbers(np.asarray(column))
+        if runs.gives_away:
+            found.append((runs.changes, name))
+    return [name for _, name in sorted(found)]

@@ -1,9 +1,10 @@
 """`fastcls fit`: train one model on all of the training rows, and save it."""
 
 from argparse import ArgumentParser, Namespace
+from functools import cache, partial
 from pathlib import Path
 
-from fastcls.cli import _data, _features, _models, _options, _output, _report, _training
+from fastcls.cli import _data, _features, _groups, _models, _options, _output, _report, _training
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,13 +32,15 @@ def run(args: Namespace) -> None:
     if isinstance(k, int) and k > n_rows:
         raise ValueError(f"--set n_neighbors={k}: {args.data} has only {n_rows:,} training rows.")
     features = _features.learn(data, args)
-    trained = _training.train(plan, data, features)
+    groups = cache(partial(_groups.find, data, args.id, args.data))
+    trained = _training.train(plan, data, features.schema, groups)
     model = trained.estimator.set_params(verbose=False)
 
     from fastcls._store import files
 
-    files.write(model, trained.schema, args.output)
-    lines = [*_report.decisions(data.target, data.columns), *data.notes, *features.notes]
+    files.write(files.Saved(model, features.schema, features.encoder_params), args.output)
+    lines = [*_report.giveaways(features.giveaways), *_report.decisions(data.target, data.columns)]
+    lines += [*data.notes, *features.notes]
     if data.X_test is not None:
         lines.append("The test part is left out.")
     lines += trained.notes

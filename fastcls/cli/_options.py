@@ -5,8 +5,8 @@ from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
 DATA = (
-    "a table (CSV or the like, Excel, Parquet); a LIBSVM, npz, npy or safetensors file; "
-    "or a folder of images, CIFAR batches or IDX files"
+    "a table (CSV or the like, ARFF, Excel, Parquet); a LIBSVM, npz, npy or safetensors file; "
+    "or a folder of Parquet files, images, CIFAR batches or IDX files"
 )
 
 
@@ -24,7 +24,12 @@ def add_training(parser: ArgumentParser) -> None:
         "--target", metavar="COLUMN", help="a table's label column, or an npy file's labels file"
     )
     parser.add_argument("--id", metavar="COLUMN", help="a column that names rows: not a feature")
-    for flag, meaning in ("--drop", "to leave out"), ("--categorical", "that holds categories"):
+    meanings = {
+        "--drop": "to leave out",
+        "--categorical": "that holds categories",
+        "--number": "that holds numbers, though it may look like row numbers, ids or dates",
+    }
+    for flag, meaning in meanings.items():
         parser.add_argument(
             flag,
             action="append",
@@ -44,6 +49,19 @@ def add_reading(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--encoding", default="utf-8", metavar="NAME", help="of a text table (default: utf-8)"
+    )
+    parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook to read")
+    parser.add_argument(
+        "--missing",
+        action="append",
+        metavar="WORD",
+        help="a word or number that means a gap, in place of the usual ones; may be repeated",
+    )
+    parser.add_argument(
+        "--decimal",
+        choices=[".", ","],
+        metavar="MARK",
+        help="the decimal mark, . or , in cells such as 1,250 that read two ways",
     )
 
 

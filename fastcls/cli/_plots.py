@@ -10,8 +10,8 @@ from numpy import ndarray
 
 from fastcls import plot
 from fastcls._runtime.files import replacing
-from fastcls._store.files import with_schema
-from fastcls.cli import _features
+from fastcls._store.files import Saved
+from fastcls.cli import _data
 from fastcls.cli._training import Trained
 from fastcls.datasets import Dataset
 from fastcls.plot._drawing import PLAIN, Figure, NotebookFigure, name_columns, short
@@ -26,17 +26,27 @@ def write(
     folder: Path, trained: Trained, data: Dataset, classes: list[str], pairs: ndarray
 ) -> None:
     assert data.y_test is not None
-    model = with_schema(trained.estimator.set_params(verbose=False), trained.schema)
+    estimator = trained.estimator.set_params(verbose=False)
+    model = Saved(estimator, trained.schema, {}).as_model()
     figures = {"confusion": confusion(trained.name, classes, pairs)}
     if trained.name == "knn":
         step = max(1, len(data.y_test) // _N_QUERIES)  # the rows may be in order of class
         some = slice(0, step * _N_QUERIES, step)
-        figures["neighbors"] = plot.neighbors(model, data.X_test[some], data.y_test[some])
+        figures["neighbors"] = plot.neighbors(
+            estimator,
+            trained.schema.encode(data.X_test[some]),
+            data.y_test[some],
+            class_names=_data.names(estimator.classes_, data.class_names).tolist(),
+            row_names=_row_names(data.ids_train, data.rows_train, len(data.y_train)),
+            query_names=_row_names(data.ids_test, data.rows_test, len(data.y_test))[some],
+        )
     else:
-        step = 1 + len(data.y_train) * model.n_features_in_ // _SAMPLED_VALUES
-        figures["weights"] = _weights(model, _features.encode(trained.schema, data.X_train[::step]))
+        step = 1 + len(data.y_train) * estimator.n_features_in_ // _SAMPLED_VALUES
+        figures["weights"] = (
+            plot.weights(model) if data.columns else _weights(model, data.X_train[::step])
+        )
         figures["loss"] = plot.loss_curve(model)
-    if hasattr(model, "cv_results_"):
+    if hasattr(estimator, "cv_results_"):
         figures["validation"] = plot.validation_curve(model)
     with warnings.catch_warnings(record=True) as caught:  # one for each letter that the font lacks
         for kind, figure in figures.items():
@@ -44,6 +54,13 @@ def write(
                 figure.savefig(file, format="png")
     if caught:
         warnings.warn(f"In the pictures of {trained.name}: {caught[0].message}", stacklevel=1)
+
+
+def _row_names(ids: ndarray | None, numbers: ndarray | None, n_rows: int) -> list[str]:
+    """As the user's file knows the rows: by number in a table or an array, and else by path."""
+    if numbers is None and ids is not None:
+        return ids.tolist()
+    return [f"row {number}" for number in (range(n_rows) if numbers is None else numbers)]
 
 
 def _weights(model: Any, sample: Any) -> Figure:

@@ -8,8 +8,9 @@ from typing import Any
 from numpy import ndarray
 
 from fastcls._runtime.files import replacing
+from fastcls._schema.cells import folded
 from fastcls._schema.schema import Schema
-from fastcls.cli import _csv, _data, _features, _options, _output
+from fastcls.cli import _csv, _data, _options, _output
 from fastcls.datasets import Dataset
 
 
@@ -32,18 +33,19 @@ def run(args: Namespace) -> None:
         _output.check(args.output, args.model, args.data)
     from fastcls._store import files
 
-    model, schema, row_shape = files.read(args.model)
+    saved = files.read(args.model)
+    model = saved.estimator
     if not isinstance(getattr(model, "classes_", None), ndarray):
         raise ValueError(f"{args.model} is not a classifier with one output. Use it from Python.")
     if args.proba and not hasattr(model, "predict_proba"):
         raise ValueError(
             f"{args.model} is an SVM, which has no probabilities. Drop --proba, or fit softmax."
         )
-    schema = schema or Schema()
+    schema = saved.schema or Schema()
     if hasattr(model, "feature_names_in_"):  # fitted in Python, on a DataFrame
-        schema = Schema(features=model.feature_names_in_.tolist())
+        schema = saved.schema or Schema(features=model.feature_names_in_.tolist())
         del model.feature_names_in_  # the reader matches the columns, and gives an array
-    data = _data.for_model(args.data, _data.request_like(schema, row_shape, args))
+    data = _data.for_model(args.data, _data.request_like(schema, saved.row_shape, args))
     if data.X_test is not data.X_train:
         print(f"Predicting the test part of {args.data}.", file=sys.stderr)
     for note in data.notes:
@@ -59,9 +61,8 @@ def run(args: Namespace) -> None:
 def _columns(model: Any, schema: Schema, data: Dataset, proba: bool) -> list[tuple[str, Any]]:
     columns: list[tuple[str, Any]] = []
     if data.ids_test is not None:
-        heading = schema.id or ("id" if data.columns else "path")
-        columns.append((heading, map(_csv.text_cell, data.ids_test)))
-    X = _features.encode(schema, data.X_test)
+        columns.append((_id_heading(schema, data), map(_csv.text_cell, data.ids_test)))
+    X = schema.encode(data.X_test)
     if proba:  # in one pass, since a search is most of kNN's time
         shares = model.predict_proba(X)
         labels = model.classes_[shares.argmax(axis=1)]
@@ -72,3 +73,12 @@ def _columns(model: Any, schema: Schema, data: Dataset, proba: bool) -> list[tup
         for name, column in zip(_data.names(model.classes_, schema.class_names), shares.T):
             columns.append((f"proba_{name}", (str(float(share)) for share in column)))
     return columns
+
+
+def _id_heading(schema: Schema, data: Dataset) -> str:
+    """The model's own name for the ids, if it was that column that gave them."""
+    if not data.columns:
+        return "path"
+    found = next(column.name for column in data.columns if column.role == "id")
+    sought = schema.id or schema.carried
+    return sought if sought and folded(sought) == folded(found) else "id"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from fastcls.datasets._dataset import Column
+from fastcls._schema.kinds import Column
 
 _MOST_CLASSES = 30  # in a table, which then fits a screen
 _LIST_WIDTH = 160  # characters of names, which with their heading take two lines
@@ -44,6 +44,7 @@ class Report:
     n_shared_rows: int
     baseline_accuracy: float  # of always answering the commonest training class
     baseline_interval: tuple[float, float]
+    giveaways: list[str]  # the columns that alone tell the label
     notes: list[str]  # what was decided for the user
     results: list[Result]
 
@@ -53,7 +54,8 @@ class Report:
             {key: value for key, value in vars(result).items() if value is not None}
             for result in self.results
         ]
-        plain = vars(self) | {"columns": columns, "results": results}
+        notes = [*giveaways(self.giveaways), *self.notes]
+        plain = vars(self) | {"columns": columns, "notes": notes, "results": results}
         return json.dumps(plain, indent=2, default=repr)
 
     def as_text(self, verbose: bool, by_k: bool) -> str:
@@ -61,7 +63,8 @@ class Report:
             f"{self.data}: {self.n_train:,} training and {self.n_test:,} test rows, "
             f"{self.n_features:,} features, {self.n_classes:,} classes"
         )
-        parts = ["\n".join([title, *decisions(self.target, self.columns, verbose), *self.notes])]
+        lines = [*giveaways(self.giveaways), title, *decisions(self.target, self.columns, verbose)]
+        parts = ["\n".join([*lines, *self.notes])]
         if verbose:
             parts += [_validation(result) for result in self.results if result.validation]
             parts.append(_per_class(self.results))
@@ -88,6 +91,15 @@ class Report:
     def _score(self, accuracy: float, interval: tuple[float, float]) -> list[str]:
         right = f"{round(accuracy * self.n_test)}/{self.n_test}"
         return [f"{accuracy:.2%}", right, "{:.1%} to {:.1%}".format(*interval)]
+
+
+def giveaways(names: list[str]) -> list[str]:
+    if not names:
+        return []
+    return [
+        f"{some_of(names)} {'alone gives' if len(names) == 1 else 'each give'} the label away. "
+        "Unless new rows will have that before their label is known, --drop it."
+    ]
 
 
 def decisions(target: str | None, columns: Sequence[Column], in_full: bool = False) -> list[str]:

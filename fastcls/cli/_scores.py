@@ -10,7 +10,7 @@ from numpy import ndarray
 from fastcls._ops.labels import class_weights
 from fastcls._runtime.pool import blocks
 from fastcls._search.vote import Vote
-from fastcls.cli import _data, _features
+from fastcls.cli import _data
 from fastcls.cli._report import Result
 from fastcls.cli._training import Trained
 from fastcls.datasets import Dataset
@@ -35,7 +35,7 @@ def score(
     known = _data.names(model.classes_, data.class_names)
     truth = _places(data.y_test, known)
     started = perf_counter()
-    X = _features.encode(trained.schema, data.X_test)
+    X = trained.schema.encode(data.X_test)
     if trained.name == "knn":
         by_k = _answers_by_k(trained, data.y_train, X, truth)
         answers = by_k[trained.params.get("n_neighbors", model.n_neighbors)]

@@ -1,7 +1,8 @@
-"""Fits a model, with the choices that depend on the data: how to validate, and how to scale."""
+"""Fits a model, with the choices that depend on the data: how to validate, and what a C means."""
 
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy import ndarray
 from fastcls._ops.labels import class_weights
 from fastcls._ops.penalty import reg_for
 from fastcls._schema.schema import Schema
-from fastcls.cli import _features, _splits
+from fastcls.cli import _splits
+from fastcls.cli._groups import Groups
 from fastcls.cli._models import Plan
 from fastcls.datasets import Dataset
 
@@ -31,21 +33,14 @@ class Trained(NamedTuple):
     notes: list[str]
 
 
-def train(plan: Plan, data: Dataset, features: _features.Features) -> Trained:
+def train(plan: Plan, data: Dataset, schema: Schema, groups: Callable[[], Groups]) -> Trained:
+    """`groups` is asked only if the rows are split."""
     model = plan.estimator
     if model.verbose:
         print(f"{plan.name}:", file=sys.stderr)
     params = dict(plan.given)
-    schema = features.schema
-    # Where it can, the estimator scales for itself, so that it still takes raw numbers in Python.
-    if features.scaling is not None and plan.name != "net":
-        if plan.name == "knn" and schema.encoder and schema.encoder.is_identity:
-            model.standardize = True
-            params["standardize"] = True
-        else:
-            schema = features.scaling
-            if plan.name == "knn":
-                model.standardize = False  # or it would scale the categories too
+    if schema.encoder and plan.name == "knn":
+        model.standardize = False  # the encoder has done so, and spared the categories
     C_of_reg = _regs_for(plan.Cs, model, data.y_train)
     if C_of_reg:
         model.regs = list(C_of_reg)
@@ -53,11 +48,8 @@ def train(plan: Plan, data: Dataset, features: _features.Features) -> Trained:
     with warnings.catch_warnings():
         if C_of_reg:  # the user knows nothing of these regs
             warnings.filterwarnings("ignore", "The best reg")
-        notes = _fit(plan, _features.encode(schema, data.X_train), data.y_train)
+        notes = _fit(plan, schema.encode(data.X_train), data.y_train, groups)
 
-    if schema is features.scaling and hasattr(model, "coef_"):
-        _unscale_weights(model, schema)
-        schema = features.schema
     params.pop("regs", None)
     params |= _in_terms_of_C(getattr(model, "best_params_", {}), C_of_reg)
     if len(set(plan.Cs)) > 1 and params["C"] in (min(plan.Cs), max(plan.Cs)):
@@ -84,25 +76,21 @@ def _in_terms_of_C(params: dict[str, Any], C_of_reg: dict[float, float]) -> dict
     return {"C": C_of_reg[params["reg"]]} if C_of_reg else params
 
 
-def _unscale_weights(model: Any, scaling: Schema) -> None:
-    """Make a linear model that was fitted to standardised numbers apply to the raw ones."""
-    encoder = scaling.encoder
-    assert encoder is not None
-    numbers = slice(len(encoder.medians))
-    model.coef_[:, numbers] /= encoder.deviations
-    model.intercept_ -= model.coef_[:, numbers] @ encoder.means
-
-
-def _fit(plan: Plan, X: Any, y: ndarray) -> list[str]:
+def _fit(plan: Plan, X: Any, y: ndarray, groups: Callable[[], Groups]) -> list[str]:
     """Returns notes on how the rows were split."""
     model = plan.estimator
     if "n_left_out" in plan.given and "cv" not in plan.given:
         model.cv = "leave-one-out"
     n_folds = getattr(model, "cv", None)
+    if n_folds == "leave-one-out" and groups().codes is not None:
+        raise ValueError(
+            "--set cv=leave-one-out would predict a row from its own copy, or from another row of "
+            "its id. Give a number of folds."
+        )
     if not (isinstance(n_folds, int) and n_folds > 1):
         model.fit(X, y)  # which refuses a cv that makes no sense
         return []
-    method = _choose_validation(plan, X, y)
+    method = _choose_validation(plan, X, y, groups().codes)
     model.fit(X, y)
     if not isinstance(model.cv, str):
         model.cv = n_folds  # the folds' row numbers mean nothing in a model file
@@ -112,20 +100,20 @@ def _fit(plan: Plan, X: Any, y: ndarray) -> list[str]:
         tuned = "C"
     else:
         tuned = "reg"
-    return [f"{plan.name}: {tuned} chosen {method}."]
+    return [*groups().notes, f"{plan.name}: {tuned} chosen {method}."]
 
 
-def _choose_validation(plan: Plan, X: Any, y: ndarray) -> str:
+def _choose_validation(plan: Plan, X: Any, y: ndarray, groups: ndarray | None) -> str:
     """Set the estimator's cv, and say what it is."""
     model = plan.estimator
     if "cv" in plan.given or not _is_large(plan.name, X):
-        model.cv = _splits.folds(y, model.cv)
+        model.cv = _splits.folds(y, model.cv, groups)
         return f"by {len(model.cv)}-fold cross-validation on the training rows"
     share = min(_VALIDATION_SHARE, _MOST_VALIDATION_ROWS / len(y))
-    if plan.name == "knn":
+    if plan.name == "knn" and groups is None:
         model.set_params(cv="leave-one-out", n_left_out=max(1, int(share * len(y))))
         return f"by leaving out each of {model.n_left_out:,} training rows in turn"
-    rest, held = _splits.hold_out(y, share)
+    rest, held = _splits.hold_out(y, share, groups)
     model.cv = [(rest, held)]
     return f"on one validation split of {len(held):,} training rows"
 

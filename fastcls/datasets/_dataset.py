@@ -1,18 +1,14 @@
 """What every reader returns."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from numpy import ndarray
 
+from fastcls._ops.maps import take
+from fastcls._schema.kinds import Column
+
 NO_LABELS: Any = None  # of rows that the command reads to predict; `load` never gives it
-
-
-class Column(NamedTuple):
-    name: str
-    role: str  # number, category, id, target or unused
-    remark: str = ""  # why it is unused, or suspect
-    length: int | None = None  # of a column of vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +21,7 @@ class Dataset:
         One row for each example. Images are stacks of shape (N, H, W) or (N, H, W, C). A table
         with categories or gaps is a DataFrame, and a LIBSVM file is sparse.
     y_train : ndarray of shape (N,)
-        The labels. Those of tables and image folders are text.
+        The labels. A table's are integers or truth values if all are plainly so, and else text.
     X_test : ndarray or None
         The data set's own test part or, if it has none, its validation part.
     y_test : ndarray or None
@@ -38,7 +34,7 @@ class Dataset:
         The column or array of labels.
     ids_train, ids_test : ndarray or None
         A table's id column, or each image's path within the folder.
-    columns, notes, n_unlabelled, first_index : object
+    columns, notes, n_unlabelled, first_index, rows_train, rows_test, groups : object
         What the reader decided, for the command. These may change.
 
     Examples
@@ -62,3 +58,30 @@ class Dataset:
     notes: tuple[str, ...] = ()  # sentences on what the reader decided or skipped
     n_unlabelled: int = 0  # rows that were left out
     first_index: int | None = None  # of a LIBSVM file's features
+    rows_train: ndarray | None = None  # each row's number in its file
+    rows_test: ndarray | None = None
+    groups: dict[str, ndarray] = field(default_factory=dict)  # codes of training rows, by id column
+
+
+def parted(data: Dataset, train: ndarray, test: ndarray) -> Dataset:
+    """With the training rows at these places as its two parts."""
+    return replace(
+        data,
+        X_train=_some(data.X_train, train),
+        X_test=_some(data.X_train, test),
+        y_train=_some(data.y_train, train),
+        y_test=_some(data.y_train, test),
+        ids_train=_some(data.ids_train, train),
+        ids_test=_some(data.ids_train, test),
+        rows_train=train if data.rows_train is None else data.rows_train[train],
+        rows_test=test if data.rows_train is None else data.rows_train[test],
+        groups={name: codes[train] for name, codes in data.groups.items()},
+    )
+
+
+def _some(rows: Any, places: ndarray) -> Any:
+    if rows is None:
+        return None
+    if isinstance(rows, ndarray) and rows.ndim > 1:
+        return take(rows, places)
+    return rows.iloc[places] if hasattr(rows, "iloc") else rows[places]

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from fastcls._runtime import forks
+from fastcls._schema.cells import EXACT_INTEGERS
 from fastcls.datasets._checks import check_size, library_errors
 from fastcls.datasets._dataset import NO_LABELS, Dataset
 from fastcls.datasets._request import Request
+from fastcls.datasets._streams import is_compressed, opened
 
 SUFFIXES = (".libsvm", ".svm", ".svmlight")
 MOST_FEATURES = 2**26  # every model takes memory for each, however few are used
-_ROW = re.compile(rb"[-+]?[\d.]++(\s++qid:\d++)?(\s++\d++:[-+\d.eE]++)++\s*+(#.*)?")
+_ROW = re.compile(rb"[-+]?[\d.]++(\s++qid:\d++)?(\s++\d++:[-+\d.eE]++)+\s*+(#.*)?")
 _LABEL_ALONE = re.compile(rb"([-+]?[\d.]++)?\s*+(#.*)?")  # or a comment, or a blank line
 _NUMBERING = re.compile(rb"^#.*\b(zero|one)-based", re.MULTILINE | re.IGNORECASE)  # scikit-learn's
 _SNIFFED_BYTES = 2**16  # enough to get past comments and empty rows
-_EXACT_INTEGERS = 2**53  # below this, float64 holds every whole number
 
 
 def is_libsvm(path: Path) -> bool:
@@ -38,7 +39,9 @@ def read(path: Path, request: Request) -> Dataset:
 
     request.refuse_columns(path)
     check_size(path, path.stat().st_size)
-    with library_errors(path, "a LIBSVM file"), path.open("rb") as file:
+    if is_compressed(path):
+        _check_unpacked_size(path)
+    with opened(path) as file, library_errors(path, "a LIBSVM file"):
         X, y = load_svmlight_file(file, zero_based=True)
     if not X.nnz:
         raise ValueError(f"{path} has no data: no row has a feature.")
@@ -55,10 +58,18 @@ def read(path: Path, request: Request) -> Dataset:
         if X.shape[1] > width:
             notes.append(f"{path}: features past the training rows' {width:,} are ignored.")
         X.resize(X.shape[0], width)
-    if (y == y.round()).all() and abs(y).max() < _EXACT_INTEGERS:
+    if (y == y.round()).all() and abs(y).max() < EXACT_INTEGERS:
         y = y.astype(np.int64)
     labels = y if request.needs_labels else NO_LABELS
     return Dataset(X, labels, notes=tuple(notes), first_index=first_index)
+
+
+def _check_unpacked_size(path: Path) -> None:
+    size = 0
+    with opened(path) as file:
+        while chunk := file.read(_SNIFFED_BYTES):
+            size += len(chunk)
+            check_size(path, size)
 
 
 def _first_index(path: Path, X: Any, request: Request) -> int:
@@ -93,5 +104,5 @@ def _shown_first_index(path: Path, X: Any) -> int | None:
 
 
 def _start_of(path: Path) -> bytes:
-    with path.open("rb") as file:
+    with opened(path) as file:
         return file.read(_SNIFFED_BYTES)

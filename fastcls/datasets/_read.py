@@ -2,25 +2,26 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from fastcls.datasets import _arrays, _cifar, _idx, _images, _libsvm
+from fastcls._schema.features import Reading
+from fastcls.datasets import _arrays, _cifar, _idx, _images, _libsvm, _streams
 from fastcls.datasets._dataset import Dataset
 from fastcls.datasets._request import Request
-from fastcls.datasets._tables import labels, parquet, text, workbook
+from fastcls.datasets._tables import arff, parquet, parquet_files, text, workbook
 
 _READERS = {
     ".npz": _arrays.read_npz,
     ".npy": _arrays.read_npy,
     ".safetensors": _arrays.read_safetensors,
-    **dict.fromkeys(parquet.SUFFIXES, parquet.read),
+    **dict.fromkeys(parquet_files.SUFFIXES, parquet.read),
     **dict.fromkeys(workbook.SUFFIXES, workbook.read),
-    **dict.fromkeys(_libsvm.SUFFIXES, _libsvm.read),
 }
+_TEXT_READERS = {".arff": arff.read, **dict.fromkeys(_libsvm.SUFFIXES, _libsvm.read)}
 _FORMS = (
-    f"delimited text ({', '.join(text.SUFFIXES)}), Excel (.xlsx), Parquet, LIBSVM, .npz, .npy, "
-    ".safetensors, and folders of images, CIFAR batches or IDX files"
+    f"delimited text ({', '.join(text.SUFFIXES)}), ARFF, Excel (.xlsx), Parquet, LIBSVM, .npz, "
+    ".npy, .safetensors, and folders of images, CIFAR batches or IDX files"
 )
 
 
@@ -30,14 +31,20 @@ def load(
     target: str | None = None,
     header: bool = True,
     encoding: str = "utf-8",
+    sheet: str | None = None,
+    missing: Sequence[str] | None = None,
+    decimal: str | None = None,
+    categorical: Sequence[str] = (),
+    numbers: Sequence[str] = (),
+    drop: Sequence[str] = (),
 ) -> Dataset:
     """Read a data set as it was published or saved.
 
     Parameters
     ----------
     path : str or path
-        Delimited text such as CSV; an Excel, Parquet, LIBSVM, npz, npy or safetensors file; or a
-        folder of images, CIFAR batches or IDX files.
+        Delimited text such as CSV; an ARFF, Excel, Parquet, LIBSVM, npz, npy or safetensors file;
+        or a folder of Parquet files, images, CIFAR batches or IDX files.
     target : str, optional
         A table's column of labels: by default the one called label, class, target or y, or else
         the last. Also the array of labels in an npz, or the npy file of labels for an npy.
@@ -45,6 +52,18 @@ def load(
         Whether a text table or a sheet names its columns. If not, they are "1", "2" and so on.
     encoding : str, default "utf-8"
         Of a text table.
+    sheet : str, optional
+        Of a workbook. By default the one that holds a table, or that has the target.
+    missing : sequence of str, optional
+        The words and numbers that mean a gap, in place of the usual ones such as `NULL`.
+    decimal : {".", ","}, optional
+        The decimal mark in cells such as `1,250`, where the others do not settle it.
+    categorical : sequence of str, default ()
+        A table's columns of categories, such as numbered codes.
+    numbers : sequence of str, default ()
+        Its columns of numbers, even if they look like row numbers, ids or dates.
+    drop : sequence of str, default ()
+        Its columns to leave out.
 
     Returns
     -------
@@ -65,10 +84,24 @@ def load(
     >>> data.feature_names, data.X_train.tolist(), data.y_train.tolist()
     (['kg', 'legs'], [[4.5, 4.0], [0.1, 2.0]], ['cat', 'finch'])
     """
-    data = read(path, Request(target=target, header=header, encoding=encoding))
+    request = Request(
+        target=target,
+        header=header,
+        encoding=encoding,
+        sheet=sheet,
+        reading=Reading(None if missing is None else _as_names(missing), decimal),
+        categorical=_as_names(categorical),
+        numbers=_as_names(numbers),
+        drop=_as_names(drop),
+    )
+    data = read(path, request)
     if data.n_unlabelled:
         warnings.warn(describe_unlabelled(path, data), stacklevel=2)
     return data
+
+
+def _as_names(names: Sequence[object]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(map(str, names))
 
 
 def describe_unlabelled(path: str | os.PathLike[str], data: Dataset) -> str:
@@ -80,24 +113,37 @@ def read(path: str | os.PathLike[str], request: Request) -> Dataset:
     path = Path(path).expanduser()
     if not path.exists():
         raise FileNotFoundError(f"{path}: no such file or folder.")
-    data = _reader_for(path)(path, request)
-    if data.columns and request.needs_labels:
-        labels.warn_of_twins(path, data)
-    return data
+    if request.sheet is not None and not is_workbook(path):
+        raise ValueError(f"{path} is not a workbook, so it has no sheet {request.sheet!r}.")
+    return _reader_for(path)(path, request)
+
+
+def is_workbook(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() in workbook.SUFFIXES
 
 
 def is_table(path: Path) -> bool:
-    return path.is_file() and _reader_for(path) in (text.read, workbook.read, parquet.read)
+    return path.exists() and _reader_for(path) in (
+        text.read,
+        arff.read,
+        workbook.read,
+        parquet.read,
+    )
 
 
 def _reader_for(path: Path) -> Callable[[Path, Request], Dataset]:
     suffix = path.suffix.lower()
+    if path.is_dir() and _holds_parquet(path):
+        return parquet.read
     if path.is_dir() or suffix in _images.SUFFIXES:
         return _read_images
     if not path.is_file():  # a pipe cannot be read again after the sample
         raise ValueError(f"{path} is not a regular file. Save the data to one.")
     if suffix in _READERS:
         return _READERS[suffix]
+    suffix = _streams.suffix_of(path)
+    if suffix in _TEXT_READERS:
+        return _TEXT_READERS[suffix]
     if _libsvm.is_libsvm(path):
         return _libsvm.read
     if suffix in text.SUFFIXES:
@@ -107,6 +153,16 @@ def _reader_for(path: Path) -> Callable[[Path, Request], Dataset]:
         "Give the folder that holds CIFAR or IDX files, unpack an archive, and save another kind "
         "of workbook as .xlsx."
     )
+
+
+def _holds_parquet(folder: Path) -> bool:
+    """And no images, which a Parquet file may only describe."""
+    found = False
+    for file in parquet_files.walk(folder):
+        if file.suffix.lower() in _images.SUFFIXES:
+            return False
+        found = found or file.suffix.lower() in parquet_files.SUFFIXES
+    return found
 
 
 def _read_images(path: Path, request: Request) -> Dataset:

@@ -1,8 +1,11 @@
 """What a caller asks of a reader."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from fastcls._schema.features import Reading
+from fastcls._schema.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -11,24 +14,40 @@ class Request:
     id: str | None = None  # a column that is kept as text and is no feature
     header: bool = True
     encoding: str = "utf-8"
+    sheet: str | None = None
+    reading: Reading = field(default_factory=Reading)
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
     needs_labels: bool = True  # False at prediction
 
     # What a fitted model expects of new rows.
-    columns: Sequence[str] | None = None  # exactly these features, in this order
-    column_orders: Sequence[Sequence[str]] = ()  # the names that a table without a header may have
-    allows_gaps: bool = True
+    schema: Schema | None = None
     row_shape: tuple[int, ...] | None = None  # to which images and LIBSVM rows are brought
-    first_index: int | None = None  # of LIBSVM's features
+
+    @property
+    def features(self) -> list[str] | None:
+        """Exactly these columns, in this order."""
+        return self.schema.features if self.schema else None
+
+    @property
+    def missing(self) -> Sequence[str] | None:
+        """The words for a gap, if they are not the usual ones."""
+        if self.reading.missing is None and self.schema:
+            return self.schema.missing
+        return self.reading.missing
+
+    @property
+    def first_index(self) -> int | None:
+        """Of LIBSVM's features."""
+        return self.schema.first_index if self.schema else None
 
     def refuse_columns(self, path: Path, *, takes_target: bool = False) -> None:
         """Only a table has columns. Those that a fitted model names are not the user's mistake."""
         if not self.needs_labels:
             return
-        named = [("id column", self.id), *(("column", name) for name in self.drop)]
-        if self.columns is None:
-            named += [("column", name) for name in self.categorical]
+        columns = *self.drop, *self.categorical, *self.numbers
+        named = [("id column", self.id), *(("column", name) for name in columns)]
         if not takes_target:
             named.insert(0, ("target column", self.target))
         for role, name in named:

@@ -12,6 +12,8 @@ from fastcls._ops.checks import as_matrix, as_values, check_finite
 from fastcls._ops.sparse import Matrix, unwrapped
 from fastcls._runtime.pool import thread_count
 from fastcls._runtime.progress import Progress
+from fastcls._schema import in_memory
+from fastcls._schema.features import Reading
 from fastcls._schema.schema import Schema
 from fastcls._unpickle import blank
 from fastcls.estimators._sklearn_private import Interval, StrOptions, parameter_names
@@ -35,7 +37,9 @@ class Estimator(BaseEstimator):
 
     n_features_in_: int
     _row_shape: tuple[int, ...]
-    _schema: Schema | None = None  # that `load` found beside the estimator. A new fit drops it
+    # That `load` found beside the estimator. A new fit drops it. Only in a pickle of version 3 or
+    # earlier has it a table's features, which are otherwise a TableEncoder's.
+    _schema: Schema | None = None
 
     @classmethod
     def _get_param_names(cls) -> list[str]:
@@ -70,7 +74,7 @@ class Estimator(BaseEstimator):
     def _rows_to_predict(self, X: Any, name: str = "X") -> Matrix:
         check_is_fitted(self)
         if self._schema is not None:
-            X = self._schema.encode(X)
+            X = in_memory.transform(X, self._schema, Reading())
         rows = as_matrix(X, name)
         if hasattr(X, "columns"):
             validate_data(self, X, skip_check_array=True, reset=False)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-VERSION = 3  # of the state, in model files and in pickles
+VERSION = 4  # of the state, in model files and in pickles
 _PUBLIC_MODULES = {"estimators": "fastcls", "distributed": "fastcls.distributed"}  # by subpackage
 
 

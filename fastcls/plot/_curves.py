@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastcls.plot._drawing import Figure, NotebookFigure
-from fastcls.plot._inputs import require
+from fastcls.plot._inputs import require, unwrapped
 
 _MOST_TICKS = 12  # whose numbers fit side by side
 _MOST_DOTS = 50  # on a curve, which with more is a plain line
@@ -32,6 +32,7 @@ def validation_curve(cv_model: Any) -> Figure:
     >>> model = KNeighborsClassifierCV([1, 5, 25]).fit(*load_iris(return_X_y=True))
     >>> plot.validation_curve(model).savefig("k.png")
     """
+    cv_model, _ = unwrapped(cv_model)
     require(cv_model, ("cv_results_",), "validation_curve needs one of the CV estimators")
     ((name, best),) = cv_model.best_params_.items()
     results = cv_model.cv_results_
@@ -82,6 +83,7 @@ def loss_curve(model: Any) -> Figure:
     >>> from fastcls import SoftmaxClassifier, plot
     >>> plot.loss_curve(SoftmaxClassifier().fit(*load_iris(return_X_y=True))).savefig("loss.png")
     """
+    model, _ = unwrapped(model)
     require(model, ("loss_curve_",), "loss_curve needs an SVM, a softmax model or a net")
     curve = model.loss_curve_
     steps = range(1, len(curve) + 1)

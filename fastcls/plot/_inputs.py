@@ -14,6 +14,18 @@ _WIDEST_IMAGE = 8  # times its height. Rows of tokens or a batch of one embeddin
 _EMBEDDING_WIDTHS = range(256, 2**14, 128)  # as networks have them
 
 
+def unwrapped(model: Any) -> tuple[Any, Any]:
+    """The estimator, and the TableEncoder before it if the model is such a Pipeline, or None."""
+    if not hasattr(model, "steps"):
+        return model, None
+    if len(model) != 2 or not hasattr(model[0], "roles_"):
+        raise ValueError(
+            "Only a fitted Pipeline of a TableEncoder and an estimator can be drawn. Give its last "
+            "step."
+        )
+    return model[1], model[0]
+
+
 def require(model: Any, attributes: tuple[str, ...], need: str) -> None:
     check_is_fitted(model)
     if not any(hasattr(model, name) for name in attributes):
@@ -27,16 +39,18 @@ def checked_names(given: Sequence[Any], n_classes: int) -> list[str]:
     return names
 
 
-def class_names_of(model: Any, given: Sequence[Any] | None) -> list[str]:
+def class_names_of(model: Any, encoder: Any, given: Sequence[Any] | None) -> list[str]:
     """In the order of `classes_`."""
     if given is not None:
         return checked_names(given, len(model.classes_))
-    saved = model._schema and model._schema.class_names
+    schema = (encoder or model)._schema
+    saved = schema and schema.class_names
     return [saved[label] if saved else str(label) for label in model.classes_]
 
 
-def feature_names_of(model: Any) -> list[str]:
-    saved = model._schema and model._schema.encoded_names
+def feature_names_of(model: Any, encoder: Any) -> list[str]:
+    schema = (encoder or model)._schema
+    saved = schema and schema.encoded_names
     return list(map(str, saved or getattr(model, "feature_names_in_", range(model.n_features_in_))))
 
 

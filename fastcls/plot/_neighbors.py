@@ -25,16 +25,18 @@ def neighbors(
     *,
     shape: Sequence[int] | None = None,
     class_names: Sequence[Any] | None = None,
+    row_names: Sequence[Any] | None = None,
+    query_names: Sequence[Any] | None = None,
 ) -> Figure:
     """Draw each of the first 20 queries beside its 5 to 10 nearest training rows.
 
     A table's rows are drawn as lines over their features. Wider rows, such as embeddings, are
-    given by their numbers.
+    given by their names.
 
     Parameters
     ----------
-    model : KNeighborsClassifier or KNeighborsClassifierCV
-        Fitted, with one output.
+    model : KNeighborsClassifier, KNeighborsClassifierCV or Pipeline
+        Fitted, with one output, and perhaps after a `TableEncoder`.
     X : array-like or sparse matrix of shape (n_queries, n_features)
         The queries.
     y : array-like of shape (n_queries,), optional
@@ -43,6 +45,8 @@ def neighbors(
         Of one image, with the channels first or last. By default that of the training rows.
     class_names : sequence of str, optional
         One for each class, in the order of `classes_`.
+    row_names, query_names : sequence of str, optional
+        One for each training row, and for each query. By default they are numbered from 0.
 
     Returns
     -------
@@ -56,14 +60,22 @@ def neighbors(
     >>> [ax.get_title() for ax in plot.neighbors(model, [[0, 0]], ["cat"]).axes]
     ['true: cat\\npredicted: cat', 'cat\\ndistance 0', 'dog\\ndistance 5']
     """
+    model, encoder = _inputs.unwrapped(model)
     _inputs.require(model, ("kneighbors",), "neighbors needs a kNN model")
     if not isinstance(getattr(model, "classes_", None), np.ndarray):
         raise TypeError("neighbors needs a kNN classifier with one output.")
-    names = _inputs.class_names_of(model, class_names)
+    names = _inputs.class_names_of(model, encoder, class_names)
     shape = _inputs.image_shape(model, shape)
+    X = X if encoder is None else encoder.transform(X)
     X = X.tocsr() if is_sparse(X) else X
     n_rows = X.shape[0] if is_sparse(X) else len(X)
     truths = _true_names(model, y, n_rows, names)
+    for name, given, count in (
+        ("row", row_names, model.n_samples_fit_),
+        ("query", query_names, n_rows),
+    ):
+        if given is not None and len(given) != count:
+            raise ValueError(f"{name}_names has {len(given):,} names, but {count:,} are needed.")
     queries = X[:_MOST_QUERIES]
     count = min(max(model._k, _FEWEST_NEIGHBORS), _MOST_NEIGHBORS, model.n_samples_fit_)
     distances, indices = model.kneighbors(queries, count)
@@ -77,7 +89,7 @@ def neighbors(
     elif model.n_features_in_ <= _MOST_FEATURES:
         _draw_lines(axes, _tile_rows(model, queries, indices))
     else:
-        _draw_numbers(axes, indices)
+        _draw_names(axes, indices, row_names, query_names)
     for i, (query_ax, *others) in enumerate(axes):
         answer = names[predicted[i]]
         expected = truths[i] if truths else answer
@@ -126,11 +138,16 @@ def _draw_lines(axes: ndarray, rows: ndarray) -> None:
         ax.set_ylim(-0.1, 1.1)
 
 
-def _draw_numbers(axes: ndarray, indices: ndarray) -> None:
+def _draw_names(axes: ndarray, indices: ndarray, row_names: Any, query_names: Any) -> None:
+    rows, queries = (None if names is None else list(names) for names in (row_names, query_names))
     box = {"boxstyle": "round", "facecolor": "0.93", "edgecolor": "none"}
     for (i, j), ax in np.ndenumerate(axes):
-        text = f"row {indices[i, j - 1]}" if j else f"query {i}"
-        ax.text(0.5, 0.8, text, ha="center", va="center", fontsize=9, bbox=box)
+        if j:
+            name = f"row {indices[i, j - 1]}" if rows is None else rows[indices[i, j - 1]]
+        else:
+            name = f"query {i}" if queries is None else queries[i]
+        text = short(str(name), TILE_NAME)
+        ax.text(0.5, 0.8, text, ha="center", va="center", fontsize=9, bbox=box, **PLAIN)
 
 
 def _caption(ax: Axes, lines: list[str], agrees: bool, **style: Any) -> None:

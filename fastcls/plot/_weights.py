@@ -35,9 +35,10 @@ def weights(
 
     Parameters
     ----------
-    model : estimator or array-like of shape (D, C) or (D + 1, C)
+    model : estimator, Pipeline or array-like of shape (D, C) or (D + 1, C)
         A fitted SVM, softmax model or net; or the `W` of `hinge_loss` or `softmax_loss`. A last
-        row of biases is left out, if `shape` shows that there is one.
+        row of biases is left out, if `shape` shows that there is one. After a `TableEncoder`, the
+        chart has the weights per standard deviation of each feature.
     shape : tuple of int, optional
         Of one image, with the channels first or last. By default that of the training rows.
     class_names : sequence of str, optional
@@ -57,12 +58,13 @@ def weights(
     >>> [ax.get_title() for ax in figure.axes]
     ['cat', 'dog']
     """
+    model, encoder = _inputs.unwrapped(model)
     if hasattr(model, "get_params"):
         _inputs.require(
             model, ("coef_", "params_"), "weights needs an SVM, a softmax model or a net"
         )
-        templates = _of_model(model, _inputs.class_names_of(model, class_names))
-        features = _inputs.feature_names_of(model)
+        templates = _of_model(model, _inputs.class_names_of(model, encoder, class_names))
+        features = _inputs.feature_names_of(model, encoder)
         shape = _inputs.image_shape(model, shape)
     else:
         W = as_parameter(model, "W", (None, None), "(features, classes)")
@@ -79,7 +81,11 @@ def weights(
         templates.weights[:_MOST_TILES], templates.names[:_MOST_TILES], templates.kind
     )
     if shape is None:
-        return _chart(shown, features, title)
+        spreads = getattr(encoder and encoder._schema.encoder, "spreads", None)
+        if spreads is None:
+            return _chart(shown, features, title, "weight per unit")
+        scaled = shown._replace(weights=shown.weights * spreads)
+        return _chart(scaled, features, title, "weight per standard deviation")
     brightest = _BRIGHTEST_STANDARDIZED if getattr(model, "standardize", False) else _BRIGHTEST
     return _tiles(shown, tuple(shape), title, brightest)
 
@@ -108,7 +114,7 @@ def _tiles(templates: _Templates, shape: tuple[int, ...], title: str, brightest:
     return figure
 
 
-def _chart(templates: _Templates, features: list[str], title: str) -> Figure:
+def _chart(templates: _Templates, features: list[str], title: str, scale: str) -> Figure:
     W = templates.weights
     shown = np.sort(np.argsort(-abs(W).max(axis=0), kind="stable")[:_MOST_FEATURES])
     inches = max(6.4, 3.5 + 0.17 * len(W)), 2.5 + 0.22 * len(shown)
@@ -116,7 +122,7 @@ def _chart(templates: _Templates, features: list[str], title: str) -> Figure:
     ax = figure.subplots()
     limit = abs(W).max() or 1
     chart = ax.imshow(W[:, shown].T, "RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
-    figure.colorbar(chart, label="weight per unit")
+    figure.colorbar(chart, label=scale)
     _drawing.name_columns(ax, templates.names)
     ax.set_yticks(range(len(shown)), [short(features[j], _FEATURE_NAME) for j in shown], **PLAIN)
     some = f": the {len(shown)} largest of {len(features):,}" if len(shown) < len(features) else ""

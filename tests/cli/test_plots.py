@@ -2,9 +2,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
+import fastcls
 from fastcls.cli import _plots
 
 
@@ -59,3 +61,27 @@ def test_confusion_has_a_row_for_each_true_class():
     cells = {text.get_position(): text.get_text() for text in ax.texts}
     assert cells == {(0, 0): "1", (1, 0): "3", (1, 1): "1"}
     assert ax.get_xticklabels()[0].get_rotation() == 0
+
+
+def test_a_loaded_models_weights_are_the_commands(cli, rng, figures):
+    table = pd.DataFrame(rng.normal(size=(200, 35)) / 1000).add_prefix("f")
+    table["income"] = rng.normal(0, 1e5, 200)
+    table.assign(label=table.income > 0).to_csv("t.csv", index=False)
+    cli("evaluate t.csv --test t.csv --model softmax --set C=1 --plots p")
+    cli("fit t.csv --model softmax --set C=1 -o m")
+    model = fastcls.load("m")
+    drawn, loaded = figures["softmax-weights"].axes[0], fastcls.plot.weights(model).axes[0]
+    np.testing.assert_array_equal(drawn.images[0].get_array(), loaded.images[0].get_array())
+    assert loaded.get_yticklabels()[-1].get_text() == "income"
+    assert fastcls.plot.loss_curve(model).axes[0].get_title() == "SoftmaxClassifier"
+
+
+def test_neighbours_bear_their_rows_numbers_in_the_file(cli, rng, figures):
+    X = np.repeat(rng.normal(size=(20, 35)), 4, axis=0) + rng.normal(0, 1e-3, (80, 35))
+    table = pd.DataFrame(X).add_prefix("f").assign(label=np.arange(80) // 40)
+    Path("t.csv").write_text("A title\n\n" + table.to_csv(index=False))  # the rows start at 4
+    cli("evaluate t.csv --model knn --set n_neighbors=1 --plots p")
+    texts = [ax.texts[0].get_text() for ax in figures["knn-neighbors"].axes]
+    numbers = np.array([int(text.removeprefix("row ")) for text in texts]).reshape(8, -1)
+    assert (numbers[:, 0] // 4 == numbers[:, 1] // 4).all()
+    assert (numbers[:, 0] != numbers[:, 1]).all()

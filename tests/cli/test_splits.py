@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fastcls.cli import _splits
 
@@ -22,6 +24,20 @@ def test_each_class_gives_its_share_and_a_lone_row_trains():
     folds = _splits.folds(y, 4)
     assert [np.bincount(y[held]).tolist() for _, held in folds] == [[10, 2]] * 4
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(48))
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 15)), min_size=2, max_size=60))
+def test_no_split_parts_a_group(rows):
+    y, groups = np.array(rows).T
+    try:
+        splits = [_splits.hold_out(y, 0.25, groups), *_splits.folds(y, 5, groups)]
+    except ValueError:
+        assert len(set(groups)) <= len(set(y))
+        return
+    for train, held in splits:
+        assert sorted([*train, *held]) == list(range(len(y)))
+        assert min(len(train), len(held)) > 0
+        assert set(groups[train]).isdisjoint(groups[held])
 
 
 def test_unscaled_columns_are_standardised_aloud(knn, table):

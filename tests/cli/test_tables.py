@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import make_pipeline
@@ -59,7 +61,7 @@ def test_the_model_equals_a_scikit_learn_pipeline(cli, frame, name, estimator):
     new.loc[1, "colour"], new.loc[2, "age"] = "purple", None
     new.to_csv("new.csv", index=False)
     assert cli(f"fit t.csv --model {name} -o m")[0] == 0
-    shares = predicted(cli, "m new.csv --proba").iloc[:, 1:]
+    shares = predicted(cli, "m new.csv --proba").filter(like="proba_")
     assert_allclose(shares, pipeline.predict_proba(new), atol=1e-5)
 
 
@@ -72,12 +74,27 @@ def test_a_loaded_model_reads_a_dataframe_as_the_command_reads_a_file(cli, frame
     fastcls.save(pickle.loads(pickle.dumps(fastcls.load("m"))), "again")
     model = fastcls.load("again")
     assert_array_equal(model.predict(pd.read_csv("new.csv")), expected)
-    assert_array_equal(model.predict(new[model._schema.features].to_numpy()), expected)
+    assert_array_equal(model.predict(new[["mass", "colour", "age", "doors"]].to_numpy()), expected)
     with pytest.raises(ValueError, match="no column 'age'"):
         model.predict(new.drop(columns="age"))
-    with pytest.raises(ValueError, match=r"'age'.*not 'old'"):
+    with pytest.raises(ValueError, match=r"row \d, column 'age' has 'old'"):
         model.predict(new.assign(age="old"))
-    assert model.fit(frame[["age"]], frame.label).predict(frame[["age"]]).shape == (120,)
+    assert_array_equal(model.predict(pa.Table.from_pandas(new)), expected)
+    with pytest.raises(ValueError, match="no column 'mass'"):
+        model.predict(new[["mass", "colour", "age", "doors"]].add_suffix("_cm"))
+
+
+@pytest.mark.parametrize("name", ["knn --set n_neighbors=3", "svm --set reg=0.01", "net"])
+def test_a_clone_learns_from_the_dataframe_what_the_command_did_from_the_file(cli, frame, name):
+    frame.round(3).to_csv("t.csv", index=False)  # since pandas 2 misreads a 17th digit
+    cli(f"fit t.csv --model {name} --categorical doors -o m")
+    model, table = fastcls.load("m"), pd.read_csv("t.csv")
+    again = clone(model).fit(table, table.label.to_numpy())
+    fresh = fastcls.TableEncoder().fit(table, table.label)
+    assert_array_equal(again.predict(table), model.predict(table))
+    assert_array_equal(fresh.transform(table), model[0].transform(table))
+    assert fresh.roles_ == model[0].roles_
+    assert len(model[:-1].get_feature_names_out()) == model[-1].n_features_in_
 
 
 @pytest.mark.parametrize("name", ["knn", "svm", "softmax", "net"])
@@ -85,8 +102,10 @@ def test_a_model_of_a_numeric_table_takes_raw_arrays(cli, table, name):
     cli(f"fit t.csv --id key --model {name} -o m")
     model, X = fastcls.load("m"), np.array([[0.05, 500], [1.05, 9e4]])
     assert model.predict(X).tolist() == ["=1+1", "$x$"]
-    if hasattr(model, "coef_"):
-        assert (X @ model.coef_[0] + model.intercept_ > 0).tolist() == [True, False]
+    if hasattr(model[-1], "coef_"):
+        raw = model[-1].coef_ / model[0].scale_
+        bias = model[-1].intercept_ - raw @ model[0].mean_
+        assert_allclose(X @ raw[0] + bias, model.decision_function(X))
 
 
 def test_the_decisions_are_said(cli, frame):
@@ -105,7 +124,7 @@ def test_the_decisions_are_said(cli, frame):
 
 def test_the_test_rows_teach_the_encoder_nothing(cli, frame):
     reports = []
-    for changes in {}, {"mass": 1e9, "colour": "purple", "age": None}:
+    for changes in {}, {"mass": 1e9, "colour": ["purple", "red"] * 60, "age": [None, 9] * 60}:
         frame.assign(**changes).to_csv("test.csv", index=False)
         reports.append(json.loads(cli("evaluate t.csv --test test.csv --model knn --json")[1]))
     assert reports[0]["results"][0]["validation"] == reports[1]["results"][0]["validation"]
@@ -113,11 +132,11 @@ def test_the_test_rows_teach_the_encoder_nothing(cli, frame):
     assert [report["n_shared_rows"] for report in reports] == [120, 0]
 
 
-def test_only_the_commonest_categories_are_kept(cli):
+def test_rare_categories_past_the_hundredth_are_not_kept(cli):
     towns = [f"town{i}" for i in range(2000)] * 2 + ["zurich"] * 9
     pd.DataFrame({"town": towns, "label": np.arange(4009) % 2}).to_csv("t.csv", index=False)
-    assert "100 commonest" in cli("fit t.csv --model softmax --set C=1 -o m")[1]
-    names = fastcls.load("m")._schema.encoded_names
+    assert "fewer than 3 rows" in cli("fit t.csv --model softmax --set C=1 -o m")[1]
+    names = fastcls.load("m")[0].get_feature_names_out()
     assert (len(names), names[-1]) == (100, "town = zurich")
 
 
@@ -142,6 +161,8 @@ def test_files_without_a_header(cli, frame):
         assert_array_equal(predicted(cli, "m new.csv --no-header").prediction, expected)
         assert_array_equal(fastcls.load("m").predict(pd.read_csv("new.csv", header=None)), expected)
     assert "--no-header" in cli("predict m new.csv")[2]
+    table = pd.read_csv("t.data", header=None, encoding="utf-16")
+    assert clone(fastcls.load("m")).fit(table, table[0])[0].roles_["2"] == "number"
 
 
 def test_pixels_and_embeddings_keep_their_scale(cli, rng):
@@ -151,7 +172,7 @@ def test_pixels_and_embeddings_keep_their_scale(cli, rng):
     vectors.to_parquet("t.parquet")
     for name in "t.csv", "t.parquet":
         assert "share one scale" in cli(f"fit {name} --model knn --set n_neighbors=1 -o m")[1]
-    assert_array_equal(fastcls.load("m").predict(vectors), y.astype(str))
+    assert_array_equal(fastcls.load("m").predict(vectors), y)
     assert_array_equal(predicted(cli, "m t.parquet").prediction, y)
 
 
@@ -188,3 +209,42 @@ def test_merged_spellings_and_blank_rows_are_said(cli):
 def test_a_table_is_tested_on_arrays(cli, table):
     np.savez("test.npz", features=[[0.05, 5], [1.05, 5]], labels=["=1+1", "$x$"])
     assert "2/2" in cli("evaluate t.csv --id key --test test.npz --model knn")[1]
+
+
+@pytest.mark.parametrize("model", ["knn", "svm --set reg=1e-4", "softmax --set C=10", "net"])
+def test_common_categories_count_however_many(cli, rng, model):
+    code = rng.permutation(np.arange(6000) % 600)
+    table = pd.DataFrame({"sku": [f"s{i}" for i in code], "label": code % 2})
+    table.to_csv("t.csv", index=False)
+    assert cli(f"fit t.csv --model {model} -o m")[0] == 0
+    assert fastcls.load("m")[0].transform(table).nnz == 6000
+    assert (predicted(cli, "m t.csv").prediction == table.label).mean() > 0.95
+
+
+def test_flags_among_per_cents_are_scaled_but_the_corners_of_images_are_not(cli, rng):
+    X = rng.integers(0, 101, (400, 50))
+    for share, note in (0.5, "are standardised"), (0.005, "share one scale"):
+        X[:, :3] = rng.random((400, 3)) < share
+        pd.DataFrame(X).add_prefix("f").assign(label=X[:, 9] > 50).to_csv("t.csv", index=False)
+        assert note in cli("fit t.csv --model knn --set n_neighbors=1 -o m")[1]
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx", "parquet"])
+@pytest.mark.parametrize("classes", [(0, 1), (False, True), (-1.0, 1.0), ("no", "yes"), ("+", "-")])
+def test_a_loaded_model_scores_its_own_table(cli, form, classes):
+    table = pd.DataFrame({"x": np.arange(20) / 7, "label": np.repeat(classes, 10)})
+    getattr(table, f"to_{form.replace('xlsx', 'excel')}")(f"t.{form}", index=False)
+    cli(f"fit t.{form} --model knn --set n_neighbors=1 -o m")
+    assert fastcls.load("m").score(table, table.label) == 1
+    assert predicted(cli, f"m t.{form}").prediction.tolist() == table.label.tolist()
+
+
+@pytest.mark.parametrize(
+    ("trained", "tested"),
+    [("0.5 1.0", "0,5 1"), ("<=50K >50K", "<=50K. >50K."), ("true false", "1 0"), ("07 b", "7 B")],
+)
+def test_test_labels_match_however_they_are_spelled(cli, trained, tested):
+    for name, labels in ("t.csv", trained), ("test.csv", tested):
+        rows = [f"{place}.5;{label}" for place, label in enumerate(labels.split())]
+        Path(name).write_text("\n".join(["x;label", *rows]))
+    assert "2/2" in cli("evaluate t.csv --test test.csv --model knn --set n_neighbors=1")[1]

@@ -1,17 +1,17 @@
-"""Workbooks, Parquet, LIBSVM and safetensors, and the names of a file's parts."""
+"""One table in each form; ARFF, LIBSVM and safetensors; and the names of a file's parts."""
 
+import gzip
 import sys
+from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 from safetensors.numpy import save_file
 
+from fastcls._schema.schema import Schema
 from fastcls.datasets import load
 from fastcls.datasets._read import read
 from fastcls.datasets._request import Request
@@ -37,6 +37,7 @@ def _in_a_new_folder(tmp_path, monkeypatch):
         ("t.xlsx", lambda name: TABLE.to_excel(name, index=False)),
         ("t.xlsx", lambda name: TABLE.to_excel(name, startrow=3)),
         ("t.xlsx", lambda name: TABLE.to_excel(name, index=False, startrow=2, startcol=2)),
+        ("t.xlsx", lambda name: TABLE.to_excel(name, startrow=1, startcol=1)),
         ("t.parquet", TABLE.to_parquet),
         ("t.parquet", TABLE.set_axis([7, 3, 9, 1]).to_parquet),
         ("t.parquet", TABLE.convert_dtypes().astype({"colour": "category"}).to_parquet),
@@ -47,78 +48,58 @@ def test_each_form_of_a_table_equals_its_csv(name, write):
     write(name)
     data = load(name)
     assert_frame_equal(data.X_train, load("t.csv").X_train, check_exact=True)
-    assert data.y_train.tolist() == ["1", "0", "1", "10"]
+    assert data.y_train.tolist() == [1, 0, 1, 10]
 
 
-def test_a_workbook_may_have_notes_but_one_table():
-    book = openpyxl.Workbook()
-    book.active.append(["Please cite us"])
-    for title in "first", "second":
-        sheet = book.create_sheet(title)
-        for row in ["Title"], [], ["a", "label"], [1, title], ["#DIV/0!", "b"], [3, "b"]:
-            sheet.append(row)
-    book.save("t.xlsx")
-    with pytest.raises(ValueError, match=r"2 sheets with data: 'first', 'second'\. Hide"):
-        load("t.xlsx")
-    book["first"].sheet_state = "hidden"
-    book.save("t.xlsx")
-    with pytest.raises(ValueError, match="row 5, column 'a' has '#DIV/0!'"):
-        load("t.xlsx")
-    book["second"]["A5"] = 2
-    book.save("t.xlsx")
-    data = load("t.xlsx")
-    assert data.y_train.tolist() == ["second", "b", "b"]
-    assert "Read the sheet 'second'" in data.notes[0]
+ARFF = r"""% A comment, with 'quotes'
+@RELATION pets
+@attribute 'body mass' REAL
+@attribute legs {2, 4}
+@attribute born date "yyyy-MM-dd"
+@attribute coat{'it\'s red, dark', "grün"}
+@attribute class {cat, finch}
+
+@data
+4.5, 4, 2020-01-01, 'it\'s red, dark', cat
+% another
+?,2,2021-01-01,"grün",'finch'
+"""
 
 
-def test_limits_of_a_workbook(monkeypatch):
-    book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD100000"] = 1
-    book.save("t.xlsx")
-    with pytest.raises(ValueError, match="spans over 67,108,864 cells"):
-        load("t.xlsx")
-    monkeypatch.setattr("fastcls.datasets._tables.workbook.MOST_XML_BYTES", 1000)
-    with pytest.raises(ValueError, match="would decode to"):
-        load("t.xlsx")
+def test_arff():
+    Path("t.arff").write_text(ARFF, "utf-8")
+    data = load("t.arff")
+    assert data.X_train.fillna({"body mass": -1}).to_dict("list") == {
+        "body mass": [4.5, -1],
+        "legs": ["4", "2"],
+        "coat": ["it's red, dark", "grün"],
+    }
+    assert data.y_train.tolist() == ["cat", "finch"]
 
 
-def test_a_column_of_vectors(rng):
-    X = rng.normal(size=(600, 3)).astype(np.float32)
-    columns = {"kind": np.arange(600) % 2, "image": [{"bytes": b"x"}] * 600, "v": list(X)}
-    pq.write_table(pa.table(columns), "t.parquet", row_group_size=100)
-    data = load("t.parquet")
-    assert_array_equal(data.X_train, X, strict=True)
-    assert [column[:2] for column in data.columns] == [
-        ("kind", "target"),
-        ("image", "unused"),
-        ("v", "number"),
-    ]
-    for row, vector, found in (500, X[0, :2], "2 numbers"), (0, None, "no vector"):
-        columns["v"][row] = vector
-        pq.write_table(pa.table(columns), "t.parquet")
-        with pytest.raises(ValueError, match=f"row {row + 1}, column 'v' has {found}"):
-            load("t.parquet")
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("?,2,", "tall,2,", "row 12, column 'body mass' has 'tall'"),
+        ("?,2,", "{0 1},", "row 12 is sparse"),
+        ("?,2,", "2,", "row 12 has 4 cells"),
+        ("REAL", "relational", "line 3 is no ARFF attribute"),
+    ],
+)
+def test_a_bad_arff_file_is_named(old, new, cause):
+    Path("t.arff").write_text(ARFF.replace(old, new), "utf-8")
+    with pytest.raises(ValueError, match=f"t.arff: {cause}"):
+        load("t.arff")
 
 
-def test_parquets_index_is_no_label_and_its_categories_stay_such():
-    frame = TABLE.assign(zip=pd.Categorical(["02139", "10001"] * 2)).rename(
-        columns={"label": "kind"}
-    )
-    frame[["ok", "colour", "zip", "kind"]].set_index(["colour", "ok"]).to_parquet("t.parquet")
-    roles = {column.name: column.role for column in load("t.parquet").columns}
-    assert roles == {"zip": "category", "kind": "target", "colour": "id", "ok": "unused"}
+def test_gzipped_libsvm():
+    Path("rows.gz").write_bytes(gzip.compress(b"1 1:2\n0 2:3\n"))
+    assert load("rows.gz").X_train.toarray().tolist() == [[2, 0], [0, 3]]
 
 
 def test_half_of_a_part_is_unused():
     np.savez("d.npz", x_train=np.eye(2), y_train=[0, 1], x_val=np.eye(2), test_labels=[0])
     assert load("d.npz").notes == ("Unused arrays: x_val, test_labels.",)
-
-
-def test_a_small_parquet_file_that_decodes_to_much_is_refused(monkeypatch):
-    pq.write_table(pa.table({"a": np.zeros(10**6), "label": np.zeros(10**6)}), "t.parquet")
-    monkeypatch.setattr("fastcls.datasets._checks.MAX_BYTES", 10**7)
-    with pytest.raises(ValueError, match="would decode to 16,000,000 bytes"):
-        load("t.parquet")
 
 
 @pytest.mark.parametrize("name", ["heart", "a.t", "a.txt", "a.libsvm"])
@@ -132,7 +113,7 @@ def test_libsvm_under_any_name(tmp_path, name):
 def test_new_libsvm_rows_are_numbered_and_cut_as_the_training_rows(tmp_path):
     (tmp_path / "new").write_text("1 1:5 9:7\n")
     for first_index, row in (0, [0, 5, 0]), (1, [5, 0, 0]):
-        data = read("new", Request(row_shape=(3,), first_index=first_index))
+        data = read("new", Request(row_shape=(3,), schema=Schema(first_index=first_index)))
         assert data.X_train.toarray().tolist() == [row]
         assert "are ignored" in data.notes[0]
 
@@ -156,11 +137,11 @@ def test_libsvm_rows_whose_numbering_is_in_doubt_are_refused(tmp_path):
     with pytest.raises(ValueError, match='Start it with the line "# zero-based" or'):
         read("new", Request(row_shape=(3,)))
     with pytest.raises(ValueError, match="Start it with the line"):
-        read("new", Request(row_shape=(2,), first_index=0))
+        read("new", Request(row_shape=(2,), schema=Schema(first_index=0)))
     (tmp_path / "new").write_text("# zero-based\n1 1:5 2:6\n")
     assert load("new").X_train.toarray().tolist() == [[0, 5, 6]]
     with pytest.raises(ValueError, match="training rows were read from 1"):
-        read("new", Request(row_shape=(3,), first_index=1))
+        read("new", Request(row_shape=(3,), schema=Schema(first_index=1)))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 Set FUZZ_SECONDS to go on for so long with each form.
 """
 
+import gzip
 import io
 import os
 import pickle
@@ -18,6 +19,7 @@ import pandas as pd
 import pytest
 from safetensors.numpy import save as to_safetensors
 
+from fastcls._schema.schema import Schema
 from fastcls.datasets._read import read
 from fastcls.datasets._request import Request
 
@@ -37,7 +39,8 @@ REQUESTS = [
     Request(header=False),
     Request(target="size", categorical=("id",)),
     Request(needs_labels=False),
-    Request(needs_labels=False, columns=("size",), allows_gaps=False),
+    Request(numbers=("id",), drop=("size",)),
+    Request(needs_labels=False, schema=Schema(features=["size"])),
 ]
 
 
@@ -56,10 +59,21 @@ IDX = {
     for part in ("train", "t10k")
     for kind, shape in [("images-idx3", (2, 2, 2)), ("labels-idx1", (2,))]
 }
+ARFF = b"""@relation r
+@attribute size numeric
+@attribute 'id' {'a b', c}
+@attribute label {x, y}
+@data
+1.5,'a b',x
+?,c,y
+"""
 FORMS = {
     "csv": {"t.csv": TABLE.to_csv(index=False).encode()},
     "semicolons": {"t.csv": b"Title\n" + TABLE.to_csv(sep=";", decimal=",").encode()},
     "wide": {"t.csv": pd.DataFrame(np.eye(3, 70) / 2).assign(label=1).to_csv().encode()},
+    "spaces": {"t.txt": TABLE.drop(columns="colour").to_csv(sep=" ", na_rep="NA").encode()},
+    "gzip": {"t.csv.gz": gzip.compress(TABLE.to_csv().encode(), mtime=0)},
+    "arff": {"t.arff": ARFF},
     "workbook": {"t.xlsx": written(TABLE.to_excel)},
     "parquet": {"t.parquet": TABLE.assign(v=[[1.0, 2.0]] * 12).to_parquet(compression=None)},
     "libsvm": {"rows": b"+1 1:0.5 3:2\n-1 2:1 # note\n"},
@@ -94,7 +108,6 @@ def mutated_within(content, rng):
     return file.getvalue()
 
 
-@pytest.mark.filterwarnings("ignore:.*count as two classes")
 @pytest.mark.parametrize("form", FORMS)
 def test_damage_is_refused_or_read(tmp_path, form):
     files, rng = FORMS[form], random.Random(0)

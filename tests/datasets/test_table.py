@@ -1,11 +1,18 @@
+import bz2
+import gzip
+import lzma
 import os
+import re
 import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import fastcls
+from fastcls._schema.schema import Schema
 from fastcls.datasets import load
 from fastcls.datasets._read import read
 from fastcls.datasets._request import Request
@@ -14,14 +21,14 @@ from fastcls.datasets._tables.rows import read_lines
 CLEAN = """\
 id,length,width,label
 0012,5.1,3,None
-0013,4.9,-3.25,NA
+0013,4.9,-3.25,Na
 0014,6.25,1200,007
 0015,7,0.5,Zoë
 """
 X = [[5.1, 3], [4.9, -3.25], [6.25, 1200], [7, 0.5]]
 SEMICOLONS = CLEAN.replace(",", ";")
 GERMAN = SEMICOLONS.replace(".", ",")
-MODEL = {"columns": ("length", "width"), "needs_labels": False}
+MODEL = {"schema": Schema(features=["length", "width"]), "needs_labels": False}
 
 
 def quoted(text, delimiter):
@@ -55,11 +62,22 @@ SAME = {
     "sep line": "sep=;\n" + GERMAN,
     "spaces": CLEAN.replace(",", " , "),
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
-    "one trailing delimiter": CLEAN.replace("NA", "NA,,"),
+    "one trailing delimiter": CLEAN.replace("Na", "Na,,"),
     "empty column": CLEAN.replace(",", ",,"),
     "typographic minus": CLEAN.replace("-", "−"),
     "exponent": GERMAN.replace("1200", "1,2E+03"),
     "space after a quote": quoted(CLEAN, ",").replace('",', '" ,'),
+    "thousands": CLEAN.replace("1200", '"1,200"'),
+    "German thousands": GERMAN.replace("1200", "1.200"),
+    "thousands after a space": GERMAN.replace("1200", "1\u202f200,0"),
+    "runs of spaces": CLEAN.replace(",", "   "),
+    "spaces and decimal commas": GERMAN.replace(";", " "),
+    "spaces under a title": "Flowers that we have measured\n" + CLEAN.replace(",", " "),
+    "spaces and quotes": quoted(CLEAN, ",").replace('","', '" "'),
+    "a doubled tab": CLEAN.replace(",", "\t").replace("\t7", "\t\t7"),
+    "tabs that line up": CLEAN.replace(",", "\t").replace("\tw", "\t\tw").replace("\t7", "\t\t\t7"),
+    "write.table": CLEAN.replace("id,", "").replace(",", " "),
+    "write.table with commas": CLEAN.replace("id,", ""),
     "separate accent": CLEAN.replace("ë", "e\u0308"),
 }
 
@@ -68,7 +86,7 @@ SAME = {
 def test_every_form_gives_the_clean_result(table, form):
     data = table(SAME[form])
     assert data.X_train.tolist() == X
-    assert data.y_train.tolist() == ["None", "NA", "007", "Zoë"]
+    assert data.y_train.tolist() == ["None", "Na", "007", "Zoë"]
     assert data.ids_train.tolist() == ["0012", "0013", "0014", "0015"]
     assert (data.feature_names, data.target, data.X_test) == (["length", "width"], "label", None)
 
@@ -145,21 +163,6 @@ def test_three_decimals_are_read_where_the_mark_is_known(table, text):
     assert table(text).X_train[0, 0] == 1.234
 
 
-@pytest.mark.parametrize(
-    ("one", "other"), [("cat", "CAT"), ("cat", "cat."), ("cat", "ｃａｔ"), ("1", "1.0")]
-)
-def test_labels_that_are_nearly_alike_get_a_warning(tmp_path, one, other):
-    (tmp_path / "t.csv").write_text(f"a,label\n1,{one}\n2,{other}\n", "utf-8")
-    with pytest.warns(UserWarning, match=f"t.csv.*'{one}' and '{other}'") as caught:
-        assert load(tmp_path / "t.csv").y_train.tolist() == [one, other]
-    assert caught[0].filename == __file__
-
-
-def test_labels_that_may_well_differ_get_none(table):
-    labels = ["a", "A", "007", "7", "total", "total"]
-    assert table("x,label\n" + "".join(f"1,{y}\n" for y in labels)).y_train.tolist() == labels
-
-
 BAD = {
     "row 7, column 'width' has 'x'": "Title\n\n" + CLEAN.replace("0.5", "x"),
     "row 3, column 'length' has 'tall'": CLEAN.replace("4.9", "tall"),
@@ -167,30 +170,31 @@ BAD = {
     "row 3, column 'length' has '1e999'": CLEAN.replace("4.9", "1e999"),
     "row 3, column 'length' has '4_9'": CLEAN.replace("4.9", "4_9"),
     "row 6 repeats the header": CLEAN + CLEAN,
-    "row 4, column 'width' has '1,200'.*thousands": CLEAN.replace("1200", '"1,200"'),
-    "row 4, column 'width' has '1.200'.*thousands": GERMAN.replace("1200", "1.200"),
-    "row 4, column 'width' has '1 200'.*thousands": GERMAN.replace("1200", "1 200"),
-    "row 3, column 'a' has '1.200'.*decimals or thousands": "a;y\n980;c\n1.200;d\n",
     "row 3 has 3 cells": CLEAN.replace("4.9,", ""),
     "row 3 has 5 cells": CLEAN.replace("4.9", "4,9"),
     "row 6 has 1 cell,": CLEAN + "Source: a survey\n",
     "row 6, column 'label' has 'Total'": CLEAN + ",23.25,1200.25,Total\n",
     "row 4, column 'id' has 'Sum'": "id,a,label\np,1,1\nq,2,1\nSum,3,2\n",
     "row 2, column 3 has a value.*no name": CLEAN.replace("width", ""),
-    "row 2 has 4 cells.*row 1 names 3": CLEAN.replace("id,", ""),
-    "row 3 has a stray or unclosed quote": CLEAN.replace("NA", '"NA'),
+    "row 2 has 4 cells.*row 1 names 3": CLEAN.replace(",label", ""),
+    "row 3 has a stray or unclosed quote": CLEAN.replace("Na", '"Na'),
     "row 1 looks like data": CLEAN.split("\n", 1)[1],
     "row 1 looks like data.*--no-header": "red,big,yes\nred,big,no\nblue,big,yes\n",
     "column 'label' has no labels": "a,label\n1,\n2,\n",
     "2 columns named 'length'": CLEAN.replace("width", "length"),
     "could be 'class' or 'label'": CLEAN.replace("width", "class"),
     "could be 'y' or 'kind'": "x,y,kind\n1,2,0\n3,4,1\n",
-    "needs a column of labels": "a b label\n1 2 c\n",
+    "needs a column of labels": "label\na\nb\n",
     "has no data": "a,label\n",
     "has no data: it needs a header": "",
-    "is not UTF-8": CLEAN.encode("cp1252"),
-    "is not UTF-8. Save": CLEAN.encode("utf-16"),
-    "line 3 has a NUL": CLEAN.replace("NA", "NA\0"),
+    "is not UTF-8.*--encoding cp1252": CLEAN.encode("cp1252"),
+    "is not UTF-8.*--encoding utf-16": CLEAN.encode("utf-16"),
+    "line 1 has a NUL.*--encoding utf-16": CLEAN.replace("ë", "e").encode("utf-16-le"),
+    "row 1 looks like data, not": "Ann,Lee,red,y\nBo,Kim,red,n\nCy,Fox,blue,y\n",
+    "row 1 looks like data, not a": "Ann,?,NULL,rare\nBo,1,2,b\nCy,3,4,b\n",
+    "row 1 looks like data, not a header": "p7,$5,2024-01-01,rare\np8,$6,2024-01-02,b\n",
+    "row 202, column 'z' has 'z', so row 1 looks like data": "s,z\n" + "t,a\nu,b\n" * 100 + "t,z",
+    "line 3 has a NUL": CLEAN.replace("Na", "Na\0"),
 }
 
 
@@ -205,9 +209,12 @@ def test_a_fault_is_named(table, cause):
     [
         ({"target": "kind"}, "no column 'kind'. Row 1 names 'id', 'length'"),
         ({"id": "key"}, "no column 'key'"),
-        ({"columns": ["length", "mass"], "needs_labels": False}, "no column 'mass'"),
-        ({"columns": ["width", "WIDTH"]}, "differ only in letter case"),
-        ({"columns": ["width"], "target": "width"}, "'width' is a feature"),
+        (
+            {"schema": Schema(features=["length", "mass"]), "needs_labels": False},
+            "no column 'mass'",
+        ),
+        ({"schema": Schema(features=["width", "WIDTH"])}, "differ only in letter case"),
+        ({"schema": Schema(features=["width"]), "target": "width"}, "'width' is a feature"),
         ({"target": "label", "id": "label"}, "'label' cannot be both"),
     ],
 )
@@ -239,7 +246,7 @@ def test_a_missing_extra_is_named(table, monkeypatch):
 def test_the_header_that_savetxt_writes(tmp_path):
     np.savetxt(tmp_path / "t.csv", [[1, 5, 6], [0, 7, 8]], "%d", ",", header="label,a,b")
     data = load(tmp_path / "t.csv")
-    assert (data.y_train.tolist(), data.feature_names) == (["1", "0"], ["a", "b"])
+    assert (data.y_train.tolist(), data.feature_names) == ([1, 0], ["a", "b"])
 
 
 def test_a_quoted_cell_may_be_long(table):
@@ -304,7 +311,7 @@ def test_a_wide_table_is_read_as_a_narrow_one_is(table, monkeypatch, rng, delimi
     cells = rng.integers(0, 256, (30, 70)).astype(str).astype(object)
     cells[0, 0] = cells[-1, -1] = cell
     rows = [["id", *(f"p{j}" for j in range(70)), "label"]]
-    rows += [[f"00{i}", *row, [" NA", "b"][i % 2]] for i, row in enumerate(cells)]
+    rows += [[f"00{i}", *row, [" None", "b"][i % 2]] for i, row in enumerate(cells)]
     text = "\n".join(map(delimiter.join, rows))
     with monkeypatch.context() as patch:
         if is_grid:
@@ -316,3 +323,52 @@ def test_a_wide_table_is_read_as_a_narrow_one_is(table, monkeypatch, rng, delimi
         assert_array_equal(
             *(np.asarray(getattr(data, name)) for data in (wide, narrow)), strict=True
         )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "length,spam\n1,spam\n2,ham\n",
+        "0,1,2,3\n0,1,0,3\n1,1,2,0\n",
+        "Na,K,kind\n1.5,2,a\n2.5,3,b\n",
+        "colour,edible\nred,yes\nblue,no\n",
+    ],
+)
+def test_a_header_is_not_taken_for_data(table, text):
+    assert len(table(text).y_train) == 2
+
+
+def test_a_first_row_of_gaps_is_no_title(table):
+    assert table("a,,\nb,1,2\na,3,4\n", header=False, target="1").y_train.tolist() == list("aba")
+
+
+def test_spaces_in_cells_do_not_part_columns(table):
+    assert table("when,n,y\n2024-01-01 10:00,5,0\n2024-01-01 11:00,6,1\n").feature_names == ["n"]
+    one = Schema(features=["body mass"])
+    data = table("body mass\n1 200\n3 400\n", schema=one, needs_labels=False)
+    assert data.X_train.tolist() == [[1200], [3400]]
+
+
+def test_an_empty_cell_between_tabs_is_a_gap_and_a_late_extra_tab_is_not(table):
+    data = table("a\tb\ty\n1\t\tp\n" + "2\t3\tq\n" * 200 + "4\t\t5\tp\n")
+    assert_array_equal(data.X_train.iloc[[0, -1]], [[1, np.nan], [4, 5]])
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_a_compressed_table(tmp_path, monkeypatch, suffix, module):
+    path = tmp_path / f"t.CSV.{suffix}"
+    path.write_bytes(module.compress(GERMAN.encode()))
+    assert load(path).X_train.tolist() == X
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(ValueError, match=f"{suffix} is damaged"):
+        load(path)
+    path.write_bytes(module.compress(CLEAN.encode() + b"\n" * 10**5))
+    monkeypatch.setattr("fastcls.datasets._checks.MAX_BYTES", 10**4)
+    with pytest.raises(ValueError, match="limit"):
+        load(path)
+
+
+def test_no_pattern_has_a_possessive_group():
+    """Python 3.11.0 to 3.11.4 match those wrongly."""
+    for source in Path(fastcls.__file__).parent.rglob("*.py"):
+        assert not re.search(r"\)([*+?]|\{[\d,]+\})\+", source.read_text("utf-8")), source

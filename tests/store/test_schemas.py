@@ -1,5 +1,6 @@
 """Files that `fastcls fit t.csv --id key --model softmax --set C=1` wrote in each version."""
 
+import io
 import pickle
 from pathlib import Path
 
@@ -37,3 +38,21 @@ def test_a_schema_that_does_not_fit_its_estimator_is_refused(tmp_path):
     rewrite(path, lambda header, _: header["state"]["notes"]["dict"][1][1].pop())
     with pytest.raises(ValueError, match="schema does not match"):
         fastcls.load(path)
+
+
+def test_an_earlier_model_reads_words_and_long_codes_as_it_did():
+    """Its rows are these, with the labels 1 to 4. To it, NULL was a category and NA a gap."""
+    codes = [1234567890123456700] * 3 + [2234567890123456711]
+    model = fastcls.load(HERE / "version-2" / "words.npz")
+    for gap in "NA", "?", None:
+        frame = pd.DataFrame({"cover": ["NULL", gap, "None", "None"], "code": codes})
+        assert model.predict(frame).tolist() == ["1", "2", "3", "4"]
+    assert model[0].roles_ == {"cover": "category", "code": "category", "label": "target"}
+
+
+@pytest.mark.parametrize("version", SHARES_OF_B)
+def test_an_earlier_pickle_stays_an_estimator_that_reads_tables(version):
+    model = pickle.loads((HERE / f"version-{version}" / "table.pickle").read_bytes())
+    shares = model.predict_proba(pd.read_csv(io.StringIO(NEW)))
+    assert_allclose(shares[:, 1], SHARES_OF_B[version], atol=1e-12)
+    assert model.coef_.shape[0] == 1

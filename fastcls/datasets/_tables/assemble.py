@@ -1,131 +1,140 @@
 """Makes a Dataset of a table's cells."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
-from fastcls._schema.cells import as_categories
+from fastcls._schema import features, ids, new_rows
+from fastcls._schema.cells import Texts, folded
+from fastcls._schema.gaps import Gaps
+from fastcls._schema.kinds import Column, feature_names, with_vectors
+from fastcls._schema.meanings import Meaning
+from fastcls._schema.schema import Schema
+from fastcls._schema.table import Table
 from fastcls.datasets._checks import as_strings
-from fastcls.datasets._dataset import NO_LABELS, Column, Dataset
+from fastcls.datasets._dataset import NO_LABELS, Dataset
 from fastcls.datasets._request import Request
-from fastcls.datasets._tables.gather import Cells
+from fastcls.datasets._tables.first_row import NO_HEADER
+from fastcls.datasets._tables.gather import Block, narrowed
 from fastcls.datasets._tables.header import Header
-from fastcls.datasets._tables.kinds import FORMATTED_NUMBER, judge
-from fastcls.datasets._tables.labels import read_labels
-from fastcls.datasets._tables.layout import GROUPED
-from fastcls.datasets._tables.roles import Roles
+from fastcls.datasets._tables.labels import Labels, read_labels
+from fastcls.datasets._tables.roles import USUAL_TARGETS, Roles
 
-_SHOWN = 40  # characters of a cell in a message
+_NO_CLASS = "-1"  # in a column whose codes have names, as Hugging Face writes it
 
 
-def assemble(header: Header, roles: Roles, cells: Cells, request: Request) -> Dataset:
-    notes = list(header.notes)
-    judged = _judge_features(header, roles, cells, request)
-    if all(column.role == "unused" for column in judged):
-        judged = _last_resort(header, cells, judged, notes)
-    _check_numbers(header, roles, cells, judged, request)
-    X = _features(cells, judged)
-    y = NO_LABELS
-    ids = None if roles.id is None else as_strings(cells.texts[roles.id])
+def assemble(
+    header: Header,
+    roles: Roles,
+    whole: Block,
+    request: Request,
+    delimiter: str = "",
+    mark: str = "",
+) -> Dataset:
+    """`delimiter` and `mark` are a text file's, as a Table has them."""
+    names = request.features or [header.names[place] for place in roles.features]
+    table = Table(header.path, names, whole.rows, whole.numbers, whole.words, delimiter, mark)
+    labels = None
     if request.needs_labels and roles.target is not None:
-        y, is_labelled, remarks = read_labels(header, roles.target, cells.texts[roles.target])
-        notes += remarks
-        if not is_labelled.all():
-            X = X[is_labelled]
-            ids = None if ids is None else ids[is_labelled]
-    n_blank = cells.rows[-1] - cells.rows[0] + 1 - len(cells.rows)
+        labels = _labels(header, roles, whole, request, Gaps(request.missing))
+    judged, X = _features(header, roles, table, request, labels)
+    if isinstance(X, ndarray) and X is not whole.numbers:
+        X = narrowed(X)
+
+    notes = [*header.notes, *(labels.notes if labels else ())]
+    n_blank = whole.rows[-1] - whole.rows[0] + 1 - len(whole.rows)
     if n_blank and not request.needs_labels:
         notes.append(f"Blank rows get no prediction: {n_blank:,} of them.")
+    kept: Any = slice(None)
+    if labels and len(labels.values) < len(whole.rows):
+        kept = labels.codes >= 0
+        X = X[kept]
+    columns = _describe(header, roles, judged)
+    groups = _groups(header, roles, whole, table, judged, request) if labels else {}
     return Dataset(
         X,
-        y,
-        feature_names=[column.name for column in judged if column.role != "unused"],
+        labels.values if labels else NO_LABELS,
+        class_names=header.class_names.get(roles.target) if labels else None,  # type: ignore[arg-type]
+        feature_names=request.features or feature_names(columns),
         target=None if roles.target is None else header.names[roles.target],
-        ids_train=ids,
-        columns=_describe(header, roles, judged),
+        ids_train=None if roles.id is None else _as_array(whole.texts[roles.id])[kept],
+        columns=columns,
         notes=tuple(notes),
-        n_unlabelled=len(cells.rows) - len(X),
+        n_unlabelled=len(whole.rows) - len(X),
+        rows_train=whole.rows[kept],
+        groups={name: codes[kept] for name, codes in groups.items()},
     )
 
 
-def _judge_features(header: Header, roles: Roles, cells: Cells, request: Request) -> list[Column]:
-    in_vectors = set().union(*header.vectors.values())
-    judged = []
-    for feature, place in enumerate(roles.features):
-        name = request.columns[feature] if request.columns else header.names[place]
-        if place in roles.categorical:
-            judged.append(Column(name, "category"))
-        elif request.columns is not None or not request.needs_labels or place in in_vectors:
-            judged.append(Column(name, "number"))
-        else:
-            judged.append(judge(name, cells.column(feature)))
-    return judged
+def _labels(header: Header, roles: Roles, whole: Block, request: Request, gaps: Gaps) -> Labels:
+    assert roles.target is not None
+    name = header.names[roles.target]
+    texts = whole.texts[roles.target]
+    is_guessed = request.target is None and folded(name) not in (*USUAL_TARGETS, "y")
+    if header.row and is_guessed and name in texts.distinct and not _has_numbers(whole):
+        what = f"has {name!r}, so row {header.row} looks like data. {NO_HEADER}"
+        row = whole.rows[texts.first_row([texts.distinct.index(name)])]
+        raise header.fault(row, roles.target, f"{what}. If it is one, give the column to --target")
+    class_names = header.class_names.get(roles.target)
+    if class_names:
+        texts = texts.without({_NO_CLASS})
+    # New rows' labels are matched with the model's classes, however they are spelled.
+    merges = request.features is None and roles.target not in roles.categorical
+    with Table(header.path, [name], whole.rows, whole.numbers, {}).naming(0):
+        return read_labels(texts, gaps, roles.target in header.strings, merges)
 
 
-def _last_resort(
-    header: Header, cells: Cells, judged: list[Column], notes: list[str]
-) -> list[Column]:
-    """If there is nothing else, numbers that look like row numbers were meant as features."""
-    has_numbers = np.isfinite(cells.numbers).all(axis=0)
-    if not has_numbers.any():
-        raise ValueError(
-            f"{header.path} has no column of numbers or of categories: {judged[0].name!r} is left "
-            f"out ({judged[0].remark}). Turn text into features first, or use --categorical."
-        )
-    notes.append("The only features look like row numbers, which say nothing about new rows.")
-    return [Column(c.name, "number") if kept else c for c, kept in zip(judged, has_numbers)]
+def _has_numbers(whole: Block) -> bool:
+    """Above which the header has shown itself by its words."""
+    return len(whole.words) < whole.numbers.shape[1]
 
 
-def _check_numbers(
-    header: Header, roles: Roles, cells: Cells, judged: list[Column], request: Request
-) -> None:
-    """Refuse the first cell that is no number, in a column of numbers."""
-    faults = []
+def _features(
+    header: Header, roles: Roles, table: Table, request: Request, labels: Labels | None
+) -> features.Features:
+    if request.row_shape is not None or request.features or labels is None:
+        schema = request.schema or Schema()
+        rows = new_rows.read(table, replace(schema, features=table.names), request.reading)
+        is_category = set(schema.categorical).__contains__
+        roles_of = [
+            Column(name, "category" if is_category(name) else "number") for name in table.names
+        ]
+        return features.Features(roles_of, rows)
+    in_vectors = set().union(*header.vectors.values()) - roles.categorical
+    declared = {*header.categorical, *header.class_names}
+    wishes = features.Wishes.among(
+        roles.features, roles.numbers | in_vectors, roles.categorical, declared
+    )
+    return features.learn(table, wishes, request.reading, labels.codes)
+
+
+def _groups(
+    header: Header, roles: Roles, whole: Block, table: Table, judged: list[Column], request: Request
+) -> dict[str, ndarray]:
+    """For each column of ids that several rows share: a code for each row, −1 for none."""
+    gaps = Gaps(request.missing)
+    found = {}
+    for place in roles.texts[1:]:
+        name = header.names[place]
+        texts = whole.texts[place]
+        texts = texts.without(gaps.among_words(texts.distinct))
+        is_given = place == roles.id and request.id is not None
+        if is_given or ids.are_named_ids(Meaning(name), len(texts.distinct), len(table.rows)):
+            found[name] = texts.codes
     for feature, column in enumerate(judged):
-        if column.role != "number":
-            continue
-        if feature in cells.words:
-            row, word = next(pair for pair in enumerate(cells.words[feature]) if pair[1])
-            faults.append((row, feature, _bad_number(word, cells.mark, request)))
-        elif not request.allows_gaps and (gaps := np.isnan(cells.numbers[:, feature])).any():
-            what = "is empty or missing, and this model fills no gaps. Fill it in or remove the row"
-            faults.append((int(gaps.argmax()), feature, what))
-    if faults:
-        row, feature, what = min(faults)
-        raise header.fault(cells.rows[row], roles.features[feature], what)
+        if column.remark == ids.IDS:
+            found[column.name] = gaps.emptied(table.column(feature)).codes()
+    return {
+        name: codes
+        for name, codes in found.items()
+        if np.bincount(codes + 1)[1:].max(initial=0) > 1
+    }
 
 
-def _bad_number(word: str, mark: str, request: Request) -> str:
-    if GROUPED.fullmatch(word):
-        return (
-            f"has {word!r}, which may mark decimals or thousands. "
-            f"Save numbers without thousands separators, and with {mark!r} for decimals"
-        )
-    advice = "Correct the cell or empty it"
-    if FORMATTED_NUMBER.fullmatch(word) and "inf" not in word.lower():
-        advice = "Save numbers without units or thousands separators, and with one decimal mark"
-    if request.needs_labels and request.columns is None:
-        advice += ", or give the column to --categorical or --drop"
-    what = f"has {word[:_SHOWN]!r}, which is not a plain finite number with {mark!r} for decimals"
-    return f"{what}. {advice}"
-
-
-def _features(cells: Cells, judged: list[Column]) -> Any:
-    """An array, unless there are categories or gaps."""
-    import pandas
-
-    is_number = np.array([column.role == "number" for column in judged])
-    numbers = cells.numbers if is_number.all() else cells.numbers.compress(is_number, axis=1)
-    has_categories = any(column.role == "category" for column in judged)
-    if not has_categories and not np.isnan(numbers.min()):
-        return numbers
-    table = {}
-    for feature, column in enumerate(judged):
-        if column.role == "category":
-            table[column.name] = as_categories(cells.column(feature))
-        elif column.role == "number":
-            table[column.name] = cells.numbers[:, feature].astype(np.float64)
-    return pandas.DataFrame(table)
+def _as_array(texts: Texts) -> ndarray:
+    return as_strings([*texts.distinct, ""])[texts.codes]
 
 
 def _describe(header: Header, roles: Roles, judged: list[Column]) -> tuple[Column, ...]:
@@ -135,10 +144,7 @@ def _describe(header: Header, roles: Roles, judged: list[Column]) -> tuple[Colum
         remark = "dropped" if place in roles.dropped else header.unreadable.get(place, "")
         described[place] = Column(name, "unused", remark)
     described |= dict(zip(roles.features, judged))
-    for place in roles.texts:
-        described[place] = Column(header.names[place], "id" if place == roles.id else "target")
-    for name, places in header.vectors.items():
-        described[places[0]] = described[places[0]]._replace(name=name, length=len(places))
-        for place in places[1:]:
-            del described[place]
-    return tuple(described.values())
+    for role, its_place in ("id", roles.id), ("target", roles.target):
+        if its_place is not None:
+            described[its_place] = Column(header.names[its_place], role)
+    return with_vectors(described, header.vectors)

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from fastcls._schema.meanings import Meaning
 from fastcls._schema.names import ColumnFinder
 from fastcls.datasets._request import Request
+from fastcls.datasets._tables.first_row import NO_HEADER, looks_like_data
 from fastcls.datasets._tables.header import Header
-from fastcls.datasets._tables.layout import looks_like_data
 
 USUAL_TARGETS = ("label", "class", "target")
-_NO_HEADER = "If it has no header, say so with --no-header"
 
 
 class Roles(NamedTuple):
@@ -17,49 +17,61 @@ class Roles(NamedTuple):
     features: list[int]
     target: int | None
     id: int | None
+    other_ids: list[int]  # that are dropped or part of an index, and may still join rows
     categorical: set[int]  # features that are categories, whatever they hold
+    numbers: set[int]
     dropped: set[int]
+    unnamed: list[int]  # which must be empty
 
     @property
     def texts(self) -> list[int]:
         """The columns that are kept as typed."""
-        return [place for place in (self.target, self.id) if place is not None]
+        return [place for place in (self.target, self.id, *self.other_ids) if place is not None]
 
 
 def find_roles(header: Header, request: Request) -> Roles:
     path = header.path
     names = header.names
     listing = "It has" if header.row is None else f"Row {header.row} names"
-    finder = ColumnFinder(path, names, listing, f" {_NO_HEADER}." if _may_be_data(header) else "")
-    is_training = request.needs_labels and request.columns is None
-    features = finder.find_all(request.columns or ())
+    finder = ColumnFinder(path, names, listing, f" {NO_HEADER}." if _may_be_data(header) else "")
+    is_training = request.needs_labels and request.features is None
+    features = finder.find_all(request.features or ())
     target = _named(finder, request.target, is_needed=request.needs_labels)
     ids = _named(finder, request.id, is_needed=is_training)
     if target is not None and target == ids:
         raise ValueError(f"{path}: {names[target]!r} cannot be both the labels and the ids.")
-    dropped = _places(header, finder, request.drop)
-    categorical = _places(header, finder, request.categorical)
+    dropped = finder.places_of(request.drop, header.vectors)
+    numbers = finder.places_of(request.numbers, header.vectors)
+    categorical = finder.places_of(request.categorical, header.vectors)
+    if request.features and request.schema:
+        known = set(request.schema.categorical)
+        categorical = {place for place, name in zip(features, request.features) if name in known}
 
-    taken = {*features, target, *dropped, *categorical}
+    taken = {*features, target, *dropped, *categorical, *numbers}
     index = [place for place in _index(header) if place not in taken]
     free = {place for place, name in enumerate(names) if name}
     free -= {*features, target, ids, *index, *dropped, *header.unreadable}
     if ids is None:
-        named_id = sorted(free.intersection(finder.alike("id")) - categorical)
+        named_id = sorted(free.intersection(finder.alike("id")) - categorical - numbers)
         ids = next(iter(named_id + index), None)
         free -= {ids}
     scalars = free.difference(*header.vectors.values())
     if request.target is None and (request.needs_labels or not features):
         target = _usual_target(finder, scalars)
     if not features:
-        _check_header(header, [at for at in (target, ids) if at is not None and at not in index])
+        named = [at for at in (target, ids) if at is not None and at not in index]
+        _check_header(header, named, request.target)
     if target is None and request.needs_labels:
-        target = max(scalars, default=None)
+        target = _last_column(header, scalars)
     features = features or [finder.find(names[place]) for place in sorted(free - {target})]
 
-    if is_training:
-        categorical.update(header.categorical)
-    roles = Roles(features, target, ids, categorical, dropped)
+    aside = {*dropped, *index} - {ids, target, *header.unreadable} if is_training else set()
+    meanings = {place: Meaning(names[place]) for place in sorted(aside)}
+    other_ids = [place for place, each in meanings.items() if each.is_id or each.is_individual]
+    unnamed = [place for place, name in enumerate(names) if not name and place not in index]
+    if request.features:  # a fitted model ignores all other columns
+        unnamed = []
+    roles = Roles(features, target, ids, other_ids, categorical, numbers, dropped, unnamed)
     _check_roles(header, roles, request)
     return roles
 
@@ -70,14 +82,14 @@ def _named(finder: ColumnFinder, name: str | None, is_needed: bool) -> int | Non
     return None
 
 
-def _places(header: Header, finder: ColumnFinder, names: tuple[str, ...]) -> set[int]:
-    return {place for name in names for place in header.vectors.get(name) or [finder.find(name)]}
-
-
 def _index(header: Header) -> list[int]:
     """The row names that pandas and R write. As a feature they would give sorted labels away."""
-    is_unnamed = not header.names[0] and any(row[0] for row in header.sample)
-    return [0] if is_unnamed or header.names[0] == "Unnamed: 0" else header.index
+    for place, name in enumerate(header.names):
+        if name == "Unnamed: 0" or (not name and any(row[place] for row in header.sample)):
+            return [place]
+        if name:
+            break
+    return header.index
 
 
 def _usual_target(finder: ColumnFinder, free: set[int]) -> int | None:
@@ -88,23 +100,40 @@ def _usual_target(finder: ColumnFinder, free: set[int]) -> int | None:
             usual.add(max(free))
     if len(usual) > 1:
         options = " or ".join(repr(finder.names[place]) for place in sorted(usual))
-        raise ValueError(f"{finder.source}: the labels could be {options}. Name one as the target.")
+        raise ValueError(
+            f"{finder.source}: the labels could be {options}. Name one with --target (target= in "
+            "Python)."
+        )
     return min(usual, default=None)
+
+
+def _last_column(header: Header, free: set[int]) -> int | None:
+    with_classes = free.intersection(header.class_names)
+    if len(with_classes) == 1:
+        return min(with_classes)
+    if header.is_reordered:
+        raise ValueError(
+            f"{header.path} keeps {header.names[-1]!r} in its folders' names, so its last column "
+            "is unknown. Name the labels with --target (target= in Python)."
+        )
+    return max(free, default=None)
 
 
 def _may_be_data(header: Header) -> bool:
     return header.row is not None and looks_like_data(header.names, header.sample)
 
 
-def _check_header(header: Header, named: list[int]) -> None:
+def _check_header(header: Header, named: list[int], target: str | None) -> None:
     """Refuse a first row that looks like data, unless a name that we sought shows it is not."""
+    if target is not None and not target.isdecimal():  # as a column without a header is named
+        return
     for place in named:
         if all(row[place] != header.names[place] for row in header.sample):
             return
     if _may_be_data(header):
         raise ValueError(
-            f"{header.path}: row {header.row} looks like data, not a header. {_NO_HEADER} "
-            "(header=False in Python). If the columns' names are numbers, name the target."
+            f"{header.path}: row {header.row} looks like data, not a header. {NO_HEADER}. "
+            "If it is one, name the labels with --target."
         )
 
 
@@ -112,15 +141,13 @@ def _check_roles(header: Header, roles: Roles, request: Request) -> None:
     if not roles.features or (roles.target is None and request.needs_labels):
         raise ValueError(
             f"{header.path} needs a column of labels and at least one of features, "
-            "separated by commas, semicolons, tabs or |."
+            "separated by commas, semicolons, tabs, spaces or |."
         )
-    for place in roles.texts:
-        column = f"{header.path}: {header.names[place]!r}"
-        if place in roles.features:
-            raise ValueError(f"{column} is a feature, so it cannot be labels or ids.")
-        if place in roles.dropped:
-            raise ValueError(f"{column} is dropped, so it cannot be labels or ids.")
-    unreadable = {*roles.features, *roles.texts}.intersection(header.unreadable)
+    for place in {roles.target, roles.id}.intersection([*roles.features, *roles.dropped]):
+        what = "a feature" if place in roles.features else "dropped"
+        name = header.names[place]  # type: ignore[index]
+        raise ValueError(f"{header.path}: {name!r} is {what}, so it cannot be labels or ids.")
+    unreadable = {*roles.features, *roles.texts, *roles.numbers}.intersection(header.unreadable)
     if unreadable:
         place = min(unreadable)
         raise ValueError(

@@ -3,15 +3,19 @@
 pandas splits the cells. They are counted here, since it pads a short row and may cut a long one.
 """
 
+import io
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
+
+from fastcls.datasets._checks import check_size
+from fastcls.datasets._streams import is_compressed, opened
 
 _LONGEST_LINE = 2**26  # characters, so that a file without line ends is not read whole
-_BUFFER_BYTES = 2**20  # each read lets go of the GIL, and then waits to get it back
-_ADVICE = 'Save it as UTF-8 text ("CSV UTF-8" in Excel), or name its encoding: --encoding cp1252.'
+_ADVICE = 'Save it as UTF-8 text ("CSV UTF-8" in Excel), or name its encoding: --encoding {}.'
 
 
 class Row(NamedTuple):
@@ -25,22 +29,39 @@ class QuoteError(ValueError):
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    try:
-        file = path.open(buffering=_BUFFER_BYTES, encoding=encoding)
-    except LookupError:
-        raise ValueError(f"Cannot read {path}: {encoding!r} is not a text encoding.") from None
-    try:
-        with file:
-            for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
-                if "\0" in line:
-                    raise ValueError(f"{path}: line {number} has a NUL character. {_ADVICE}")
-                if len(line) == _LONGEST_LINE:
-                    raise ValueError(
-                        f"{path}: line {number} reaches the limit of {_LONGEST_LINE:,} characters."
-                    )
-                yield line.removeprefix("\N{BYTE ORDER MARK}").removesuffix("\n")
-    except UnicodeError:
-        raise ValueError(f"{path} is not {encoding.upper()}. {_ADVICE}") from None
+    with opened(path) as stream:
+        try:
+            file = io.TextIOWrapper(stream, encoding)
+        except LookupError:
+            raise ValueError(f"Cannot read {path}: {encoding!r} is not a text encoding.") from None
+        try:
+            with file:
+                lines = _checked_lines(path, file)
+                yield from _within_limit(path, lines) if is_compressed(path) else lines
+        except UnicodeError as error:
+            is_wide = getattr(error, "object", b"").startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+            advice = _ADVICE.format("utf-16" if is_wide else "cp1252")
+            raise ValueError(f"{path} is not {encoding.upper()}. {advice}") from None
+
+
+def _checked_lines(path: Path, file: IO[str]) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
+        if "\0" in line:
+            advice = _ADVICE.format("utf-16")
+            raise ValueError(f"{path}: line {number} has a NUL character. {advice}")
+        if len(line) == _LONGEST_LINE:
+            raise ValueError(
+                f"{path}: line {number} reaches the limit of {_LONGEST_LINE:,} characters."
+            )
+        yield line.removeprefix("\N{BYTE ORDER MARK}").removesuffix("\n")
+
+
+def _within_limit(path: Path, lines: Iterator[str]) -> Iterator[str]:
+    size = 0
+    for line in lines:
+        size += len(line) + 1
+        check_size(path, size)
+        yield line
 
 
 def split_rows(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
@@ -67,7 +88,7 @@ class _Quotes:
         self.delimiter = delimiter
         opening = rf'(?<![^{delimiter}]) *+"'
         self.opening = re.compile(opening)
-        self.cell = re.compile(rf'{opening}(?:[^"]++|"")*+" *+(?![^{delimiter}])')
+        self.cell = re.compile(rf'{opening}[^"]*+(?:""[^"]*+)*" *+(?![^{delimiter}])')
 
     def finish_row(self, line: str, lines: Iterator[str]) -> tuple[str, int]:
         """The row, whose quoted cells may take further lines, and the delimiters outside them."""
