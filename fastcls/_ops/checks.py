@@ -111,14 +111,14 @@ def as_matrix(values: Any, name: str) -> Matrix:
         return as_rows(values, name)
     if len(values.shape) > 2:
         raise ValueError(f"{name} is sparse, so it must be 2D, got shape {values.shape}.")
-    _check_shape(values.shape, name)
+    check_shape(values.shape, name)
     if values.dtype.kind not in "biuf":
         as_numbers(np.empty(0, values.dtype), name)  # raises the usual error for this type
         raise ValueError(f"{name} is sparse, so it must hold numbers, not objects.")
     return as_sparse_rows(values, name)
 
 
-def _check_shape(shape: tuple[int, ...], name: str) -> None:
+def check_shape(shape: tuple[int, ...], name: str) -> None:
     if len(shape) < 2:
         raise ValueError(
             f"{name} must be a 2D array, got shape {shape}. Reshape your data with "
@@ -134,7 +134,7 @@ def _check_shape(shape: tuple[int, ...], name: str) -> None:
 def as_rows(values: Any, name: str) -> ndarray:
     """A read-only matrix in C order, copied only if need be. A stack of images is flattened."""
     array = as_numbers(values, name)
-    _check_shape(array.shape, name)
+    check_shape(array.shape, name)
     native = array.dtype.newbyteorder("=")
     rows = array
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):

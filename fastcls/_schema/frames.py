@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from fastcls._ops.checks import check_shape
 from fastcls._runtime import forks
 from fastcls._schema.kinds import UNREADABLE
 from fastcls._schema.names import vector_names
@@ -68,10 +69,9 @@ def _as_data_frame(X: Any) -> Any:
     elif not isinstance(X, pandas.DataFrame | ndarray):
         cells = np.asarray(X, object)
         X = pandas.DataFrame(cells, columns=X.columns) if hasattr(X, "columns") else cells
-    if X.ndim != 2 or 0 in X.shape:
-        raise ValueError(
-            f"X must be a table with some rows and columns, got shape {X.shape}. Reshape your data."
-        )
+    check_shape(X.shape, SOURCE)
+    if X.ndim > 2:
+        raise ValueError(f"{SOURCE} must be a table of rows and columns, got shape {X.shape}.")
     frame = pandas.DataFrame(X)
     if any(dtype.kind == "c" for dtype in frame.dtypes):
         raise ValueError("Complex data not supported: X must hold real numbers or text.")

@@ -89,7 +89,8 @@ def judge_numbers(
         return ROW_NUMBERS
     if len(values) < max(FEWEST_ROWS, _MOSTLY * len(column)) or meaning.is_measure:
         return ""
-    if meaning.is_counter and not meaning.is_kind and len(distinct) == len(values):
+    is_a_numbering = meaning.is_counter and not meaning.is_kind and meaning.words != ["n"]
+    if is_a_numbering and len(distinct) == len(values):
         return ROW_NUMBERS
     pattern = _pattern(values, distinct, counts, meaning)
     if pattern is None or (meaning.is_time and pattern not in _WITHOUT_TIES):

@@ -12,6 +12,7 @@ from fastcls._schema.categories import GAP
 from fastcls._schema.cells import CellError, Texts
 from fastcls._schema.features import Reading, Wishes
 from fastcls._schema.frames import SOURCE, Frame
+from fastcls._schema.gaps import Gaps
 from fastcls._schema.kinds import Column, with_vectors
 from fastcls._schema.names import ColumnFinder, names_by_position
 from fastcls._schema.schema import Schema
@@ -83,7 +84,7 @@ def _target(frame: Frame, y: Any, free: set[int]) -> int | None:
     name = getattr(y, "name", None)
     if isinstance(name, str) and name in frame.names:
         return frame.names.index(name)
-    if y is None or np.ndim(y) != 1 or len(free) < 2 or frame.is_array:
+    if y is None or frame.is_array or len(free) < 2 or np.asarray(y).ndim != 1:
         return None
     labels = pandas.Series(np.asarray(y)).to_numpy(object, na_value=None).tolist()
     first_row = frame.cells.iloc[:1].to_numpy(object, na_value=None)[0]
@@ -97,19 +98,30 @@ def _target(frame: Frame, y: Any, free: set[int]) -> int | None:
 
 def transform(X: Any, schema: Schema, reading: Reading) -> Any:
     """The estimator's rows, from a table or from an array of its columns in order."""
-    if schema.features is None:
-        return X
+    assert schema.features is not None
     is_identity = schema.encoder is None or schema.encoder.is_identity
-    if is_identity and _is_plain(X, len(schema.features)) and not schema.missing:
+    has_marked_gaps = Gaps(reading.missing or schema.missing).numbers
+    if is_identity and not has_marked_gaps and _is_plain(X, len(schema.features)):
         return X
     frame = Frame(X)
     names = frame.names
     if frame.is_numbered:
-        names = names_by_position(SOURCE, len(names), schema.column_orders)
+        names = _names_by_position(len(names), schema)
     table = frame.table(ColumnFinder(SOURCE, names).find_all(schema.features), schema.features)
     if schema.like_gaps and not hasattr(X, "column_names"):
         table = _with_swallowed_words(table, schema)
     return schema.encode(new_rows.read(table, schema, reading))
+
+
+def _names_by_position(width: int, schema: Schema) -> list[str]:
+    try:
+        return names_by_position(SOURCE, width, schema.column_orders)
+    except ValueError as error:
+        expected = len(schema.column_orders[0])
+        raise ValueError(  # in scikit-learn's words
+            f"X has {width} features, but TableEncoder is expecting {expected} features as input. "
+            f"{error}"
+        ) from None
 
 
 def _is_plain(X: Any, width: int) -> bool:

@@ -26,6 +26,7 @@ _COUNTERS = _NUMBERINGS | _words(
     "case counter entry i idx index instance item line n obs observation order record row run "
     "sample seq sequence serial sl sn sno sr ticket trial"
 )
+_AMOUNTS = _words("avg mean n num number total")
 _TIMES = _words("day days hour hours minute minutes month months second seconds time week weeks")
 _MEASURES = _words(
     "age altitude amount angle area balance cm concentration cost count current degrees depth "
@@ -63,12 +64,14 @@ class Meaning:
     @property
     def is_individual(self) -> bool:
         """patient, subject_no, userid: someone who may well have several rows."""
-        rest = [word for word in self.words if word not in _NUMBERINGS | _ID_WORDS]
-        return len(rest) == 1 and (rest[0] in _INDIVIDUALS or rest[0][:-2] in _INDIVIDUALS)
+        first, *rest = [word for word in self.words if word not in _ID_WORDS] or [""]
+        return first.removesuffix("id") in _INDIVIDUALS and _NUMBERINGS.issuperset(rest)
 
     @property
     def is_counter(self) -> bool:
-        return self.words[-1] in _COUNTERS
+        """trial, S.No; but not num_item, which says how many."""
+        is_an_amount = len(self.words) > 1 and self.words[0] in _AMOUNTS
+        return self.words[-1] in _COUNTERS and not is_an_amount
 
     @property
     def is_measure(self) -> bool:

@@ -62,8 +62,9 @@ def run(args: Namespace) -> None:
     data = _data.for_training(args)
     _models.check_scaling(plans, settings, is_table=bool(data.columns))
     groups: Callable[[], _groups.Groups] = cache(partial(_groups.find, data, args.id, args.data))
+    test_groups = None
     if not args.test:
-        data, groups = _with_own_test_part(data, groups, args.data)
+        data, groups, test_groups = _with_own_test_part(data, groups, args.data)
     features = _features.learn(data, args)
     if args.test:
         data = _data.with_test_file(data, features.schema, args)
@@ -84,7 +85,8 @@ def run(args: Namespace) -> None:
     for plan in plans:
         started = perf_counter()
         models.append(_training.train(plan, data, features.schema, groups))
-        result, its_pairs = _scores.score(models[-1], data, classes, perf_counter() - started)
+        seconds = perf_counter() - started
+        result, its_pairs = _scores.score(models[-1], data, classes, test_groups, seconds)
         results.append(result)
         pairs.append(its_pairs)
 
@@ -100,7 +102,7 @@ def run(args: Namespace) -> None:
         n_classes=len(known),
         n_shared_rows=n_shared_rows,
         baseline_accuracy=float(baseline.mean()),
-        baseline_interval=_scores.interval(baseline),
+        baseline_interval=_scores.interval(baseline, test_groups),
         giveaways=features.giveaways,
         notes=list(dict.fromkeys(notes)),
         results=results,
@@ -117,19 +119,22 @@ def run(args: Namespace) -> None:
 
 def _with_own_test_part(
     data: Dataset, groups: Callable[[], _groups.Groups], source: str
-) -> tuple[Dataset, Callable[[], _groups.Groups]]:
-    """The data with a test part whose labels are `names`, and the groups of its training rows."""
+) -> tuple[Dataset, Callable[[], _groups.Groups], ndarray | None]:
+    """The data with a test part whose labels are `names`, and the groups of each part's rows."""
     notes = ["Test rows: the data set's own."]
+    test_groups = None
     if data.X_test is None:
         codes, grouping = groups()
         train, held = _splits.hold_out(data.y_train, _TEST_SHARE, codes)
         data = parted(data, train, held)
-        groups = partial(_groups.Groups, None if codes is None else codes[train], grouping)
+        if codes is not None:
+            codes, test_groups = codes[train], codes[held]
+        groups = partial(_groups.Groups, codes, grouping)
         notes = ["Test rows: a quarter of each class, held out with a fixed seed.", *grouping]
     if data.y_test is None:
         raise ValueError(f"{source}: the test rows have no labels.")
     truth = _data.names(data.y_test, data.class_names)
-    return replace(data, y_test=truth, notes=(*notes, *data.notes)), groups
+    return replace(data, y_test=truth, notes=(*notes, *data.notes)), groups, test_groups
 
 
 def _count_shared_rows(data: Dataset) -> int:

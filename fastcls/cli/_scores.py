@@ -16,6 +16,7 @@ from fastcls.cli._training import Trained
 from fastcls.datasets import Dataset
 
 _TOP = 5  # of the top-5 accuracy
+_TAIL = 0.025  # on each side of the interval
 _SCORES_AT_ONCE = 2**21  # 16 MB
 
 
@@ -27,9 +28,12 @@ class _Answers(NamedTuple):
 
 
 def score(
-    trained: Trained, data: Dataset, classes: list[str], fit_seconds: float
+    trained: Trained, data: Dataset, classes: list[str], groups: ndarray | None, fit_seconds: float
 ) -> tuple[Result, ndarray]:
-    """The result, and the true and predicted place in `classes` of each test row."""
+    """The result, and the true and predicted place in `classes` of each test row.
+
+    `groups` are those of the test rows.
+    """
     assert data.y_test is not None
     model = trained.estimator
     known = _data.names(model.classes_, data.class_names)
@@ -60,7 +64,7 @@ def score(
     counts = zip(classes, n_test.tolist(), n_predicted.tolist(), n_right.tolist())
     result = Result(
         model=trained.name,
-        interval=interval(is_right),
+        interval=interval(is_right, groups),
         n_right=int(is_right.sum()),
         balanced_accuracy=float(np.mean(n_right[is_tested] / n_test[is_tested])),
         macro_f1=float(np.mean(2 * n_right[is_seen] / (n_test + n_predicted)[is_seen])),
@@ -75,11 +79,25 @@ def score(
     return result, pairs
 
 
-def interval(is_right: ndarray) -> tuple[float, float]:
-    from scipy.stats import binomtest
+def interval(is_right: ndarray, groups: ndarray | None) -> tuple[float, float]:
+    """Clopper and Pearson's, at 95%. Rows in groups count for fewer, after Korn and Graubard."""
+    from scipy.stats import beta
 
-    low, high = binomtest(int(is_right.sum()), len(is_right)).proportion_ci()
+    n = len(is_right) if groups is None else _effective_rows(is_right, groups)
+    n_right = n * is_right.mean()
+    low = beta.ppf(_TAIL, n_right, n - n_right + 1) if is_right.any() else 0
+    high = 1 if is_right.all() else beta.ppf(1 - _TAIL, n_right + 1, n - n_right)
     return float(low), float(high)
+
+
+def _effective_rows(is_right: ndarray, groups: ndarray) -> float:
+    """So many independent rows would measure the accuracy as well. One for each group at least."""
+    share = is_right.mean()
+    squares = np.sum(np.bincount(groups, is_right - share) ** 2)
+    n_groups = len(np.unique(groups))
+    if not squares:
+        return n_groups
+    return float(np.clip(share * (1 - share) * len(groups) ** 2 / squares, n_groups, len(groups)))
 
 
 def _places(labels: ndarray, classes: Iterable[str]) -> ndarray:

@@ -3,21 +3,27 @@
 import math
 from inspect import signature
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcls._ops.checks import as_matrix, as_values, check_finite
 from fastcls._ops.sparse import Matrix, unwrapped
+from fastcls._runtime import forks
 from fastcls._runtime.pool import thread_count
 from fastcls._runtime.progress import Progress
-from fastcls._schema import in_memory
-from fastcls._schema.features import Reading
-from fastcls._schema.schema import Schema
-from fastcls._unpickle import blank
 from fastcls.estimators._sklearn_private import Interval, StrOptions, parameter_names
-from fastcls.estimators._state import VERSION, check_version, is_fitted_name, public_name
+from fastcls.estimators._state import (
+    VERSION,
+    PickledByPublicName,
+    check_version,
+    is_fitted_name,
+    public_name,
+)
+
+if TYPE_CHECKING:  # few models have a schema, and its patterns take a while to compile
+    from fastcls._schema.schema import Schema
 
 POSITIVE = Interval(Real, 0, None, closed="neither")
 NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
@@ -25,7 +31,7 @@ COUNT = Interval(Integral, 1, None, closed="left")
 SCHEDULES = StrOptions({"adaptive", "constant"})
 
 
-class Estimator(BaseEstimator):
+class Estimator(PickledByPublicName, BaseEstimator):
     """Its fitted attributes, and the private ones in `_IN_STATE`, can be rebuilt from `_state`."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -39,7 +45,7 @@ class Estimator(BaseEstimator):
     _row_shape: tuple[int, ...]
     # That `load` found beside the estimator. A new fit drops it. Only in a pickle of version 3 or
     # earlier has it a table's features, which are otherwise a TableEncoder's.
-    _schema: Schema | None = None
+    _schema: "Schema | None" = None
 
     @classmethod
     def _get_param_names(cls) -> list[str]:
@@ -73,8 +79,11 @@ class Estimator(BaseEstimator):
 
     def _rows_to_predict(self, X: Any, name: str = "X") -> Matrix:
         check_is_fitted(self)
-        if self._schema is not None:
-            X = in_memory.transform(X, self._schema, Reading())
+        if self._schema is not None and self._schema.features is not None:
+            with forks.importing():
+                from fastcls._schema import features, in_memory
+
+            X = in_memory.transform(X, self._schema, features.Reading())
         rows = as_matrix(X, name)
         if hasattr(X, "columns"):
             validate_data(self, X, skip_check_array=True, reset=False)
@@ -94,18 +103,15 @@ class Estimator(BaseEstimator):
             setattr(self, name, state[name])
         self._row_shape = state["row_shape"]
         if state.get("notes"):  # version 1
+            with forks.importing():
+                from fastcls._schema.schema import Schema
+
             self._schema = Schema.from_notes(state["notes"])
 
     def _check_restored(self) -> None:
         """Refuse a model from a file whose parts disagree. A pickle's may be a user's edits."""
         if math.prod(self._row_shape) != self.n_features_in_:
             raise ValueError("its number of features is malformed")
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        name = public_name(type(self))
-        if name is None:  # a user's subclass
-            return super().__reduce_ex__(protocol)
-        return blank, (name,), self.__getstate__()
 
     def __getstate__(self) -> Any:
         has_our_getter = type(self).__getstate__ == Estimator.__getstate__

@@ -5,6 +5,8 @@ from functools import wraps
 from importlib import import_module
 from typing import Any, TypeVar, cast
 
+from fastcls._unpickle import blank
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 VERSION = 4  # of the state, in model files and in pickles
@@ -23,6 +25,16 @@ def all_or_nothing(fit: F) -> F:
         return self
 
     return cast(F, safe_fit)
+
+
+class PickledByPublicName:
+    """So that a pickle opens wherever the class has since moved."""
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        name = public_name(type(self))
+        if name is None:  # a user's subclass
+            return super().__reduce_ex__(protocol)
+        return blank, (name,), self.__getstate__()
 
 
 def check_version(version: Any) -> None:

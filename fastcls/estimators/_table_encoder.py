@@ -11,12 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 from fastcls._schema import in_memory
 from fastcls._schema.features import Reading
 from fastcls._schema.schema import Schema
-from fastcls._unpickle import blank
 from fastcls.estimators._sklearn_private import StrOptions, check_parameters
-from fastcls.estimators._state import VERSION, check_version, public_name
+from fastcls.estimators._state import VERSION, PickledByPublicName, check_version
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
     """Turn a table into numbers, by the rules that the command applies to a file.
 
     It gives each column a role, and leaves out row numbers, ids, dates and free text. The result
@@ -198,12 +197,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         tags.input_tags.string = True
         tags.input_tags.sparse = True
         return tags
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        name = public_name(type(self))
-        if name is None:  # a user's subclass
-            return super().__reduce_ex__(protocol)
-        return blank, (name,), self.__getstate__()
 
     def __getstate__(self) -> Any:
         return vars(self) | {"fastcls version": VERSION}

@@ -112,3 +112,10 @@ def test_a_column_that_gives_the_label_away_is_named_first(cli, noise, rng, cell
     assert report_on(cli, noise.assign(old=cells(noise.label, rng)))["giveaways"] == ["old"]
     for line in "evaluate t.csv --model knn", "fit t.csv --model knn -o m":
         assert cli(line)[1].startswith("old alone gives the label away.")
+
+
+def test_copies_do_not_narrow_the_interval(cli, noise):
+    once, thrice = (report_on(cli, pd.concat([noise] * n), "--set n_neighbors=1") for n in (1, 3))
+    assert thrice["n_test"] == 3 * once["n_test"]
+    assert thrice["baseline_interval"] == pytest.approx(once["baseline_interval"])
+    assert thrice["results"][0]["interval"] == pytest.approx(once["results"][0]["interval"])

@@ -49,6 +49,8 @@ KINDS = {
     "a dose that counts up": ("Dose (mg)", ROWS + 1, "number"),
     "sorted ages": ("age", 20 + ROWS // 5, "number"),
     "distinct amounts": ("c", SHUFFLED * 37, "number"),
+    "how many items": ("num_item", SHUFFLED**2, "number"),
+    "how many users": ("num_user", SHUFFLED % 30 * 37, "number"),
     "amounts paid": ("amount_paid", SHUFFLED**2, "number"),
     "prices that count up": ("c", [f"${i}" for i in ROWS], "number"),
     "revenues": ("revenue", 10**9 + SHUFFLED**3, "number"),

@@ -16,6 +16,7 @@ def expected_failures(estimator):
 
 @parametrize_with_checks(
     [
+        fastcls.TableEncoder(),
         fastcls.NearestNeighbors(),
         fastcls.KNeighborsTransformer(),
         fastcls.KNeighborsClassifier(),
