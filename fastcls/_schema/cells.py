@@ -11,6 +11,7 @@ import numpy as np
 from numpy import ndarray
 
 EXACT_INTEGERS = 2**53  # below this, float64 holds every whole number
+_SAMPLE = 1000  # texts
 
 
 class Texts(NamedTuple):
@@ -22,6 +23,11 @@ class Texts(NamedTuple):
     @property
     def counts(self) -> ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
+
+    @property
+    def sample(self) -> slice:
+        """Enough of the different texts to show what the others are like."""
+        return slice(None, None, 1 + len(self.distinct) // _SAMPLE)
 
     def spread(self, values: Any, otherwise: Any, dtype: Any = None) -> ndarray:
         """For each row, the value of its text."""

@@ -1,11 +1,16 @@
 """Knows dates and times, as text and as numbers. They tell when a row was made, and not what of."""
 
 import re
+from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 from numpy import ndarray
 
+from fastcls._schema.cells import Cells, Texts
+from fastcls._schema.ids import in_doubt
 from fastcls._schema.meanings import Meaning
+from fastcls._schema.spelling import read_number
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -18,7 +23,7 @@ _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s?(?:[ap]\.?m\.?)?"
 _FORMS = (
     rf"{_YEAR}(?P<a>[-./_ ])\s?\d\d?(?P=a)\s?\d\d?\.?",  # 2024-01-31
     rf"\d\d?(?P<b>[-./ ])\s?\d\d?(?P=b)\s?{_YEAR}\.?",  # 31.01.2024
-    r"\d\d?(?P<c>[-./])\d\d?(?P=c)\d\d",  # 1/31/24
+    r"\d\d?/\d\d?/\d\d",  # 1/31/24
     rf"{_YEAR}[-/m](?:0?[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/]{_YEAR}",  # 2024-01
     rf"{_YEAR}[-/ ]?(?:q[1-4]|w\d\d?(?:-\d)?)|q[1-4][-/ ']?(?:{_YEAR}|\d\d)",  # 2024Q1
     rf"{_DAY}[-./ ]*(?:de |of )?{_WORD}[-./, ]*(?:de )?{_YEAR}",  # 31. Januar 2024
@@ -29,37 +34,96 @@ _FORMS = (
     rf"{_YEAR}[-./ ]{_MONTH}",
     rf"{_YEAR}\s?[年년]\s?\d\d?\s?[月월](?:\s?\d\d?\s?[日일])?",
     rf"{_YEAR}[01]\d[0-3]\d(?=[t_ -]\d)",  # 20240131T0930
-    _CLOCK,
+    r"\d\d?(?P<c>[-.])\d\d?(?P=c)\d\d(?=\s\d\d?:)",  # 31.01.24 09:30
 )
 _TIME_OF_DAY = r"(?:(?:[t:_-]|,?\s+(?:at )?)\d.*|\s?(?:z|utc|[-+]\d\d:?\d\d))?"
 _DATE = re.compile(rf"(?:{_WORD},?\s+)?(?:{'|'.join(_FORMS)}){_TIME_OF_DAY}", re.IGNORECASE)
-_LONGEST = 64  # characters
+# As 31.01.24, 01/24 and 09:30 are written. So are some versions, mixtures and ratios.
+_SHORT = re.compile(
+    r"[0-3]?\d([-.])[01]?\d\1\d\d|[01]?\d([-.])[0-3]?\d\2\d\d|\d\d-[01]\d-[0-3]\d"
+    rf"|(?:0[1-9]|1[0-2])[-/]\d\d|\d\d[-/](?:0[1-9]|1[0-2])|{_CLOCK}",
+    re.IGNORECASE,
+)
+_LONGEST_DATE = 64  # characters
+_MANY = 10  # different values, which are not all of a short form or of a date's size by chance
+_NEARLY_ALL = 0.9
 
-_YEARS = 1900, 2100
+_WRITTEN_YEARS = 1900, 2100
 _UNIX_SECONDS = 6e8, 2.2e9  # from 1989 to 2039
 _TICKS = 1, 1e3, 1e6, 1e9  # in a second
 _CLOCKS = 1, 1e2, 1e4, 1e6  # the digits after the day: none, the hour, the minute, the second
 _SERIAL_DAYS = 32_874, 51_136  # from 1990 to 2039, as a spreadsheet counts
-LEAST = 10_000  # as it counts 1927, and as 1 January 2001 is written 010101
+_LONGEST_SPAN = 3660  # days. Wages of that size are spread wider
+LEAST = 10_000  # as a spreadsheet counts 1927, and as 1 January 2001 is written 010101
 _FEWEST = 5  # different numbers. Fewer may all be dates by chance
 
 
 def is_date(text: str) -> bool:
-    return len(text) <= _LONGEST and bool(_DATE.fullmatch(text))
+    return _is_beyond_doubt(text) or bool(_SHORT.fullmatch(text))
 
 
-def may_be_dates(low: float, meaning: Meaning) -> bool:
-    return low >= LEAST and (meaning.is_time or not meaning.is_measure)
+def _is_beyond_doubt(text: str) -> bool:
+    return len(text) <= _LONGEST_DATE and bool(_DATE.fullmatch(text))
 
 
-def are_moments(numbers: ndarray) -> bool:
-    """Whether they could count days or seconds. So could any quantity of that size."""
-    if _within(numbers, *_SERIAL_DAYS):
+def are_in_text(cells: Cells, meaning: Meaning) -> bool:
+    """In most cells or, since many rows may say "never", in most of the different ones."""
+    texts = cast(Texts, cells.texts)
+    some = texts.distinct[texts.sample]
+    are_dates = np.array(list(map(_is_beyond_doubt, some)))
+    are_short = np.array([bool(_SHORT.fullmatch(text)) for text in some])
+    is_named = meaning.is_date or meaning.is_time or meaning.may_be_date
+    if is_named or (len(some) >= _MANY and np.mean(are_dates | are_short) >= _NEARLY_ALL):
+        are_dates |= are_short
+    if meaning.is_date:
+        are_dates |= [sum(map(str.isdigit, t)) > 1 and read_number(t) is None for t in some]
+    if are_dates.sum() > _MANY and 2 * are_dates.sum() > len(some):
         return True
-    return any(_within(numbers / ticks, *_UNIX_SECONDS) for ticks in _TICKS)
+    counts = texts.counts
+    share = np.average(are_dates, weights=counts[texts.sample])
+    return 2 * share * counts.sum() > counts.sum() + np.sum(~np.isnan(cells.numbers))
 
 
-def are_written_dates(numbers: ndarray, meaning: Meaning) -> bool:
+def may_be_numbers(low: float, meaning: Meaning) -> bool:
+    """A quick look at a column's name and its least number."""
+    if meaning.is_date:
+        return True
+    is_another_thing = (
+        meaning.is_id or meaning.is_kind or (meaning.is_measure and not meaning.is_time)
+    )
+    return low >= LEAST and not is_another_thing
+
+
+def are_in_numbers(
+    numbers: ndarray, meaning: Meaning, are_many_large: bool, tells_labels: Callable[[], bool]
+) -> bool:
+    """It asks where a mistake would matter."""
+    if meaning.is_date:
+        return bool(numbers.min() >= LEAST) or len(np.unique(numbers)) >= _MANY
+    is_named = meaning.is_time or meaning.may_be_date
+    if are_many_large and not is_named:
+        return False
+    if _are_written(numbers, meaning):
+        return True
+    counts_days = _within(numbers, *_SERIAL_DAYS)
+    counts_ticks = any(_within(numbers / ticks, *_UNIX_SECONDS) for ticks in _TICKS)
+    if not (counts_days or counts_ticks):
+        return False
+    if is_named:
+        return True
+    if len(np.unique(numbers)) < _MANY or (counts_days and np.ptp(numbers) > _LONGEST_SPAN):
+        return False
+    steps = np.diff(numbers)
+    if (steps >= 0).all() or (steps <= 0).all():
+        return True
+    if (numbers != numbers.round()).any():
+        return False
+    if tells_labels():
+        raise in_doubt(numbers, "hold dates")
+    return True
+
+
+def _are_written(numbers: ndarray, meaning: Meaning) -> bool:
     """As 20240131, 31012024 or 202401."""
     distinct = np.unique(numbers)
     if (len(distinct) < _FEWEST and not meaning.is_time) or (distinct != distinct.round()).any():
@@ -74,7 +138,7 @@ def are_written_dates(numbers: ndarray, meaning: Meaning) -> bool:
 def _are_days(numbers: ndarray) -> bool:
     """Written as 20240131."""
     year, month, day = numbers // 10**4, numbers // 100 % 100, numbers % 100
-    return _within(year, *_YEARS) and _within(month, 1, 12) and _within(day, 1, 31)
+    return _within(year, *_WRITTEN_YEARS) and _within(month, 1, 12) and _within(day, 1, 31)
 
 
 def _within(numbers: ndarray, low: float, high: float) -> bool:

@@ -9,17 +9,17 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._runtime import forks
-from fastcls._schema import categories, dates, ids, notation
+from fastcls._schema import categories, dates, notation
 from fastcls._schema.association import Association
 from fastcls._schema.cells import CellError, Cells
+from fastcls._schema.column import ROW_NUMBERS, Column
 from fastcls._schema.gaps import Gaps
-from fastcls._schema.kinds import Column, Setting, judge
+from fastcls._schema.kinds import Setting, judge
 from fastcls._schema.meanings import Meaning
 from fastcls._schema.spelling import OTHER_MARK, read_number
 from fastcls._schema.table import Table, extremes
 
 _MOST_DATES = 12  # columns of a table
-_SAMPLE = 1000  # different texts of a column, that are searched for a decimal mark
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ def _last_resort(table: Table, columns: list[Column]) -> list[Column]:
     kept = []
     for column in columns:
         meaning = Meaning(column.name)
-        counts = column.remark == ids.ROW_NUMBERS and not (meaning.is_counter or meaning.is_index)
+        counts = column.remark == ROW_NUMBERS and not (meaning.is_counter or meaning.is_index)
         kept.append(Column(column.name, "number") if counts else column)
     if kept == columns:
         raise ValueError(
@@ -147,5 +147,10 @@ def _last_resort(table: Table, columns: list[Column]) -> list[Column]:
 
 
 def _shown_marks(columns: list[Cells]) -> set[str]:
-    some = (text for cells in columns if cells.texts for text in cells.texts.distinct[:_SAMPLE])
+    some = (
+        text
+        for cells in columns
+        if cells.texts
+        for text in cells.texts.distinct[cells.texts.sample]
+    )
     return notation.shown_marks(map(read_number, some))

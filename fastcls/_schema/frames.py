@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from fastcls._ops.checks import check_shape
 from fastcls._runtime import forks
-from fastcls._schema.kinds import UNREADABLE
+from fastcls._schema.column import UNREADABLE
 from fastcls._schema.names import vector_names
 from fastcls._schema.table import Table, read_frame
 
@@ -49,11 +49,9 @@ class Frame:
         return [place for place, dtype in enumerate(self.cells.dtypes) if dtype.name == "category"]
 
     def table(self, places: Sequence[int], names: list[str]) -> Table:
-        for place in self.unreadable.keys() & places:
-            raise ValueError(
-                f"{SOURCE}: column {self.names[place]!r} holds {UNREADABLE}, nor vectors of one "
-                "length."
-            )
+        if unreadable := self.unreadable.keys() & places:
+            name = self.names[min(unreadable)]
+            raise ValueError(f"{SOURCE}: column {name!r} holds {UNREADABLE}, nor vectors.")
         is_whole = list(places) == list(range(len(self.names)))
         cells = self.cells if is_whole else self.cells.iloc[:, list(places)]
         return Table(SOURCE, names, cells.index, *read_frame(cells))

@@ -8,11 +8,24 @@ import numpy as np
 from fastcls._schema.cells import Cells
 from fastcls._schema.spelling import plain_number
 
-_EXCEL_ERRORS = ("#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
-ALWAYS = ("", "NaN", "n/a", "?", "NULL", "<NA>", "\\N", *_EXCEL_ERRORS)
+_EXCEL_ERRORS = (
+    "#N/A",
+    "#DIV/0!",
+    "#NAME?",
+    "#NULL!",
+    "#NUM!",
+    "#REF!",
+    "#VALUE!",
+    "#CALC!",
+    "#SPILL!",
+    "#NV",
+    "#N/D",
+)
+ALWAYS = ("", "NaN", "n/a", "n.a.", "?", "NULL", "(null)", "<NA>", "\\N", *_EXCEL_ERRORS)
 AMONG_NUMBERS = ("NA", "None")  # which among words may be North America, or no cover
 
-_CODE = re.compile(r"(?!YES$)[A-Z]{2,5}")  # EU, APAC. YES and NO are no list of codes
+# Beside these, NA is a code too. NO and OK are answers.
+_CODE = re.compile(r"(?!NO$|OK$|NG$)[A-Z]{2}|(?i:apac|emea|latam|asia|europe)")
 _PUNCTUATION = re.compile(r"[^\w\s+-]")
 
 
@@ -38,7 +51,7 @@ class Gaps:
             return gaps
         others = [text for text in texts if text not in gaps]
         words = {text for text in gaps if text.lower() == "none" or text == "Na"}  # sodium
-        if others and all(map(_CODE.fullmatch, others)):
+        if any(map(_CODE.fullmatch, others)):
             words.add("NA")
         if any(map(_PUNCTUATION.fullmatch, others)):
             words.add("?")

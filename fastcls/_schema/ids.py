@@ -8,14 +8,14 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._schema.cells import CellError, Texts
+from fastcls._schema.column import IDS, ROW_NUMBERS
 from fastcls._schema.meanings import Meaning
 
-IDS = "ids"  # the reasons for leaving a column out
-ROW_NUMBERS = "counts the rows"
-
 FEWEST_ROWS = 10  # in fewer, any column may be all different or count upwards by chance
-_FEWEST_IDS = 10  # fewer are a kind, as a region_id is
+FEWEST_IDS = 10  # fewer are a kind, as a region_id is
 _FEWEST_INDIVIDUALS = 3
+_FEWEST_NAMES = 30  # under a name such as "subject" or "animal". Fewer words are kinds
+_INDEX_SHARE = 0.25  # of the rows, that differ even in a bootstrap of a few joined tables
 _FEWEST_RUNS = 20  # of equal values, before they look like ids under any name
 _NEARLY_ALL = 0.95  # of the rows, since a count may have a slip or two
 _MOSTLY = 0.75  # of a count's cells are filled and, if it restarts, go up by one
@@ -24,9 +24,9 @@ _ORDERED_FILL = 0.5  # of their range, which ordered row numbers fill despite de
 _SHUFFLED_FILL = 0.9  # the same if they are out of order, which is weaker evidence
 _MISSED_TIES = 7  # a measurement that should have so many has none once in a thousand times
 _LEAST_OFFSET = 100  # from which a series of ids may start, if not from 0 or 1
-_YEARS = range(1500, 2100)
+_YEARS = range(1500, 2100)  # from which a table of history may start
 _LOOK = 48  # rows, which settle it for most columns
-_MACHINE_MADE = re.compile(r"(?=.*\d)[0-9a-f-]{16,}|[^@\s]+@[^@\s]+\.\w+", re.IGNORECASE)
+_MACHINE_MADE = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f-]{16,}|[^@\s]+@[^@\s]+\.\w+", re.IGNORECASE)
 
 
 class Pattern(Enum):
@@ -42,23 +42,24 @@ class Pattern(Enum):
 _WITHOUT_TIES = Pattern.CONSECUTIVE, Pattern.SAMPLE, Pattern.STEPS
 
 
-def are_named_ids(meaning: Meaning, n_distinct: int, n_rows: int) -> bool:
+def are_named_ids(meaning: Meaning, n_distinct: int, n_rows: int, are_words: bool = False) -> bool:
     if meaning.is_id and meaning.is_individual:
         return n_distinct >= min(_FEWEST_INDIVIDUALS, n_rows)
     if meaning.is_id:
-        return n_distinct >= min(_FEWEST_IDS, n_rows)
-    return meaning.is_individual and n_distinct >= _FEWEST_IDS
+        return n_distinct >= min(FEWEST_IDS, n_rows)
+    return meaning.is_individual and n_distinct >= (_FEWEST_NAMES if are_words else FEWEST_IDS)
 
 
 def are_unnamed_ids(texts: Texts, meaning: Meaning) -> bool:
-    """Hashes and addresses; or many codes with digits, each of which has one run of rows."""
+    """Hashes and addresses; or many numbered codes, each of which has one run of rows."""
     if len(texts.distinct) < _FEWEST_RUNS or meaning.is_kind:
         return False
     some = texts.distinct[:_LOOK]
     if all(map(_MACHINE_MADE.fullmatch, some)):
         return True
     n_runs = 1 + int(np.count_nonzero(np.diff(texts.codes[texts.codes >= 0])))
-    are_codes = all(re.fullmatch(r"\S*\d\S*", text) for text in some)
+    forms = {re.sub(r"\d+", "0", text) for text in some}
+    are_codes = len(forms) == 1 and " " not in min(forms)
     return are_codes and _NEARLY_ALL * n_runs <= len(texts.distinct)
 
 
@@ -85,7 +86,8 @@ def judge_numbers(
     distinct, counts = np.unique(values, return_counts=True)
     if are_named_ids(meaning, len(distinct), len(values)):
         return IDS
-    if meaning.is_index and len(distinct) >= min(_FEWEST_IDS, len(values)):
+    fewest = max(_INDEX_SHARE * len(values), min(FEWEST_IDS, len(values)))
+    if meaning.is_index and len(distinct) >= fewest:
         return ROW_NUMBERS
     if len(values) < max(FEWEST_ROWS, _MOSTLY * len(column)) or meaning.is_measure:
         return ""
@@ -96,9 +98,10 @@ def judge_numbers(
     if pattern is None or (meaning.is_time and pattern not in _WITHOUT_TIES):
         return ""
     reason = IDS if pattern is Pattern.RUNS else ROW_NUMBERS
-    if meaning.is_counter or (
-        not meaning.is_time and _is_beyond_doubt(pattern, distinct, is_first)
-    ):
+    if meaning.is_counter or meaning.is_index:
+        return reason
+    may_be_sorted = pattern is Pattern.RUNS and counts[:-1].min() < counts.max()  # by a feature
+    if not (meaning.is_time or may_be_sorted) and _is_beyond_doubt(pattern, distinct, is_first):
         return reason
     if tells_labels():
         raise in_doubt(values, "number the rows")

@@ -10,10 +10,10 @@ from numpy import ndarray
 from fastcls._schema import features, new_rows
 from fastcls._schema.categories import GAP
 from fastcls._schema.cells import CellError, Texts
+from fastcls._schema.column import Column, with_vectors
 from fastcls._schema.features import Reading, Wishes
 from fastcls._schema.frames import SOURCE, Frame
 from fastcls._schema.gaps import Gaps
-from fastcls._schema.kinds import Column, with_vectors
 from fastcls._schema.names import ColumnFinder, names_by_position
 from fastcls._schema.schema import Schema
 from fastcls._schema.table import Table
@@ -36,11 +36,12 @@ def learn(X: Any, y: Any, named: Named, reading: Reading, standardize: bool | st
         names = [str(place + 1) for place in range(len(names))]  # as the command numbers them
     finder = ColumnFinder(SOURCE, names)
     numbers, categorical, dropped = (
-        finder.places_of([str(name) for name in each], frame.vectors) for each in named[:3]
+        finder.places_of([str(name) for name in each], frame.vectors)
+        for each in (named.numbers, named.categorical, named.drop)
     )
     wanted = numbers | categorical
-    for place in wanted & dropped:
-        raise ValueError(f"{SOURCE}: {names[place]!r} is dropped, so it cannot be a feature.")
+    if both := wanted & dropped:
+        raise ValueError(f"{SOURCE}: {names[min(both)]!r} is dropped, so it cannot be a feature.")
 
     described = {place: Column(name, "unused") for place, name in enumerate(names)}
     free = set() if named.drops_others else set(described) - wanted - dropped

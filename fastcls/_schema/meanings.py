@@ -6,40 +6,43 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_A-Z]+|[A-Z][^\W\d_A-Z]*|\d+|[#№]")
 _INDEX = re.compile(
     r"index|idx|row ?(names?|num(ber)?|index)|level \d|index level \d|unnamed [\d ]+"
 )
-_ENDS_LIKE_ID = re.compile(r".*(oid|acid|paid|valid|lipid|grid|brid|morbid|turbid)")
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_ID_WORDS = _words("id ids uuid guid identifier mrn ssn")
-_NOT_IDS = _words(
-    "aid arid bid covid did fluid humid kid laid lid liquid mid raid rapid said solid"
-)
+_ID_WORDS = _words("id ids uuid guid identifier mrn ssn pid uid")
 _INDIVIDUALS = _words(
-    "account animal client customer donor employee household individual member mouse participant "
-    "patient person respondent session speaker student subject user visitor"
+    "account animal client cust customer device donor driver employee individual member mouse "
+    "participant patient person player respondent session speaker student subj subject user visitor"
 )
-_NUMBERINGS = _words("# № code key name no nr num number ref")  # as in "patient no"
+_THINGS = _words(
+    "case encounter household image invoice job loan order record sample study transaction visit"
+)
+_NUMBERINGS = _words("# № code hash key name nbr no nr num number ref")  # as in "patient no"
 _COUNTERS = _NUMBERINGS | _words(
     "case counter entry i idx index instance item line n obs observation order record row run "
     "sample seq sequence serial sl sn sno sr ticket trial"
 )
+_NOT_IDS = ("acid", "aid", "bid", "lid", "lipid", "mid", "oid", "phid", "quid", "rid", "uid")
 _AMOUNTS = _words("avg mean n num number total")
 _TIMES = _words("day days hour hours minute minutes month months second seconds time week weeks")
 _MEASURES = _words(
     "age altitude amount angle area balance cm concentration cost count current degrees depth "
-    "diameter distance dosage dose duration elevation energy force frequency grams height humidity "
-    "hz income kg km length level load mass mg mileage mm percent power pressure price quantity "
-    "radius rate revenue rpm salary score size speed temp temperature tenure thickness value "
-    "velocity voltage volume wavelength weight width x y year years z"
+    "diameter distance dosage dose duration elevation energy experience force frequency "
+    "grams height humidity hz income kg km length level load mass mg mileage mm percent "
+    "power pressure price quantity radius rate revenue rpm salary score size speed temp "
+    "temperature tenure thickness value velocity voltage volume wage wavelength weight "
+    "width x y year years z"
 )
 _KINDS = _words(
-    "brand category city class code country county department diagnosis district kind model "
+    "brand category city class code country county department diagnosis district grade kind model "
     "postcode product region shop sku state store town type zip zipcode zone"
 )
-_DATES = _words("born created date dates datetime datum dob dt fecha timestamp ts updated when")
+_DATES = _words("date dates datetime datum fecha timestamp")
+_MOMENTS = _words("at born created dob dt on ts updated when")
+_BEFORE_ID = _INDIVIDUALS | _THINGS | _KINDS | _COUNTERS - {"i", "n", "sl"}
 
 
 class Meaning:
@@ -54,12 +57,12 @@ class Meaning:
     @property
     def is_id(self) -> bool:
         """customer_id, PassengerId, userid; but not id_12, which is one of many features."""
-        last = self.words[-1]
-        if last in _ID_WORDS:
+        first, last = self.words[0], self.words[-1]
+        if last in _ID_WORDS or (last.endswith("id") and last[:-2] in _BEFORE_ID):
             return True
-        if self.words[0] in _ID_WORDS:
-            return not last.isdigit() and not _KINDS.intersection(self.words[-1:])
-        return last.endswith("id") and last not in _NOT_IDS and not _ENDS_LIKE_ID.fullmatch(last)
+        if first in _ID_WORDS:
+            return last not in _KINDS and (not last.isdigit() or len(last) == 1)
+        return len(self.words) == 2 and first in _THINGS and last in _NUMBERINGS - {"code", "name"}
 
     @property
     def is_individual(self) -> bool:
@@ -70,6 +73,8 @@ class Meaning:
     @property
     def is_counter(self) -> bool:
         """trial, S.No; but not num_item, which says how many."""
+        if self.words[-1].endswith("id") and not self.words[-1].endswith(_NOT_IDS):  # orgid
+            return True
         is_an_amount = len(self.words) > 1 and self.words[0] in _AMOUNTS
         return self.words[-1] in _COUNTERS and not is_an_amount
 
@@ -83,8 +88,17 @@ class Meaning:
 
     @property
     def is_date(self) -> bool:
-        is_moment = len(self.words) > 1 and self.words[-1] in ("at", "on")  # created_at
-        return is_moment or self.words[0] in _DATES or self.words[-1] in _DATES
+        """order_date; but not spend_to_date, or days_from_date."""
+        if len(self.words) > 1 and (
+            self.words[-2] in ("since", "to") or self.words[0] in ("days", "years")
+        ):
+            return False
+        return self.words[-1] in _DATES or self.words[:2] == ["date", "of"]
+
+    @property
+    def may_be_date(self) -> bool:
+        """created_at; but also bytes_created."""
+        return self.words[-1] in _MOMENTS or self.words[0] in _DATES
 
     @property
     def is_kind(self) -> bool:

@@ -11,7 +11,8 @@ from fastcls._schema.gaps import Gaps
 from fastcls._schema.schema import Schema
 from fastcls._schema.table import Table, quoted
 
-_PLAUSIBLE = 0.01  # the chance that the other rows are as the first, by the training rows' shares
+_PLAUSIBLE = 1e-6  # the chance that the other rows are as the first, by the training rows' shares
+_FLAG = 2  # categories, such as yes and no. A third is another spelling of one of them
 _MOST_SHOWN = 3  # categories in a message
 _ADVICE = "Correct it, or fit the model without it: --drop (drop= in Python)"
 
@@ -55,7 +56,11 @@ def _check_gaps(is_gap: Any, name: str, encoder: Encoder | None) -> None:
     if encoder is None and is_gap.any():
         what = "is empty or missing, and this model fills no gaps. Fill it in or remove the row"
         raise CellError(int(is_gap.argmax()), what)
-    if encoder and is_gap.all() and not _is_plausible(encoder.gap_shares.get(name), len(is_gap)):
+    if (
+        encoder
+        and is_gap.all()
+        and not _is_plausible(encoder.gap_shares.get(name, 0.0), len(is_gap))
+    ):
         raise CellError(None, f"is empty in every row. {_ADVICE}")
 
 
@@ -65,13 +70,14 @@ def _check_categories(column: Any, name: str, encoder: Encoder) -> None:
     known = [key for key in encoder.categories[name] if key != categories.GAP]
     if is_gap.all() or not set(known).isdisjoint(categories.keys_of(column)):
         return
-    if not _is_plausible(encoder.rare_shares.get(name), np.sum(~is_gap)):
+    share = encoder.rare_shares.get(name, 0.0)
+    if len(known) <= _FLAG or not _is_plausible(share, np.sum(~is_gap)):
         row = int(is_gap.argmin())
         some = ", ".join(map(quoted, known[:_MOST_SHOWN]))
         what = f"has {quoted(column[row])}, and no row has a category of the training rows"
         raise CellError(row, f"{what}, such as {some}. {_ADVICE}")
 
 
-def _is_plausible(share: float | None, n_rows: int) -> bool:
-    """A few rows may all be as some of the training rows were."""
-    return share is not None and share ** (n_rows - 1) >= _PLAUSIBLE
+def _is_plausible(share: float, n_rows: int) -> bool:
+    """One row may be so, as it may in any table; and a few may, if some training rows were."""
+    return share ** (n_rows - 1) >= _PLAUSIBLE

@@ -15,8 +15,9 @@ from fastcls._schema.spelling import OTHER_MARK, PER_CENT, Spelled, is_currency,
 from fastcls._schema.table import quoted
 
 THOUSAND = 1000
+HUNDRED = 100  # from which a whole number lies nearer to 1.250 as thousands than as a fraction
 _SLACK = 10  # the factor by which a new value may well lie outside the training rows' range
-_SAMPLE = 1000  # rows that are searched for a fraction
+_SEARCHED_ROWS = 1000  # that are searched for a fraction
 _TRAILING_ZERO = re.compile(r"[.,]\d\d0")
 _OTHER_ROLES = "give the column to --categorical or --drop (categorical= or drop= in Python)"
 _ADVICE = f"Correct the cell, name it as a gap with --missing, or {_OTHER_ROLES}"
@@ -93,7 +94,7 @@ def learn(cells: Cells, marks: Marks, advice: str = _ADVICE) -> tuple[ndarray, N
 
 def of_numbers(column: ndarray, low: float, high: float, mark: str) -> Notation:
     """Of a column that was stored as numbers, or that a parser has read with this mark."""
-    sample = column[:: 1 + len(column) // _SAMPLE]
+    sample = column[:: 1 + len(column) // _SEARCHED_ROWS]
     has_fractions = sample.dtype.kind == "f" and (np.floor(sample) < sample).any()
     least = 0.0 if low <= 0 <= high else min(abs(low), abs(high))
     return Notation(mark if has_fractions else "", "", "", float(least), float(max(-low, high)))
@@ -207,17 +208,19 @@ def _one_mark(texts: Texts, numbers: list[Spelled]) -> str:
 def _likely_mark(texts: Texts, numbers: list[Spelled], doubtful: list[int], marks: Marks) -> str:
     """The decimal mark of a column that has no one-way cell with a mark."""
     found = {numbers[place].doubtful for place in doubtful}
+    # Whoever writes 980 without decimals does not write 1.250 with a zero at the end.
+    has_whole = any(abs(number.value) >= HUNDRED and not number.doubtful for number in numbers)
+    has_zero = any(_TRAILING_ZERO.search(texts.distinct[place]) for place in doubtful)
+    is_money = any(is_currency(numbers[place].unit) for place in doubtful)  # which has two decimals
+    seem_thousands = (has_whole and has_zero) or (is_money and not marks.shown)
     if len(marks.shown) == 1:
-        (shown,) = marks.shown
-        if shown in found or shown != marks.delimiter:  # "1,2" between commas may be a list
-            return shown
-    elif not marks.shown:
-        # Whoever writes 980 without decimals does not write 1.250 with a zero at the end.
-        has_whole = any(number.value and not number.doubtful for number in numbers)
-        has_zero = any(_TRAILING_ZERO.search(texts.distinct[place]) for place in doubtful)
-        are_thousands = has_whole and has_zero
-        if found == {OTHER_MARK[marks.usual] if are_thousands else marks.usual}:
-            return marks.usual
+        (mark,) = marks.shown
+        if mark in found and not seem_thousands:
+            return mark
+        if mark not in found and mark != marks.delimiter:  # "1,2" between commas may be a list
+            return mark
+    elif not marks.shown and found == {OTHER_MARK[marks.usual] if seem_thousands else marks.usual}:
+        return marks.usual
     raise _two_ways(texts, doubtful)
 
 

@@ -1,13 +1,12 @@
 """What a model file holds beside its estimator, so that new rows are read as the old ones were."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from fastcls import _unpickle
-from fastcls._schema import ids
+from fastcls._schema.column import IDS, ROW_NUMBERS, Column, feature_names
 from fastcls._schema.encoder import ALWAYS_KEPT, Encoder
-from fastcls._schema.kinds import Column, feature_names
 from fastcls._schema.meanings import Meaning
 from fastcls._schema.names import vector_names
 from fastcls._schema.notation import Notation
@@ -37,8 +36,17 @@ class Schema:
     rounds_codes: bool = False  # whether its categories were taken through float64
 
     @classmethod
-    def learn(cls, columns: Sequence[Column], rows: Any, standardize: bool | str) -> Self:
-        """From all of a table's columns, and the features of its training rows."""
+    def learn(
+        cls,
+        columns: Sequence[Column],
+        rows: Any,
+        standardize: bool | str,
+        shared: Container[str] = (),
+    ) -> Self:
+        """From all of a table's columns, and the features of its training rows.
+
+        `shared` names the columns of ids that several rows have, which name no one row.
+        """
         used = [column for column in columns if column.is_feature]
         names = feature_names(used)
         encoder = Encoder.learn(rows, names)
@@ -48,7 +56,7 @@ class Schema:
         named = {
             column.role: column.name for column in columns if not Meaning(column.name).is_index
         }
-        reasons = ids.IDS, ids.ROW_NUMBERS
+        reasons = IDS, ROW_NUMBERS
         left_out = [each.name for reason in reasons for each in columns if each.remark == reason]
         return cls(
             columns=[column.name for column in columns],
@@ -57,7 +65,7 @@ class Schema:
             id=named.get("id") or None,
             encoder=encoder.standardizing(rows) if standardize else encoder,
             notations={each.name: each.notation for each in used if each.notation},
-            carried=next(iter(left_out), None),
+            carried=min(left_out, key=shared.__contains__, default=None),
         )
 
     @classmethod

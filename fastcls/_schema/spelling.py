@@ -23,11 +23,15 @@ _CURRENCY_NAMES = (
 )
 _CURRENCY = rf"[A-Z]{{0,2}}{_SIGN}|(?:{'|'.join(_CURRENCY_NAMES.split())})\.?"
 _OTHER_PREFIX = r"[^\W\d_]{2,3}(?=\s\d+[.,]\d)"  # pH 7.2, but not Lot 12
-_UNIT = rf"{_SIGN}|[%‰]|(?:°|[^\W\d_])(?:[^\W\d_]|[/°·.%]|\s(?=[a-z])){{0,11}}[23]?"
+_UNIT = (
+    rf"[%‰\"'′″]|(?:{_SIGN}|°|[^\W\d_])"
+    r"(?:[^\W\d_]|/\d{0,4}|[°·.%]|\s(?=[a-z])){0,15}[23]?"  # mg/dL, L/100km, sq ft, m2
+)
 _DRESSED = re.compile(
     rf"(?P<sign>[-+−]?)(?:(?P<prefix>{_CURRENCY}|{_OTHER_PREFIX})\s*)?(?P<later_sign>[-−]?)"
     rf"(?P<digits>[.,]?\d(?:[\d.,'’\s]*\d)?)\s*(?P<suffix>{_UNIT})?"
 )
+_MEGA = re.compile(r"M(W|Wh|J|V|Pa|Hz)")  # which in lower case is milli
 _IS_CURRENCY = re.compile(_CURRENCY, re.IGNORECASE)
 _LONGEST = 64  # characters of a number that is not plain
 _SHORTEST_PLURAL = 4  # letters: days, but not ms
@@ -106,6 +110,8 @@ def _read_digits(digits: str) -> Spelled | None:
 
 
 def _unit_key(unit: str) -> str:
+    if _MEGA.fullmatch(unit):
+        return unit
     key = unit.casefold().strip(". ")
     return key.removesuffix("s") if len(key) >= _SHORTEST_PLURAL else key
 

@@ -14,6 +14,8 @@ def joined(
 ) -> Pipeline:
     """`params` are the encoder's, and `names` the steps'."""
     encoder = encoder_of(schema, params)
+    if schema.target is not None:
+        estimator._schema = Schema(schema.class_names, target=schema.target)  # for its `score`
     if hasattr(estimator, "feature_names_in_"):  # it was fitted to the encoder's DataFrames
         encoder.set_output(transform="pandas")
     if names is None:

@@ -12,23 +12,56 @@ from fastcls._schema.categories import keys_of
 
 _DIGEST_BYTES = 16  # so that no two different rows will ever share one
 _FEWEST_DIFFERENT = 10  # rows. Fewer are all that the features can say, and recur of necessity
-_RECURRING = 4  # times on average. So do rows that recur as often, and outnumber the combinations
-_MOST_VARYING = 64  # columns, with more of which the combinations outnumber any rows
+_RECURRING = 4  # times on average, from which chance may explain it
+_BY_CHANCE = 1.25  # times as many different rows, at most, once each column is shuffled
+_MOST_VARYING = 64  # columns, with more of which no rows are equal by chance
 
 
 def codes(X: Any) -> ndarray | None:
     """Equal for equal rows. None if there are none, or if the features cannot tell rows apart."""
     if hasattr(X, "columns"):
         X = _as_numbers(X)
-    digests = _sparse_digests if hasattr(X, "tocsr") else _dense_digests
-    n_rows = X.shape[0]
-    found = np.fromiter(digests(X, X.dtype), f"S{_DIGEST_BYTES}", n_rows)
-    _, firsts, found = np.unique(found, return_index=True, return_inverse=True)
-    if len(firsts) == n_rows or len(firsts) < _FEWEST_DIFFERENT:
+    firsts, found = _distinct(X)
+    if len(firsts) == len(found) or len(firsts) < _FEWEST_DIFFERENT:
         return None
-    if n_rows >= _RECURRING * len(firsts) and _has_few_combinations(X[np.sort(firsts)], n_rows):
+    if len(found) >= _RECURRING * len(firsts) and _recur_by_chance(X[firsts], found):
         return None
     return firsts[found]
+
+
+def count(train: Any, test: Any) -> int:
+    """The test rows that equal a training row. Of arrays, memory grows with the test rows alone."""
+    if hasattr(train, "columns") or hasattr(test, "columns"):
+        train, test = _both_as_numbers(train, test)
+    dtype = np.result_type(train.dtype, test.dtype)
+    is_sparse = hasattr(train, "tocsr") or hasattr(test, "tocsr")
+    digests = _sparse_digests if is_sparse else _dense_digests
+    unmatched = Counter(digests(test, dtype))
+    return sum(unmatched.pop(digest, 0) for digest in digests(train, dtype))
+
+
+def _distinct(X: Any) -> tuple[ndarray, ndarray]:
+    """The first of each set of equal rows, and each row's set."""
+    digests = _sparse_digests if hasattr(X, "tocsr") else _dense_digests
+    found = np.fromiter(digests(X, X.dtype), f"S{_DIGEST_BYTES}", X.shape[0])
+    _, firsts, sets = np.unique(found, return_index=True, return_inverse=True)
+    return firsts, sets
+
+
+def _recur_by_chance(different: Any, sets: ndarray) -> bool:
+    """Whether rows would recur about as often if the columns had nothing to do with each other."""
+    if hasattr(different, "tocsr"):
+        used = np.unique(different.tocsr().indices)
+        if len(used) > _MOST_VARYING:
+            return False
+        different = different[:, used].toarray()
+    different = different.reshape(len(different), -1)
+    varying = different[:, (different != different[0]).any(axis=0)]
+    if varying.shape[1] > _MOST_VARYING:
+        return False
+    random = np.random.RandomState(0)
+    shuffled = np.column_stack([column[random.permutation(sets)] for column in varying.T])
+    return len(_distinct(shuffled)[0]) <= _BY_CHANCE * len(different)
 
 
 def _as_numbers(frame: Any) -> ndarray:
@@ -43,49 +76,15 @@ def _as_numbers(frame: Any) -> ndarray:
     return np.column_stack(columns)
 
 
-def _has_few_combinations(different: Any, most: int) -> bool:
-    if hasattr(different, "tocsr"):
-        used = np.unique(different.tocsr().indices)
-        if len(used) > _MOST_VARYING:
-            return False
-        different = different[:, used].toarray()
-    combinations = 1
-    for column in different.reshape(len(different), -1).T:
-        combinations *= len(np.unique(column))
-        if combinations > most:
-            return False
-    return True
-
-
-def count(train: Any, test: Any) -> int:
-    """The test rows that equal a training row. Memory grows with the test rows alone."""
-    if hasattr(train, "columns") or hasattr(test, "columns"):
-        return _count_in_tables(train, test)
-    dtype = np.result_type(train.dtype, test.dtype)
-    is_sparse = hasattr(train, "tocsr") or hasattr(test, "tocsr")
-    digests = _sparse_digests if is_sparse else _dense_digests
-    unmatched = Counter(digests(test, dtype))
-    return sum(unmatched.pop(digest, 0) for digest in digests(train, dtype))
-
-
-def _count_in_tables(train: Any, test: Any) -> int:
+def _both_as_numbers(train: Any, test: Any) -> list[ndarray]:
+    """With the same codes. One may be an array, if neither has categories."""
     import pandas
 
     names = train.columns if hasattr(train, "columns") else test.columns
-    train, test = (
-        X if hasattr(X, "columns") else pandas.DataFrame(X, columns=names, dtype=float)
-        for X in (train, test)
-    )
-    train, test = (
-        pandas.DataFrame({name: _comparable(X[name]) for name in names}) for X in (train, test)
-    )
-    return len(test.merge(train.drop_duplicates()))  # which takes two gaps to be equal
-
-
-def _comparable(column: Any) -> Any:
-    if column.dtype.name != "category":
-        return column.to_numpy()
-    return np.array(keys_of(column.array), object)[column.array.codes]
+    parts = [X.toarray() if hasattr(X, "toarray") else X for X in (train, test)]
+    both = pandas.concat([pandas.DataFrame(X, columns=names) for X in parts])
+    categories = {name: "category" for name in names if both[name].dtype.kind == "O"}
+    return np.split(_as_numbers(both.astype(categories)), [len(parts[0])])
 
 
 def _dense_digests(rows: np.ndarray, dtype: np.dtype) -> Iterator[bytes]:

@@ -9,15 +9,14 @@ from pathlib import Path
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.labels import as_number
 from fastcls._schema.cells import spell
+from fastcls._schema.classes import spelled_like
 from fastcls._schema.features import Reading
 from fastcls._schema.schema import Schema
 from fastcls.cli import _targets
 from fastcls.datasets import Dataset, _images
 from fastcls.datasets._read import describe_unlabelled, is_table, is_workbook, read
 from fastcls.datasets._request import Request
-from fastcls.datasets._tables.labels import key_of
 
 
 def for_training(args: Namespace) -> Dataset:
@@ -43,7 +42,11 @@ def for_training(args: Namespace) -> Dataset:
     data = _noting_unlabelled(args.data, read(args.data, request))
     classes = np.unique(data.y_train)
     if len(classes) < 2:
-        raise ValueError(f"{args.data}: every label is '{classes[0]}'; two classes are needed.")
+        message = f"{args.data}: every label is '{classes[0]}'; two classes are needed."
+        if data.n_unlabelled:
+            message += f" {describe_unlabelled(args.data, data)}"
+            message += " If a word such as NULL is a class, pass --missing ''."
+        raise ValueError(message)
     if data.columns and args.target is None:
         _targets.check(args.data, data, classes)
     return data
@@ -121,7 +124,7 @@ def with_test_file(data: Dataset, schema: Schema, args: Namespace) -> Dataset:
         notes.append(f"The test part of {args.data} is unused.")
     truth = names(test.y_test, test.class_names or data.class_names)
     if data.columns or test.columns:
-        truth = _spelled_like(truth, names(np.unique(data.y_train), data.class_names))
+        truth = spelled_like(truth, names(np.unique(data.y_train), data.class_names))
     return replace(
         data,
         X_test=test.X_test,
@@ -137,24 +140,3 @@ def names(labels: ndarray, class_names: Sequence[str] | None) -> ndarray:
     distinct, codes = np.unique(labels, return_inverse=True)
     named = dict(enumerate(class_names or ()))
     return np.array([named.get(label, spell(label)) for label in distinct.tolist()], object)[codes]
-
-
-def _spelled_like(labels: ndarray, classes: ndarray) -> ndarray:
-    """A label that is another spelling of just one class becomes that class: 1 is 1.0, or 01."""
-    spellings: dict[str, set[str]] = {}
-    for name in classes.tolist():
-        for key in _keys(name):
-            spellings.setdefault(key, set()).add(name)
-    known = set(classes.tolist())
-
-    def matched(label: str) -> str:
-        alike = set().union(*(spellings.get(key, ()) for key in _keys(label)))
-        return alike.pop() if label not in known and len(alike) == 1 else label
-
-    distinct, codes = np.unique(labels, return_inverse=True)
-    return np.array(list(map(matched, distinct.tolist())), object)[codes]
-
-
-def _keys(label: str) -> set[str]:
-    number = as_number(label)
-    return {key_of(label)} if number is None else {key_of(label), str(number.normalize())}

@@ -61,7 +61,7 @@ def run(args: Namespace) -> None:
         from fastcls.cli import _plots  # a missing matplotlib shows now, not after training
     data = _data.for_training(args)
     _models.check_scaling(plans, settings, is_table=bool(data.columns))
-    groups: Callable[[], _groups.Groups] = cache(partial(_groups.find, data, args.id, args.data))
+    groups: Callable[[], _groups.Groups] = cache(partial(_groups.find, data, args))
     test_groups = None
     if not args.test:
         data, groups, test_groups = _with_own_test_part(data, groups, args.data)

@@ -4,19 +4,13 @@ from argparse import Namespace
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from fastcls._schema.association import Association
 from fastcls._schema.categories import GAP, keys_of
 from fastcls._schema.cells import folded
 from fastcls._schema.encoder import FEWEST_ROWS, Encoder
 from fastcls._schema.gaps import AMONG_NUMBERS
 from fastcls._schema.schema import Schema
-from fastcls.cli import _report
+from fastcls.cli import _report, _suspects
 from fastcls.datasets import Dataset
-
-_SEARCHED_CELLS = 2**22  # for a column that gives the label away
-_FEWEST_SEARCHED_ROWS = 2000
 
 
 class Features(NamedTuple):
@@ -30,7 +24,7 @@ def learn(data: Dataset, args: Namespace) -> Features:
     if not data.columns:
         return Features(Schema(data.class_names, first_index=data.first_index), {}, [], [])
     wanted = dict(args.set).get("standardize", "auto")
-    schema = Schema.learn(data.columns, data.X_train, wanted)
+    schema = Schema.learn(data.columns, data.X_train, wanted, data.groups)
     encoder = schema.encoder
     assert encoder is not None
     spellings = {name: data.X_train[name].cat.categories for name in encoder.categories}
@@ -47,7 +41,7 @@ def learn(data: Dataset, args: Namespace) -> Features:
     elif wanted == "auto" and encoder.medians:
         notes.append("The numbers share one scale, and keep it; --set standardize=true changes it.")
     params = {"standardize": wanted, "missing": args.missing}
-    return Features(schema, params, notes, _giveaways(data))
+    return Features(schema, params, notes, _suspects.giveaways(data))
 
 
 def _encoding_notes(data: Dataset, encoder: Encoder) -> list[str]:
@@ -70,19 +64,3 @@ def _encoding_notes(data: Dataset, encoder: Encoder) -> list[str]:
             f"Categories of fewer than {FEWEST_ROWS} rows may not count in {_report.some_of(cut)}."
         )
     return notes
-
-
-def _giveaways(data: Dataset) -> list[str]:
-    X = data.X_train
-    most_rows = max(_FEWEST_SEARCHED_ROWS, _SEARCHED_CELLS // X.shape[1])
-    association = Association(np.unique(data.y_train, return_inverse=True)[1], most_rows)
-    found = []
-    for place, name in enumerate(data.feature_names or ()):
-        column: Any = X[:, place] if isinstance(X, np.ndarray) else X[name]
-        if column.dtype.name == "category":
-            runs = association.of_categories(column.array.codes)
-        else:
-            runs = association.of_numbers(np.asarray(column))
-        if runs.gives_away:
-            found.append((runs.changes, name))
-    return [name for _, name in sorted(found)]

@@ -32,7 +32,7 @@ def run(args: Namespace) -> None:
     if isinstance(k, int) and k > n_rows:
         raise ValueError(f"--set n_neighbors={k}: {args.data} has only {n_rows:,} training rows.")
     features = _features.learn(data, args)
-    groups = cache(partial(_groups.find, data, args.id, args.data))
+    groups = cache(partial(_groups.find, data, args))
     trained = _training.train(plan, data, features.schema, groups)
     model = trained.estimator.set_params(verbose=False)
 

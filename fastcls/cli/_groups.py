@@ -1,14 +1,19 @@
-"""Finds the rows that must stay on one side of a split: equal ones, and those of one id."""
+"""Finds the rows that must stay on one side of a split: those of one id, and equal ones."""
 
+from argparse import Namespace
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls.cli import _copies
+from fastcls._schema.cells import folded
+from fastcls._schema.column import DROPPED
+from fastcls._schema.meanings import Meaning
+from fastcls.cli import _copies, _suspects
 from fastcls.datasets import Dataset
 
 _LARGEST_SHARE = 0.75  # of the rows in one group, which leaves a quarter to hold out
+_LARGEST_CHAIN = 0.25  # of the rows, that weaker evidence than a column of ids may join
 
 
 class Groups(NamedTuple):
@@ -16,31 +21,68 @@ class Groups(NamedTuple):
     notes: list[str]
 
 
-def find(data: Dataset, given_id: str | None, source: str) -> Groups:
-    """Of the training rows. `given_id` is the column that --id names."""
-    codes = _copies.codes(data.X_train)
-    kinds = [] if codes is None else ["equal rows"]
-    given = next((column.name for column in data.columns if column.role == "id"), None)
-    is_settled = given_id is not None and given in data.groups
-    notes = []
-    for name, ids in data.groups.items():
+def find(data: Dataset, args: Namespace) -> Groups:
+    """Of the training rows."""
+    codes, names, notes = _by_ids(data, args)
+    copies = _copies.codes(data.X_train)
+    overruled = set(map(folded, [*args.categorical, *args.number]))
+    for name, ids in _suspects.hidden_ids(data, copies) if data.columns else ():
         joined = _joined(codes, ids)
-        is_too_large = np.bincount(joined).max() > _LARGEST_SHARE * len(joined)
-        if not is_too_large or (is_settled and name == given):
+        is_new = codes is None or joined.max() < codes.max()
+        if is_new and folded(name) not in overruled and _largest_share(joined) <= _LARGEST_CHAIN:
             codes = joined
-            kinds.append(f"the rows of one {name}")
-        elif is_settled:
-            notes.append(f"The rows of one {name} may be on both sides: it would join most rows.")
-        else:
-            together = " and ".join([*kinds, f"the rows of one {name!r}"])
-            raise ValueError(
-                f"{source}: no split can keep together {together}, since that joins most of the "
-                "table. Name the column that says whose row it is with --id, or keep "
-                f"{name!r} as a feature with --categorical."
-            )
+            names.append(name)
+    kinds = list(map(_rows_of, names))
+    if copies is not None:
+        joined = copies if codes is None else _joined(codes, copies)
+        # Rows that are equal by chance, as a survey's answers are, would chain all ids together.
+        if codes is None or _largest_share(joined) <= max(_LARGEST_CHAIN, _largest_share(codes)):
+            codes = joined
+            kinds.append("equal rows")
     if kinds:
         notes.insert(0, f"Every split keeps together {' and '.join(kinds)}.")
     return Groups(codes, notes)
+
+
+def _by_ids(data: Dataset, args: Namespace) -> tuple[ndarray | None, list[str], list[str]]:
+    """The groups, the columns that made them, and notes on those that could not."""
+    columns = {column.name: column for column in data.columns}
+    given = next((name for name in data.groups if args.id and columns[name].role == "id"), None)
+    names = [name for name in data.groups if name == given or not _is_the_class(name, data)]
+    dropped = {name for name in names if columns[name].remark == DROPPED}
+    names.sort(key=lambda name: (name != given, not Meaning(name).is_individual, name in dropped))
+    codes = None
+    kept: list[str] = []
+    notes = []
+    for name in names:
+        joined = _joined(codes, data.groups[name])
+        if name == given or _largest_share(joined) <= _LARGEST_SHARE:
+            codes = joined
+            kept.append(name)
+            continue
+        is_settled = not kept or kept[0] == given or Meaning(kept[0]).is_individual
+        if not is_settled and name not in dropped:
+            raise ValueError(
+                f"{args.data}: no split can keep together both the rows of one {kept[0]!r} and "
+                f"those of one {name!r}, since that joins most of the table. Name the column that "
+                "says whose row it is with --id."
+            )
+        notes.append(f"Splits may part {_rows_of(name)}, which would join most of the table.")
+    return codes, kept, notes
+
+
+def _rows_of(name: str) -> str:
+    return f"the rows of one {name or 'id'}"
+
+
+def _is_the_class(name: str, data: Dataset) -> bool:
+    """As species_id is beside species. To keep its rows together would hold out whole classes."""
+    classes, codes = np.unique(data.y_train, return_inverse=True)
+    return len(np.unique(data.groups[name].astype(np.int64) * len(classes) + codes)) == len(classes)
+
+
+def _largest_share(codes: ndarray) -> float:
+    return np.bincount(codes).max() / len(codes)
 
 
 def _joined(codes: ndarray | None, ids: ndarray) -> ndarray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from fastcls._schema.kinds import Column
+from fastcls._schema.column import Column
 
 _MOST_CLASSES = 30  # in a table, which then fits a screen
 _LIST_WIDTH = 160  # characters of names, which with their heading take two lines

@@ -6,7 +6,7 @@ from typing import Any
 from numpy import ndarray
 
 from fastcls._ops.maps import take
-from fastcls._schema.kinds import Column
+from fastcls._schema.column import Column
 
 NO_LABELS: Any = None  # of rows that the command reads to predict; `load` never gives it
 

@@ -34,7 +34,17 @@ class Classifier(ClassifierMixin, Estimator):
 
         {score}
         """
-        return super().score(X, plain_labels(y), sample_weight)
+        y = plain_labels(y)
+        if self._schema is not None and self._schema.target is not None:
+            y = self._as_read(y)
+        return super().score(X, y, sample_weight)
+
+    def _as_read(self, y: Any) -> Any:
+        """Labels as the command read them from its file. pandas keeps " yes", and makes 1 of 01."""
+        with forks.importing():
+            from fastcls._schema.classes import spelled_like
+
+        return spelled_like(column_or_1d(y), self.classes_).tolist()
 
     def _check_call(self, y: Any) -> None:
         check_parameters(self)

@@ -113,8 +113,12 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
             Fitted.
         """
         check_parameters(self)
-        lists = map(_as_list, (self.numbers, self.categorical, self.drop))
-        named = in_memory.Named(*lists, self.remainder == "drop")  # type: ignore[call-arg,arg-type]
+        named = in_memory.Named(
+            numbers=_as_list(self.numbers),
+            categorical=_as_list(self.categorical),
+            drop=_as_list(self.drop),
+            drops_others=self.remainder == "drop",
+        )
         self._schema = in_memory.learn(X, y, named, self._reading(), self.standardize)
         return self
 

@@ -51,6 +51,9 @@ LEAKS = {
     "dates": lambda t: t.assign(a=DAYS.strftime("%d-%b-%y")),
     "dates as numbers": lambda t: t.assign(a=DAYS.strftime("%Y%m%d")),
     "copies": lambda t: pd.concat([t, t]),
+    "copies of small numbers": lambda t: pd.concat(
+        [(2.5 * t[["f0", "f1"]]).round().assign(label=t.label)[::10]] * 6
+    ),
     "copies with ids of their own": lambda t: pd.concat([t] * 5).assign(id=range(5 * N)),
     "copies with gaps, in another case": lambda t: pd.concat(
         [t.assign(c=word, f0=t.f0.mask(t.f0 < 0)) for word in ("red", "RED")]
@@ -83,12 +86,40 @@ def test_one_validation_split_and_arrays(cli, noise, monkeypatch):
 
 
 def test_ids_that_join_all_rows_are_asked_about(cli, visits, rng):
-    table = visits.assign(user_id=ROWS // 5, film_id=rng.integers(0, 30, N))
+    table = visits.assign(order_id=ROWS // 5, film_id=rng.integers(0, 30, N))
     table.to_csv("t.csv", index=False)
     status, _, err = cli("evaluate t.csv --model knn")
     assert status == 2
     assert "'film_id'" in err
-    assert_no_leak(report_on(cli, table, "--id user_id"))
+    for flags in "--id order_id", "--drop film_id":
+        assert_no_leak(report_on(cli, table, flags))
+    assert_no_leak(report_on(cli, table.rename(columns={"order_id": "user_id"})))
+
+
+@pytest.mark.parametrize("form", ["{}", "P{}"])
+def test_shuffled_ids_under_any_name(cli, visits, rng, form):
+    names = [form.format(number) for number in rng.permutation(10**5)[ROWS // 5]]
+    table = visits.assign(paciente=names).sample(frac=1, random_state=0)
+    assert_no_leak(report_on(cli, table))
+
+
+def test_codes_that_decide_the_label_are_no_ids(cli, noise, rng):
+    codes = rng.integers(0, 40, N)
+    for cells in codes, [f"c{code}" for code in codes]:
+        table = noise[["f0"]].assign(c=cells, label=codes > 19)
+        assert "keeps together" not in str(report_on(cli, table)["notes"])
+
+
+def test_equal_answers_do_not_chain_all_users_together(cli, rng):
+    table = pd.DataFrame(rng.integers(1, 6, (N, 4))).add_prefix("q")
+    report = report_on(cli, table.assign(user_id=ROWS // 5, label=ROWS // 5 % 2))
+    assert report["n_test"] == N // 4
+
+
+def test_an_id_of_the_class_is_left_out_and_joins_nothing(cli, noise):
+    report = report_on(cli, noise.assign(species_id=ROWS % 12, label=ROWS % 12))
+    assert report["n_test"] == N // 4
+    assert_no_leak(report)
 
 
 def test_rows_that_are_equal_of_necessity_are_no_copies(cli, rng):

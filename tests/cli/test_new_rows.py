@@ -88,9 +88,13 @@ def test_options_settle_it(nearest):
     assert nearest("0||5", "none?|5", "--missing none?") == [1, 2]
 
 
-def test_a_lone_row_may_have_a_gap_if_training_rows_had(nearest):
-    assert nearest("1||5", "") == [1]
-    assert "empty in every row" in nearest("1||5", "|" * 9)
+def test_a_few_rows_may_have_only_gaps_or_new_categories(nearest):
+    assert nearest("1|3|5", "") == [1]
+    assert nearest("1||5", "||") == [1] * 3
+    assert "empty in every row" in nearest("1||5", "|" * 20)
+    colours = "red|blue|green|" * 3 + "red"
+    assert len(nearest(colours, "purple")) == 1
+    assert "has 'purple', and no row" in nearest(colours, "purple|pink")
 
 
 @pytest.mark.parametrize(
@@ -134,7 +138,9 @@ def test_words_that_pandas_takes_for_gaps(nearest):
 
 def test_predictions_carry_the_ids_that_were_left_out(cli):
     ids = [f"{7 * i:04}" for i in range(20)]
-    table = pd.DataFrame({"row": range(20), "TreeId": ids, "x": np.arange(20) / 3})
+    table = pd.DataFrame(
+        {"row": range(20), "plot_id": np.arange(20) // 2, "TreeId": ids, "x": np.arange(20) / 3}
+    )
     table.assign(label=table.x > 3).to_csv("t.csv", index=False)
     cli("fit t.csv --model knn -o m")
     out = pd.read_csv(io.StringIO(cli("predict m t.csv")[1]), dtype=str)

@@ -248,3 +248,13 @@ def test_test_labels_match_however_they_are_spelled(cli, trained, tested):
         rows = [f"{place}.5;{label}" for place, label in enumerate(labels.split())]
         Path(name).write_text("\n".join(["x;label", *rows]))
     assert "2/2" in cli("evaluate t.csv --test test.csv --model knn --set n_neighbors=1")[1]
+
+
+@pytest.mark.parametrize("labels", [" no| yes", "no|Yes|yes|No", "01|02", "0.5|1.5"])
+def test_a_loaded_model_scores_labels_as_pandas_reads_them(cli, labels):
+    rows = [f"{place / 2},{label}" for place, label in enumerate(labels.split("|"))]
+    Path("t.csv").write_text("\n".join(["x,label", *rows]))
+    cli("fit t.csv --model knn --set n_neighbors=1 -o m")
+    table = pd.read_csv("t.csv")
+    assert fastcls.load("m").score(table, table.label) == 1
+    assert fastcls.load("m").score(table[:2], table.label[1::-1]) == 0

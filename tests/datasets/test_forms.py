@@ -62,7 +62,7 @@ ARFF = r"""% A comment, with 'quotes'
 @data
 4.5, 4, 2020-01-01, 'it\'s red, dark', cat
 % another
-?,2,2021-01-01,"grün",'finch'
+?,2,2021-01-01,"grün",'finch' % and one's remark
 """
 
 
@@ -90,6 +90,12 @@ def test_a_bad_arff_file_is_named(old, new, cause):
     Path("t.arff").write_text(ARFF.replace(old, new), "utf-8")
     with pytest.raises(ValueError, match=f"t.arff: {cause}"):
         load("t.arff")
+
+
+def test_arff_parted_by_blanks_with_a_class_named_null():
+    head = "@attribute x numeric\n@attribute class {null, 'an alt'}\n@data\n"
+    Path("t.arff").write_text(head + "1.5\tnull\n2  'an alt'\n")
+    assert load("t.arff").y_train.tolist() == ["null", "an alt"]
 
 
 def test_gzipped_libsvm():

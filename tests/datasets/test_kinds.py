@@ -11,7 +11,7 @@ N = 200
 ROWS = np.arange(N)
 SHUFFLED = np.random.default_rng(0).permutation(N)
 SAMPLE = np.random.default_rng(0).permutation(3 * N)[:N]
-DAYS = pd.Timestamp("2024-01-01") + pd.to_timedelta(ROWS // 4 * 3, "D")
+DAYS = pd.Timestamp("2024-01-01") + pd.to_timedelta(ROWS // 4 * 9, "D")
 COUNTS = "counts the rows"
 
 
@@ -42,6 +42,18 @@ KINDS = {
     "a few kinds": ("region_id", ["r1", "r2"] * 100, "category"),
     "members or not": ("member", ["yes", "no"] * 100, "category"),
     "sorted products": ("sku", [f"s{i // 5}" for i in ROWS], "category"),
+    "a few animals": ("animal", [f"kind {'abcdefghijkl'[i % 12]}" for i in ROWS], "category"),
+    "sorted ratings": ("c", [f"{'ABCDE'[i // 40]}{i // 8 % 5}" for i in ROWS], "category"),
+    "mixtures": ("c", ["10-10-10", "5-10-10"] * 100, "category"),
+    "ratios": ("c", ["1:10", "1:20"] * 100, "category"),
+    "many long codes": ("c", 1234567890123456700 + ROWS % 40, "category"),
+    "diagnoses": ("c", [f"E{i % 40}.9" for i in ROWS], "category"),
+    "a household's size": ("household", SHUFFLED % 11 + 1, "number"),
+    "bids": ("maxbid", SHUFFLED % 50, "number"),
+    "an index with ties": ("Index", SHUFFLED**2 % 41, "number"),
+    "spending": ("spend_to_date", 12_000.5 + SHUFFLED**2, "number"),
+    "bytes": ("bytes_created", 12_000 + SHUFFLED**2, "number"),
+    "pay of a date's size": ("c", 33_000 + SHUFFLED % 90 * 199, "number"),
     "truth values with gaps": ("c", ["TRUE", "false", "", "NA"] * 50, "number"),
     "hours": ("c", ROWS % 24, "number"),
     "minutes": ("minute", ROWS % 60, "number"),
@@ -69,6 +81,8 @@ KINDS = {
     "PassengerId": ("PassengerId", SHUFFLED * 37, "ids"),
     "userid": ("userid", SHUFFLED % 30 * 37, "ids"),
     "few subjects": ("subject_id", ROWS % 5, "ids"),
+    "numbered cases": ("case_no", SHUFFLED % 40 * 37, "ids"),
+    "file names": ("c", [f"{i}.jpg" for i in SHUFFLED], "ids"),
     "patients": ("Patient", [f"P{i % 40}" for i in ROWS], "ids"),
     "runs of numbers": ("c", ROWS // 5 + 1, "ids"),
     "runs of codes": ("c", [f"K{i // 5}" for i in ROWS], "ids"),
@@ -78,6 +92,8 @@ KINDS = {
     "remarks": ("c", [f"{i % 40} " + "blah " * 9 for i in ROWS], "free text or ids"),
     "serial days": ("order_date", 45000 + ROWS // 4, "dates"),
     "serial days without a name": ("c", 45000 + ROWS // 4, "dates"),
+    "numbered days": ("date", 100 + ROWS // 4, "dates"),
+    "rising times": ("timestamp", ROWS / 7, "dates"),
     "seconds since 1970": ("c", 1_700_000_000 + ROWS // 4 * 86400, "dates"),
     "dates or never": ("c", np.where(ROWS % 3, "never", DAYS.strftime("%F")), "dates"),
     "French dates": ("c", ["3 février 2024", "1er août 2024"] * 100, "dates"),
@@ -85,6 +101,7 @@ KINDS = {
 }
 FORMS = (
     "%F|%d.%m.%Y|%m/%d/%y|%d.%m.%y|%Y/%m/%d|%d-%b-%y|%d %B %Y|%b %d, %Y|%A, %B %d, %Y|%d%b%Y|%b-%y|"
+    "%m/%y|%y-%m|"
     "%Y-%m|%B %Y|%G-W%V|%Y%m%d|%d%m%Y|%m%d%Y|%Y%m|%Y%m%d%H%M|%FT%T+01:00|%m/%d/%Y %I:%M %p|"
     "%a %b %d %T %Y|%a, %d %b %Y %T GMT|%d/%b/%Y:%T|%Y%m%dT%H%M|%Y年%m月%d日"
 )
@@ -111,6 +128,7 @@ def test_each_kind_of_column(table, tmp_path, kind):
         ("c", ROWS**2),
         ("c", ROWS - 40),
         ("time", ROWS),
+        ("c", np.sort(SAMPLE) // 20),
         ("c", 45000 + ROWS // 9 * 9 + 8 - ROWS % 9 // 3),
     ],
 )
@@ -134,6 +152,9 @@ def test_a_doubtful_count_is_asked_about_if_the_labels_follow_it(table, name, ce
         (["$5", "€6"] * 100, "row 3, column 'c' has '€6'.*one unit"),
         (["50%", "0.5"] * 100, "row 3, column 'c' has '0.5'.*one unit"),
         ([f"{i}K" if i % 2 else i for i in ROWS], "row 4, column 'c' has '2'.*one unit"),
+        ([f"{i + 1} {'mM'[i % 2]}W" for i in ROWS], "row 3, column 'c' has '2 MW'.*one unit"),
+        ([f"{i},-" for i in SHUFFLED], "row 2, column 'c' has .*not a finite number"),
+        ([f"about {i / 4}" for i in ROWS], "row 2, column 'c' has 'about 0.0'"),
         (["0.5", "1.5", "2,5"] * 50, "row 4, column 'c' has '2,5'.*one decimal mark"),
     ],
 )
@@ -155,7 +176,7 @@ def test_every_spelling_of_a_gap(table):
         ("EU NA AS NULL", "AS EU NA"),
         ("Low None High #N/A", "High Low None"),
         ("red NA blue ?", "blue red"),
-        ("Europe NA Asia ", "Asia Europe NA"),
+        ("red NA blue ", "NA blue red"),
         ("K Na Ca n/a", "Ca K Na"),
         ("7 07 7.0 x y", "7 x y"),
         ("1,2 red blue green", "1,2 blue green red"),

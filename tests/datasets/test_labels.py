@@ -32,6 +32,8 @@ def labels(tmp_path):
         ("yes|no|no|No", ["yes", "no", "no", "no"]),
         ("a|A|b|B", ["a", "A", "b", "B"]),
         ("NA|EU|APAC", ["NA", "EU", "APAC"]),
+        ("NA|Europe", ["NA", "Europe"]),
+        ("-|0|+", ["-", "0", "+"]),
         ("None|Mild", ["None", "Mild"]),
         ("a|!|?", ["a", "!", "?"]),
     ],
@@ -41,7 +43,19 @@ def test_type_and_spelling(labels, text, expected):
     assert (found, type(found[0])) == (expected, type(expected[0]))
 
 
-@pytest.mark.parametrize("text", ["AA|Aa|aa", "yes|Y|no", "Male|M|Female", "1.1|1.10", "1|true|0"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "AA|Aa|aa",
+        "yes|Y|no",
+        "Male|M|Female",
+        "1.1|1.10",
+        "1|true|0",
+        "benign|malignant|B|M",
+        "pos|neg|1|0",
+        "a|b|a|b|-",
+    ],
+)
 def test_spellings_that_may_be_one_class_or_two_are_asked_about(labels, text):
     with pytest.raises(ValueError, match=r"row \d, column 'label' has .*--categorical"):
         labels(text)
@@ -55,6 +69,7 @@ def test_spellings_that_may_be_one_class_or_two_are_asked_about(labels, text):
         ("1|?|0|None", [1, 0]),
         ("EU|NULL|NA|#N/A", ["EU", "NA"]),
         ("YES|NA|NO|#REF!", ["YES", "NO"]),
+        ("POS|NA|NEG|#SPILL!", ["POS", "NEG"]),
     ],
 )
 def test_rows_without_a_label_are_left_out_aloud(labels, text, kept):
@@ -73,3 +88,9 @@ def test_with_no_words_for_a_gap_each_is_a_class(labels):
 def test_parquets_text_stays_text(tmp_path):
     pd.DataFrame({"x": [0.5, 1], "label": ["1", "2"]}).to_parquet(tmp_path / "t.parquet")
     assert load(tmp_path / "t.parquet").y_train.tolist() == ["1", "2"]
+
+
+def test_a_last_column_of_a_few_notes_is_not_taken_for_the_labels(tmp_path):
+    (tmp_path / "t.csv").write_text("x,kind,notes\n1,a,\n2,b,odd\n3,a,\n")
+    with pytest.raises(ValueError, match=r"'notes' is the last, but most of it is empty.*--target"):
+        load(tmp_path / "t.csv")

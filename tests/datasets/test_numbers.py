@@ -30,6 +30,9 @@ def column(tmp_path):
         ("12,34,567|1'200.5|1 200", [1234567, 1200.5, 1200]),
         ("$3,095.25|-$5|$-6|($7.50)|8", [3095.25, -5, -6, -7.5, 8]),
         ("1.200,50 €|€ 3", [1200.5, 3]),
+        ("$4,032|$1,500", [4032, 1500]),
+        ("7.5 L/100km|8 l/100km", [7.5, 8]),
+        ("55kg|60kg", [55, 60]),
         ("CHF 12|CHF 13.5", [12, 13.5]),
         ("80.3%|7 %|0", [0.803, 0.07, 0]),
         ("71.5 kg|80kg|0", [71.5, 80, 0]),
@@ -58,13 +61,16 @@ def test_other_columns_show_the_mark(column):
         ("1.250|2.300", ";", "7"),
         ("980|1.250", "\t", "7"),
         ("980|" * 200 + "1.250", "\t", "7"),
+        ("980|1.250", ",", "0.38"),
+        ("980|" * 200 + "1.250", ",", "0.38"),
+        ("1.250 €|2.300 €", ",", "7"),
         ("500|1.000", "\t", "7"),
         ("1.250|2.300", ",", "1,2"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_two_ways_are_refused_until_the_mark_is_named(column, cells, delimiter, beside):
-    with pytest.raises(ValueError, match=r"row \d+, column 'a' has '1[.,]\d+'.*--decimal"):
+    with pytest.raises(ValueError, match=r"row \d+, column 'a' has '1[.,]\d+.*--decimal"):
         column(cells, delimiter, beside)
     low, high = sorted(column(cells, delimiter, beside, decimal=mark)[-1] for mark in ".,")
     assert high == 1000 * low

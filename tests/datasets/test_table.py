@@ -190,6 +190,7 @@ BAD = {
     "is not UTF-8.*--encoding cp1252": CLEAN.encode("cp1252"),
     "is not UTF-8.*--encoding utf-16": CLEAN.encode("utf-16"),
     "line 1 has a NUL.*--encoding utf-16": CLEAN.replace("ë", "e").encode("utf-16-le"),
+    "row 1 looks like data, n": "0,1,2,3,a\n5,6,7,8,a\n1,2,3,5,b\n",
     "row 1 looks like data, not": "Ann,Lee,red,y\nBo,Kim,red,n\nCy,Fox,blue,y\n",
     "row 1 looks like data, not a": "Ann,?,NULL,rare\nBo,1,2,b\nCy,3,4,b\n",
     "row 1 looks like data, not a header": "p7,$5,2024-01-01,rare\np8,$6,2024-01-02,b\n",

@@ -5,11 +5,12 @@ SciPy's reader refuses strings, and categories that are not ASCII.
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from fastcls._schema.kinds import DATES
+from fastcls._schema.column import DATES
 from fastcls.datasets._checks import check_size, require
 from fastcls.datasets._dataset import Dataset
 from fastcls.datasets._request import Request
@@ -20,7 +21,10 @@ from fastcls.datasets._tables.text import read_body
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
-_QUOTED_CELL = re.compile(rf"(?<![^,\s])(?:{_QUOTED})")
+_NEEDS_WORK = re.compile(r"['\"%\s]")
+_CELL_OR_COMMENT = re.compile(rf"(?<![^,\s])(?:{_QUOTED})|(?<=\s)%.*")
+_ANY_QUOTED = re.compile(r'"[^"]*"')
+_SPACED = re.compile(r'(?:"[^"]*")+|\S+')  # the cells of a row that has no commas
 _ESCAPE = re.compile(r"\\(.)")
 _TYPES = "numeric", "real", "integer", "string", "date", "{"
 
@@ -46,6 +50,14 @@ def read(path: Path, request: Request) -> Dataset:
         categorical=[place for place, kind in enumerate(types) if kind.startswith("{")],
         unreadable={place: DATES for place, kind in enumerate(types) if kind.startswith("date")},
     )
+    declared = {word.strip(" '\"") for kind in types for word in kind.strip("{}").split(",")}
+    if request.missing is None and declared & {
+        "null",
+        "n/a",
+        "nan",
+        "na",
+    }:  # which are then no gaps
+        request = replace(request, reading=replace(request.reading, missing=("?",)))
     return read_body(Layout(header, rows, ","), request)
 
 
@@ -75,12 +87,17 @@ def _as_csv(path: Path, lines: Iterable[str], first_row: int) -> Iterator[str]:
             yield ""
         elif line.startswith("{"):
             raise ValueError(f"{path}: row {number} is sparse. Save it as dense ARFF or as LIBSVM.")
-        elif "'" in line or '"' in line:
-            yield _QUOTED_CELL.sub(
-                lambda cell: '"' + _unquoted(cell[0]).replace('"', '""') + '"', line
-            )
+        elif _NEEDS_WORK.search(line):
+            cells = _CELL_OR_COMMENT.sub(_with_plain_quotes, line).strip()
+            yield cells if "," in _ANY_QUOTED.sub("", cells) else ",".join(_SPACED.findall(cells))
         else:
             yield line
+
+
+def _with_plain_quotes(found: re.Match[str]) -> str:
+    if found[0].startswith("%"):
+        return ""
+    return '"' + _unquoted(found[0]).replace('"', '""') + '"'
 
 
 def _unquoted(text: str) -> str:

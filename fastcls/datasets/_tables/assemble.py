@@ -7,9 +7,9 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._schema import features, ids, new_rows
-from fastcls._schema.cells import Texts, folded
+from fastcls._schema.cells import CellError, Texts, folded
+from fastcls._schema.column import DROPPED, IDS, Column, feature_names, with_vectors
 from fastcls._schema.gaps import Gaps
-from fastcls._schema.kinds import Column, feature_names, with_vectors
 from fastcls._schema.meanings import Meaning
 from fastcls._schema.schema import Schema
 from fastcls._schema.table import Table
@@ -83,7 +83,11 @@ def _labels(header: Header, roles: Roles, whole: Block, request: Request, gaps: 
     # New rows' labels are matched with the model's classes, however they are spelled.
     merges = request.features is None and roles.target not in roles.categorical
     with Table(header.path, [name], whole.rows, whole.numbers, {}).naming(0):
-        return read_labels(texts, gaps, roles.target in header.strings, merges)
+        labels = read_labels(texts, gaps, roles.target in header.strings, merges)
+        if is_guessed and not class_names and 2 * len(labels.values) < len(whole.rows):
+            what = "is the last, but most of it is empty. Name the labels with --target"
+            raise CellError(None, f"{what} (target= in Python)")
+    return labels
 
 
 def _has_numbers(whole: Block) -> bool:
@@ -97,11 +101,10 @@ def _features(
     if request.row_shape is not None or request.features or labels is None:
         schema = request.schema or Schema()
         rows = new_rows.read(table, replace(schema, features=table.names), request.reading)
-        is_category = set(schema.categorical).__contains__
-        roles_of = [
-            Column(name, "category" if is_category(name) else "number") for name in table.names
-        ]
-        return features.Features(roles_of, rows)
+        role_of = dict.fromkeys(table.names, "number") | dict.fromkeys(
+            schema.categorical, "category"
+        )
+        return features.Features([Column(name, role_of[name]) for name in table.names], rows)
     in_vectors = set().union(*header.vectors.values()) - roles.categorical
     declared = {*header.categorical, *header.class_names}
     wishes = features.Wishes.among(
@@ -120,11 +123,11 @@ def _groups(
         name = header.names[place]
         texts = whole.texts[place]
         texts = texts.without(gaps.among_words(texts.distinct))
-        is_given = place == roles.id and request.id is not None
-        if is_given or ids.are_named_ids(Meaning(name), len(texts.distinct), len(table.rows)):
+        is_the_id = place == roles.id and (request.id or len(texts.distinct) >= ids.FEWEST_IDS)
+        if is_the_id or ids.are_named_ids(Meaning(name), len(texts.distinct), len(table.rows)):
             found[name] = texts.codes
     for feature, column in enumerate(judged):
-        if column.remark == ids.IDS:
+        if column.remark == IDS:
             found[column.name] = gaps.emptied(table.column(feature)).codes()
     return {
         name: codes
@@ -141,7 +144,7 @@ def _describe(header: Header, roles: Roles, judged: list[Column]) -> tuple[Colum
     """Every column of the file, in its order."""
     described = {}
     for place, name in enumerate(header.names):
-        remark = "dropped" if place in roles.dropped else header.unreadable.get(place, "")
+        remark = DROPPED if place in roles.dropped else header.unreadable.get(place, "")
         described[place] = Column(name, "unused", remark)
     described |= dict(zip(roles.features, judged))
     for role, its_place in ("id", roles.id), ("target", roles.target):

@@ -19,10 +19,10 @@ def looks_like_data(row: list[str], below: list[list[str]]) -> bool:
 
     A name that recurs, as `spam` does among `spam` and `ham`, is outvoted.
     """
+    others = [other for other in below if other[: len(row)] != row]
     numbered = [cell for cell in row if cell.isdecimal()]
     if len(numbered) >= _FEWEST_NUMBERED and numbered == list(map(str, range(len(numbered)))):
-        return False
-    others = [other for other in below if other[: len(row)] != row]
+        row = ["" if cell.isdecimal() else cell for cell in row]
     step = 1 + len(row) // _MOST_COLUMNS
     columns = ([other[place] for other in others] for place in range(0, len(row), step))
     return sum(map(_vote, row[::step], columns)) > 0
@@ -30,9 +30,11 @@ def looks_like_data(row: list[str], below: list[list[str]]) -> bool:
 
 def _vote(cell: str, column: Sequence[str]) -> int:
     """1 for data, −1 for a name, and 0 if it may be either."""
+    if not cell:
+        return 0
     gaps = Gaps(None).among_numbers([cell, *column])
     filled = [other for other in column if other not in gaps][:_FEW_ROWS]
-    if not cell or not filled:
+    if not filled:
         return 0
     if cell in column or (cell in gaps and not cell.isalpha()):  # Na is sodium
         return 1

@@ -13,7 +13,7 @@ from fastcls.datasets._request import Request
 from fastcls.datasets._tables.first_row import NO_HEADER, looks_like_data
 
 SAMPLE = 100  # rows
-TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+TOTAL = re.compile(r"(grand )?totals?:?|(sum|mean|average):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

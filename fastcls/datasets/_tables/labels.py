@@ -1,6 +1,5 @@
 """A table's labels: integers or truth values if all are plainly so, and else text as typed."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,20 +8,22 @@ from unicodedata import normalize
 import numpy as np
 from numpy import ndarray
 
-from fastcls._schema.cells import CellError, Texts, folded
+from fastcls._schema.cells import CellError, Texts
+from fastcls._schema.classes import as_integer, key_of
 from fastcls._schema.gaps import Gaps
 from fastcls._schema.spelling import TRUTH_VALUES, plain_number, read_number
 from fastcls.datasets._checks import as_strings
 
-_INTEGER = re.compile(r"([-+−]?(?:0|[1-9]\d{0,17}))(?:[.,]0{1,2}|\.0{4,}|\.)?")  # not 007 or 1,000
-_SAVETXT = re.compile(r"-?\d\.\d{18}e\+0\d")  # as np.savetxt writes any number
-_SEPARATOR = re.compile(r"(?<=\w)[\s_-]+(?=[^\W\d])")
 _SHORTEST_WORD = 3  # letters. In fewer, the case may have a meaning: Aa and AA, Co and CO
 _SYNONYMS = (
-    ({"yes", "y", "true", "t", "1"}, {"no", "n", "false", "f", "0"}),
-    ({"male", "m"}, {"female", "f"}),
-    ({"positive", "pos"}, {"negative", "neg"}),
+    (
+        {"yes", "y", "true", "t", "1", "positive", "pos"},
+        {"no", "n", "false", "f", "0", "negative", "neg"},
+    ),
+    ({"positive", "pos", "+"}, {"negative", "neg", "-"}),
 )
+_DASHES = ("-", "--", "–", "—")
+_RARE = 0.25  # of the rows. A dash in more is a class, such as "no finding"
 
 
 class Labels(NamedTuple):
@@ -39,6 +40,8 @@ def read_labels(texts: Texts, gaps: Gaps, is_text: bool, merges: bool) -> Labels
     texts = texts.without(absent)
     if not texts.distinct:
         raise CellError(None, "has no labels")
+    if merges and gaps.given is None:
+        _check_dashes(texts)
     typed = [normalize("NFC", text) for text in texts.distinct]  # é, however it is encoded
     notes: list[str] = []
     classes = None if is_text else _as_values(typed)
@@ -48,28 +51,10 @@ def read_labels(texts: Texts, gaps: Gaps, is_text: bool, merges: bool) -> Labels
     return Labels(classes[texts.codes[texts.codes >= 0]], codes, notes)
 
 
-def key_of(label: str) -> str:
-    """What two spellings of one class share."""
-    if (whole := _as_integer(label)) is not None:
-        return str(whole)
-    number = plain_number(label.replace(",", "."))
-    if number is not None and not label.isdecimal():
-        return str(number)
-    return _SEPARATOR.sub(" ", folded(normalize("NFKC", label))).rstrip(".") or label
-
-
-def _as_integer(text: str) -> int | None:
-    if whole := _INTEGER.fullmatch(text):
-        return int(whole[1].replace("−", "-"))
-    if _SAVETXT.fullmatch(text) and float(text).is_integer():
-        return int(float(text))
-    return None
-
-
 def _as_values(typed: list[str]) -> ndarray | None:
     if all(text.lower() in TRUTH_VALUES for text in typed):
         return np.array([TRUTH_VALUES[text.lower()] for text in typed], bool)
-    integers = list(map(_as_integer, typed))
+    integers = list(map(as_integer, typed))
     return None if None in integers else np.array(integers, np.int64)
 
 
@@ -78,7 +63,7 @@ def _with_one_spelling(texts: Texts, typed: list[str], notes: list[str]) -> list
     spellings = defaultdict[str, Counter[str]](Counter)
     for label, count in zip(typed, texts.counts.tolist()):
         spellings[key_of(label)][label] += count
-    two_sides = next((pair for pair in _SYNONYMS if spellings.keys() <= pair[0] | pair[1]), ())
+    two_sides = _two_sides(set(spellings))
     for side in two_sides:
         if len(keys := sorted(spellings.keys() & side)) > 1 and len(spellings) > len(two_sides):
             raise _twins(texts, typed, (min(spellings[key]) for key in keys))
@@ -87,12 +72,33 @@ def _with_one_spelling(texts: Texts, typed: list[str], notes: list[str]) -> list
         if len(counts) == 1 or (len(key) == 1 and key.isalpha() and not two_sides):
             continue  # a and A are classes of handwriting
         is_word = len(key) >= _SHORTEST_WORD and plain_number(key) is None
-        if not (is_word or two_sides or key.isdecimal()):
+        if not (is_word or (two_sides and len(spellings) == len(two_sides)) or key.isdecimal()):
             raise _twins(texts, typed, counts)
         (usual, _), (other, _) = counts.most_common(2)
         commonest |= dict.fromkeys(counts, usual)
         notes[:] = [f"Labels such as {usual!r} and {other!r} are one class."]
     return [commonest.get(label, label) for label in typed]
+
+
+def _two_sides(keys: set[str]) -> tuple[set[str], ...]:
+    """The names of two classes, if the labels are no more than that: synonyms, or initials."""
+    words = sorted(key for key in keys if len(key) >= _SHORTEST_WORD - 1 and key.isalpha())
+    pairs = list(_SYNONYMS)
+    if len(words) == 2 and words[0][0] != words[1][0] and all(len(set(word)) > 1 for word in words):
+        pairs.append(({words[0], words[0][0]}, {words[1], words[1][0]}))
+    return next((pair for pair in pairs if keys <= pair[0] | pair[1]), ())
+
+
+def _check_dashes(texts: Texts) -> None:
+    places = [place for place, text in enumerate(texts.distinct) if text in _DASHES]
+    is_rare = texts.counts[places].sum() < _RARE * texts.counts.sum()
+    if places and is_rare and len(texts.distinct) > 2 and "+" not in texts.distinct:
+        row = texts.first_row(places)
+        raise CellError(
+            row,
+            f"has {texts.text_at(row)!r}. If that is a gap, name it with --missing. If it is a "
+            "class, give the column to --categorical (missing= or categorical= in Python)",
+        )
 
 
 def _twins(texts: Texts, typed: list[str], labels: Iterable[str]) -> CellError:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastcls._runtime import forks
-from fastcls._schema.kinds import UNREADABLE
+from fastcls._schema.column import UNREADABLE
 from fastcls._schema.names import vector_names
 from fastcls.datasets._checks import check_size, library_errors, require
 from fastcls.datasets._dataset import Dataset, parted

@@ -10,8 +10,8 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._schema.gaps import ALWAYS, Gaps
-from fastcls._schema.notation import THOUSAND, Notation, shown_marks, usual_mark
-from fastcls._schema.spelling import plain_number, read_number
+from fastcls._schema.notation import HUNDRED, THOUSAND, Notation, shown_marks, usual_mark
+from fastcls._schema.spelling import OTHER_MARK, plain_number, read_number
 from fastcls.datasets._request import Request
 from fastcls.datasets._tables.gather import Block
 from fastcls.datasets._tables.layout import Layout
@@ -32,6 +32,7 @@ class Parsing:
     gaps: Gaps
     as_typed: set[int]  # the features whose text is kept
     blank: set[int]  # that have only gaps in the sample, and may yet have words
+    settled: set[int]  # whose own cells in the sample show the mark
     notations: dict[int, Notation]  # that a fitted model has learned
 
     @classmethod
@@ -54,7 +55,8 @@ class Parsing:
             learned = map(request.schema.notations.get, request.features)
             notations = {place: each for place, each in zip(roles.features, learned) if each}
         blank = {place for place, cells in filled.items() if not cells}
-        return cls(mark, is_shown, gaps, set(roles.features) - plain, blank, notations)
+        settled = {at for at in plain if mark in "".join(filled[at]) and _show_mark(filled[at])}
+        return cls(mark, is_shown, gaps, set(roles.features) - plain, blank, settled, notations)
 
     def gap_words(self, is_blank: bool) -> list[str]:
         """That pandas may take for gaps. In other letter cases they come to us as text."""
@@ -75,8 +77,16 @@ class Parsing:
         parsed = [at for at, place in enumerate(roles.features) if place not in self.as_typed]
         mixed = [at for at in parsed if at in whole.words and self._is_mixed(whole, at)]
         doubtful = []
-        if not self.is_shown and not self.notations and whole.numbers.dtype.kind == "f":
-            doubtful = [at for at in parsed if _may_be_thousands(whole.numbers[:, at], bool(mixed))]
+        if not self.notations and whole.numbers.dtype.kind == "f":
+            is_mark_in_doubt = bool(mixed) and not self.is_shown
+            greatest = np.fmax.reduce(whole.numbers)
+            doubtful = [
+                at
+                for at in parsed
+                if 1 < greatest[at] < THOUSAND
+                and roles.features[at] not in self.settled
+                and _may_be_thousands(whole.numbers[:, at], is_mark_in_doubt)
+            ]
         places = {roles.features[at] for at in mixed + doubtful}
         return replace(self, as_typed=self.as_typed | places) if places else None
 
@@ -105,12 +115,13 @@ def _are_plain(cells: set[str], mark: str, shown: set[str]) -> bool:
         return True
     if any(plain_number(cell, mark) is None for cell in cells):
         return False
-    if len(shown) == 1:
+    if _show_mark(cells) or not any(mark in cell for cell in cells):
         return True
-    numbers = [number for number in map(read_number, cells) if number]
-    if shown_marks(numbers) or not any(number.doubtful for number in numbers):
-        return True
-    return not shown and all(number.doubtful for number in numbers)
+    return len(shown) < len(OTHER_MARK) and all(mark in cell or cell == "0" for cell in cells)
+
+
+def _show_mark(cells: set[str]) -> bool:
+    return any(number and number.mark for number in map(read_number, cells))
 
 
 def _may_be_thousands(values: ndarray, is_mark_in_doubt: bool) -> bool:
@@ -122,4 +133,4 @@ def _may_be_thousands(values: ndarray, is_mark_in_doubt: bool) -> bool:
     fractions = magnitudes[np.floor(magnitudes) < magnitudes]
     if not len(fractions) or fractions.min() < 1 or magnitudes.max() >= THOUSAND:
         return False
-    return is_mark_in_doubt or bool(magnitudes.max() > _FAR_ABOVE * fractions.max())
+    return is_mark_in_doubt or bool(magnitudes.max() > max(HUNDRED, _FAR_ABOVE * fractions.max()))
