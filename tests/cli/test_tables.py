@@ -221,6 +221,14 @@ def test_common_categories_count_however_many(cli, rng, model):
     assert (predicted(cli, "m t.csv").prediction == table.label).mean() > 0.95
 
 
+def test_a_slow_search_of_many_categories_is_announced(cli, monkeypatch):
+    monkeypatch.setattr("fastcls.cli._training._SLOW_SEARCH", 1e9)
+    codes = np.arange(1800) % 600
+    pd.DataFrame({"sku": codes, "label": codes % 2}).to_csv("t.csv", index=False)
+    errors = cli("fit t.csv --categorical sku --model knn --set n_neighbors=1 -o m")[2]
+    assert "600 features as dense rows" in errors
+
+
 def test_flags_among_per_cents_are_scaled_but_the_corners_of_images_are_not(cli, rng):
     X = rng.integers(0, 101, (400, 50))
     for share, note in (0.5, "are standardised"), (0.005, "share one scale"):
