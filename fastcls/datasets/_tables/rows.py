@@ -77,7 +77,7 @@ def split_rows(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Row
                 raise QuoteError(f"{path}: row {number} has a stray or unclosed quote.") from None
         else:
             n_delimiters = text.count(delimiter)
-        if not blank.fullmatch(text):
+        if text[-1:].isalnum() or not blank.fullmatch(text):  # the first test is far quicker
             yield Row(number, text, n_delimiters + 1)
 
 
