@@ -48,7 +48,7 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
         What was subtracted from each output, and what it was then divided by.
     n_features_in_ : int
         The number of columns.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_columns,)
         Their names.
 
     Examples
@@ -119,7 +119,7 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
             drop=_as_list(self.drop),
             drops_others=self.remainder == "drop",
         )
-        self._schema = in_memory.learn(X, y, named, self._reading(), self.standardize)
+        self._adopt(in_memory.learn(X, y, named, self._reading(), self.standardize))
         return self
 
     def transform(self, X: Any) -> Any:
@@ -160,28 +160,17 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return np.array(self._schema.encoded_names, object)
 
-    @property
-    def roles_(self) -> dict[str, str]:
-        return self._schema.roles
-
-    @property
-    def mean_(self) -> ndarray:
-        return self._for_each_output("means", 0.0)
-
-    @property
-    def scale_(self) -> ndarray:
-        return self._for_each_output("deviations", 1.0)
-
-    @property
-    def feature_names_in_(self) -> ndarray:
-        return np.array(self._schema.columns or self._schema.features, object)
-
-    @property
-    def n_features_in_(self) -> int:
-        return len(self.feature_names_in_)
+    def _adopt(self, schema: Schema) -> None:
+        """The fitted attributes only show what the schema holds."""
+        self._schema = schema
+        self.roles_ = schema.roles
+        self.mean_ = self._for_each_output("means", 0.0)
+        self.scale_ = self._for_each_output("deviations", 1.0)
+        self.feature_names_in_ = np.array(schema.columns or schema.features, object)
+        self.n_features_in_ = len(self.feature_names_in_)
 
     def _for_each_output(self, name: str, otherwise: float) -> ndarray:
-        values = np.full(len(self.get_feature_names_out()), otherwise)
+        values = np.full(len(self._schema.encoded_names or ()), otherwise)
         of_numbers = getattr(self._schema.encoder, name, None)
         if of_numbers is not None:
             values[: len(of_numbers)] = of_numbers
@@ -191,9 +180,6 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
         if self.missing is None:
             return Reading(None, self.decimal)
         return Reading([str(word) for word in _as_list(self.missing)], self.decimal)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_schema")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -221,7 +207,7 @@ def encoder_of(schema: Schema, params: dict[str, Any]) -> TableEncoder:
     }
     encoder = TableEncoder(**same | params)  # type: ignore[arg-type]
     check_parameters(encoder)
-    encoder._schema = schema
+    encoder._adopt(schema)
     return encoder
 
 
