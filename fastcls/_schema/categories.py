@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable, Container, Iterator
-from typing import Any
+from typing import Any, cast
 from unicodedata import normalize
 
 import numpy as np
 
 from fastcls._runtime import forks
-from fastcls._schema.cells import EXACT_INTEGERS, CellError, Cells, folded, spell
+from fastcls._schema.cells import EXACT_INTEGERS, CellError, Cells, Texts, folded, spell
 from fastcls._schema.gaps import Gaps
+from fastcls._schema.notation import shown_marks, two_ways
 from fastcls._schema.spelling import TRUTH_VALUES, plain_number, read_number
 
 GAP = ""  # the category of a missing cell
@@ -26,21 +27,37 @@ def learn(cells: Cells, gaps: Gaps, mark: str) -> Any:
     if has_empty and gaps.given is None:  # so gaps are written otherwise
         words.discard("NA")
     cells = gaps.emptied(cells, words)
-    if not all(plain_number(text, ",") is not None for text in typed if text not in words):
-        mark = "."  # among words, 1,2 is a list
-    elif any(getattr(read_number(text), "decimal", "") == "," for text in typed):
-        mark = ","
-    return _categorical(cells, lambda text: _one_spelling(text, mark), spell)
+    numbers = [read_number(text) for text in typed if text not in words]
+    if all(numbers) and len(shown := shown_marks(numbers)) == 1:
+        (mark,) = shown
+
+    def of_text(text: str) -> str:
+        readings = _two_readings(text)
+        if readings and mark not in text:
+            return readings[1]
+        return _one_spelling(text, mark if all(numbers) else ".")  # among words, 1,2 is a list
+
+    return _categorical(cells, of_text, spell)
 
 
-def read(cells: Cells, gaps: Gaps, known: Container[str], are_rounded: bool) -> Any:
-    """From new rows. Each cell becomes the training rows' category that it can stand for."""
+def read(
+    cells: Cells, gaps: Gaps, known: Container[str], are_rounded: bool, mark: str | None
+) -> Any:
+    """From new rows. Each cell becomes the training rows' category that it can stand for.
+
+    `mark` is that of decimals, if the user has given it.
+    """
     typed = cells.texts.distinct if cells.texts else []
     words = {text for text in gaps.among_numbers(typed) if not text or folded(text) not in known}
     if gaps.given is None:
         words -= {text for text in words if text.lower() == "none"}
 
     def of_text(text: str) -> str:
+        readings = _two_readings(text)
+        if readings and mark:
+            return readings[0] if mark in text else readings[1]
+        if readings and text not in known and all(each in known for each in readings):
+            raise two_ways(cast(Texts, cells.texts), [typed.index(text)])
         spellings = _spellings(text, are_rounded)
         return next((each for each in spellings if folded(each) in known), _one_spelling(text, "."))
 
@@ -53,6 +70,14 @@ def read(cells: Cells, gaps: Gaps, known: Container[str], are_rounded: bool) -> 
 def keys_of(column: Any) -> list[str]:
     """Of a Categorical's categories, as they are compared, and then that of its code −1."""
     return [*map(folded, column.categories), GAP]
+
+
+def _two_readings(text: str) -> tuple[str, str] | None:
+    """Of a cell such as 1.250: with its mark for decimals, and for thousands."""
+    number = read_number(text)
+    if number is None or number.unit or not number.doubtful:
+        return None
+    return spell(number.value), spell(number.in_thousands)
 
 
 def _one_spelling(text: str, mark: str) -> str:

@@ -29,7 +29,8 @@ def read(table: Table, schema: Schema, reading: features.Reading) -> Any:
         with table.naming(place):
             if encoder and name in encoder.categories:
                 known = set(encoder.categories[name])
-                column = categories.read(table.column(place), gaps, known, schema.rounds_codes)
+                cells = table.column(place)
+                column = categories.read(cells, gaps, known, schema.rounds_codes, reading.decimal)
                 _check_categories(column, name, encoder)
                 changed[place] = column
             elif has_gaps[place] or gaps.numbers or (learned and learned.unit):

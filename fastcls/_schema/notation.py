@@ -150,7 +150,7 @@ def _grouped(
     if not shown and are_thousands.all():
         return doubtful
     if len(doubtful):
-        raise _two_ways(texts, doubtful.tolist())
+        raise two_ways(texts, doubtful.tolist())
     return doubtful
 
 
@@ -221,7 +221,7 @@ def _likely_mark(texts: Texts, numbers: list[Spelled], doubtful: list[int], mark
             return mark
     elif not marks.shown and found == {OTHER_MARK[marks.usual] if seem_thousands else marks.usual}:
         return marks.usual
-    raise _two_ways(texts, doubtful)
+    raise two_ways(texts, doubtful)
 
 
 def _merged(cells: Cells, values: Sequence[float] | ndarray) -> ndarray:
@@ -229,7 +229,7 @@ def _merged(cells: Cells, values: Sequence[float] | ndarray) -> ndarray:
     return np.where(texts.codes < 0, cells.numbers, texts.spread(values, np.nan))
 
 
-def _two_ways(texts: Texts, places: list[int]) -> CellError:
+def two_ways(texts: Texts, places: list[int]) -> CellError:
     advice = "Name the decimal mark with --decimal . or --decimal , (decimal= in Python)"
     return _fault(texts, places, f"whose mark may part decimals or thousands. {advice}")
 

@@ -147,3 +147,12 @@ def test_predictions_carry_the_ids_that_were_left_out(cli):
     assert (out.columns.tolist(), out.TreeId.tolist()) == (["TreeId", "prediction"], ids)
     Path("new.csv").write_text(",x\n5,0.1\n")
     assert cli("predict m new.csv")[1] == "id,prediction\n5,False\n"
+
+
+def test_a_thousand_among_categories_is_not_taken_for_one(nearest):
+    flags = "--categorical c"
+    assert nearest("1|1.000|0,5", "1000|1|0.5", fit_flags=flags) == [1, 0, 2]
+    message = nearest("1|1000|2", "2|1.000", fit_flags=flags)
+    assert "row 3, column 'c' has '1.000', whose mark" in message
+    assert nearest("1|1000|2", "2|1.000", "--decimal ,", flags) == [2, 1]
+    assert nearest("1|1000|2", "2|1.000", "--decimal .", flags) == [2, 0]
