@@ -13,9 +13,7 @@ from fastcls._schema.notation import Notation
 from fastcls._schema.scaling import share_one_scale
 
 _EARLIER_GAPS = ["NA", "NaN", "n/a", "?"]  # in numbers and categories alike, up to version 3
-_UNKNOWN_SHARE = (
-    0.5  # of gaps or of rare categories, where those versions show that there were some
-)
+_UNKNOWN_SHARE = 0.5  # of gaps or of rare categories, where those versions show some
 
 
 @dataclass(frozen=True, eq=False)

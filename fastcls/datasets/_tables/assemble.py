@@ -1,6 +1,5 @@
 """Makes a Dataset of a table's cells."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -100,7 +99,7 @@ def _features(
 ) -> features.Features:
     if request.row_shape is not None or request.features or labels is None:
         schema = request.schema or Schema()
-        rows = new_rows.read(table, replace(schema, features=table.names), request.reading)
+        rows = new_rows.read(table, schema, request.reading)
         role_of = dict.fromkeys(table.names, "number") | dict.fromkeys(
             schema.categorical, "category"
         )

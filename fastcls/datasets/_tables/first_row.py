@@ -11,6 +11,7 @@ NO_HEADER = "If it has no header, say so with --no-header (header=False in Pytho
 _MOST_COLUMNS = 200  # that are looked at
 _FEW_ROWS = 10  # that show what a column is like
 _FEWEST_NUMBERED = 4  # columns named 0, 1, 2, 3, which are then pandas' own names
+_GAPS = Gaps(None)
 _DIGITS = re.compile(r"\d+")
 
 
@@ -32,7 +33,7 @@ def _vote(cell: str, column: Sequence[str]) -> int:
     """1 for data, −1 for a name, and 0 if it may be either."""
     if not cell:
         return 0
-    gaps = Gaps(None).among_numbers([cell, *column])
+    gaps = _GAPS.among_numbers([cell, *column])
     filled = [other for other in column if other not in gaps][:_FEW_ROWS]
     if not filled:
         return 0
