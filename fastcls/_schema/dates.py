@@ -25,6 +25,7 @@ _FORMS = (
     rf"\d\d?(?P<b>[-./ ])\s?\d\d?(?P=b)\s?{_YEAR}\.?",  # 31.01.2024
     r"\d\d?/\d\d?/\d\d",  # 1/31/24
     rf"{_YEAR}[-/m](?:0?[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/]{_YEAR}",  # 2024-01
+    rf"(?:0[1-9]|1[0-2])\.{_YEAR}",  # 01.2024
     rf"{_YEAR}[-/ ]?(?:q[1-4]|w\d\d?(?:-\d)?)|q[1-4][-/ ']?(?:{_YEAR}|\d\d)",  # 2024Q1
     rf"{_DAY}[-./ ]*(?:de |of )?{_WORD}[-./, ]*(?:de )?{_YEAR}",  # 31. Januar 2024
     rf"{_WORD} {_DAY},? (?:{_CLOCK} ?(?:[a-z]{{3,4}} )?)?{_YEAR}",  # January 31, 2024
@@ -54,8 +55,20 @@ _TICKS = 1, 1e3, 1e6, 1e9  # in a second
 _CLOCKS = 1, 1e2, 1e4, 1e6  # the digits after the day: none, the hour, the minute, the second
 _SERIAL_DAYS = 32_874, 51_136  # from 1990 to 2039, as a spreadsheet counts
 _LONGEST_SPAN = 3660  # days. Wages of that size are spread wider
-LEAST = 10_000  # as a spreadsheet counts 1927, and as 1 January 2001 is written 010101
+_LEAST = 10_000  # as a spreadsheet counts 1927, and as 1 January 2001 is written 010101
 _FEWEST = 5  # different numbers. Fewer may all be dates by chance
+_FEWEST_MONTHS = 3  # before the point, in 01.2024. A rate of exchange may stay near 1.2024
+
+# Many a quantity is of these sizes too, so they are only ever asked about. Each ends in 2039.
+_OTHER_DAYS = (
+    (7_305, 29_220),  # from 1990, since 1970 as R counts, or since 1960 as SAS and Stata do
+    (47_892, 66_154),  # modified Julian days
+    (2_447_892, 2_466_155),  # Julian days
+    (726_468, 744_730),  # Python's ordinals
+)
+_RECENT_YEARS = 1950, 2040
+LARGE = _RECENT_YEARS[0]  # from which a number may be a date by its size alone
+_PARTS_OF_A_YEAR = (10, 4), (100, 53), (1000, 366)  # 20241, 202452, 2024366: scale and last part
 
 
 def is_date(text: str) -> bool:
@@ -84,49 +97,74 @@ def are_in_text(cells: Cells, meaning: Meaning) -> bool:
     return 2 * share * counts.sum() > counts.sum() + np.sum(~np.isnan(cells.numbers))
 
 
-def may_be_numbers(low: float, meaning: Meaning) -> bool:
-    """A quick look at a column's name and its least number."""
+def may_be_numbers(low: float, high: float, meaning: Meaning) -> bool:
+    """A quick look at a column's name and its range."""
     if meaning.is_date:
         return True
-    is_another_thing = (
-        meaning.is_id or meaning.is_kind or (meaning.is_measure and not meaning.is_time)
-    )
-    return low >= LEAST and not is_another_thing
+    if meaning.is_id or meaning.is_kind or (meaning.is_measure and not meaning.is_time):
+        return False
+    return low >= LARGE or (_is_month_and_year(low) and _is_month_and_year(high))
 
 
 def are_in_numbers(
     numbers: ndarray, meaning: Meaning, are_many_large: bool, tells_labels: Callable[[], bool]
 ) -> bool:
     """It asks where a mistake would matter."""
+    distinct = np.unique(numbers)
     if meaning.is_date:
-        return bool(numbers.min() >= LEAST) or len(np.unique(numbers)) >= _MANY
+        return bool(distinct[0] >= _LEAST) or len(distinct) >= _MANY
+    if _are_months_and_years(distinct):
+        return True
     is_named = meaning.is_time or meaning.may_be_date
     if are_many_large and not is_named:
         return False
-    if _are_written(numbers, meaning):
+    if _are_written(distinct, meaning):
         return True
-    counts_days = _within(numbers, *_SERIAL_DAYS)
-    counts_ticks = any(_within(numbers / ticks, *_UNIX_SECONDS) for ticks in _TICKS)
-    if not (counts_days or counts_ticks):
-        return False
-    if is_named:
+    counts_days = _within(distinct, *_SERIAL_DAYS)
+    counts_ticks = any(_within(distinct / ticks, *_UNIX_SECONDS) for ticks in _TICKS)
+    if is_named and (counts_days or counts_ticks):
         return True
-    if len(np.unique(numbers)) < _MANY or (counts_days and np.ptp(numbers) > _LONGEST_SPAN):
+    if len(distinct) < _MANY:
         return False
+    is_usual = counts_ticks or (counts_days and np.ptp(distinct) <= _LONGEST_SPAN)
     steps = np.diff(numbers)
-    if (steps >= 0).all() or (steps <= 0).all():
+    is_ordered = bool((steps >= 0).all() or (steps <= 0).all())
+    if is_usual and is_ordered:
         return True
-    if (numbers != numbers.round()).any():
-        return False
-    if tells_labels():
+    if (is_usual or _may_be_in_a_rare_form(distinct, is_ordered)) and tells_labels():
         raise in_doubt(numbers, "hold dates")
-    return True
+    return is_usual and _are_whole(distinct)
 
 
-def _are_written(numbers: ndarray, meaning: Meaning) -> bool:
+def _is_month_and_year(number: float) -> bool:
+    """As 01.2024 is read."""
+    first, last = _WRITTEN_YEARS
+    return 1 <= number < 13 and first <= number % 1 * 10**4 <= last
+
+
+def _are_months_and_years(distinct: ndarray) -> bool:
+    if len(distinct) < _FEWEST or not all(map(_is_month_and_year, distinct)):
+        return False
+    return len(np.unique(distinct // 1)) >= _FEWEST_MONTHS
+
+
+def _may_be_in_a_rare_form(distinct: ndarray, is_ordered: bool) -> bool:
+    counts_days = any(_within(distinct, *days) for days in (*_OTHER_DAYS, _SERIAL_DAYS))
+    if counts_days and (is_ordered or np.ptp(distinct) <= _LONGEST_SPAN):
+        return True
+    if not _are_whole(distinct):
+        return _within(distinct, *_RECENT_YEARS)  # 2024.08
+    for scale, last in _PARTS_OF_A_YEAR:
+        if _within(distinct // scale, *_RECENT_YEARS) and _within(distinct % scale, 0, last):
+            return True
+    first, second, third = distinct // 10**4, distinct // 100 % 100, distinct % 100
+    orders = (first, second, third), (third, second, first), (third, first, second)  # 240131
+    return any(_are_days(10**4 * (2000 + year) + 100 * month + day) for year, month, day in orders)
+
+
+def _are_written(distinct: ndarray, meaning: Meaning) -> bool:
     """As 20240131, 31012024 or 202401."""
-    distinct = np.unique(numbers)
-    if (len(distinct) < _FEWEST and not meaning.is_time) or (distinct != distinct.round()).any():
+    if (len(distinct) < _FEWEST and not meaning.is_time) or not _are_whole(distinct):
         return False
     if any(_are_days(distinct // clock) for clock in _CLOCKS) or _are_days(100 * distinct + 1):
         return True
@@ -139,6 +177,10 @@ def _are_days(numbers: ndarray) -> bool:
     """Written as 20240131."""
     year, month, day = numbers // 10**4, numbers // 100 % 100, numbers % 100
     return _within(year, *_WRITTEN_YEARS) and _within(month, 1, 12) and _within(day, 1, 31)
+
+
+def _are_whole(numbers: ndarray) -> bool:
+    return bool((numbers == numbers.round()).all())
 
 
 def _within(numbers: ndarray, low: float, high: float) -> bool:

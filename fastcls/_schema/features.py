@@ -106,7 +106,7 @@ def assemble(table: Table, used: list[int], changed: dict[int, Any]) -> Any:
 def _judge_all(
     table: Table, cells: list[Cells], wishes: Wishes, ranges: ndarray, labels: ndarray | None
 ) -> list[Column]:
-    are_many_large = bool(np.sum(ranges[:, 0] >= dates.LEAST) > _MOST_DATES)
+    are_many_large = bool(np.sum(ranges[:, 0] >= dates.LARGE) > _MOST_DATES)
     tells_labels = partial(_tells_labels, labels)
     columns = []
     for place, (name, (low, high)) in enumerate(zip(table.names, ranges.tolist())):
@@ -127,7 +127,9 @@ def _judge_all(
 
 
 def _tells_labels(labels: ndarray | None, column: ndarray) -> bool:
-    return labels is None or Association(labels).of_numbers(column).is_significant
+    if labels is None:
+        return True
+    return Association(np.where(np.isnan(column), -1, labels)).of_numbers(column).is_significant
 
 
 def _last_resort(table: Table, columns: list[Column]) -> list[Column]:

@@ -79,7 +79,7 @@ def may_count(column: ndarray, span: float, meaning: Meaning) -> bool:
 
 
 def judge_numbers(
-    column: ndarray, meaning: Meaning, is_first: bool, tells_labels: Callable[[], bool]
+    column: ndarray, meaning: Meaning, is_first: bool, tells_labels: Callable[[ndarray], bool]
 ) -> str:
     """Why these whole numbers are no feature, or "". It asks where a mistake would matter."""
     values = column[~np.isnan(column)].astype(np.float64)
@@ -100,17 +100,23 @@ def judge_numbers(
     reason = IDS if pattern is Pattern.RUNS else ROW_NUMBERS
     if meaning.is_counter or meaning.is_index:
         return reason
-    may_be_sorted = pattern is Pattern.RUNS and counts[:-1].min() < counts.max()  # by a feature
-    if not (meaning.is_time or may_be_sorted) and _is_beyond_doubt(pattern, distinct, is_first):
+    is_placed = is_first and not meaning.is_time and _starts_like_a_count(pattern, distinct)
+    if is_placed and pattern is Pattern.RUNS:
+        is_placed = counts[:-1].min() == counts.max()  # or the table may be sorted by a feature
+    if is_placed and meaning.says_nothing:
         return reason
-    if tells_labels():
+    if is_placed and pattern is Pattern.RUNS:  # the rows of one id have one label anyway
+        column = np.where(np.diff(column, prepend=np.nan) == 0, np.nan, column)
+    if tells_labels(column):
         raise in_doubt(values, "number the rows")
     is_shuffled_sweep = pattern is Pattern.STEPS and len(np.unique(np.diff(values))) > 1
-    return reason if pattern in _WITHOUT_TIES and not is_shuffled_sweep else ""
+    if is_placed or (pattern in _WITHOUT_TIES and not is_shuffled_sweep):
+        return reason
+    return ""
 
 
 def in_doubt(values: ndarray, what: str) -> CellError:
-    first = ", ".join(f"{value:.0f}" for value in values[:3])
+    first = ", ".join(f"{value:.15g}" for value in values[:3])
     return CellError(
         None,
         f"({first}, ...) may {what} or be a feature, and the labels follow it. Keep it with "
@@ -150,12 +156,10 @@ def _pattern_without_ties(distinct: ndarray, n_rows: int, is_ordered: bool) -> P
     return Pattern.ASCENDING if is_ordered else None
 
 
-def _is_beyond_doubt(pattern: Pattern, distinct: ndarray, is_first: bool) -> bool:
-    """Row numbers and ids stand first, and start at 0 or 1 or far from any everyday quantity."""
+def _starts_like_a_count(pattern: Pattern, distinct: ndarray) -> bool:
+    """At 0 or 1, or far from any everyday quantity."""
     start = int(distinct[0])
-    if pattern is Pattern.CONSECUTIVE and start in (0, 1):
-        return True
-    if not is_first or start < 0:
+    if start < 0:
         return False
     if pattern is Pattern.SAMPLE:
         return True

@@ -52,7 +52,7 @@ def _against_numbers(column: ndarray, meaning: Meaning, setting: Setting) -> str
     if math.isnan(setting.low):
         return EMPTY
     may_count = ids.may_count(column, setting.high - setting.low, meaning)
-    may_be_dates = dates.may_be_numbers(setting.low, meaning)
+    may_be_dates = dates.may_be_numbers(setting.low, setting.high, meaning)
     if not may_count and not may_be_dates:
         return ""
     values = column[~np.isnan(column)].astype(np.float64)
@@ -61,7 +61,7 @@ def _against_numbers(column: ndarray, meaning: Meaning, setting: Setting) -> str
         return DATES
     if not may_count or (values != values.round()).any():
         return ""
-    return ids.judge_numbers(column, meaning, setting.is_first, tells_labels)
+    return ids.judge_numbers(column, meaning, setting.is_first, setting.tells_labels)
 
 
 def _against_categories(cells: Cells, meaning: Meaning, setting: Setting) -> str:

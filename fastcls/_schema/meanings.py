@@ -22,8 +22,8 @@ _THINGS = _words(
 )
 _NUMBERINGS = _words("# № code hash key name nbr no nr num number ref")  # as in "patient no"
 _COUNTERS = _NUMBERINGS | _words(
-    "case counter entry i idx index instance item line n obs observation order record row run "
-    "sample seq sequence serial sl sn sno sr ticket trial"
+    "case counter entry example i idx index instance item line n numero nummer obs observation "
+    "order rec record row run sample seq sequence serial sl sn sno sr ticket trial"
 )
 _NOT_IDS = ("acid", "aid", "bid", "lid", "lipid", "mid", "oid", "phid", "quid", "rid", "uid")
 _AMOUNTS = _words("avg mean n num number total")
@@ -42,12 +42,19 @@ _KINDS = _words(
 )
 _DATES = _words("date dates datetime datum fecha timestamp")
 _MOMENTS = _words("at born created dob dt on ts updated when")
+_BLANKS = _words("col column field unnamed var")
+_LONGEST_SYMBOL = 2  # characters
 _BEFORE_ID = _INDIVIDUALS | _THINGS | _KINDS | _COUNTERS - {"i", "n", "sl"}
 
 
 class Meaning:
     def __init__(self, name: str) -> None:
         self.words = [word.lower() for word in _WORD.findall(name)] or [""]
+
+    @property
+    def says_nothing(self) -> bool:
+        """a, V1, column_3."""
+        return all(len(word) <= _LONGEST_SYMBOL or word in _BLANKS for word in self.words)
 
     @property
     def is_index(self) -> bool:

@@ -65,6 +65,7 @@ KINDS = {
     "how many users": ("num_user", SHUFFLED % 30 * 37, "number"),
     "amounts paid": ("amount_paid", SHUFFLED**2, "number"),
     "prices that count up": ("c", [f"${i}" for i in ROWS], "number"),
+    "rates near a month and a year": ("c", 1.195 + ROWS / 10**5, "number"),
     "revenues": ("revenue", 10**9 + SHUFFLED**3, "number"),
     "row numbers": ("c", ROWS + 1, COUNTS),
     "row numbers from 1000, downwards": ("c", 1000 - ROWS, COUNTS),
@@ -101,7 +102,7 @@ KINDS = {
 }
 FORMS = (
     "%F|%d.%m.%Y|%m/%d/%y|%d.%m.%y|%Y/%m/%d|%d-%b-%y|%d %B %Y|%b %d, %Y|%A, %B %d, %Y|%d%b%Y|%b-%y|"
-    "%m/%y|%y-%m|"
+    "%m/%y|%y-%m|%m.%Y|"
     "%Y-%m|%B %Y|%G-W%V|%Y%m%d|%d%m%Y|%m%d%Y|%Y%m|%Y%m%d%H%M|%FT%T+01:00|%m/%d/%Y %I:%M %p|"
     "%a %b %d %T %Y|%a, %d %b %Y %T GMT|%d/%b/%Y:%T|%Y%m%dT%H%M|%Y年%m月%d日"
 )
@@ -128,6 +129,14 @@ def test_each_kind_of_column(table, tmp_path, kind):
         ("c", ROWS**2),
         ("c", ROWS - 40),
         ("time", ROWS),
+        ("Dosis", ROWS + 1),
+        ("cycle", ROWS % 150 + 1),
+        ("Stufe", ROWS // 5 + 1),
+        ("c", 2020.5 + ROWS // 4 / 8),
+        ("c", 19000 + ROWS // 4),
+        ("c", 59000.5 + ROWS // 4),
+        ("c", 45000.5 + ROWS // 9 * 9 - ROWS % 9),
+        *(("c", DAYS.strftime(form).astype(int)) for form in ("%y%m%d", "%Y%j", "%Y%U")),
         ("c", np.sort(SAMPLE) // 20),
         ("c", 45000 + ROWS // 9 * 9 + 8 - ROWS % 9 // 3),
     ],
@@ -216,3 +225,10 @@ def test_a_count_serves_if_nothing_else_does_and_its_name_allows(table):
 def test_a_spectrum_of_large_numbers_has_no_dates(rng):
     frame = pd.DataFrame(rng.integers(40_000, 50_000, (50, 30))).add_prefix("band")
     assert set(TableEncoder().fit(frame).roles_.values()) == {"number"}
+
+
+def test_a_count_that_does_not_stand_first_is_asked_about():
+    frame = pd.DataFrame({"x": ROWS % 7, "c": ROWS})
+    with pytest.raises(ValueError, match=r"'c' \(0, 1, 2.*numbers="):
+        TableEncoder().fit(frame, ROWS // 100)
+    assert TableEncoder().fit(frame, SHUFFLED % 2).roles_["c"] == "unused"
