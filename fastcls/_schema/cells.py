@@ -33,6 +33,9 @@ class Texts(NamedTuple):
         """For each row, the value of its text."""
         return np.append(np.asarray(values, dtype), otherwise)[self.codes]
 
+    def of_rows(self, rows: ndarray | slice) -> "Texts":
+        return Texts(self.codes[rows], self.distinct)
+
     def first_row(self, places: Sequence[int]) -> int:
         """That has one of these texts."""
         return int(np.isin(self.codes, places).argmax())
@@ -52,14 +55,14 @@ class Cells(NamedTuple):
     numbers: ndarray  # NaN where the cell is empty or text
     texts: Texts | None  # None if no cell is
 
-    def codes(self) -> ndarray:
-        """Equal for equal cells, and −1 for empty ones."""
+    def as_texts(self) -> Texts:
+        """With the numbers spelled."""
         is_number = ~np.isnan(self.numbers)
-        codes = np.full(len(is_number), -1) if self.texts is None else self.texts.codes.copy()
-        if is_number.any():
-            places = np.unique(self.numbers[is_number], return_inverse=True)[1]
-            codes[is_number] = codes.max() + 1 + places
-        return codes
+        texts = self.texts or Texts(np.full(len(is_number), -1), [])
+        numbers, places = np.unique(self.numbers[is_number], return_inverse=True)
+        codes = texts.codes.copy()
+        codes[is_number] = len(texts.distinct) + places
+        return Texts(codes, [*texts.distinct, *map(spell, numbers.tolist())])
 
 
 class CellError(ValueError):

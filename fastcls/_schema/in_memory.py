@@ -13,7 +13,6 @@ from fastcls._schema.cells import CellError, Texts
 from fastcls._schema.column import Column, with_vectors
 from fastcls._schema.features import Reading, Wishes
 from fastcls._schema.frames import SOURCE, Frame
-from fastcls._schema.gaps import Gaps
 from fastcls._schema.names import ColumnFinder, names_by_position
 from fastcls._schema.schema import Schema
 from fastcls._schema.table import Table
@@ -101,7 +100,7 @@ def transform(X: Any, schema: Schema, reading: Reading) -> Any:
     """The estimator's rows, from a table or from an array of its columns in order."""
     assert schema.features is not None
     is_identity = schema.encoder is None or schema.encoder.is_identity
-    has_marked_gaps = Gaps(reading.missing or schema.missing).numbers
+    has_marked_gaps = schema.gaps(reading.missing).numbers
     if is_identity and not has_marked_gaps and _is_plain(X, len(schema.features)):
         return X
     frame = Frame(X)

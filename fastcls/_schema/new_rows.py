@@ -7,7 +7,6 @@ import numpy as np
 from fastcls._schema import categories, features, notation
 from fastcls._schema.cells import CellError, Cells
 from fastcls._schema.encoder import Encoder
-from fastcls._schema.gaps import Gaps
 from fastcls._schema.schema import Schema
 from fastcls._schema.table import Table, quoted
 
@@ -19,7 +18,7 @@ _ADVICE = "Correct it, or fit the model without it: --drop (drop= in Python)"
 
 def read(table: Table, schema: Schema, reading: features.Reading) -> Any:
     """From a table of just the features: an array or, with categories or gaps, a DataFrame."""
-    gaps = Gaps(schema.missing if reading.missing is None else reading.missing)
+    gaps = schema.gaps(reading.missing)
     encoder = schema.encoder
     marks = notation.Marks(reading.decimal, table.marks, table.delimiter)
     has_gaps = np.isnan(table.numbers.min(axis=0))

@@ -7,6 +7,7 @@ from typing import Any, Self
 from fastcls import _unpickle
 from fastcls._schema.column import IDS, ROW_NUMBERS, Column, feature_names
 from fastcls._schema.encoder import ALWAYS_KEPT, Encoder
+from fastcls._schema.gaps import Gaps
 from fastcls._schema.meanings import Meaning
 from fastcls._schema.names import vector_names
 from fastcls._schema.notation import Notation
@@ -131,6 +132,10 @@ class Schema:
         columns = self.columns or []
         unlabelled = [name for name in columns if name != self.target]
         return [order for order in (columns, unlabelled, self.features) if order]
+
+    def gaps(self, missing: Sequence[str] | None) -> Gaps:
+        """By the words that the user now gives, or else by those of the training rows."""
+        return Gaps(self.missing if missing is None else missing)
 
     def encode(self, rows: Any) -> Any:
         """The estimator's rows, from features that have been read."""

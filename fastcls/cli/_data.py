@@ -1,6 +1,7 @@
 """Gets the rows that a subcommand works on."""
 
 import math
+import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from fastcls._schema.cells import spell
 from fastcls._schema.classes import spelled_like
 from fastcls._schema.features import Reading
 from fastcls._schema.schema import Schema
-from fastcls.cli import _targets
+from fastcls.cli import _groups, _targets
 from fastcls.datasets import Dataset, _images
 from fastcls.datasets._read import describe_unlabelled, is_table, is_workbook, read
 from fastcls.datasets._request import Request
@@ -105,10 +106,11 @@ def with_test_file(data: Dataset, schema: Schema, args: Namespace) -> Dataset:
         target = data.target
     elif path.suffix.lower() == Path(args.data).suffix.lower():
         target = args.target
+    whose = next(iter(_groups.id_columns(data, args)), None)
     request = replace(
         request_like(schema, data.X_train.shape[1:], args),
         target=target,
-        id=(args.id or schema.id or schema.carried) if is_table(path) else None,
+        id=(whose or args.id or schema.id or schema.carried) if is_table(path) else None,
         sheet=args.sheet if is_workbook(path) else None,
         needs_labels=True,
     )
@@ -119,6 +121,8 @@ def with_test_file(data: Dataset, schema: Schema, args: Namespace) -> Dataset:
         )
     if test.y_test is None:
         raise ValueError(f"{args.test}: the test rows have no labels.")
+    if whose and (whose, "id") in [(column.name, column.role) for column in test.columns]:
+        _warn_of_known_ids(whose, data, test)
     notes = [f"Test rows: from {args.test}.", *test.notes]
     if data.X_test is not None:
         notes.append(f"The test part of {args.data} is unused.")
@@ -133,6 +137,19 @@ def with_test_file(data: Dataset, schema: Schema, args: Namespace) -> Dataset:
         rows_test=test.rows_test,
         notes=(*notes, *data.notes),
     )
+
+
+def _warn_of_known_ids(name: str, data: Dataset, test: Dataset) -> None:
+    """The user chose this split, and may well mean to predict for the same people."""
+    assert test.ids_test is not None
+    known = {text.lstrip("0") for text in data.groups[name].distinct}  # since 007 was read as 7
+    count = sum(text.lstrip("0") in known for text in test.ids_test.tolist() if text)
+    if count:
+        warnings.warn(
+            f"Test rows whose {name} is among the training rows: {count:,} of "
+            f"{len(test.ids_test):,}. The scores may be too high for a new one.",
+            stacklevel=1,
+        )
 
 
 def names(labels: ndarray, class_names: Sequence[str] | None) -> ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from fastcls._schema.association import Association
 from fastcls._schema.cells import folded
 from fastcls._schema.column import DROPPED
 from fastcls._schema.meanings import Meaning
@@ -44,31 +45,68 @@ def find(data: Dataset, args: Namespace) -> Groups:
     return Groups(codes, notes)
 
 
+def id_columns(data: Dataset, args: Namespace) -> list[str]:
+    """Those whose rows belong together, the weightiest first."""
+    given = _given_id(data, args)
+    names = [name for name in data.groups if name == given or not _is_the_class(name, data)]
+    return sorted(
+        names,
+        key=lambda name: (
+            name != given,
+            not _bears_on_labels(name, data),
+            not Meaning(name).is_individual,
+            _is_dropped(name, data),
+        ),
+    )
+
+
 def _by_ids(data: Dataset, args: Namespace) -> tuple[ndarray | None, list[str], list[str]]:
     """The groups, the columns that made them, and notes on those that could not."""
-    columns = {column.name: column for column in data.columns}
-    given = next((name for name in data.groups if args.id and columns[name].role == "id"), None)
-    names = [name for name in data.groups if name == given or not _is_the_class(name, data)]
-    dropped = {name for name in names if columns[name].remark == DROPPED}
-    names.sort(key=lambda name: (name != given, not Meaning(name).is_individual, name in dropped))
+    given = _given_id(data, args)
     codes = None
     kept: list[str] = []
     notes = []
-    for name in names:
-        joined = _joined(codes, data.groups[name])
-        if name == given or _largest_share(joined) <= _LARGEST_SHARE:
+    for name in id_columns(data, args):
+        ids = data.groups[name].codes
+        if name != given:
+            ids = _without_a_placeholder(ids)
+        joined = _joined(codes, ids)
+        if not kept or _largest_share(joined) <= _LARGEST_SHARE:
             codes = joined
             kept.append(name)
             continue
-        is_settled = not kept or kept[0] == given or Meaning(kept[0]).is_individual
-        if not is_settled and name not in dropped:
+        is_settled = kept[0] == given or _is_dropped(name, data)
+        if not is_settled and _bears_on_labels(name, data):
             raise ValueError(
-                f"{args.data}: no split can keep together both the rows of one {kept[0]!r} and "
-                f"those of one {name!r}, since that joins most of the table. Name the column that "
-                "says whose row it is with --id."
+                f"{args.data}: the labels depend on both {kept[0]!r} and {name!r}, but no split "
+                "can keep together the rows of each, since that joins most of the table. Name the "
+                "one that will be new in the rows to predict with --id."
             )
         notes.append(f"Splits may part {_rows_of(name)}, which would join most of the table.")
     return codes, kept, notes
+
+
+def _given_id(data: Dataset, args: Namespace) -> str | None:
+    return next((each.name for each in data.columns if args.id and each.role == "id"), None)
+
+
+def _is_dropped(name: str, data: Dataset) -> bool:
+    return any(each.name == name and each.remark == DROPPED for each in data.columns)
+
+
+def _bears_on_labels(name: str, data: Dataset) -> bool:
+    """If it does not, a model gains nothing by knowing whose row it is."""
+    ids = data.groups[name].codes
+    labels = np.where(ids < 0, -1, np.unique(data.y_train, return_inverse=True)[1])
+    return Association(labels).of_categories(ids).is_significant
+
+
+def _without_a_placeholder(ids: ndarray) -> ndarray:
+    """An id that most rows have, such as 0 or "guest", is nobody's."""
+    counts = np.bincount(ids + 1)
+    if counts.max() <= _LARGEST_SHARE * len(ids):
+        return ids
+    return np.where(ids + 1 == counts.argmax(), -1, ids)
 
 
 def _rows_of(name: str) -> str:
@@ -78,7 +116,9 @@ def _rows_of(name: str) -> str:
 def _is_the_class(name: str, data: Dataset) -> bool:
     """As species_id is beside species. To keep its rows together would hold out whole classes."""
     classes, codes = np.unique(data.y_train, return_inverse=True)
-    return len(np.unique(data.groups[name].astype(np.int64) * len(classes) + codes)) == len(classes)
+    return len(np.unique(data.groups[name].codes.astype(np.int64) * len(classes) + codes)) == len(
+        classes
+    )
 
 
 def _largest_share(codes: ndarray) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 from numpy import ndarray
 
 from fastcls._ops.maps import take
+from fastcls._schema.cells import Texts
 from fastcls._schema.column import Column
 
 NO_LABELS: Any = None  # of rows that the command reads to predict; `load` never gives it
@@ -60,7 +61,7 @@ class Dataset:
     first_index: int | None = None  # of a LIBSVM file's features
     rows_train: ndarray | None = None  # each row's number in its file
     rows_test: ndarray | None = None
-    groups: dict[str, ndarray] = field(default_factory=dict)  # codes of training rows, by id column
+    groups: dict[str, Texts] = field(default_factory=dict)  # ids that training rows share
 
 
 def parted(data: Dataset, train: ndarray, test: ndarray) -> Dataset:
@@ -75,7 +76,7 @@ def parted(data: Dataset, train: ndarray, test: ndarray) -> Dataset:
         ids_test=_some(data.ids_train, test),
         rows_train=train if data.rows_train is None else data.rows_train[train],
         rows_test=test if data.rows_train is None else data.rows_train[test],
-        groups={name: codes[train] for name, codes in data.groups.items()},
+        groups={name: ids.of_rows(train) for name, ids in data.groups.items()},
     )
 
 

@@ -1,10 +1,10 @@
 """What a caller asks of a reader."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fastcls._schema.features import Reading
+from fastcls._schema.gaps import Gaps
 from fastcls._schema.schema import Schema
 
 
@@ -31,11 +31,8 @@ class Request:
         return self.schema.features if self.schema else None
 
     @property
-    def missing(self) -> Sequence[str] | None:
-        """The words for a gap, if they are not the usual ones."""
-        if self.reading.missing is None and self.schema:
-            return self.schema.missing
-        return self.reading.missing
+    def gaps(self) -> Gaps:
+        return (self.schema or Schema()).gaps(self.reading.missing)
 
     @property
     def first_index(self) -> int | None:

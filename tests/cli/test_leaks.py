@@ -85,15 +85,41 @@ def test_one_validation_split_and_arrays(cli, noise, monkeypatch):
     assert "its own copy" in cli("fit d.npz --model knn --set cv=leave-one-out -o m")[2]
 
 
-def test_ids_that_join_all_rows_are_asked_about(cli, visits, rng):
-    table = visits.assign(order_id=ROWS // 5, film_id=rng.integers(0, 30, N))
+def test_of_two_crossing_ids_the_one_that_bears_on_the_labels_counts(cli, visits, rng):
+    report = report_on(cli, visits.assign(order_id=ROWS // 5, user_id=rng.integers(0, 30, N)))
+    assert_no_leak(report)
+    assert "Every split keeps together the rows of one order_id." in report["notes"]
+
+
+def test_two_crossing_ids_that_both_bear_on_the_labels_are_asked_about(cli, visits, rng):
+    is_fond = rng.random(N) < np.where(visits.label, 0.9, 0.1)
+    table = visits.assign(user_id=ROWS // 5, film_id=rng.integers(0, 15, N) + 15 * is_fond)
     table.to_csv("t.csv", index=False)
     status, _, err = cli("evaluate t.csv --model knn")
     assert status == 2
-    assert "'film_id'" in err
-    for flags in "--id order_id", "--drop film_id":
+    assert "both 'user_id' and 'film_id'" in err
+    for flags in "--id user_id", "--drop film_id":
         assert_no_leak(report_on(cli, table, flags))
-    assert_no_leak(report_on(cli, table.rename(columns={"order_id": "user_id"})))
+
+
+def test_an_id_that_most_rows_have_does_not_part_the_others(cli, visits, rng):
+    guests = pd.DataFrame(rng.normal(9, 1, (4 * N, 3))).add_prefix("f")
+    guests = guests.assign(label=np.arange(4 * N) % 2, user_id=0)
+    report = report_on(cli, pd.concat([visits.assign(user_id=1 + ROWS // 5), guests]))
+    assert_no_leak(report)
+    assert "Every split keeps together the rows of one user_id." in report["notes"]
+
+
+@pytest.mark.parametrize("form", ["{:03}", "P{}"])
+def test_ids_that_a_test_file_shares_are_counted(cli, visits, form):
+    table = visits.assign(id=ROWS, patient=[form.format(i // 5) for i in ROWS])
+    table[:402].to_csv("t.csv", index=False)
+    for start, is_warned in (402, True), (405, False):
+        table[start:].to_csv("new.csv", index=False)
+        status, _, err = cli("evaluate t.csv --test new.csv --model knn")
+        assert status == 0
+        assert ("among the training rows" in err) == is_warned
+        assert ("whose patient is among the training rows: 3 of 198" in err) == is_warned
 
 
 @pytest.mark.parametrize("form", ["{}", "P{}"])

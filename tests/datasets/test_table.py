@@ -330,13 +330,39 @@ def test_a_wide_table_is_read_as_a_narrow_one_is(table, monkeypatch, rng, delimi
     "text",
     [
         "length,spam\n1,spam\n2,ham\n",
-        "0,1,2,3\n0,1,0,3\n1,1,2,0\n",
+        "0,1,2,3\n0,1,0,1\n1,1,2,0\n",
+        "0,1,2,3\n0.5,1,0,3\n1.5,1,2,0\n",
         "Na,K,kind\n1.5,2,a\n2.5,3,b\n",
-        "colour,edible\nred,yes\nblue,no\n",
+        "colour,label\nred,yes\nblue,no\n",
     ],
 )
 def test_a_header_is_not_taken_for_data(table, text):
     assert len(table(text).y_train) == 2
+
+
+@pytest.mark.parametrize("text", ["0,1,2,3\n0,1,1,3\n1,1,2,0\n", "green,maybe\nred,yes\nblue,no\n"])
+def test_a_first_row_that_may_be_either_is_asked_about(table, text):
+    with pytest.raises(ValueError, match=r"row 1 looks like data.*--no-header"):
+        table(text)
+    assert len(table(text, header=False).y_train) == 3
+
+
+def test_new_words_above_recurring_ones_are_a_header(table):
+    assert table("colour,edible\n" + "red,yes\nblue,no\n" * 2).target == "edible"
+
+
+@pytest.mark.parametrize("n_rows", [2, 6])
+def test_a_summary_beside_the_table_is_refused(table, n_rows):
+    rows = [f"{i / 3:.2f},{'pq'[i % 2]}" for i in range(4)] + [","] * 2
+    beside = [f"s{i},{i / 7:.2f}" for i in range(n_rows)] + [","] * (6 - n_rows)
+    text = "\n".join(["a,label,,statistic,value", *map(",,".join, zip(rows, beside))])
+    with pytest.raises(ValueError, match=f"'statistic', 'value'.*row {n_rows + 1}, not 5.*--drop"):
+        table(text)
+    assert table(text, drop=("statistic", "value")).feature_names == ["a"]
+
+
+def test_an_empty_column_within_a_table_parts_nothing(table):
+    assert table("a,b,,label\n1,2,,p\n3,,,q\n").feature_names == ["a", "b"]
 
 
 def test_a_first_row_of_gaps_is_no_title(table):

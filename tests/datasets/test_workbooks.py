@@ -127,3 +127,10 @@ def test_limits(monkeypatch):
     monkeypatch.setattr("fastcls.datasets._tables.sheets.MOST_XML_BYTES", 1000)
     with pytest.raises(ValueError, match="would decode to"):
         load("t.xlsx")
+
+
+def test_a_summary_beside_the_table_is_refused():
+    rows = [[*TABLE[0], None, "mean"], [*TABLE[1], None, 2.5], *TABLE[2:]]
+    with pytest.raises(ValueError, match=r"parts 'mean' from the labels.*--drop"):
+        load(save(rows))
+    assert load("t.xlsx", drop="mean").feature_names == ["a", "b"]

@@ -27,6 +27,7 @@ _ANY_QUOTED = re.compile(r'"[^"]*"')
 _SPACED = re.compile(r'(?:"[^"]*")+|\S+')  # the cells of a row that has no commas
 _ESCAPE = re.compile(r"\\(.)")
 _TYPES = "numeric", "real", "integer", "string", "date", "{"
+_LIKE_GAPS = {"null", "n/a", "nan", "na"}  # which are none if a column declares them
 
 
 def read(path: Path, request: Request) -> Dataset:
@@ -51,12 +52,7 @@ def read(path: Path, request: Request) -> Dataset:
         unreadable={place: DATES for place, kind in enumerate(types) if kind.startswith("date")},
     )
     declared = {word.strip(" '\"") for kind in types for word in kind.strip("{}").split(",")}
-    if request.missing is None and declared & {
-        "null",
-        "n/a",
-        "nan",
-        "na",
-    }:  # which are then no gaps
+    if request.gaps.given is None and declared & _LIKE_GAPS:
         request = replace(request, reading=replace(request.reading, missing=("?",)))
     return read_body(Layout(header, rows, ","), request)
 

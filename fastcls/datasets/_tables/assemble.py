@@ -2,19 +2,18 @@
 
 from typing import Any
 
-import numpy as np
 from numpy import ndarray
 
 from fastcls._schema import features, ids, new_rows
 from fastcls._schema.cells import CellError, Texts, folded
 from fastcls._schema.column import DROPPED, IDS, Column, feature_names, with_vectors
-from fastcls._schema.gaps import Gaps
 from fastcls._schema.meanings import Meaning
 from fastcls._schema.schema import Schema
 from fastcls._schema.table import Table
 from fastcls.datasets._checks import as_strings
 from fastcls.datasets._dataset import NO_LABELS, Dataset
 from fastcls.datasets._request import Request
+from fastcls.datasets._tables import beside
 from fastcls.datasets._tables.first_row import NO_HEADER
 from fastcls.datasets._tables.gather import Block, narrowed
 from fastcls.datasets._tables.header import Header
@@ -37,7 +36,8 @@ def assemble(
     table = Table(header.path, names, whole.rows, whole.numbers, whole.words, delimiter, mark)
     labels = None
     if request.needs_labels and roles.target is not None:
-        labels = _labels(header, roles, whole, request, Gaps(request.missing))
+        labels = _labels(header, roles, whole, request)
+        beside.check(header, roles, table, labels.codes)
     judged, X = _features(header, roles, table, request, labels)
     if isinstance(X, ndarray) and X is not whole.numbers:
         X = narrowed(X)
@@ -63,11 +63,11 @@ def assemble(
         notes=tuple(notes),
         n_unlabelled=len(whole.rows) - len(X),
         rows_train=whole.rows[kept],
-        groups={name: codes[kept] for name, codes in groups.items()},
+        groups={name: texts.of_rows(kept) for name, texts in groups.items()},
     )
 
 
-def _labels(header: Header, roles: Roles, whole: Block, request: Request, gaps: Gaps) -> Labels:
+def _labels(header: Header, roles: Roles, whole: Block, request: Request) -> Labels:
     assert roles.target is not None
     name = header.names[roles.target]
     texts = whole.texts[roles.target]
@@ -82,7 +82,7 @@ def _labels(header: Header, roles: Roles, whole: Block, request: Request, gaps: 
     # New rows' labels are matched with the model's classes, however they are spelled.
     merges = request.features is None and roles.target not in roles.categorical
     with Table(header.path, [name], whole.rows, whole.numbers, {}).naming(0):
-        labels = read_labels(texts, gaps, roles.target in header.strings, merges)
+        labels = read_labels(texts, request.gaps, roles.target in header.strings, merges)
         if is_guessed and not class_names and 2 * len(labels.values) < len(whole.rows):
             what = "is the last, but most of it is empty. Name the labels with --target"
             raise CellError(None, f"{what} (target= in Python)")
@@ -114,9 +114,9 @@ def _features(
 
 def _groups(
     header: Header, roles: Roles, whole: Block, table: Table, judged: list[Column], request: Request
-) -> dict[str, ndarray]:
-    """For each column of ids that several rows share: a code for each row, −1 for none."""
-    gaps = Gaps(request.missing)
+) -> dict[str, Texts]:
+    """Each column of ids that several rows share."""
+    gaps = request.gaps
     found = {}
     for place in roles.texts[1:]:
         name = header.names[place]
@@ -124,15 +124,11 @@ def _groups(
         texts = texts.without(gaps.among_words(texts.distinct))
         is_the_id = place == roles.id and (request.id or len(texts.distinct) >= ids.FEWEST_IDS)
         if is_the_id or ids.are_named_ids(Meaning(name), len(texts.distinct), len(table.rows)):
-            found[name] = texts.codes
+            found[name] = texts
     for feature, column in enumerate(judged):
         if column.remark == IDS:
-            found[column.name] = gaps.emptied(table.column(feature)).codes()
-    return {
-        name: codes
-        for name, codes in found.items()
-        if np.bincount(codes + 1)[1:].max(initial=0) > 1
-    }
+            found[column.name] = gaps.emptied(table.column(feature)).as_texts()
+    return {name: texts for name, texts in found.items() if texts.counts.max(initial=0) > 1}
 
 
 def _as_array(texts: Texts) -> ndarray:

@@ -37,7 +37,7 @@ class Parsing:
 
     @classmethod
     def from_sample(cls, layout: Layout, roles: Roles, request: Request) -> Self:
-        gaps = Gaps(request.missing)
+        gaps = request.gaps
         n_rows = max(_FEWEST_ROWS, _MOST_CELLS // len(layout.header.names))
         columns = list(map(set, zip(*layout.header.sample[:n_rows])))
         filled = {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from fastcls._schema.meanings import Meaning
 from fastcls._schema.names import ColumnFinder
 from fastcls.datasets._request import Request
-from fastcls.datasets._tables.first_row import NO_HEADER, looks_like_data
+from fastcls.datasets._tables.first_row import NO_HEADER, looks_like_data, may_be_words_of_data
 from fastcls.datasets._tables.header import Header
 
 USUAL_TARGETS = ("label", "class", "target")
@@ -120,7 +120,10 @@ def _last_column(header: Header, free: set[int]) -> int | None:
 
 
 def _may_be_data(header: Header) -> bool:
-    return header.row is not None and looks_like_data(header.names, header.sample)
+    if header.row is None:
+        return False
+    rows = header.names, header.sample
+    return looks_like_data(*rows) or may_be_words_of_data(*rows)
 
 
 def _check_header(header: Header, named: list[int], target: str | None) -> None:
