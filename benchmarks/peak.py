@@ -11,7 +11,7 @@ import numpy as np
 
 import fastcls
 from benchmarks.suite.common import clusters
-from fastcls._ops.arrays import aligned_zeros, ceil_div
+from fastcls._input.arrays import aligned_zeros, ceil_div
 from fastcls._runtime.jit import jit
 from fastcls._runtime.pool import parallel_map, thread_count
 from fastcls._simd.codes import SUMS_PER_COLUMN, code_tile

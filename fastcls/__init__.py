@@ -3,6 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING, Any
 
+from fastcls import _unpickle
 from fastcls._about import __version__, show_config
 from fastcls._runtime import forks as _forks
 
@@ -12,8 +13,8 @@ if TYPE_CHECKING:
     from fastcls._search.pairwise import pairwise_distances
     from fastcls._search.vote import knn_vote
     from fastcls._store.files import load, save
+    from fastcls._training.functions import hinge_loss, softmax_loss, two_layer_loss
     from fastcls._training.gradient_check import gradient_check
-    from fastcls._training.losses import hinge_loss, softmax_loss, two_layer_loss
     from fastcls.estimators._linear import LinearSVMClassifier, SoftmaxClassifier
     from fastcls.estimators._linear_cv import LinearSVMClassifierCV, SoftmaxClassifierCV
     from fastcls.estimators._nearest import KNeighborsTransformer, NearestNeighbors
@@ -29,9 +30,9 @@ _LAZY_NAMES = {
     "pairwise_distances": "_search.pairwise",
     "knn_vote": "_search.vote",
     "gradient_check": "_training.gradient_check",
-    "hinge_loss": "_training.losses",
-    "softmax_loss": "_training.losses",
-    "two_layer_loss": "_training.losses",
+    "hinge_loss": "_training.functions",
+    "softmax_loss": "_training.functions",
+    "two_layer_loss": "_training.functions",
     "load": "_store.files",
     "save": "_store.files",
     "TwoLayerNetClassifier": "estimators._net",
@@ -71,6 +72,8 @@ __all__ = [
     "softmax_loss",
     "two_layer_loss",
 ]
+
+_unpickle.forward_moved_classes()
 
 
 def __getattr__(name: str) -> Any:

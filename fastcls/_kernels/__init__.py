@@ -1,1 +1,1 @@
-"""Serial loops over one block. They allocate nothing and check no bounds."""
+"""The parts of kernels that the search and the training share."""

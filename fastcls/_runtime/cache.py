@@ -28,10 +28,12 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
+_PACKAGE = Path(__file__).parents[1]
+_COMPILED = "*/kernels", "_kernels", "_simd", "_runtime"  # a kernel imports nothing else of ours
 _SOURCES = [
     _digest(path.read_bytes())
-    for layer in ("_kernels", "_simd", "_runtime")
-    for path in sorted((Path(__file__).parents[1] / layer).glob("*.py"))
+    for folder in _COMPILED
+    for path in sorted(_PACKAGE.glob(f"{folder}/**/*.py"))
 ]
 _SETTINGS = [getattr(numba.config, name, None) for name in ("OPT", "BOUNDSCHECK")]
 _BUILD = _digest(

@@ -23,7 +23,7 @@ def jit(function: F) -> F:
     if numba.config.DISABLE_JIT:
         return cast(F, _refuse)
     kernel = numba.njit(**_OPTIONS)(_name_variant(function))
-    cache.attach(kernel, f"{function.__module__.rpartition('.')[2]}.{function.__qualname__}")
+    cache.attach(kernel, f"{function.__module__}.{function.__qualname__}")
     return kernel
 
 

@@ -6,7 +6,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.labels import as_number
+from fastcls._input.labels import as_number
 from fastcls._schema.cells import folded, spell
 from fastcls._schema.spelling import plain_number
 

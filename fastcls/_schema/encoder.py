@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.checks import check_finite, check_memory
+from fastcls._input.checks import check_finite, check_memory
 from fastcls._runtime import forks
 from fastcls._schema.categories import GAP, keys_of
 

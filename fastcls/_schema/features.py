@@ -9,13 +9,14 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._runtime import forks
-from fastcls._schema import categories, dates, notation
-from fastcls._schema.association import Association
+from fastcls._schema import categories, notation
 from fastcls._schema.cells import CellError, Cells
 from fastcls._schema.column import ROW_NUMBERS, Column
 from fastcls._schema.gaps import Gaps
-from fastcls._schema.kinds import Setting, judge
-from fastcls._schema.meanings import Meaning
+from fastcls._schema.roles import dates
+from fastcls._schema.roles.association import Association
+from fastcls._schema.roles.kinds import Setting, judge
+from fastcls._schema.roles.meanings import Meaning
 from fastcls._schema.spelling import OTHER_MARK, read_number
 from fastcls._schema.table import Table, extremes
 

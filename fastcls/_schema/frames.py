@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.checks import check_shape
+from fastcls._input.checks import check_shape
 from fastcls._runtime import forks
 from fastcls._schema.column import UNREADABLE
 from fastcls._schema.names import vector_names

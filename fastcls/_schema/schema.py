@@ -8,9 +8,9 @@ from fastcls import _unpickle
 from fastcls._schema.column import IDS, ROW_NUMBERS, Column, feature_names
 from fastcls._schema.encoder import ALWAYS_KEPT, Encoder
 from fastcls._schema.gaps import Gaps
-from fastcls._schema.meanings import Meaning
 from fastcls._schema.names import vector_names
 from fastcls._schema.notation import Notation
+from fastcls._schema.roles.meanings import Meaning
 from fastcls._schema.scaling import share_one_scale
 
 _EARLIER_GAPS = ["NA", "NaN", "n/a", "?"]  # in numbers and categories alike, up to version 3

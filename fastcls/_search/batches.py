@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.heap import sort_heaps
-from fastcls._kernels.sinks import Heaps, Pairs
 from fastcls._search.collectors import Collector, KNearest, WithinRadius
+from fastcls._search.kernels.heap import sort_heaps
+from fastcls._search.kernels.sinks import Heaps, Pairs
 
 _FIRST_CAPACITY = 4  # times the expected number of pairs
 

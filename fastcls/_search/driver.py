@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from numpy import ndarray
 
-from fastcls._ops.arrays import ceil_div, round_up
+from fastcls._input.arrays import ceil_div, round_up
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
 from fastcls._runtime.progress import QUIET, Progress
 from fastcls._search import sizes

@@ -5,23 +5,23 @@ from typing import Any
 
 from numpy import ndarray
 
-from fastcls._kernels.metric import Metric
-from fastcls._ops.arrays import frozen
+from fastcls._input.arrays import frozen
 from fastcls._runtime.once import lazy, once
 from fastcls._search import planner, sizes
-from fastcls._search.bytes import ByteScanner
-from fastcls._search.copies import Copies, CopiesScanner, repeats_often
-from fastcls._search.direct import DirectScanner
 from fastcls._search.driver import Scanner
-from fastcls._search.filters import Filter, FilterChain
-from fastcls._search.float_filter import FloatFilter
-from fastcls._search.int8_filter import Int8Filter
-from fastcls._search.manhattan_filter import ManhattanFilter
+from fastcls._search.filters.chain import Filter, FilterChain
+from fastcls._search.filters.floats import FloatFilter
+from fastcls._search.filters.int8 import Int8Filter
+from fastcls._search.filters.manhattan import ManhattanFilter
+from fastcls._search.filters.projection import Projection
+from fastcls._search.filters.spectrum import Spectrum
+from fastcls._search.kernels.metric import Metric
 from fastcls._search.planner import Facts, History, Plan, Trial
-from fastcls._search.projection import Projection
 from fastcls._search.rows import Rows, byte_type
-from fastcls._search.spectrum import Spectrum
-from fastcls._search.tree import TreeScanner
+from fastcls._search.scanners.bytes import ByteScanner
+from fastcls._search.scanners.copies import Copies, CopiesScanner, repeats_often
+from fastcls._search.scanners.direct import DirectScanner
+from fastcls._search.scanners.tree import TreeScanner
 
 
 class Engine:

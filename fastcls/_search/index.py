@@ -10,16 +10,17 @@ from numpy.typing import ArrayLike
 
 from fastcls import _unpickle
 from fastcls._docs import documented
-from fastcls._ops import maps
-from fastcls._ops.arrays import frozen
-from fastcls._ops.checks import as_count, as_metric, as_rows, check_finite, check_widths
-from fastcls._ops.sparse import Matrix, SparseRows, dense
+from fastcls._input import maps
+from fastcls._input.arrays import frozen
+from fastcls._input.checks import as_count, as_rows, check_finite, check_widths
+from fastcls._input.sparse import Matrix, SparseRows, dense
 from fastcls._runtime import forks
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import QUIET, Progress
 from fastcls._search import sizes, uncompiled
 from fastcls._search.collectors import Collector, KNearest, Neighbors
+from fastcls._search.kernels.metric import as_metric
 
 _GROWTH = 4  # of k, each time that a search is repeated to find enough marked points
 

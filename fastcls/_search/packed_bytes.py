@@ -3,9 +3,9 @@
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.bytes import byte_step, encode
-from fastcls._kernels.metric import Metric
-from fastcls._ops.arrays import frozen, round_up
+from fastcls._input.arrays import frozen, round_up
+from fastcls._search.kernels.bytes import byte_step, encode
+from fastcls._search.kernels.metric import Metric
 from fastcls._search.packing import pack
 from fastcls._simd.cpu import STEPS
 

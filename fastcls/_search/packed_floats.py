@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.arrays import round_up
+from fastcls._input.arrays import round_up
 from fastcls._search.packing import pack
 from fastcls._search.rows import Rows
 from fastcls._simd.cpu import STEPS

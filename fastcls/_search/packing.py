@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.arrays import aligned_zeros, ceil_div, round_up
+from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
 from fastcls._runtime.pool import blocks, parallel_map
 from fastcls._search import sizes
 from fastcls._simd.steps import Step

@@ -8,13 +8,14 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from fastcls._docs import documented
-from fastcls._kernels.exact import repair_kernel
-from fastcls._kernels.matrix import Formula, matrix_kernel
-from fastcls._ops.arrays import aligned_zeros, ceil_div, round_up
-from fastcls._ops.checks import as_metric, as_rows, check_finite, check_widths
+from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
+from fastcls._input.checks import as_rows, check_finite, check_widths
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, thread_count, threads_for
 from fastcls._search import sizes
+from fastcls._search.kernels.exact import repair_kernel
+from fastcls._search.kernels.matrix import Formula, matrix_kernel
+from fastcls._search.kernels.metric import as_metric
 from fastcls._search.packed_bytes import PackedBytes
 from fastcls._search.packed_floats import PackedFloats
 from fastcls._search.planner import LEAST_WIDTH

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.metric import Metric
+from fastcls._search.kernels.metric import Metric
 from fastcls._simd.cpu import STEPS
 
 FEWEST_QUERIES = 8  # in fewer, a tile is nearly all padding, and packing costs more than it saves

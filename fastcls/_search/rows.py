@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels import exact, matrix
-from fastcls._kernels.metric import Metric
-from fastcls._ops.arrays import frozen, readable, round_up
-from fastcls._ops.checks import check_finite
+from fastcls._input.arrays import frozen, readable, round_up
+from fastcls._input.checks import check_finite
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, parallel_map
 from fastcls._search import sizes
+from fastcls._search.kernels import exact, matrix
+from fastcls._search.kernels.metric import Metric
 from fastcls._search.sample import Sample, draw, sample_size
 
 EXACT_COST = 12  # of one exact distance, in distances on a float tile

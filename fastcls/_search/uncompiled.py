@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from fastcls import reference
-from fastcls._kernels.metric import Metric
 from fastcls._runtime.pool import blocks
 from fastcls._runtime.progress import Progress
 from fastcls._search import sizes
 from fastcls._search.collectors import Collector
+from fastcls._search.kernels.metric import Metric
 
 _START_TIME = 7e8  # to import Numba and load kernels from the cache. Compiling takes longer still
 _DIFFERENCE_TIME = 2  # for each feature of a pair

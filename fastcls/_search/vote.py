@@ -10,7 +10,7 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from fastcls._docs import documented
-from fastcls._ops.checks import as_codes, as_count, as_weights
+from fastcls._input.checks import as_codes, as_count, as_weights
 from fastcls._runtime.pool import blocks
 from fastcls._search import sizes
 

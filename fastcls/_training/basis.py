@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.compensated import centred_product
-from fastcls._ops.arrays import frozen
-from fastcls._ops.checks import check_memory
-from fastcls._ops.maps import derive, is_large_map
-from fastcls._ops.sparse import Matrix, SparseRows, as_sparse_rows, dense_columns
+from fastcls._input.arrays import frozen
+from fastcls._input.checks import check_memory
+from fastcls._input.maps import derive, is_large_map
+from fastcls._input.sparse import Matrix, SparseRows, as_sparse_rows, dense_columns
 from fastcls._runtime.pool import blocks, checkpoint
 from fastcls._training import sizes
+from fastcls._training.kernels.compensated import centred_product
 
 TERM_COST = 40  # of one term of an accurate product, in a tile's multiply-adds
 _SPARSE_CELL_BYTES = 48  # a value and an index, in the few copies that SciPy makes on the way

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels import moments
-from fastcls._ops.arrays import aligned_zeros, round_up
-from fastcls._ops.sparse import Matrix, SparseRows
+from fastcls._input.arrays import aligned_zeros, round_up
+from fastcls._input.sparse import Matrix, SparseRows
 from fastcls._simd.cpu import LANES
+from fastcls._training.kernels import moments
 from fastcls._training.shard import Shard, Shards
 from fastcls._training.sparse import CELL_COST
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.checks import as_count, as_numbers, check_finite
+from fastcls._input.checks import as_count, as_numbers, check_finite
 
 _STEPS = 4.0 ** -np.arange(6, 17)  # for weights up to 1. The smallest fit between two kinks
 _LOSS_ROUNDING = 1e-15  # relative

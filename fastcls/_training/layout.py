@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.optimizer import Layer
-from fastcls._ops.arrays import aligned_zeros, round_up
+from fastcls._input.arrays import aligned_zeros, round_up
 from fastcls._simd.cpu import LANES, PANEL
+from fastcls._training.kernels.optimizer import Layer
 
 ROW_GROUP = 4  # a product reads up to so many rows at once, also past the last
 

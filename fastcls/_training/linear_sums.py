@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.duals import Duals, review_kernel, review_scores
-from fastcls._kernels.examples import Standardizer
-from fastcls._kernels.gradient import ONE_ROW, PACKED, TILED, Scratch, gradient_kernel
-from fastcls._kernels.losses import Loss, differentiate_block
+from fastcls._input.arrays import aligned_zeros, round_up
 from fastcls._kernels.products import CACHED_BYTES
-from fastcls._ops.arrays import aligned_zeros, round_up
 from fastcls._simd.cpu import LANES, STEPS
 from fastcls._training import sizes, sparse
+from fastcls._training.kernels.duals import Duals, review_kernel, review_scores
+from fastcls._training.kernels.examples import Standardizer
+from fastcls._training.kernels.gradient import ONE_ROW, PACKED, TILED, Scratch, gradient_kernel
+from fastcls._training.kernels.losses import Loss, differentiate_block
 from fastcls._training.layout import padded, staging_area
 from fastcls._training.shard import Shard
 

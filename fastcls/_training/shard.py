@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.examples import Examples, Standardizer, stage
-from fastcls._ops.arrays import ceil_div, frozen, readable, round_up
-from fastcls._ops.sparse import Matrix, SparseRows, dense, row_cells
+from fastcls._input.arrays import ceil_div, frozen, readable, round_up
+from fastcls._input.sparse import Matrix, SparseRows, dense, row_cells
 from fastcls._runtime.pool import blocks, parallel_sum, threads_for
 from fastcls._simd.cpu import PANEL
 from fastcls._training import sizes
 from fastcls._training.basis import Basis
+from fastcls._training.kernels.examples import Examples, Standardizer, stage
 
 
 class Summary(NamedTuple):

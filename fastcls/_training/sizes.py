@@ -1,7 +1,7 @@
 """How much of a pass over the rows is done at once. Work is counted in multiply-adds.
 
 These set the order of the float sums, so a change here may change a fit's last bits. No order
-depends on the number of threads. What chooses a solver's steps is in `_solvers/costs.py`.
+depends on the number of threads. What chooses a solver's steps is in `full_batch/costs.py`.
 """
 
 # A block is the rows that stay in the second-level cache between a forward and a backward product.

@@ -7,14 +7,14 @@ from typing import Any, cast
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels import sparse_products
-from fastcls._kernels.examples import Standardizer
-from fastcls._kernels.tables import TABLE_LANES
-from fastcls._ops.arrays import aligned_zeros, ceil_div, frozen, round_up
-from fastcls._ops.sparse import SparseRows
+from fastcls._input.arrays import aligned_zeros, ceil_div, frozen, round_up
+from fastcls._input.sparse import SparseRows
 from fastcls._runtime.pool import blocks, checkpoint
 from fastcls._simd.cpu import LANES
 from fastcls._training import sizes
+from fastcls._training.kernels import sparse_products
+from fastcls._training.kernels.examples import Standardizer
+from fastcls._training.kernels.tables import TABLE_LANES
 from fastcls._training.shard import Shard
 
 # Turns the scores of the given rows into slopes, in place, and returns any sums of its own.

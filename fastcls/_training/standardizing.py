@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._kernels.examples import Standardizer
-from fastcls._ops.arrays import round_up
+from fastcls._input.arrays import round_up
 from fastcls._simd.cpu import LANES
+from fastcls._training.kernels.examples import Standardizer
 from fastcls._training.shard import Summary
 
 _LEAST_VARIANCE = 1e-24  # well within float32's range, even in long sums

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from fastcls._schema.association import Association
 from fastcls._schema.cells import folded
 from fastcls._schema.column import DROPPED
-from fastcls._schema.meanings import Meaning
+from fastcls._schema.roles.association import Association
+from fastcls._schema.roles.meanings import Meaning
 from fastcls.cli import _copies, _suspects
 from fastcls.datasets import Dataset
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.labels import class_weights
+from fastcls._input.labels import class_weights
 from fastcls._runtime.pool import blocks
 from fastcls._search.vote import Vote
 from fastcls.cli import _data

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._schema.association import Association
-from fastcls._schema.meanings import Meaning
+from fastcls._schema.roles.association import Association
+from fastcls._schema.roles.meanings import Meaning
 from fastcls.datasets import Dataset
 
 _SEARCHED_CELLS = 2**22  # which take about half a second to sort

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.labels import class_weights
-from fastcls._ops.penalty import reg_for
+from fastcls._input.labels import class_weights
+from fastcls._input.penalty import reg_for
 from fastcls._schema.schema import Schema
 from fastcls.cli import _splits
 from fastcls.cli._groups import Groups

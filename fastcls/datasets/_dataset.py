@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy import ndarray
 
-from fastcls._ops.maps import take
+from fastcls._input.maps import take
 from fastcls._schema.cells import Texts
 from fastcls._schema.column import Column
 

@@ -13,8 +13,8 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcls._docs import documented
-from fastcls._ops.checks import as_weights, check_some_weight
-from fastcls._ops.sparse import is_sparse, row_cells, unwrapped
+from fastcls._input.checks import as_weights, check_some_weight
+from fastcls._input.sparse import is_sparse, row_cells, unwrapped
 from fastcls._runtime.pool import thread_count
 from fastcls.distributed._chunks import (
     Place,

@@ -8,8 +8,8 @@ import numpy as np
 from dask import is_dask_collection
 from dask.delayed import Delayed, delayed
 
-from fastcls._ops.checks import as_matrix, as_rows, as_values, check_finite
-from fastcls._ops.sparse import Matrix, is_sparse, unwrapped
+from fastcls._input.checks import as_matrix, as_rows, as_values, check_finite
+from fastcls._input.sparse import Matrix, is_sparse, unwrapped
 from fastcls.distributed._origins import is_frame
 
 

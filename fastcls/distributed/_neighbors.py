@@ -16,8 +16,8 @@ from numpy import ndarray
 from scipy import sparse
 
 from fastcls._docs import documented
-from fastcls._ops.checks import as_matrix
-from fastcls._ops.sparse import Matrix, is_sparse, unwrapped
+from fastcls._input.checks import as_matrix
+from fastcls._input.sparse import Matrix, is_sparse, unwrapped
 from fastcls._runtime.pool import blocks
 from fastcls._search.collectors import Neighbors, merge, others_than_self
 from fastcls._search.index import Index

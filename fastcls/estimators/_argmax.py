@@ -10,7 +10,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.utils.validation import check_is_fitted
 
 from fastcls._docs import documented
-from fastcls._ops.sparse import Matrix, dense
+from fastcls._input.sparse import Matrix, dense
 from fastcls._runtime.pool import blocks
 from fastcls.estimators._classifier import Classifier
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcls._ops.checks import as_matrix, as_values, check_finite
-from fastcls._ops.sparse import Matrix, unwrapped
+from fastcls._input.checks import as_matrix, as_values, check_finite
+from fastcls._input.sparse import Matrix, unwrapped
 from fastcls._runtime import forks
 from fastcls._runtime.pool import thread_count
 from fastcls._runtime.progress import Progress

@@ -9,9 +9,9 @@ from sklearn.utils import assert_all_finite, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from fastcls._docs import documented
-from fastcls._ops.checks import as_sample_weights
-from fastcls._ops.labels import class_weights
-from fastcls._ops.sparse import Matrix
+from fastcls._input.checks import as_sample_weights
+from fastcls._input.labels import class_weights
+from fastcls._input.sparse import Matrix
 from fastcls._runtime import forks
 from fastcls.estimators._base import Estimator
 from fastcls.estimators._sklearn_private import StrOptions, check_parameters

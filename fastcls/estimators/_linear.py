@@ -4,9 +4,9 @@ from numbers import Real
 from typing import Any, ClassVar
 
 from fastcls._docs import documented
-from fastcls._kernels.losses import SOFTMAX, Loss
-from fastcls._ops.checks import LARGEST
-from fastcls._ops.penalty import reg_for
+from fastcls._input.checks import LARGEST
+from fastcls._input.penalty import reg_for
+from fastcls._training.kernels.losses import SOFTMAX, Loss
 from fastcls.estimators import _argmax
 from fastcls.estimators._base import NOT_NEGATIVE
 from fastcls.estimators._linear_base import Linear

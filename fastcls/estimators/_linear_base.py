@@ -10,16 +10,16 @@ from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
 from fastcls._docs import documented
-from fastcls._kernels.losses import Loss
-from fastcls._ops.checks import as_parameter, check_learned, check_memory
-from fastcls._ops.penalty import check_reg
-from fastcls._ops.sparse import Matrix, SparseRows
+from fastcls._input.checks import as_parameter, check_learned, check_memory
+from fastcls._input.penalty import check_reg
+from fastcls._input.sparse import Matrix, SparseRows
 from fastcls._runtime import blas
 from fastcls._runtime.pool import blocks
-from fastcls._solvers.outputs import as_classes, as_outputs
-from fastcls._solvers.path import Fit, Path, full_batch_path, working_bytes
-from fastcls._solvers.sgd import MinibatchPath
-from fastcls._solvers.stopping import Goal
+from fastcls._training.full_batch.path import Fit, Path, full_batch_path, working_bytes
+from fastcls._training.full_batch.stopping import Goal
+from fastcls._training.kernels.losses import Loss
+from fastcls._training.minibatch.linear import MinibatchPath
+from fastcls._training.outputs import as_classes, as_outputs
 from fastcls._training.shard import Shard, Shards
 from fastcls.estimators._argmax import SCORED_ROWS, ArgmaxClassifier
 from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, SCHEDULES

@@ -11,16 +11,16 @@ from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
 from fastcls._docs import documented
-from fastcls._ops.checks import as_non_negative, as_sample_weights
-from fastcls._ops.maps import is_large_map
-from fastcls._ops.penalty import check_reg
+from fastcls._input.checks import as_non_negative, as_sample_weights
+from fastcls._input.maps import is_large_map
+from fastcls._input.penalty import check_reg
 from fastcls._runtime import blas
 from fastcls._runtime.pool import parallel_map
 from fastcls._runtime.progress import QUIET, Progress
-from fastcls._solvers import reg_range
-from fastcls._solvers.path import Fit
-from fastcls._solvers.stopping import Goal
+from fastcls._training import reg_range
 from fastcls._training.features import describe
+from fastcls._training.full_batch.path import Fit
+from fastcls._training.full_batch.stopping import Goal
 from fastcls._training.shard import Shard
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._classifier import Classifier

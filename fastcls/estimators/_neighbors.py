@@ -9,11 +9,17 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._docs import documented
-from fastcls._ops.arrays import frozen
-from fastcls._ops.checks import as_codes, as_parameter, as_sample_weights, as_weights, check_finite
-from fastcls._ops.labels import class_weights
-from fastcls._ops.maps import derive, take
-from fastcls._ops.sparse import Matrix, SparseRows
+from fastcls._input.arrays import frozen
+from fastcls._input.checks import (
+    as_codes,
+    as_parameter,
+    as_sample_weights,
+    as_weights,
+    check_finite,
+)
+from fastcls._input.labels import class_weights
+from fastcls._input.maps import derive, take
+from fastcls._input.sparse import Matrix, SparseRows
 from fastcls._runtime import forks
 from fastcls._search.vote import Vote
 from fastcls.estimators._base import POSITIVE

@@ -10,11 +10,11 @@ from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from fastcls._docs import documented
-from fastcls._kernels.metric import METRICS
-from fastcls._ops.checks import as_count, as_matrix, as_metric, check_finite
-from fastcls._ops.sparse import Matrix, unwrapped
+from fastcls._input.checks import as_count, as_matrix, check_finite
+from fastcls._input.sparse import Matrix, unwrapped
 from fastcls._search.collectors import Neighbors, others_than_self
 from fastcls._search.index import Index
+from fastcls._search.kernels.metric import METRICS, as_metric
 from fastcls.estimators._base import COUNT, Estimator
 from fastcls.estimators._sklearn_private import StrOptions
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._docs import documented
-from fastcls._ops.checks import as_count, as_sample_weights
-from fastcls._ops.maps import take
+from fastcls._input.checks import as_count, as_sample_weights
+from fastcls._input.maps import take
 from fastcls._search.collectors import others_than_self
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._neighbors import KNeighborsClassifier

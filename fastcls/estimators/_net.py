@@ -10,10 +10,10 @@ from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
 from fastcls._docs import documented
-from fastcls._ops.checks import as_matrix, as_sample_weights, check_learned
+from fastcls._input.checks import as_matrix, as_sample_weights, check_learned
 from fastcls._runtime import blas
-from fastcls._solvers import net
-from fastcls._training.losses import as_net
+from fastcls._training.functions import as_net
+from fastcls._training.minibatch import net
 from fastcls._training.shard import Shard
 from fastcls.estimators import _argmax
 from fastcls.estimators._argmax import ArgmaxClassifier

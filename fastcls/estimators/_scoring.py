@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import average_precision_score, check_scoring, roc_auc_score
 from sklearn.utils.metaestimators import available_if
 
-from fastcls._ops.labels import ClassFinder, as_number
+from fastcls._input.labels import ClassFinder, as_number
 from fastcls.estimators._sklearn_private import metric_of, options_of, takes_scores, with_options
 
 _INT64_LIMIT = 2**63  # a larger label would not fit an array of integers

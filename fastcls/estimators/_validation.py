@@ -9,8 +9,8 @@ from scipy.stats import rankdata
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from fastcls._ops.maps import take
-from fastcls._ops.sparse import Matrix, unwrapped
+from fastcls._input.maps import take
+from fastcls._input.sparse import Matrix, unwrapped
 from fastcls.estimators._classifier import Classifier
 from fastcls.estimators._scoring import FoldScorer
 from fastcls.estimators._sklearn_private import parameter_names

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.labels import ClassFinder
-from fastcls._ops.sparse import dense, is_sparse
+from fastcls._input.labels import ClassFinder
+from fastcls._input.sparse import dense, is_sparse
 from fastcls.plot import _drawing, _inputs
 from fastcls.plot._drawing import PLAIN, TILE_NAME, Axes, Figure, short
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from fastcls._ops.checks import as_parameter
+from fastcls._input.checks import as_parameter
 from fastcls.plot import _drawing, _inputs
 from fastcls.plot._drawing import PLAIN, TILE_NAME, Figure, short
 

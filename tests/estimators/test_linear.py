@@ -11,8 +11,8 @@ from sklearn.svm import SVC
 
 import fastcls
 from fastcls import LinearSVMClassifier, SoftmaxClassifier, reference
-from fastcls._solvers.lbfgs import History
-from tests.estimators.optimum import weights_of
+from fastcls._training.full_batch.lbfgs import History
+from tests.training.optimum import weights_of
 
 MODELS = [LinearSVMClassifier, SoftmaxClassifier]
 IRIS, DIGITS = datasets.load_iris(return_X_y=True), datasets.load_digits(return_X_y=True)

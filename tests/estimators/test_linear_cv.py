@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
 import fastcls
 from fastcls import LinearSVMClassifierCV, SoftmaxClassifier, SoftmaxClassifierCV
-from fastcls._solvers.reg_range import extensions
+from fastcls._training.reg_range import extensions
 
 MODELS = [LinearSVMClassifierCV, SoftmaxClassifierCV]
 IRIS = load_iris(return_X_y=True)

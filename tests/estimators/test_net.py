@@ -84,7 +84,9 @@ def test_a_held_out_outlier_does_not_choose_the_weights(rng, monkeypatch):
     X = rng.normal(size=(4000, 4))
     y = (X[:, 0] * X[:, 1] * X[:, 2] > 0).astype(int)
     X[:2], y[:2] = [0, 0, 0, 1e8], [0, 1]  # one of the two must be wrong, by far
-    monkeypatch.setattr("fastcls._solvers.net.hold_out", lambda *_: np.arange(4000) < 400)
+    monkeypatch.setattr(
+        "fastcls._training.minibatch.net.hold_out", lambda *_: np.arange(4000) < 400
+    )
     model = TwoLayerNetClassifier(random_state=0).fit(X, y)
     assert model.score(X[:400], y[:400]) > max(model.validation_scores_) - 0.02 > 0.9
 
@@ -93,10 +95,12 @@ def test_a_held_out_outlier_does_not_choose_the_weights(rng, monkeypatch):
 @pytest.mark.filterwarnings("ignore:The loss still fell")
 @pytest.mark.parametrize("n_jobs", [3, 4])
 def test_three_and_four_threads_change_no_bit(rng, monkeypatch, n_jobs):
-    monkeypatch.setattr("fastcls._training.net.thread_count", lambda _: 4)  # whatever the cores
+    monkeypatch.setattr(
+        "fastcls._training.minibatch.net_learner.thread_count", lambda _: 4
+    )  # whatever the cores
     counts = set()
     monkeypatch.setattr(
-        "fastcls._training.net.parallel_map",
+        "fastcls._training.minibatch.net_learner.parallel_map",
         lambda task, items, n: counts.add(n) or parallel_map(task, items, n),
     )
     X = rng.integers(0, 256, (500, 400), np.uint8)

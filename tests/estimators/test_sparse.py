@@ -13,11 +13,11 @@ from sklearn.base import clone
 
 import fastcls
 from fastcls import LinearSVMClassifier, SoftmaxClassifier, reference
-from fastcls._ops.checks import as_matrix
+from fastcls._input.checks import as_matrix
 from fastcls._search import sizes
-from fastcls._solvers import preconditioners
+from fastcls._training.full_batch import preconditioners
 from fastcls._training.shard import Shard
-from tests.estimators.optimum import weights_of
+from tests.training.optimum import weights_of
 
 LINEAR = [LinearSVMClassifier(1e-3), SoftmaxClassifier(1e-3)]
 

@@ -7,9 +7,9 @@ import pytest
 from sklearn.metrics import f1_score, get_scorer
 
 import fastcls
-from fastcls._kernels.heap import sort_heaps
 from fastcls._runtime import numba_private
 from fastcls._runtime.cache import KernelCache
+from fastcls._search.kernels.heap import sort_heaps
 from fastcls.estimators import _sklearn_private as private
 
 

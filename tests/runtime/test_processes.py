@@ -11,7 +11,7 @@ from numpy.testing import assert_equal
 from threadpoolctl import threadpool_info
 
 import fastcls
-from fastcls._search.bytes import ByteScanner
+from fastcls._search.scanners.bytes import ByteScanner
 
 pytestmark = pytest.mark.slow
 

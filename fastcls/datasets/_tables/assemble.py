@@ -4,10 +4,11 @@ from typing import Any
 
 from numpy import ndarray
 
-from fastcls._schema import features, ids, new_rows
+from fastcls._schema import features, new_rows
 from fastcls._schema.cells import CellError, Texts, folded
 from fastcls._schema.column import DROPPED, IDS, Column, feature_names, with_vectors
-from fastcls._schema.meanings import Meaning
+from fastcls._schema.roles import ids
+from fastcls._schema.roles.meanings import Meaning
 from fastcls._schema.schema import Schema
 from fastcls._schema.table import Table
 from fastcls.datasets._checks import as_strings

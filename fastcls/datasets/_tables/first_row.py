@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from fastcls._schema.dates import is_date
 from fastcls._schema.gaps import Gaps
+from fastcls._schema.roles.dates import is_date
 from fastcls._schema.spelling import read_number
 
 NO_HEADER = "If it has no header, say so with --no-header (header=False in Python)"

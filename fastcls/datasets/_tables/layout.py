@@ -8,7 +8,7 @@ from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
-from fastcls._schema.meanings import Meaning
+from fastcls._schema.roles.meanings import Meaning
 from fastcls._schema.spelling import read_number
 from fastcls.datasets._request import Request
 from fastcls.datasets._tables.delimiters import Lines, find_split, with_single_tabs

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from fastcls._schema.meanings import Meaning
 from fastcls._schema.names import ColumnFinder
+from fastcls._schema.roles.meanings import Meaning
 from fastcls.datasets._request import Request
 from fastcls.datasets._tables.first_row import NO_HEADER, looks_like_data, may_be_words_of_data
 from fastcls.datasets._tables.header import Header

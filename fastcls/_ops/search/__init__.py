@@ -1,1 +1,0 @@
-"""Kept for old pickles alone."""

@@ -1,0 +1,1 @@
+"""Decides what a column holds: a feature, or ids, row numbers or dates."""

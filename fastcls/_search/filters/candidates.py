@@ -1,0 +1,74 @@
+"""Between the filters and the collector: each query's limit, and the points that may lie within."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._input.arrays import round_up
+from fastcls._runtime.pool import checkpoint
+from fastcls._search.batches import Batch
+from fastcls._search.driver import segments
+from fastcls._search.kernels.limits import room_for
+from fastcls._search.kernels.shortlist import ENTRY, ROOM, Shortlists, make_room, settle_kernel
+from fastcls._search.rows import EXACT_COST, Rows, widened
+from fastcls._simd.cpu import PANEL
+
+_LISTED_PER_RESULT = 4  # a list's room, which is enough unless the bounds are loose
+
+
+class Candidates:
+    """The lists have a fixed size: where too many points survive, they are evaluated early."""
+
+    def __init__(self, queries: ndarray, points: Rows, batch: Batch) -> None:
+        self.queries = widened(queries, points.metric)
+        self.points = points
+        self.batch = batch
+        self.capacity = _LISTED_PER_RESULT * batch.expected + 2 * ROOM
+        limits = np.full(round_up(len(queries), PANEL), np.nan)  # padding admits nothing
+        limits[: len(queries)] = points.metric.length(batch.limit)
+        k = batch.k or 0
+        self.lists = Shortlists(
+            k=k,
+            limits=limits,
+            counts=np.zeros(len(queries), np.int64),
+            least_uppers=np.full((len(queries), room_for(k)), np.inf),
+            n_uppers=np.zeros(len(queries), np.int64),
+            entries=np.empty((len(queries), self.capacity), ENTRY),
+        )
+
+    @property
+    def excess(self) -> float:
+        """The points evaluated for the mean query, beyond one list's worth."""
+        return self.batch.evaluated / len(self.queries) - self.capacity
+
+    def gather(
+        self, list_some: Callable[[int, int], int], span: slice, work: int, may_give_up: bool
+    ) -> int:
+        """Have a filter list the points of a span. Returns where it stopped.
+
+        `list_some(start, stop)` returns where it ended, which is early if a list is short of room.
+        """
+        for part in segments(span, self.queries.values.shape, work):
+            at = part.start
+            while at < part.stop:
+                if may_give_up and self.excess * EXACT_COST > at - span.start:
+                    return at  # a float tile would have been cheaper than those evaluations
+                at = list_some(at, part.stop)
+                self.make_room(ROOM)
+        return span.stop
+
+    def make_room(self, room: int) -> None:
+        checkpoint()
+        if not make_room(self.lists, room):
+            self.settle(longer_than=self.capacity // 2)
+
+    def settle(self, longer_than: int = 0) -> None:
+        """Evaluate the points of the long lists in float64, and offer them to the collector."""
+        batch = self.batch
+        lists = self.lists
+        which = np.flatnonzero(lists.counts > longer_than)
+        settle = settle_kernel(self.points.metric, batch.sink_type)
+        evaluated = batch.fill(settle, lists, self.queries.operand, which, self.points.operand)
+        batch.evaluated += evaluated
+        lists.counts[which] = 0

@@ -1,0 +1,57 @@
+"""Rows as integer codes: coarse ones that are safe in the tile, and fine ones."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
+from fastcls._search.kernels.coarse import POINT_BIAS, CoarseQueries, write_queries
+from fastcls._search.kernels.codes import CodeRange, Codes, quantize
+from fastcls._search.rows import Rows
+from fastcls._simd.codes import RUN, STEP, SUMS_PER_COLUMN
+from fastcls._simd.cpu import LANES
+
+if SUMS_PER_COLUMN == 1:
+    _SUM_NORM = math.inf
+    _LARGEST_IN_PANEL = 127.0
+else:  # by Cauchy-Schwarz a product then fits 16 bits, though rounding moves each code by a half
+    _SUM_NORM = math.isqrt(np.iinfo(np.int16).max) - math.sqrt(RUN / SUMS_PER_COLUMN) / 2
+    _LARGEST_IN_PANEL = 63.0
+
+COARSE_POINTS = CodeRange(127.0, _SUM_NORM, float(POINT_BIAS))
+COARSE_QUERIES = CodeRange(_LARGEST_IN_PANEL, _SUM_NORM, 0.0)
+FINE_POINTS = CodeRange(127.0, math.inf, float(POINT_BIAS))
+FINE_QUERIES = CodeRange(32767.0, math.inf, 0.0)
+
+
+def blank_codes(n_rows: int, width: int, dtype: Any) -> Codes:
+    return Codes(aligned_zeros((n_rows, round_up(width, LANES)), dtype), *np.zeros((3, n_rows)))
+
+
+def part_of(codes: Codes, part: slice) -> Codes:
+    return Codes(*(array[part] for array in codes))
+
+
+def encode(rows: Rows, part: slice, centre: ndarray, limits: CodeRange, out: Codes) -> None:
+    quantize(rows.readable[part], rows.factors(part), centre, limits, out)
+    if rows.metric.is_angular:
+        out.slacks[:] += rows.slacks(part)
+
+
+def as_panels(queries: Codes, width: int, unit: float) -> CoarseQueries:
+    n_panels = ceil_div(len(queries.values), STEP.columns)
+    n_steps = ceil_div(width, STEP.group)
+    offsets_shape = n_panels, ceil_div(width, RUN), STEP.columns * SUMS_PER_COLUMN
+    scales, squares, slacks = np.zeros((3, n_panels * STEP.columns))
+    coarse = CoarseQueries(
+        panels=aligned_zeros((n_panels, n_steps, STEP.columns * STEP.group), STEP.b_dtype),
+        offsets=np.zeros(offsets_shape, STEP.total_dtype),
+        scales=scales,
+        squares=squares,
+        slacks=slacks,
+        unit=unit,
+    )
+    write_queries(queries, coarse)
+    return coarse

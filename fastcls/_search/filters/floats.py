@@ -1,0 +1,59 @@
+"""Bounds distances on a float tile: for data that defeats eight bits."""
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._input.arrays import aligned_zeros, frozen
+from fastcls._runtime.once import lazy
+from fastcls._search import sizes
+from fastcls._search.filters.candidates import Candidates
+from fastcls._search.filters.chain import Filter
+from fastcls._search.kernels.float_filter import list_points_kernel
+from fastcls._search.kernels.shortlist import ROOM
+from fastcls._search.packing import pack
+from fastcls._search.rows import Rows, tile_type
+from fastcls._search.scanners.copies import Copies
+from fastcls._simd.cpu import STEPS
+
+
+class FloatFilter(Filter):
+    def __init__(self, points: Rows) -> None:
+        self.points = points
+        self.batch_size = sizes.float_batch(points.width)
+
+    def run(self, queries: ndarray, span: slice, found: Candidates, may_give_up: bool) -> int:
+        points = self.points
+        k = found.batch.k
+        dtype = tile_type(Rows(queries, points.metric), points)
+        name = f"{dtype.__name__}_l{points.metric.power}"
+        step = STEPS[name]
+        list_points = list_points_kernel(name)
+        origin = points.padded(0)
+
+        panels = pack(step, queries.shape, lambda at, out: found.queries.shifted(at, origin, out))
+        underflow = np.sqrt(points.width * float(np.finfo(dtype).tiny))
+        slacks = np.full(len(panels) * step.columns, underflow)
+        slacks[: len(queries)] += found.queries.slacks(slice(None))
+
+        sums = aligned_zeros((step.rows, step.columns), np.float64)
+        height = min(ROOM // step.rows, 1 + sizes.FLOAT_BLOCK_VALUES // points.width) * step.rows
+        staged = np.empty((height, points.width), dtype)
+        for start in range(span.start, span.stop, height):
+            part: slice | ndarray = slice(start, min(start + height, span.stop))
+            ids = np.arange(start, min(start + height, span.stop))
+            if k is not None and found.excess > 0:
+                ids = ids[self._earlier_copies[part] < k]
+                part = ids
+            if points.values.dtype == dtype and not points.metric.is_angular:
+                rows = points.values[part]
+            else:
+                points.shifted(part, origin, staged)
+                rows = staged[: len(ids)]
+            found.make_room(len(rows))
+            list_points(panels, slacks, frozen(rows), points.slacks(part), ids, sums, found.lists)
+        return span.stop
+
+    @lazy
+    def _earlier_copies(self) -> ndarray:
+        """After k copies, a row is no one's neighbour."""
+        return Copies(self.points.values).ranks()

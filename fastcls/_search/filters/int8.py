@@ -1,0 +1,80 @@
+"""Bounds euclidean lengths at the speed of bytes, from 8-bit copies of the rows."""
+
+from functools import partial
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._input.arrays import aligned_zeros
+from fastcls._runtime.pool import blocks, parallel_map
+from fastcls._search import sizes
+from fastcls._search.filters import codes
+from fastcls._search.filters.candidates import Candidates
+from fastcls._search.filters.chain import Filter
+from fastcls._search.filters.projection import Projection
+from fastcls._search.kernels.coarse import POINT_BIAS, CoarsePoints, CoarseQueries, write_points
+from fastcls._search.kernels.codes import Codes
+from fastcls._search.kernels.int8_filter import list_points, list_without_tile
+from fastcls._search.rows import Rows
+from fastcls._simd.codes import STEP
+
+# For so few queries on rows so wide, a whole panel's products cost more than they save.
+_FEW_QUERIES = 2
+_WIDE = 128
+
+
+class Int8Filter(Filter):
+    """With a projection, the tile takes the short rows, and the whole ones judge its survivors."""
+
+    def __init__(self, points: Rows, projection: Projection | None = None) -> None:
+        self.centre = points.centre
+        self.unit = points.sample.norm
+        self.projection = projection
+        self.batch_size = sizes.int8_batch(points.width)
+        self.tile_width = projection.width if projection else points.width
+
+        n_rows = len(points) + STEP.rows  # the last tile reads on
+        self.fine = codes.blank_codes(n_rows, points.width, STEP.a_dtype)
+        values = self.fine.values
+        if projection:
+            values = aligned_zeros((n_rows, projection.width), STEP.a_dtype)
+        self.coarse = CoarsePoints(values, *np.zeros((3, n_rows), np.float32))
+        spans = blocks(len(points), min(sizes.ENCODED_VALUES // points.width, sizes.ENCODED_ROWS))
+        parallel_map(lambda span: self._encode(points, span), spans, points.threads)
+
+    def _encode(self, points: Rows, span: slice) -> None:
+        coarse = fine = codes.part_of(self.fine, span)
+        if self.projection:
+            codes.encode(points, span, self.centre, codes.FINE_POINTS, fine)
+            coarse = self.projection.encode(points, span, fine, codes.COARSE_POINTS, STEP.a_dtype)
+            self.coarse.values[span] = coarse.values
+        else:
+            codes.encode(points, span, self.centre, codes.COARSE_POINTS, coarse)
+        write_points(coarse, self.unit, span.start, self.coarse)
+
+    def run(self, queries: ndarray, span: slice, found: Candidates, may_give_up: bool) -> int:
+        fine = codes.blank_codes(len(queries), queries.shape[1], np.int16)
+        codes.encode(found.queries, slice(None), self.centre, codes.FINE_QUERIES, fine)
+        offsets = -POINT_BIAS * fine.values.sum(axis=1, dtype=np.int64)
+        fine_sides = fine, offsets, self.fine
+        if self.projection or len(queries) > _FEW_QUERIES or self.tile_width < _WIDE:
+            panels = self._panels(found.queries, fine)
+            kernel = partial(list_points, panels, self.coarse, *fine_sides, span.start)
+        else:
+            kernel = partial(list_without_tile, *fine_sides)
+
+        def list_some(start: int, stop: int) -> int:
+            end, n_refined = kernel(start, stop, found.lists)
+            found.batch.refined += n_refined
+            return end
+
+        return found.gather(list_some, span, sizes.INT8_WORK, may_give_up)
+
+    def _panels(self, queries: Rows, fine: Codes) -> CoarseQueries:
+        every = slice(0, len(queries))
+        if self.projection:
+            coarse = self.projection.encode(queries, every, fine, codes.COARSE_QUERIES, np.int16)
+        else:
+            coarse = codes.blank_codes(len(queries), queries.width, np.int16)
+            codes.encode(queries, every, self.centre, codes.COARSE_QUERIES, coarse)
+        return codes.as_panels(coarse, self.tile_width, self.unit)

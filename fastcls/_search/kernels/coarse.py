@@ -1,0 +1,76 @@
+"""The two sides of the 8-bit filter's tile, and each row's terms in its test.
+
+The test is in float32. Its lengths are in a unit, that of a typical row, which keeps them in range.
+"""
+
+import math
+from typing import NamedTuple
+
+from numpy import ndarray
+
+from fastcls._runtime.jit import inline, jit
+from fastcls._search.kernels.codes import Codes
+from fastcls._simd.codes import STEP, SUMS_PER_COLUMN
+
+POINT_BIAS = STEP.biases[0]
+MARGIN = 2e-6  # of each square in the test: over 30 roundings of float32
+FAR = 1e16  # a length whose square fits float32
+_FARTHEST_TESTED = FAR / 10  # a longer row gets the slack FAR, and passes every test
+_UNDERFLOW = 1e-30  # far more than float32 can lose in the test
+_COLUMNS = STEP.columns
+_GROUP = STEP.group
+_RUN_STEPS = STEP.most_steps
+_CODES_PER_SUM = _GROUP // SUMS_PER_COLUMN
+
+
+class CoarsePoints(NamedTuple):
+    values: ndarray  # with a tile's rows to spare
+    scales: ndarray  # float32, like the next two
+    slacks: ndarray
+    floors: ndarray  # square − slack²
+
+
+class CoarseQueries(NamedTuple):
+    panels: ndarray
+    offsets: ndarray  # that cancel the points' bias: (panels, runs, sums)
+    scales: ndarray  # padded to whole panels, like the next two
+    squares: ndarray
+    slacks: ndarray
+    unit: float
+
+
+@inline
+def _terms(codes: Codes, i: int, unit: float) -> tuple[float, float, float]:
+    """A row's scale, its square less the margin, and its slack."""
+    norm = math.sqrt(codes.squares[i]) / unit
+    slack = codes.slacks[i] / unit
+    if max(norm, slack) > _FARTHEST_TESTED:
+        return 0.0, 0.0, FAR
+    return codes.scales[i] / unit, (1 - MARGIN) * norm * norm, slack
+
+
+@jit
+def write_points(codes: Codes, unit: float, first: int, out: CoarsePoints) -> None:
+    """The terms of the points from `first` on."""
+    for i in range(len(codes.scales)):
+        scale, square, slack = _terms(codes, i, unit)
+        out.scales[first + i] = scale
+        out.slacks[first + i] = slack
+        out.floors[first + i] = square - (1 + MARGIN) * slack * slack - _UNDERFLOW
+
+
+@jit
+def write_queries(codes: Codes, out: CoarseQueries) -> None:
+    """The offsets start at 0, and wrap around as the tile's sums do."""
+    for i in range(len(codes.scales)):
+        out.scales[i], out.squares[i], out.slacks[i] = _terms(codes, i, out.unit)
+        row = codes.values[i]
+        panel = out.panels[i // _COLUMNS]
+        offsets = out.offsets[i // _COLUMNS]
+        column = i % _COLUMNS
+        for step in range(len(panel)):
+            for g in range(_GROUP):
+                code = row[step * _GROUP + g]
+                place = column * _GROUP + g
+                panel[step, place] = code
+                offsets[step // _RUN_STEPS, place // _CODES_PER_SUM] -= POINT_BIAS * code

@@ -1,0 +1,147 @@
+"""Distances evaluated directly in float64: the definition that every faster search must equal.
+
+Terms are added in NumPy's pairwise order, so the results equal the plain formula's bit for bit,
+on every CPU, and two points tie here exactly when they tie there.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from numpy import float64, int64, ndarray
+
+from fastcls._runtime.jit import inline, jit
+from fastcls._search.kernels.metric import COSINE, Metric
+from fastcls._search.kernels.sinks import SINKS
+from fastcls._simd.memory import load, stack_array
+from fastcls._simd.vector import total, zeros
+
+_PAIRWISE_BLOCK = 128  # terms that NumPy adds without halving
+_LANES = 8  # partial sums that NumPy keeps within such a block
+_DEEPEST = 64  # halvings, which is enough for any length
+
+# Between these, a product has neither underflowed nor overflowed.
+_TINY = 1e-300
+_HUGE = 1e300
+
+
+@cache
+def _sum_of_terms(metric: Metric) -> Callable[..., float]:
+    is_product = metric.is_angular
+    is_absolute = metric.power == 1
+
+    @inline
+    def term(x: Any, y: Any) -> Any:
+        if is_product:
+            return x * y
+        return abs(x - y) if is_absolute else (x - y) * (x - y)
+
+    @inline
+    def short_sum(x: ndarray, y: ndarray, start: int, length: int) -> float:
+        lanes = zeros(_LANES, float64)
+        whole = start + length // _LANES * _LANES
+        for j in range(start, whole, _LANES):
+            lanes += term(load(x, j, _LANES, float64), load(y, j, _LANES, float64))
+        result = total(lanes)
+        for j in range(whole, start + length):
+            result += total(term(load(x, j, 1, float64), load(y, j, 1, float64)))
+        return result
+
+    @inline
+    def pairwise_sum(x: ndarray, y: ndarray) -> float:
+        """sum(first half) + sum(second half), down to 128 terms, with a stack for the recursion."""
+        first_sums = stack_array(_DEEPEST, float64)
+        second_lengths = stack_array(_DEEPEST, int64)  # 0 once the second half is under way
+        depth = 0
+        start = 0
+        length = len(x)
+        while True:
+            while length > _PAIRWISE_BLOCK:
+                half = length // 2 // _LANES * _LANES
+                second_lengths[depth] = length - half
+                depth += 1
+                length = half
+            result = short_sum(x, y, start, length)
+            while depth and second_lengths[depth - 1] == 0:
+                depth -= 1
+                result += first_sums[depth]
+            if depth == 0:
+                return result
+            start += length
+            length = second_lengths[depth - 1]
+            first_sums[depth - 1] = result
+            second_lengths[depth - 1] = 0
+
+    return pairwise_sum
+
+
+_dot = _sum_of_terms(COSINE)
+
+
+@jit
+def square_norms(rows: ndarray, squares: ndarray) -> None:
+    for i in range(len(rows)):
+        squares[i] = _dot(rows[i], rows[i])
+
+
+@inline
+def _cosine(xy: float, xx: float, yy: float) -> float:
+    if xx == 0 or yy == 0:
+        return 1.0
+    # One root makes equal rows give exactly 0; two keep extreme rows in range.
+    is_in_range = _TINY < xx * yy < _HUGE
+    norms = math.sqrt(xx * yy) if is_in_range else math.sqrt(xx) * math.sqrt(yy)
+    return min(max(1 - xy / norms, 0.0), 2.0)
+
+
+@cache
+def distance_function(metric: Metric) -> Callable[..., float]:
+    sum_of_terms = _sum_of_terms(metric)
+    is_cosine = metric.is_angular
+    is_root = metric.takes_root
+
+    @inline
+    def distance(queries: Any, i: int, points: Any, j: int) -> float:
+        """From query i to point j. Each side is (rows, squared norms); only cosine reads norms."""
+        result = sum_of_terms(queries[0][i], points[0][j])
+        if is_cosine:
+            return _cosine(result, queries[1][i], points[1][j])
+        return math.sqrt(result) if is_root else result
+
+    return distance
+
+
+@cache
+def search_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
+    distance = distance_function(metric)
+    put = SINKS[sink_type].put
+
+    @jit
+    def search(queries: Any, which: ndarray, points: Any, start: int, stop: int, sink: Any) -> None:
+        """Offer each point from `start` to `stop` to each of the queries `which`."""
+        for j in range(start, stop):
+            for i in which:
+                put(sink, i, distance(queries, i, points, j), j)
+
+    return search
+
+
+@cache
+def repair_kernel(metric: Metric) -> Callable[..., float]:
+    distance = distance_function(metric)
+
+    @jit
+    def repair(queries: Any, points: Any, start: int, stop: int, matrix: ndarray) -> float:
+        """Evaluate the negative entries in some columns. Returns the least that is not 0."""
+        least = math.inf
+        for i in range(len(matrix)):
+            for j in range(start, stop):
+                if matrix[i, j] < 0:
+                    exact = distance(queries, i, points, j)
+                    matrix[i, j] = exact
+                    if exact > 0:
+                        least = min(least, exact)
+        return least
+
+    return repair

@@ -1,0 +1,42 @@
+"""What the search needs to know about a distance. No other file looks at a metric's name."""
+
+import math
+from typing import NamedTuple
+
+
+class Metric(NamedTuple):
+    """Its *length* is the form of the distance that obeys the triangle inequality."""
+
+    name: str
+    power: int  # the length is (Σ |x − y| ** power) ** (1 / power)
+    is_angular: bool = False  # if so, x and y are first scaled to unit length
+    square_scale: int = 0  # length² = square_scale × distance; 0 if the distance is the length
+
+    @property
+    def takes_root(self) -> bool:
+        return self.power == 2 and not self.square_scale
+
+    def length(self, distance: float) -> float:
+        return math.sqrt(self.square_scale * distance) if self.square_scale else distance
+
+
+EUCLIDEAN = Metric("euclidean", power=2)
+SQEUCLIDEAN = Metric("sqeuclidean", power=2, square_scale=1)
+MANHATTAN = Metric("manhattan", power=1)
+COSINE = Metric("cosine", power=2, is_angular=True, square_scale=2)
+
+METRICS = {
+    "euclidean": EUCLIDEAN,
+    "l2": EUCLIDEAN,
+    "sqeuclidean": SQEUCLIDEAN,
+    "manhattan": MANHATTAN,
+    "l1": MANHATTAN,
+    "cityblock": MANHATTAN,
+    "cosine": COSINE,
+}
+
+
+def as_metric(metric: object) -> Metric:
+    if not isinstance(metric, str) or metric not in METRICS:
+        raise ValueError(f"Unknown metric {metric!r}. Choose from {', '.join(METRICS)}.")
+    return METRICS[metric]

@@ -1,0 +1,123 @@
+"""The points that a query may yet want, known only by bounds on their distance.
+
+Bounds are on the length: the form of the distance that obeys the triangle inequality. No point
+beyond a query's limit is wanted. That is its radius, or a length within which k points are known.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._runtime.jit import inline, jit, part
+from fastcls._search.kernels.exact import distance_function
+from fastcls._search.kernels.limits import note
+from fastcls._search.kernels.metric import Metric
+from fastcls._search.kernels.sinks import SINKS
+from fastcls._simd.memory import prefetch
+from fastcls._simd.storage import CACHE_LINE
+
+ENTRY = np.dtype([("lower", np.float64), ("upper", np.float64), ("point", np.int64)], align=True)
+ROOM = 256  # the most points that a kernel may list for a query between two calls of make_room
+_FETCHED_BYTES = 4096  # of a row. By then the CPU's own prefetcher has taken over
+
+
+class Shortlists(NamedTuple):
+    """One row for each query."""
+
+    k: int  # 0 in a radius search, whose limits stay
+    limits: ndarray
+    counts: ndarray
+    least_uppers: ndarray  # see limits.py
+    n_uppers: ndarray
+    entries: ndarray  # (queries, capacity) of ENTRY
+
+
+@inline
+def admit(lists: Shortlists, i: Any, point: Any, lower: float, upper: float) -> None:
+    """List a point for query i. The caller has made sure that there is room."""
+    entry = lists.entries[i, lists.counts[i]]
+    entry.lower = lower
+    entry.upper = upper
+    entry.point = point
+    lists.counts[i] += 1
+    limit = lists.limits[i]
+    if lists.k and upper < limit:
+        lists.limits[i] = note(lists.least_uppers, lists.n_uppers, i, lists.k, upper, limit)
+
+
+@jit
+def make_room(lists: Shortlists, room: int) -> bool:
+    """Prune the lists that lack room for so many more points. False if one stays crowded."""
+    capacity = lists.entries.shape[1]
+    succeeded = True
+    for i in range(len(lists.counts)):
+        if lists.counts[i] > capacity - room:
+            _prune(lists, i)
+            succeeded &= lists.counts[i] <= capacity // 2
+    return succeeded
+
+
+@part
+def _prune(lists: Shortlists, i: int) -> None:
+    entries = lists.entries[i]
+    kept = 0
+    for at in range(lists.counts[i]):
+        is_wanted = entries[at].lower <= lists.limits[i]
+        entries[kept] = entries[at]
+        if is_wanted:  # the writes stand outside, so that this compiles to no branch
+            kept += 1
+    lists.counts[i] = kept
+
+
+@cache
+def settle_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
+    distance = distance_function(metric)
+    square_scale = metric.square_scale
+    limit, put, _ = SINKS[sink_type]
+
+    @jit
+    def settle(lists: Shortlists, queries: Any, which: ndarray, points: Any, sink: Any) -> int:
+        """Offer the queries `which` their lists, by exact distance. Returns how many it took."""
+        evaluated = 0
+        limits = lists.limits
+        for i in which:
+            _prune(lists, i)
+            _put_likeliest_first(lists, i)
+            entries = lists.entries[i, : lists.counts[i]]
+            for at in range(len(entries)):
+                if at + 1 < len(entries) and entries[at + 1].lower <= limits[i]:
+                    _fetch(points[0][entries[at + 1].point])
+                if entries[at].lower <= limits[i]:
+                    j = entries[at].point
+                    put(sink, i, distance(queries, i, points, j), j)
+                    evaluated += 1
+                    most = limit(sink, i)
+                    length = math.sqrt(square_scale * most) if square_scale else most
+                    limits[i] = min(limits[i], length)
+        return evaluated
+
+    return settle
+
+
+@inline
+def _put_likeliest_first(lists: Shortlists, i: int) -> None:
+    """The exact distances of the k least upper bounds then rule out many of the others."""
+    entries = lists.entries[i]
+    front = 0
+    for at in range(lists.counts[i]):
+        if entries[at].upper <= lists.limits[i]:
+            a = entries[front]  # the upper bounds only set this order, so they may stay
+            b = entries[at]
+            a.lower, b.lower = b.lower, a.lower
+            a.point, b.point = b.point, a.point
+            front += 1
+
+
+@inline
+def _fetch(row: ndarray) -> None:
+    for offset in range(0, min(row.nbytes, _FETCHED_BYTES), CACHE_LINE):
+        prefetch(row.ctypes.data + offset)

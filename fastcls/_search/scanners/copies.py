@@ -1,0 +1,97 @@
+"""Equal rows are searched once, so that their ties cost nothing."""
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._runtime.pool import blocks, checkpoint
+from fastcls._search import sizes
+from fastcls._search.batches import Batch
+from fastcls._search.driver import Scanner
+from fastcls._search.kernels.copies import offer_kernel
+from fastcls._search.sample import draw
+
+_SAMPLED_ROWS = 512  # in which a large group shows up more than once
+_SAMPLED_VALUES = 2**19  # at most, for wide rows
+_ROWS_PER_SAMPLED = 32  # so that looking costs a small part of one pass
+_FEWEST_SAMPLED = 32  # or else the rows are too few for ties to cost much, or too wide to sample
+_OFTEN = 0.05  # of the sampled rows. Where fewer repeat, no group is large enough to matter
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, which mixes bits well
+
+
+def repeats_often(rows: ndarray) -> bool:
+    count = min(_SAMPLED_ROWS, len(rows) // _ROWS_PER_SAMPLED, 1 + _SAMPLED_VALUES // rows.shape[1])
+    if count < _FEWEST_SAMPLED:
+        return False
+    hashes = np.sort(_hashes(rows[draw(len(rows), count)]))
+    return bool(np.count_nonzero(hashes[1:] == hashes[:-1]) > _OFTEN * count)
+
+
+def _hashes(rows: ndarray) -> ndarray:
+    words = rows.view(f"u{rows.itemsize}").astype(np.uint64)
+    words ^= words >> np.uint64(32)  # a round float has only high bits
+    salt = np.cumprod(np.full(rows.shape[1], _GOLDEN))
+    return words @ salt
+
+
+class Copies:
+    """Groups of equal rows, in order of their first members. A group may be split, but seldom is.
+
+    Group g is members[starts[g] : starts[g + 1]], in ascending order.
+    """
+
+    def __init__(self, rows: ndarray) -> None:
+        rows = rows.view(f"u{rows.itemsize}")  # as for the hashes, 0.0 is not −0.0
+        spans = blocks(len(rows), sizes.CACHED_VALUES // rows.shape[1])
+        order = np.argsort(np.concatenate([_hashes(rows[span]) for span in spans]), kind="stable")
+        previous = np.roll(order, 1)
+        is_first = np.empty(len(rows), bool)
+        for span in spans:
+            checkpoint()
+            differ = rows.take(order[span], axis=0) != rows.take(previous[span], axis=0)
+            is_first[span] = differ.any(axis=1)
+        is_first[0] = True
+
+        places = np.flatnonzero(is_first)
+        by_first = np.argsort(order[places])
+        counts = np.diff(places, append=len(rows))[by_first]
+        self.largest = int(counts.max())
+        self.starts = np.concatenate([[0], np.cumsum(counts)])
+        shifts = np.repeat(places[by_first] - self.starts[:-1], counts)
+        self.members = order[np.arange(len(rows)) + shifts]
+        self.firsts = self.members[self.starts[:-1]]
+
+    def __len__(self) -> int:
+        return len(self.firsts)
+
+    def ranks(self) -> ndarray:
+        """For each row, how many of its group precede it."""
+        ranks = np.empty_like(self.members)
+        group_starts = np.repeat(self.starts[:-1], np.diff(self.starts))
+        ranks[self.members] = np.arange(len(ranks)) - group_starts
+        return ranks
+
+
+class CopiesScanner(Scanner):
+    """Searches the groups' first rows. The k nearest rows are among the k nearest groups'."""
+
+    takes_shards = False
+
+    def __init__(self, copies: Copies, of_firsts: Scanner) -> None:
+        self.copies = copies
+        self.of_firsts = of_firsts
+        self.batch_size = of_firsts.batch_size
+        self.speed = of_firsts.speed
+
+    def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
+        copies = self.copies
+        groups = batch.blank()
+        self.of_firsts.scan(queries, slice(0, len(copies)), groups)
+        most = batch.k or len(copies.members)
+        offer = offer_kernel(batch.sink_type)
+        owners, found, distances = groups.drain()
+        for span in blocks(len(found), sizes.OFFERED_COPIES // min(most, copies.largest)):
+            checkpoint()
+            some = owners[span], found[span], distances[span]
+            batch.fill(offer, *some, copies.starts, copies.members, most)
+        batch.evaluated += groups.evaluated
+        batch.refined += groups.refined

@@ -1,1 +1,0 @@
-"""Minimisers, one to a file. `path.py` is the way in; docs/solvers.md says which runs when."""

@@ -1,0 +1,230 @@
+"""Preconditioners that look at the rows' own curvatures, and so go stale as the weights move."""
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._runtime.pool import blocks, parallel_map, threads_for
+from fastcls._training import hessians
+from fastcls._training.full_batch import costs
+from fastcls._training.full_batch.line_search import Point
+from fastcls._training.full_batch.newton_system import NewtonSystem
+from fastcls._training.full_batch.objective import LinearObjective
+from fastcls._training.full_batch.preconditioners.base import Preconditioner
+from fastcls._training.kernels.triangular import solve_factored as solve_each
+
+_DAMPING = 0.1  # of the gradient's length in standardised features: see `damping`
+_TINY = 1e-30  # a curvature that float32 can still invert
+_BLOCK_VALUES = 2**18  # 2 MB
+
+
+class HessianDiagonal(Preconditioner):
+    follows_weights = True
+
+    def __init__(self, objective: LinearObjective) -> None:
+        super().__init__(objective)
+        self.cost = costs.hessian_product(objective)
+
+    def renew(self, point: Point, reg: float, smoothing: float) -> None:
+        objective = self.objective
+        loss = objective.loss._replace(smoothing=smoothing)
+        diagonal = objective.mean(hessians.hessian_diagonal, loss, point.weights)
+        diagonal[:, :-1] += objective.ridge(reg)
+        diagonal += damping(objective, point) * np.append(objective.variances, 1)
+        self.diagonal = np.where(diagonal > 0, diagonal, np.inf)
+
+    def __call__(self, gradient: ndarray) -> ndarray:
+        return _without_shift(gradient / self.diagonal)
+
+
+class SmoothedDiagonal(HessianDiagonal):
+    """For L-BFGS on text, where each word has its own curvature in each class.
+
+    A rare word's curvature jumps from step to step, so it is averaged with the last in logarithm.
+    """
+
+    _FLOOR = 1e-3  # of the mean class's curvature
+    _PATIENCE = 2  # it is worth renewing once the steps have cost so many times as much
+
+    def __init__(self, objective: LinearObjective) -> None:
+        super().__init__(objective)
+        self.cost *= self._PATIENCE
+        self.last: ndarray | None = None
+
+    def renew(self, point: Point, reg: float, smoothing: float) -> None:
+        super().renew(point, reg, smoothing)
+        own = np.nan_to_num(self.diagonal[:, -1], posinf=0)
+        floors = _with_floors(own, point, self._FLOOR) - own
+        self.diagonal += np.outer(floors, np.append(self.objective.variances, 1))
+        if self.last is not None:
+            self.diagonal = np.sqrt(self.diagonal * self.last)
+        self.last = self.diagonal
+        self.excess = 1.0
+
+    def __call__(self, gradient: ndarray) -> ndarray:
+        step = super().__call__(gradient)
+        step /= self.excess
+        return step
+
+    def learn(self, change: ndarray, bend: float) -> None:
+        self.excess *= float(np.vdot(change, self(change))) / bend
+
+
+class ClassMeans(Preconditioner):
+    """For many classes, whose own blocks of the Hessian would be too dear to sum or to hold.
+
+    A class has its curvature h on its own rows and its rivals', whose weighted mean is m. Around
+    m, its bias and its weights are independent, and all classes have nearly one covariance S:
+
+        step of the weights = (h·S + ridge)⁻¹(G − m·g)          of the bias = g / h − m·that step
+    """
+
+    follows_weights = True
+    _PATIENCE = 7  # in passes. Far from the optimum the curvatures change too fast to be of use
+    _FLOOR = 0.1  # of the mean class's curvature
+
+    def __init__(self, objective: LinearObjective) -> None:
+        super().__init__(objective)
+        width = objective.width
+        self.cost = self._PATIENCE * costs.staged_pass(objective) + costs.eigenvectors(width)
+        self.use_cost = 4 * objective.shape[0] * width**2
+
+    def renew(self, point: Point, reg: float, smoothing: float) -> None:
+        objective = self.objective
+        sums = objective.mean(hessians.bias_couplings, objective.loss, point.weights)
+        self.curvatures = _with_floors(sums[:, -1], point, self._FLOOR)[:, None]
+        self.means = sums[:, :-1] / self.curvatures
+        between = self.means.T @ sums[:, :-1] / self.curvatures.sum()
+        # Correlations, whose small directions survive rounding whatever the features' scales.
+        covariance = objective.covariance()
+        ridge = objective.ridge(reg)
+        spread = covariance.diagonal() + ridge / self.curvatures.mean()
+        scale = 1 / np.sqrt(np.where(spread > 0, spread, 1))
+        within = covariance - (1 - self._FLOOR) * between
+        variances, directions = np.linalg.eigh(within * np.outer(scale, scale))
+        self.directions = directions * scale[:, None]
+        variances = np.maximum(abs(variances), objective.rounding * len(variances))
+        self.diagonal = self.curvatures * variances + ridge * np.sum(self.directions**2, axis=0)
+        self.excess = 1.0
+
+    def __call__(self, gradient: ndarray) -> ndarray:
+        slopes = gradient[:, :-1]
+        bias_slopes = gradient[:, -1:]
+        along = (slopes - self.means * bias_slopes) @ self.directions
+        step = (along / self.diagonal) @ self.directions.T
+        bias_step = bias_slopes / self.curvatures - np.sum(self.means * step, 1, keepdims=True)
+        return _without_shift(np.hstack([step, bias_step])) / self.excess
+
+    def learn(self, change: ndarray, bend: float) -> None:
+        self.excess *= float(np.vdot(change, self(change))) / bend
+
+
+class ClassBlocks(Preconditioner):
+    """Each class's own block of the Hessian."""
+
+    follows_weights = True
+    _LEAST_FLOOR = 1e-3  # of the typical curvature
+    _MOST_FLOOR = 0.3
+    _TOLERATED_EXCESS = 4  # if the last blocks' steps were too long by more, the floor rises
+
+    def __init__(self, objective: LinearObjective) -> None:
+        super().__init__(objective)
+        outputs, size = objective.shape
+        self.cost = costs.class_hessians(objective)
+        self.use_cost = outputs * costs.triangles(size, 1)
+        self.floor = self._LEAST_FLOOR
+        self.excess = 1.0
+
+    def renew(self, point: Point, reg: float, smoothing: float) -> None:
+        objective = self.objective
+        self.factors: ndarray = np.empty(0)  # the old ones make room for the sums
+        floor = self.floor * self.excess / self._TOLERATED_EXCESS
+        self.floor = min(max(floor, self._LEAST_FLOOR), self._MOST_FLOOR)
+        self.excess = 1.0
+        loss = objective.loss._replace(smoothing=smoothing)
+        variances = objective.variances
+        sums = objective.mean(hessians.class_hessians, loss, point.weights, variances)
+        # A little of the features' spread stands in for the rows whose curvature is yet to come.
+        typical_curvature = float(sums[:, -1, -1].mean()) + _TINY
+        extra = self.floor * typical_curvature * np.append(variances, 1)
+        extra[:-1] += objective.ridge(reg)
+        self.factors = np.empty(sums.shape)
+
+        def factor(span: slice) -> None:
+            some = self.factors[span]
+            features = np.arange(len(extra))
+            some[:] = sums[span]
+            diagonal = some[:, features, features] + extra
+            nudge = 1 + len(extra) * objective.rounding  # what rounding may have taken
+            some[:, features, features] = np.where(diagonal > 0, diagonal * nudge, 1)
+            some[:] = np.linalg.cholesky(some)
+
+        parallel_map(factor, self._spans(), objective.threads)
+
+    def __call__(self, gradient: ndarray) -> ndarray:
+        step = gradient / self.excess
+        threads = threads_for(int(self.use_cost), self.objective.threads)
+        parallel_map(
+            lambda span: solve_each(self.factors[span], step[span]), self._spans(), threads
+        )
+        return _without_shift(step)
+
+    def learn(self, change: ndarray, bend: float) -> None:
+        self.excess *= float(np.vdot(change, self(change))) / bend
+
+    def _spans(self) -> list[slice]:
+        """Groups of classes whose blocks are handled at once."""
+        outputs, size = self.objective.shape
+        return blocks(outputs, _BLOCK_VALUES // size**2)
+
+
+class Hessian(Preconditioner):
+    follows_weights = True
+
+    def __init__(self, objective: LinearObjective) -> None:
+        super().__init__(objective)
+        self.cost = costs.hessian(objective)
+        self.use_cost = costs.triangles((objective.n_classes - 1) * objective.shape[1], 1)
+
+    def renew(self, point: Point, reg: float, smoothing: float) -> None:
+        objective = self.objective
+        objective.use_float64()
+        loss = objective.loss._replace(smoothing=smoothing)
+        hessian = objective.mean(hessians.hessian, loss, point.weights)
+        self.system = NewtonSystem(hessian, reg, self._damping(point) if loss.is_hinge else None)
+
+    def _damping(self, point: Point) -> ndarray:
+        """Shaped as the covariance, so that it spares small differences of large features."""
+        objective = self.objective
+        spread = np.diag(np.append(objective.variances, 1))
+        if not len(objective.wild_columns):
+            spread[:-1, :-1] = objective.covariance()
+        return damping(objective, point) * spread
+
+    def __call__(self, gradient: ndarray) -> ndarray:
+        return self.system.solve(gradient)
+
+
+def damping(objective: LinearObjective, point: Point) -> float:
+    """A curvature for each row, that bounds a step where a hinge is flat.
+
+    It fades with the gradient, less a wild column's, which says nothing of how near the end is.
+    """
+    if not objective.loss.is_hinge:
+        return 0.0
+    variances = np.append(objective.variances, 1)
+    slopes = np.sum(point.gradient**2, axis=0) / np.where(variances > 0, variances, np.inf)
+    slopes[objective.wild_columns] = 0
+    return _DAMPING * float(np.sqrt(slopes.sum()))
+
+
+def _with_floors(curvatures: ndarray, point: Point, share: float) -> ndarray:
+    """Each class's, with a share of their mean.
+
+    A class that has lost its rows has no curvature, but on its way back has as much as its slope.
+    """
+    return curvatures + share * curvatures.mean() + np.maximum(-point.gradient[:, -1], 0) + _TINY
+
+
+def _without_shift(step: ndarray) -> ndarray:
+    """The loss ignores a shift of all classes alike, which one class's curvature cannot know."""
+    return step if len(step) == 1 else step - step.mean(axis=0)

@@ -1,0 +1,94 @@
+"""From a solver's weights to those on the user's features, and what rounding them costs.
+
+An offset of 1e15 needs a bias of that size, whose last bit is worth an eighth of a score. The gap
+is promised for the weights that the user gets, so that loss is part of it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._training import linear_sums
+from fastcls._training.basis import Basis, accurate_product
+from fastcls._training.full_batch.objective import LinearObjective
+from fastcls._training.full_batch.stopping import GapRule
+from fastcls._training.standardizing import to_raw
+
+_SCORE_ROUNDING = 4 * float(np.finfo(np.float64).eps)  # of the sum of its terms' sizes
+_LONG_DOUBLE = 2.0**-12  # of that. The gap allows for it, so that a check in long double agrees
+
+
+class Rounded(NamedTuple):
+    weights: ndarray  # (outputs, features + 1), on the raw features
+    value: float  # their objective
+    doubt: float  # by how much it may be higher
+
+    @property
+    def most(self) -> float:
+        return self.value + self.doubt
+
+
+def rounded(objective: LinearObjective, basis: Basis, rule: GapRule, negligible: float) -> Rounded:
+    """The rule's best weights. Their objective is taken again, unless the doubt is negligible."""
+    weights = rule.weights
+    if len(weights) > 1:
+        weights = weights - weights.mean(axis=0)
+    if not len(basis.changed):
+        blur = _blur(weights, abs(objective.centre) + np.sqrt(objective.variances))
+        doubt = 2 * blur * (objective.n_classes - 1 if objective.loss.is_hinge else rule.value)
+        if doubt <= negligible:
+            return Rounded(to_raw(weights, objective.exact_standardizer), rule.value, doubt)
+    found = _measured(objective, basis, weights, rule.reg)
+    if objective.loss.is_hinge and found.most > rule.value + negligible:
+        # If no row is wrong, the least violation outweighs the penalty. A stretch clears it.
+        stretched = _measured(objective, basis, weights * (1 + rule.tol / 8), rule.reg)
+        return min(found, stretched, key=lambda each: each.most)
+    return found
+
+
+def _measured(objective: LinearObjective, basis: Basis, weights: ndarray, reg: float) -> Rounded:
+    """Round the weights, bring the result back without further error, and evaluate that."""
+    coef = weights[:, :-1]
+    raw_coef = basis.to_raw(coef)
+    raw_bias = _moved_bias(objective, basis, weights[:, -1], -coef, -raw_coef)
+    raw = np.column_stack([raw_coef, raw_bias])
+    weights = from_raw(objective, basis, raw)
+    spreads = np.sqrt(objective.variances)
+    offsets = abs(objective.centre)
+    blur = _blur(weights, spreads + offsets if objective.is_sparse else spreads)
+    raw_sizes = abs(basis.shift) + basis.raw_sizes(spreads + offsets)
+    blur += _LONG_DOUBLE * _blur(raw, raw_sizes)
+    value = objective.value(weights, reg)
+    if not objective.loss.is_hinge:  # a row's slopes sum to less than its loss
+        return Rounded(raw, value, 2 * blur * value)
+    wider = objective.loss._replace(delta=objective.delta + 2 * blur)
+    sums = objective.shards.total(
+        linear_sums.loss_and_gradient, objective.exact_standardizer, wider, weights
+    )
+    most = sums[0] / objective.shards.summary.weight + objective.penalty(weights, reg)
+    return Rounded(raw, value, max(float(most) - value, 0.0))
+
+
+def from_raw(objective: LinearObjective, basis: Basis, raw: ndarray) -> ndarray:
+    """The solver's weights that give the very scores that these give on the raw features."""
+    if not raw.any():
+        return np.zeros_like(raw)
+    raw_coef = raw[:, :-1]
+    coef = basis.from_raw(raw_coef)
+    bias = _moved_bias(objective, basis, raw[:, -1], coef, raw_coef)
+    return np.column_stack([coef, bias * objective.has_bias])
+
+
+def _moved_bias(
+    objective: LinearObjective, basis: Basis, bias: ndarray, coef: ndarray, raw_coef: ndarray
+) -> ndarray:
+    """bias + coef·centre + raw_coef·shift."""
+    terms = np.column_stack([bias, coef, raw_coef])
+    factors = np.concatenate([[1.0], objective.centre, basis.shift])
+    return accurate_product(terms, factors[:, None])[:, 0]
+
+
+def _blur(weights: ndarray, sizes: ndarray) -> float:
+    """The rounding error of a typical score, if the cells have these sizes."""
+    return _SCORE_ROUNDING * float((abs(weights) @ np.append(sizes, 1)).max())

@@ -1,0 +1,111 @@
+"""The stopping rule of every full-batch fit: stop once the optimality gap is proven within tol."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from numpy import ndarray
+
+from fastcls._runtime.pool import checkpoint
+from fastcls._runtime.progress import Progress
+from fastcls._training.full_batch.large_columns.balancing import Balancer
+from fastcls._training.full_batch.large_columns.column_sums import Slopes
+from fastcls._training.full_batch.objective import LinearObjective
+from fastcls._training.linear_sums import Plane
+
+_ROUNDING = 1e-13  # added to a gap: float64's sums over many rows are good to about this
+
+
+class Goal(NamedTuple):
+    reg: float
+    tol: float
+    max_iter: int
+
+
+class GapRule:
+    """Keeps the best weights so far, and the best lower bound on the least objective."""
+
+    def __init__(
+        self,
+        objective: LinearObjective,
+        goal: Goal,
+        start: ndarray,
+        progress: Progress,
+        should_pause: Callable[[int, float], bool],
+    ) -> None:
+        """`should_pause` is asked after each iteration, with their number and the gap."""
+        self.reg, self.tol, self.max_iter = goal
+        self.balancer = Balancer(objective, self.reg)
+        self.reachable_tol = max(self.tol, 2 * _ROUNDING)
+        self.weights = start
+        self.value = math.inf
+        self.bound = 0.0
+        self.is_exact = True  # whether the value and the bound come from float64 alone
+        self.curve: list[float] = []
+        self._exact_bound = 0.0  # that is kept when those from float32 are dropped
+        self._progress = progress
+        self._should_pause = should_pause
+        self._is_paused = False
+
+    @property
+    def gap(self) -> float:
+        """At least (objective − optimum) / objective."""
+        return self.gap_of(self.value)
+
+    def gap_of(self, value: float) -> float:
+        """The same, of other weights."""
+        if self.reg == 0 or not value < math.inf:
+            return math.inf
+        if value <= 0:
+            return 0.0
+        return float(min(max(1 - self.bound / value, 0) + _ROUNDING, 1))
+
+    @property
+    def is_met(self) -> bool:
+        return self.gap <= self.tol
+
+    @property
+    def is_over(self) -> bool:
+        return self._is_paused or self.gap <= self.reachable_tol or len(self.curve) >= self.max_iter
+
+    def offer(self, weights: ndarray, value: float, is_exact: bool = True) -> None:
+        """Consider weights with this true objective."""
+        self.is_exact &= is_exact
+        if value < self.value:
+            self.weights = weights
+            self.value = value
+
+    def replace(self, weights: ndarray, value: float, is_exact: bool) -> None:
+        """Take these weights for the best, even if rounding made earlier ones look better."""
+        if is_exact and not self.is_exact:
+            self.bound = self._exact_bound  # float32 proves nothing
+        self.weights = weights
+        self.value = value
+        self.is_exact = is_exact
+
+    def prove(self, bound: float) -> None:
+        self.bound = max(self.bound, bound)
+
+    def prove_by_balancing(self, plane: Plane, slopes: Slopes, is_last: bool = False) -> None:
+        """If large columns alone keep this plane from ending the fit, cancel its slopes there.
+
+        Once no steps are left, it is worth trying at once, and even just to halve the gap.
+        """
+        if not self.is_met and self.balancer.is_due(is_last):
+            wanted = self.value * (1 - (self.gap / 2 if is_last else self.reachable_tol))
+            allowed = self.value * self.reachable_tol
+            bound = self.balancer.bound(plane, slopes, wanted, allowed, is_last)
+            self._exact_bound = max(self._exact_bound, bound)
+            self.prove(bound)
+
+    def count_iteration(self, estimated_gap: float = math.inf) -> None:
+        """The bar shows how many of the digits between a gap of 1 and tol are won."""
+        checkpoint()
+        if len(self.curve) < self.max_iter:
+            self.curve.append(self.value)
+        if not self.is_over:
+            self._is_paused = self._should_pause(len(self.curve), self.gap)
+        if self._progress.show:
+            gap = min(max(min(self.gap, estimated_gap), _ROUNDING), 1.0)
+            share = math.log(gap) / math.log(min(max(self.tol, _ROUNDING), 0.5))
+            self._progress.reach(share, note=f"objective {self.value:.5g}, gap {gap:.1e}")

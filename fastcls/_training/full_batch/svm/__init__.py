@@ -1,0 +1,1 @@
+"""The SVM's three methods. `solver.py` chooses among them."""

@@ -1,0 +1,1 @@
+"""Stochastic gradient descent, for the linear models and the net."""

@@ -1,0 +1,1 @@
+from tests.guard_pages import guard_pages  # noqa: F401

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from fastcls import knn_vote, reference
+from fastcls._search.planner import Plan
+from tests.search.by_plan import check, check_nearest, check_radius
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize(
+    ("metric", "dtype"),
+    [
+        ("euclidean", np.float64),
+        ("euclidean", np.float16),
+        ("sqeuclidean", np.uint64),
+        ("manhattan", np.float32),
+        ("cosine", np.float32),
+    ],
+)
+def test_distances_equal_the_formula_bit_for_bit(rng, metric, dtype):
+    for width in [1, 7, 8, 9, 127, 128, 129, 255, 257, 1025, 20_001]:
+        queries = rng.normal(size=(3, width))
+        points = (abs(rng.normal(size=(9, width))) * 10.0 ** rng.integers(-7, 4, width)).astype(
+            dtype
+        )
+        points[:, ::2] *= -1 if points.dtype.kind == "f" else 1
+        check_nearest(Plan.DIRECT, queries, points, 9, metric)
+
+
+def test_a_direct_search_within_a_radius(rng):
+    X = 1e9 + rng.integers(0, 3, (700, 5))
+    check_radius(Plan.DIRECT, X[:9], X, 300, "euclidean", threads=2)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "manhattan"])
+@pytest.mark.parametrize("rank", [1, 5, 100, 600])
+def test_the_tree_keeps_every_tie_in_order(rng, metric, rank):
+    queries, points = (1e6 + rng.integers(0, 9, (n, 3)) / 10 for n in (33, 1025))
+    check(Plan.TREE, queries, points, rank, metric)
+
+
+def test_the_tree_among_lengths_that_differ_by_rounding(rng):
+    """It adds a length's terms in another order."""
+    point = rng.random(24)
+    points = np.array([rng.permutation(point) + 9 * (i >= 60) for i in range(2000)])
+    for rank in 1, 3, 30:
+        check(Plan.TREE, np.zeros((1, 24)), points, rank, "euclidean")
+
+
+def test_the_vote_equals_the_reference(rng):
+    labels, weights = rng.integers(0, 5, (33, 7)), rng.random((33, 7))
+    assert_array_equal(knn_vote(labels, 6), reference.knn_vote(labels, 6))
+    assert_array_equal(knn_vote(labels, 6, weights), reference.knn_vote(labels, 6, weights))

@@ -1,0 +1,42 @@
+"""How the sizes of tiles, blocks and lists must relate. Kernels check no bounds."""
+
+import pytest
+
+from fastcls._search import pairwise
+from fastcls._search.kernels import int8_filter
+from fastcls._search.kernels.shortlist import ROOM
+from fastcls._simd import cpu
+from fastcls._training.kernels import outer
+
+MASK_BITS = 64  # of the set of a tile's columns that passed a comparison
+
+
+@pytest.mark.parametrize("path", cpu.PATHS, ids=lambda path: path.name)
+def test_the_tiles_of_every_path_fit_the_blocks(path):
+    steps = path.byte_dot, path.byte_l1, path.code_dot
+    tiles = [(step.rows, step.columns) for step in steps]
+    for rows, vectors in path.product_tile, path.difference_tile:
+        tiles += [(rows, vectors * path.register_bits // bits) for bits in (32, 64)]
+    for rows, columns in tiles:
+        assert cpu.PANEL % columns == 0
+        assert pairwise._WHOLE_TILES % columns == 0
+        assert columns <= MASK_BITS
+        assert max(2 * rows, columns) <= ROOM
+    assert outer._BAND % path.product_tile[0] == 0
+
+
+def test_a_block_of_the_filter_is_whole_tiles_and_fits_a_list():
+    assert int8_filter.BLOCK % cpu.PATH.code_dot.rows == 0
+    assert 0 < int8_filter.BLOCK <= ROOM
+
+
+@pytest.mark.slow
+def test_a_filter_tile_of_twelve_rows(python, tmp_path):
+    program = """
+        from dataclasses import replace
+        from fastcls._simd import cpu
+        cpu.STEPS["code_dot"] = replace(cpu.STEPS["code_dot"], rows=12)
+        from fastcls._kernels import int8_filter, shortlist
+        print(int8_filter.BLOCK, shortlist.ROOM)
+    """
+    assert python(program, NUMBA_CACHE_DIR=tmp_path) == "252 256"

@@ -1,0 +1,1 @@
+from tests.methods import methods  # noqa: F401
