@@ -9,7 +9,6 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from fastcls import _unpickle
-from fastcls._docs import documented
 from fastcls._input import maps
 from fastcls._input.arrays import frozen
 from fastcls._input.checks import as_count, as_rows, check_finite, check_widths
@@ -25,7 +24,6 @@ from fastcls._search.kernels.metric import as_metric
 _GROWTH = 4  # of k, each time that a search is repeated to find enough marked points
 
 
-@documented
 def nearest_neighbors(
     queries: ArrayLike,
     points: ArrayLike,
@@ -36,7 +34,29 @@ def nearest_neighbors(
 ) -> Neighbors:
     """Find the exact k points that are nearest to each query.
 
-    {nearest_neighbors}
+    Parameters
+    ----------
+    queries : array-like of shape (n_queries, n_features)
+        The rows whose neighbours are wanted.
+    points : array-like of shape (n_points, n_features)
+        The rows to search.
+    k : int
+        How many to find, from 1 to n_points.
+    metric : str, default "euclidean"
+        "euclidean" or "l2"; "sqeuclidean"; "manhattan", "l1" or "cityblock"; or "cosine", under
+        which a row of zeros is at distance 1 from every row.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+
+    Returns
+    -------
+    distances : ndarray of shape (n_queries, k)
+        As the formula gives them in float64, nearest first.
+    indices : ndarray of shape (n_queries, k)
+        The points' numbers. Equal distances are in order of index.
 
     Examples
     --------

@@ -7,7 +7,6 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from fastcls._docs import documented
 from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
 from fastcls._input.checks import as_rows, check_finite, check_widths
 from fastcls._runtime.once import lazy
@@ -28,7 +27,6 @@ _LEAST_WORK = 2**20  # nor with fewer differences
 _SINGLE_RANGE = 1e-30, 3e38  # of the longest distance, for a matrix of float32
 
 
-@documented
 def pairwise_distances(
     X: ArrayLike,
     Y: ArrayLike | None = None,
@@ -42,7 +40,25 @@ def pairwise_distances(
     entries fit that, or else within 1e-10. Cosine may be off by an absolute 1e-6 or 1e-14 more.
     Under the other metrics, 8-bit integers give exact float64 distances. Equal rows give 0.
 
-    {pairwise_distances}
+    Parameters
+    ----------
+    X : array-like of shape (n_x, n_features)
+        Some rows.
+    Y : array-like of shape (n_y, n_features), optional
+        Others. By default `X` itself.
+    metric : str, default "euclidean"
+        "euclidean" or "l2"; "sqeuclidean"; "manhattan", "l1" or "cityblock"; or "cosine", under
+        which a row of zeros is at distance 1 from every row.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+
+    Returns
+    -------
+    ndarray of shape (n_x, n_y)
+        The distance from each row of `X` to each row of `Y`.
 
     Examples
     --------

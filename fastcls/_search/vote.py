@@ -9,7 +9,6 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from fastcls._docs import documented
 from fastcls._input.checks import as_codes, as_count, as_weights
 from fastcls._runtime.pool import blocks
 from fastcls._search import sizes
@@ -20,11 +19,22 @@ _MANY_CLASSES = 10  # for each neighbour: sorting its label then costs less than
 _LEAST_DISTANCE = 1e-149  # whose inverse is still an allowed weight
 
 
-@documented
 def knn_vote(labels: ArrayLike, n_classes: int, weights: ArrayLike | None = None) -> ndarray:
     """Add up each query's neighbours' votes, by class.
 
-    {knn_vote}
+    Parameters
+    ----------
+    labels : array-like of shape (n_queries, k)
+        The neighbours' class codes, from 0 to n_classes − 1.
+    n_classes : int
+        The columns of the result.
+    weights : array-like of shape (n_queries, k), optional
+        Each neighbour's vote. By default 1.
+
+    Returns
+    -------
+    ndarray of shape (n_queries, n_classes)
+        The total for each class, in float64.
 
     Examples
     --------

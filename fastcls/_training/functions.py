@@ -7,7 +7,6 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from fastcls._docs import documented
 from fastcls._input import checks
 from fastcls._input.sparse import Matrix
 from fastcls._runtime.pool import thread_count
@@ -21,7 +20,6 @@ from fastcls._training.standardizing import make_standardizer
 _TRIPWIRE = 2.0**526
 
 
-@documented
 def hinge_loss(
     W: ArrayLike,
     X: ArrayLike,
@@ -37,9 +35,34 @@ def hinge_loss(
 
     For scores s = X @ W, it is the mean of Σ_{j ≠ y} max(0, s_j − s_y + delta), plus reg × ΣW².
 
-    {W}
-    {delta}
-    {dW}
+    Parameters
+    ----------
+    W : array-like of shape (D, C) or (D + 1, C)
+        The weights. The kernels work in their float type.
+    X : array-like or sparse matrix of shape (N, D)
+        The rows, which are read in place. `fastcls.reference` takes dense ones only.
+    y : array-like of shape (N,)
+        Their class codes, from 0 to C − 1.
+    reg : float, default 0.0
+        The penalty's factor.
+    delta : float, default 1.0
+        The margin.
+    intercept : bool, default False
+        Whether `W` has a last row of biases, which is not penalised.
+    sample_weight : array-like of shape (N,), optional
+        Makes the mean over the rows a weighted one.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+
+    Returns
+    -------
+    loss : float
+        The mean loss plus the penalty.
+    dW : ndarray
+        Its gradient, in the shape of `W`.
 
     Examples
     --------
@@ -52,7 +75,6 @@ def hinge_loss(
     return _linear_loss(loss, W, X, y, reg, bool(intercept), sample_weight, n_jobs)
 
 
-@documented
 def softmax_loss(
     W: ArrayLike,
     X: ArrayLike,
@@ -67,8 +89,32 @@ def softmax_loss(
 
     For scores s = X @ W, it is the mean of −log(exp(s_y) / Σ exp(s_j)), plus reg × ΣW².
 
-    {W}
-    {dW}
+    Parameters
+    ----------
+    W : array-like of shape (D, C) or (D + 1, C)
+        The weights. The kernels work in their float type.
+    X : array-like or sparse matrix of shape (N, D)
+        The rows, which are read in place. `fastcls.reference` takes dense ones only.
+    y : array-like of shape (N,)
+        Their class codes, from 0 to C − 1.
+    reg : float, default 0.0
+        The penalty's factor.
+    intercept : bool, default False
+        Whether `W` has a last row of biases, which is not penalised.
+    sample_weight : array-like of shape (N,), optional
+        Makes the mean over the rows a weighted one.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+
+    Returns
+    -------
+    loss : float
+        The mean loss plus the penalty.
+    dW : ndarray
+        Its gradient, in the shape of `W`.
 
     Examples
     --------
@@ -80,7 +126,6 @@ def softmax_loss(
     return _linear_loss(SOFTMAX, W, X, y, reg, bool(intercept), sample_weight, n_jobs)
 
 
-@documented
 def two_layer_loss(
     params: Mapping[str, ArrayLike],
     X: ArrayLike,
@@ -94,7 +139,30 @@ def two_layer_loss(
 
     It is the softmax loss of relu(X @ W1 + b1) @ W2 + b2, plus reg × (ΣW1² + ΣW2²).
 
-    {two_layer_loss}
+    Parameters
+    ----------
+    params : dict of array-like
+        W1 is (D, H), b1 is (H,), W2 is (H, C) and b2 is (C,). The kernels work in W1's float type.
+    X : array-like or sparse matrix of shape (N, D)
+        The rows, which are read in place. `fastcls.reference` takes dense ones only.
+    y : array-like of shape (N,)
+        Their class codes, from 0 to C − 1.
+    reg : float, default 0.0
+        The penalty's factor.
+    sample_weight : array-like of shape (N,), optional
+        Makes the mean over the rows a weighted one.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+
+    Returns
+    -------
+    loss : float
+        The mean loss plus the penalty.
+    gradients : dict of ndarray
+        Under the same four keys.
 
     Examples
     --------

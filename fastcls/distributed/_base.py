@@ -12,7 +12,6 @@ from numpy import ndarray
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcls._docs import documented
 from fastcls._input.checks import as_weights, check_some_weight
 from fastcls._input.sparse import is_sparse, row_cells, unwrapped
 from fastcls._runtime.pool import thread_count
@@ -84,11 +83,22 @@ class Parts(NamedTuple):
 
 
 class Distributed(Classifier):
-    @documented
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the accuracy.
 
-        {score}
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+            The rows to answer for.
+        y : array-like of shape (n_queries,) or (n_queries, n_outputs)
+            Their true labels.
+        sample_weight : array-like of shape (n_queries,), optional
+            Weighs the rows.
+
+        Returns
+        -------
+        float
+            The weighted share of the rows that are right, in all of their outputs.
         """
         X, *given = paired(X, y, sample_weight)
         given = [with_known_chunks(each) if is_frame(each) else each for each in given]

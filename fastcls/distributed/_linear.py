@@ -10,7 +10,6 @@ import numpy as np
 from dask.delayed import delayed
 from numpy import ndarray
 
-from fastcls._docs import documented
 from fastcls._runtime import blas
 from fastcls._runtime.pool import thread_count
 from fastcls._training.basis import Basis
@@ -90,11 +89,23 @@ class _Shards:
 
 class _Linear(Distributed, Linear):
     @all_or_nothing
-    @documented
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Minimise the weighted mean loss plus reg × ΣW². The rows stay on their workers.
 
-        {linear fit}
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows. Images of shape (n_samples, H, W) or (n_samples, H, W, C) count as
+            rows.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Multiplies each row's loss. None may be negative.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         if self.solver == "sgd":
             raise ValueError('solver="sgd" takes one step after another: on Dask, use "auto".')
@@ -123,7 +134,6 @@ def _finish_chunk(model: _Linear, finish: Callable[..., ndarray], rows: ndarray)
         return model._finish_rows(rows, finish)
 
 
-@documented
 class LinearSVMClassifier(_Linear, _linear.LinearSVMClassifier):
     """`fastcls.LinearSVMClassifier` on Dask arrays.
 
@@ -131,15 +141,66 @@ class LinearSVMClassifier(_Linear, _linear.LinearSVMClassifier):
 
     Parameters
     ----------
-    {svm reg}
-    {delta}
-    {solver}
-    {warm_start}
-    {sgd}
+    reg : float, default 0.0001
+        The penalty's factor.
+    C : float or None, default None
+        Sets reg as in `SoftmaxClassifier`, so that two classes get the fit of scikit-learn's
+        `SVC(kernel="linear")`. `reg` must then be left at its default.
+    delta : float, default 1.0
+        The margin.
+    fit_intercept : bool, default True
+        Whether to learn a bias, which is never penalised.
+    solver : {"auto", "sgd"}, default "auto"
+        "auto" chooses among full-batch methods, which need no scaling of the features.
+    max_iter : int, default 1000
+        Iterations or, for "sgd", epochs.
+    tol : float, default 0.001
+        "auto" ends once the optimality gap is within it, and "sgd" once relative gains stay below
+        it.
+    class_weight : dict, "balanced" or None, default None
+        By label, where 1 and "1" name the same class unless both exist. It multiplies the sample
+        weights or, in kNN, the votes. "balanced" gives every class the same total. A class of
+        weight 0 counts as if each of its rows had the sample weight 0.
+    warm_start : bool, default False
+        Begin at the last fit's weights.
+    learning_rate : float or "auto", default "auto"
+        For "sgd". A number gives plain SGD on the raw features. "auto" adds momentum, and
+        standardises.
+    learning_rate_schedule : {"adaptive", "constant"}, default "adaptive"
+        "adaptive" halves the rate whenever progress pauses. "constant" never does.
+    batch_size : int, default 200
+        The rows in a minibatch.
+    random_state : int, RandomState or None, default None
+        Seeds the order of the minibatches, and the net's first weights and held-out rows.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+    verbose : bool, default False
+        Show a progress bar on standard error.
 
     Attributes
     ----------
-    {linear_}
+    coef_ : ndarray of shape (n_classes, n_features) or (1, n_features)
+        The weights of the raw features. Two classes have one row, w₁ − w₀, which speaks for the
+        second.
+    intercept_ : ndarray of shape (n_classes,) or (1,)
+        The biases, likewise.
+    optimality_gap_ : float
+        A proven upper bound on (objective − optimum) / objective. It holds for `coef_` and
+        `intercept_` as they are, and is within `tol` unless the fit warned. It is `inf` with reg =
+        0 or "sgd".
+    n_iter_ : int
+        The solver's steps, whose cost depends on its method.
+    loss_curve_ : list of float
+        After each step, the objective of the best weights so far. For "sgd", each epoch's.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    n_features_in_ : int
+        The values in a row.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only after a fit to a DataFrame.
 
     Examples
     --------
@@ -152,7 +213,6 @@ class LinearSVMClassifier(_Linear, _linear.LinearSVMClassifier):
     """
 
 
-@documented
 class SoftmaxClassifier(_Linear, _linear.SoftmaxClassifier):
     """`fastcls.SoftmaxClassifier` on Dask arrays.
 
@@ -160,14 +220,64 @@ class SoftmaxClassifier(_Linear, _linear.SoftmaxClassifier):
 
     Parameters
     ----------
-    {softmax reg}
-    {solver}
-    {warm_start}
-    {sgd}
+    reg : float or None, default None
+        The penalty's factor. None takes it from `C`.
+    C : float or None, default None
+        As in scikit-learn. It sets reg to 1 / (2 × C × the sum of the weights) or, with two
+        classes, to twice that. None is 1. Giving both is an error.
+    fit_intercept : bool, default True
+        Whether to learn a bias, which is never penalised.
+    solver : {"auto", "sgd"}, default "auto"
+        "auto" chooses among full-batch methods, which need no scaling of the features.
+    max_iter : int, default 1000
+        Iterations or, for "sgd", epochs.
+    tol : float, default 0.001
+        "auto" ends once the optimality gap is within it, and "sgd" once relative gains stay below
+        it.
+    class_weight : dict, "balanced" or None, default None
+        By label, where 1 and "1" name the same class unless both exist. It multiplies the sample
+        weights or, in kNN, the votes. "balanced" gives every class the same total. A class of
+        weight 0 counts as if each of its rows had the sample weight 0.
+    warm_start : bool, default False
+        Begin at the last fit's weights.
+    learning_rate : float or "auto", default "auto"
+        For "sgd". A number gives plain SGD on the raw features. "auto" adds momentum, and
+        standardises.
+    learning_rate_schedule : {"adaptive", "constant"}, default "adaptive"
+        "adaptive" halves the rate whenever progress pauses. "constant" never does.
+    batch_size : int, default 200
+        The rows in a minibatch.
+    random_state : int, RandomState or None, default None
+        Seeds the order of the minibatches, and the net's first weights and held-out rows.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+    verbose : bool, default False
+        Show a progress bar on standard error.
 
     Attributes
     ----------
-    {linear_}
+    coef_ : ndarray of shape (n_classes, n_features) or (1, n_features)
+        The weights of the raw features. Two classes have one row, w₁ − w₀, which speaks for the
+        second.
+    intercept_ : ndarray of shape (n_classes,) or (1,)
+        The biases, likewise.
+    optimality_gap_ : float
+        A proven upper bound on (objective − optimum) / objective. It holds for `coef_` and
+        `intercept_` as they are, and is within `tol` unless the fit warned. It is `inf` with reg =
+        0 or "sgd".
+    n_iter_ : int
+        The solver's steps, whose cost depends on its method.
+    loss_curve_ : list of float
+        After each step, the objective of the best weights so far. For "sgd", each epoch's.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    n_features_in_ : int
+        The values in a row.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only after a fit to a DataFrame.
 
     Examples
     --------

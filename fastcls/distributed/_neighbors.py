@@ -15,7 +15,6 @@ from distributed import futures_of
 from numpy import ndarray
 from scipy import sparse
 
-from fastcls._docs import documented
 from fastcls._input.checks import as_matrix
 from fastcls._input.sparse import Matrix, is_sparse, unwrapped
 from fastcls._runtime.pool import blocks
@@ -62,7 +61,6 @@ def _untag(found: Neighbors, n_classes: int, own: ndarray | None) -> tuple[ndarr
     return distances[kept], indices[kept], codes[kept]
 
 
-@documented
 class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
     """`fastcls.KNeighborsClassifier` on Dask arrays, with the same neighbours.
 
@@ -71,13 +69,49 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
 
     Parameters
     ----------
-    {k}
-    {vote}
+    n_neighbors : int, default 5
+        How many neighbours vote. A tied vote goes to the first class in `classes_`.
+    weights : {"uniform", "distance", "softmax"} or callable, default "uniform"
+        A neighbour's vote: 1; 1 / distance, where those at 0 take all of it;
+        exp(−distance / temperature); or a function of the (n_queries, k) distances.
+    metric : str, default "minkowski"
+        Or "euclidean", "sqeuclidean", "manhattan", "cosine", or another name that
+        `nearest_neighbors` takes.
+    p : {1, 2}, default 2
+        The power of the minkowski metric.
+    temperature : float, default 0.07
+        The scale of `weights="softmax"`. Predicting warns if it gives the nearest neighbour over
+        99% of the vote for over 90% of the queries.
+    class_weight : dict, "balanced" or None, default None
+        By label, where 1 and "1" name the same class unless both exist. It multiplies the sample
+        weights or, in kNN, the votes. "balanced" gives every class the same total. A class of
+        weight 0 counts as if each of its rows had the sample weight 0.
+    standardize : bool, default False
+        Give each feature mean 0 and variance 1 first, in a float64 copy of the rows.
+    algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
+        May change the speed, never the answer. Both tree names ask for a k-d tree.
+    leaf_size : int, default 30
+        The most points in a leaf of the tree. Less than 8 counts as 8.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+    verbose : bool, default False
+        Show a progress bar on standard error.
 
     Attributes
     ----------
-    {classes_}
-    {search_}
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    effective_metric_ : str
+        The metric's usual name.
+    n_samples_fit_ : int
+        The training rows.
+    n_features_in_ : int
+        The values in a row.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only after a fit to a DataFrame.
 
     Examples
     --------
@@ -92,18 +126,21 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
     _IN_STATE = _neighbors.KNeighborsClassifier._IN_STATE | {"_parts", "_points", "_X"}
 
     @all_or_nothing
-    @documented
     def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
         """Keep each chunk of the rows on a worker, with its labels.
 
         Parameters
         ----------
-        {X}
-        {y}
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows. Images of shape (n_samples, H, W) or (n_samples, H, W, C) count as
+            rows.
+        y : array-like of shape (n_samples,)
+            Their labels.
 
         Returns
         -------
-        {self}
+        self
+            The fitted estimator.
         """
         if isinstance(self.class_weight, list):
             raise ValueError("On Dask there is one output, so class_weight cannot be a list.")
@@ -119,34 +156,61 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
         self._parts = parts.converted(_Points, *options)
         return self
 
-    @documented
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
         """Find each query's nearest training rows, on all workers.
 
-        {kneighbors}
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features) or None
+            The queries. None stands for the training rows, each left out of its own search.
+        n_neighbors : int, optional
+            By default the estimator's.
+        return_distance : bool, default True
+            Whether to return the distances too.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries, n_neighbors)
+            In float64, nearest first. Only with `return_distance`.
+        indices : ndarray of shape (n_queries, n_neighbors)
+            The training rows' numbers. Equal distances are in order of index.
         """
         k = self._checked_k(X, n_neighbors)
         likes = np.empty((0, k)), np.empty((0, k), np.int64)
         found = self._answer(X, k, lambda distances, indices, _: (distances, indices), *likes)
         return found if return_distance else found[1]
 
-    @documented
     def predict(self, X: Any) -> Any:
         """Find the class that wins each row's vote.
 
-        {winners}
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features) or None
+            The queries. None stands for the training rows, each left out of its own search.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,) or (n_queries, n_outputs)
+            The labels.
         """
         k = self._checked_k(X, None)
         vote = self._votes[0]
         return self._answer(X, k, lambda d, _, codes: [vote.winners(d, codes)], vote.classes)[0]
 
-    @documented
     def predict_proba(self, X: Any) -> Any:
         """Find each class's share of the vote.
 
-        {votes}
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features) or None
+            The queries. None stands for the training rows, each left out of its own search.
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_classes)
+            In the order of `classes_`. With several outputs, a list with an array for each.
         """
         k = self._checked_k(X, None)
         vote = self._votes[0]

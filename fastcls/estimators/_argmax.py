@@ -9,7 +9,6 @@ from numpy import ndarray
 from scipy.special import log_softmax, softmax
 from sklearn.utils.validation import check_is_fitted
 
-from fastcls._docs import documented
 from fastcls._input.sparse import Matrix, dense
 from fastcls._runtime.pool import blocks
 from fastcls.estimators._classifier import Classifier
@@ -34,13 +33,13 @@ class ArgmaxClassifier(Classifier):
         for span in blocks(len(rows), min(SCORED_ROWS, _SCORED_VALUES // rows.shape[1])):
             yield self._forward(np.asarray(dense(rows[span]), float))
 
-    @documented
     def predict(self, X: Any) -> ndarray:
         """Find the class with the highest score.
 
         Parameters
         ----------
-        {queries}
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+            The rows to answer for.
 
         Returns
         -------
@@ -55,13 +54,13 @@ class ArgmaxClassifier(Classifier):
 # The two methods of a model whose scores are logits.
 
 
-@documented
 def predict_proba(self: ArgmaxClassifier, X: Any) -> ndarray:
     """Find each class's probability: the softmax of the scores.
 
     Parameters
     ----------
-    {queries}
+    X : array-like or sparse matrix of shape (n_queries, n_features)
+        The rows to answer for.
 
     Returns
     -------
@@ -71,13 +70,13 @@ def predict_proba(self: ArgmaxClassifier, X: Any) -> ndarray:
     return self._from_scores(X, partial(softmax, axis=1))
 
 
-@documented
 def predict_log_proba(self: ArgmaxClassifier, X: Any) -> ndarray:
     """Find the logarithm of each class's probability.
 
     Parameters
     ----------
-    {queries}
+    X : array-like or sparse matrix of shape (n_queries, n_features)
+        The rows to answer for.
 
     Returns
     -------

@@ -8,7 +8,6 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import assert_all_finite, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from fastcls._docs import documented
 from fastcls._input.checks import as_sample_weights
 from fastcls._input.labels import class_weights
 from fastcls._input.sparse import Matrix
@@ -28,11 +27,22 @@ class Classifier(ClassifierMixin, Estimator):
 
     classes_: Any  # with several outputs, a list of each one's
 
-    @documented
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the accuracy.
 
-        {score}
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+            The rows to answer for.
+        y : array-like of shape (n_queries,) or (n_queries, n_outputs)
+            Their true labels.
+        sample_weight : array-like of shape (n_queries,), optional
+            Weighs the rows.
+
+        Returns
+        -------
+        float
+            The weighted share of the rows that are right, in all of their outputs.
         """
         y = plain_labels(y)
         if self._schema is not None and self._schema.target is not None:

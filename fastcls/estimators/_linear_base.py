@@ -9,7 +9,6 @@ import numpy as np
 from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
-from fastcls._docs import documented
 from fastcls._input.checks import as_parameter, check_learned, check_memory
 from fastcls._input.penalty import check_reg
 from fastcls._input.sparse import Matrix, SparseRows
@@ -51,11 +50,23 @@ class Linear(ArgmaxClassifier):
         raise NotImplementedError
 
     @all_or_nothing
-    @documented
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Minimise the weighted mean loss plus reg × ΣW². The rows are read in place.
 
-        {linear fit}
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows. Images of shape (n_samples, H, W) or (n_samples, H, W, C) count as
+            rows.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Multiplies each row's loss. None may be negative.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         rows, codes = self._training_data(X, y)
         weights = self._row_weights(codes, sample_weight)
@@ -64,13 +75,13 @@ class Linear(ArgmaxClassifier):
     def _reg(self, total_weight: float) -> float:
         raise NotImplementedError
 
-    @documented
     def decision_function(self, X: Any) -> ndarray:
         """Find each class's score.
 
         Parameters
         ----------
-        {queries}
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+            The rows to answer for.
 
         Returns
         -------

@@ -10,7 +10,6 @@ import numpy as np
 from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
-from fastcls._docs import documented
 from fastcls._input.checks import as_non_negative, as_sample_weights
 from fastcls._input.maps import is_large_map
 from fastcls._input.penalty import check_reg
@@ -43,7 +42,6 @@ class _ChosenReg(Linear, CrossValidated):
     _single: ClassVar[type[Classifier]]
 
     @all_or_nothing
-    @documented
     def fit(  # type: ignore[override]
         self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None
     ) -> Self:
@@ -51,15 +49,20 @@ class _ChosenReg(Linear, CrossValidated):
 
         Parameters
         ----------
-        {X}
-        {y}
-        {groups}
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows. Images of shape (n_samples, H, W) or (n_samples, H, W, C) count as
+            rows.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        groups : array-like of shape (n_samples,), optional
+            For a splitter that keeps groups together.
         sample_weight : array-like of shape (n_samples,), optional
             Weighs the rows in the fits and in the scores.
 
         Returns
         -------
-        {self}
+        self
+            The fitted estimator.
         """
         rows, codes = self._training_data(X, y)
         data = Labelled(rows, codes, as_sample_weights(sample_weight, len(rows)))
@@ -164,7 +167,6 @@ class _Search:
             warnings.warn(message, stacklevel=4)
 
 
-@documented
 class LinearSVMClassifierCV(_ChosenReg, LinearSVMClassifier):
     """`LinearSVMClassifier` that chooses reg by cross-validation.
 
@@ -172,15 +174,77 @@ class LinearSVMClassifierCV(_ChosenReg, LinearSVMClassifier):
 
     Parameters
     ----------
-    {regs}
-    {delta}
-    {solver}
-    {sgd}
+    regs : int or sequence of float, default 10
+        The values to try, or a count of them, which are then chosen from the data's scale. While
+        the best score is at an end of that range, or all scores tie, the range grows, by up to that
+        count again at each end. A best reg at an end of the final range gets a warning.
+    cv : int, splitter or iterable of (train, validation) indices, default 5
+        A number gives stratified, unshuffled folds.
+    scoring : str, callable or None, default None
+        One scikit-learn scorer. None is accuracy, weighted by `class_weight`.
+    delta : float, default 1.0
+        The margin.
+    fit_intercept : bool, default True
+        Whether to learn a bias, which is never penalised.
+    solver : {"auto", "sgd"}, default "auto"
+        "auto" chooses among full-batch methods, which need no scaling of the features.
+    max_iter : int, default 1000
+        Iterations or, for "sgd", epochs.
+    tol : float, default 0.001
+        "auto" ends once the optimality gap is within it, and "sgd" once relative gains stay below
+        it.
+    class_weight : dict, "balanced" or None, default None
+        By label, where 1 and "1" name the same class unless both exist. It multiplies the sample
+        weights or, in kNN, the votes. "balanced" gives every class the same total. A class of
+        weight 0 counts as if each of its rows had the sample weight 0.
+    learning_rate : float or "auto", default "auto"
+        For "sgd". A number gives plain SGD on the raw features. "auto" adds momentum, and
+        standardises.
+    learning_rate_schedule : {"adaptive", "constant"}, default "adaptive"
+        "adaptive" halves the rate whenever progress pauses. "constant" never does.
+    batch_size : int, default 200
+        The rows in a minibatch.
+    random_state : int, RandomState or None, default None
+        Seeds the order of the minibatches, and the net's first weights and held-out rows.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+    verbose : bool, default False
+        Show a progress bar on standard error.
 
     Attributes
     ----------
-    {cv_}
-    {linear_}
+    cv_results_ : dict
+        As in `GridSearchCV`, without times or training scores.
+    best_params_ : dict
+        The value that was chosen. The first of equal scores wins.
+    best_score_ : float
+        Its mean over the folds.
+    best_index_ : int
+        Its place in `cv_results_`.
+    n_splits_ : int
+        The folds.
+    coef_ : ndarray of shape (n_classes, n_features) or (1, n_features)
+        The weights of the raw features. Two classes have one row, w₁ − w₀, which speaks for the
+        second.
+    intercept_ : ndarray of shape (n_classes,) or (1,)
+        The biases, likewise.
+    optimality_gap_ : float
+        A proven upper bound on (objective − optimum) / objective. It holds for `coef_` and
+        `intercept_` as they are, and is within `tol` unless the fit warned. It is `inf` with reg =
+        0 or "sgd".
+    n_iter_ : int
+        The solver's steps, whose cost depends on its method.
+    loss_curve_ : list of float
+        After each step, the objective of the best weights so far. For "sgd", each epoch's.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    n_features_in_ : int
+        The values in a row.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only after a fit to a DataFrame.
 
     Examples
     --------
@@ -233,7 +297,6 @@ class LinearSVMClassifierCV(_ChosenReg, LinearSVMClassifier):
         self.verbose = verbose
 
 
-@documented
 class SoftmaxClassifierCV(_ChosenReg, SoftmaxClassifier):
     """`SoftmaxClassifier` that chooses reg by cross-validation.
 
@@ -241,14 +304,75 @@ class SoftmaxClassifierCV(_ChosenReg, SoftmaxClassifier):
 
     Parameters
     ----------
-    {regs}
-    {solver}
-    {sgd}
+    regs : int or sequence of float, default 10
+        The values to try, or a count of them, which are then chosen from the data's scale. While
+        the best score is at an end of that range, or all scores tie, the range grows, by up to that
+        count again at each end. A best reg at an end of the final range gets a warning.
+    cv : int, splitter or iterable of (train, validation) indices, default 5
+        A number gives stratified, unshuffled folds.
+    scoring : str, callable or None, default None
+        One scikit-learn scorer. None is accuracy, weighted by `class_weight`.
+    fit_intercept : bool, default True
+        Whether to learn a bias, which is never penalised.
+    solver : {"auto", "sgd"}, default "auto"
+        "auto" chooses among full-batch methods, which need no scaling of the features.
+    max_iter : int, default 1000
+        Iterations or, for "sgd", epochs.
+    tol : float, default 0.001
+        "auto" ends once the optimality gap is within it, and "sgd" once relative gains stay below
+        it.
+    class_weight : dict, "balanced" or None, default None
+        By label, where 1 and "1" name the same class unless both exist. It multiplies the sample
+        weights or, in kNN, the votes. "balanced" gives every class the same total. A class of
+        weight 0 counts as if each of its rows had the sample weight 0.
+    learning_rate : float or "auto", default "auto"
+        For "sgd". A number gives plain SGD on the raw features. "auto" adds momentum, and
+        standardises.
+    learning_rate_schedule : {"adaptive", "constant"}, default "adaptive"
+        "adaptive" halves the rate whenever progress pauses. "constant" never does.
+    batch_size : int, default 200
+        The rows in a minibatch.
+    random_state : int, RandomState or None, default None
+        Seeds the order of the minibatches, and the net's first weights and held-out rows.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+    verbose : bool, default False
+        Show a progress bar on standard error.
 
     Attributes
     ----------
-    {cv_}
-    {linear_}
+    cv_results_ : dict
+        As in `GridSearchCV`, without times or training scores.
+    best_params_ : dict
+        The value that was chosen. The first of equal scores wins.
+    best_score_ : float
+        Its mean over the folds.
+    best_index_ : int
+        Its place in `cv_results_`.
+    n_splits_ : int
+        The folds.
+    coef_ : ndarray of shape (n_classes, n_features) or (1, n_features)
+        The weights of the raw features. Two classes have one row, w₁ − w₀, which speaks for the
+        second.
+    intercept_ : ndarray of shape (n_classes,) or (1,)
+        The biases, likewise.
+    optimality_gap_ : float
+        A proven upper bound on (objective − optimum) / objective. It holds for `coef_` and
+        `intercept_` as they are, and is within `tol` unless the fit warned. It is `inf` with reg =
+        0 or "sgd".
+    n_iter_ : int
+        The solver's steps, whose cost depends on its method.
+    loss_curve_ : list of float
+        After each step, the objective of the best weights so far. For "sgd", each epoch's.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    n_features_in_ : int
+        The values in a row.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only after a fit to a DataFrame.
 
     Examples
     --------

@@ -10,7 +10,6 @@ from numpy import ndarray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastcls._docs import documented
 from fastcls._search.collectors import Ragged, WithinRadius
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._neighbors_base import Graph, NeighborsBase, check_mode
@@ -20,7 +19,6 @@ from fastcls.estimators._state import all_or_nothing
 
 class _Unlabelled(NeighborsBase):
     @all_or_nothing
-    @documented
     def fit(self, X: Any, y: Any = None) -> Self:
         """Remember the rows.
 
@@ -28,13 +26,16 @@ class _Unlabelled(NeighborsBase):
 
         Parameters
         ----------
-        {X}
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows. Images of shape (n_samples, H, W) or (n_samples, H, W, C) count as
+            rows.
         y : None
             Ignored. A pipeline passes it.
 
         Returns
         -------
-        {self}
+        self
+            The fitted estimator.
         """
         check_parameters(self)
         rows = self._training_rows(X)
@@ -43,7 +44,6 @@ class _Unlabelled(NeighborsBase):
         return self
 
 
-@documented
 class NearestNeighbors(_Unlabelled):
     """Find the exact nearest training rows, or all that lie within a radius.
 
@@ -53,14 +53,33 @@ class NearestNeighbors(_Unlabelled):
         The default of `kneighbors`.
     radius : float, default 1.0
         The default of `radius_neighbors`, in the units of the metric.
-    {metric}
-    {algorithm}
-    {n_jobs}
-    {verbose}
+    metric : str, default "minkowski"
+        Or "euclidean", "sqeuclidean", "manhattan", "cosine", or another name that
+        `nearest_neighbors` takes.
+    p : {1, 2}, default 2
+        The power of the minkowski metric.
+    algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
+        May change the speed, never the answer. Both tree names ask for a k-d tree.
+    leaf_size : int, default 30
+        The most points in a leaf of the tree. Less than 8 counts as 8.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+    verbose : bool, default False
+        Show a progress bar on standard error.
 
     Attributes
     ----------
-    {search_}
+    effective_metric_ : str
+        The metric's usual name.
+    n_samples_fit_ : int
+        The training rows.
+    n_features_in_ : int
+        The values in a row.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only after a fit to a DataFrame.
 
     Examples
     --------
@@ -98,7 +117,6 @@ class NearestNeighbors(_Unlabelled):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @documented
     def radius_neighbors(
         self,
         X: Any = None,
@@ -110,11 +128,14 @@ class NearestNeighbors(_Unlabelled):
 
         Parameters
         ----------
-        {queries or None}
-        {radius}
+        X : array-like or sparse matrix of shape (n_queries, n_features) or None
+            The queries. None stands for the training rows, each left out of its own search.
+        radius : float, optional
+            By default the estimator's.
         return_distance : bool, default True
             Whether to return the distances too.
-        {sort_results}
+        sort_results : bool, default False
+            Order each query's results by distance and then index, and not by index alone.
 
         Returns
         -------
@@ -132,7 +153,6 @@ class NearestNeighbors(_Unlabelled):
         indices = _split(found.indices, found.starts)
         return (_split(found.distances, found.starts), indices) if return_distance else indices
 
-    @documented
     def radius_neighbors_graph(
         self,
         X: Any = None,
@@ -144,10 +164,14 @@ class NearestNeighbors(_Unlabelled):
 
         Parameters
         ----------
-        {queries or None}
-        {radius}
-        {mode}
-        {sort_results}
+        X : array-like or sparse matrix of shape (n_queries, n_features) or None
+            The queries. None stands for the training rows, each left out of its own search.
+        radius : float, optional
+            By default the estimator's.
+        mode : {"connectivity", "distance"}, default "connectivity"
+            Whether a link holds 1 or the distance, which is stored even if it is 0.
+        sort_results : bool, default False
+            Order each query's results by distance and then index, and not by index alone.
 
         Returns
         -------
@@ -179,7 +203,6 @@ def _split(values: ndarray, starts: ndarray) -> ndarray:
     return np.fromiter(parts, object, len(starts) - 1)
 
 
-@documented
 class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Unlabelled):
     """Turn rows into a graph of their exact nearest training rows.
 
@@ -191,14 +214,33 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
         Whether a link holds the distance or 1.
     n_neighbors : int, default 5
         The links of a row. With distances it gets one more, since a training row finds itself.
-    {metric}
-    {algorithm}
-    {n_jobs}
-    {verbose}
+    metric : str, default "minkowski"
+        Or "euclidean", "sqeuclidean", "manhattan", "cosine", or another name that
+        `nearest_neighbors` takes.
+    p : {1, 2}, default 2
+        The power of the minkowski metric.
+    algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
+        May change the speed, never the answer. Both tree names ask for a k-d tree.
+    leaf_size : int, default 30
+        The most points in a leaf of the tree. Less than 8 counts as 8.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+    verbose : bool, default False
+        Show a progress bar on standard error.
 
     Attributes
     ----------
-    {search_}
+    effective_metric_ : str
+        The metric's usual name.
+    n_samples_fit_ : int
+        The training rows.
+    n_features_in_ : int
+        The values in a row.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only after a fit to a DataFrame.
 
     Examples
     --------
@@ -233,13 +275,13 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @documented
     def transform(self, X: Any) -> Graph:
         """Link each row to its nearest training rows.
 
         Parameters
         ----------
-        {queries}
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+            The rows to answer for.
 
         Returns
         -------

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy import ndarray
 
-from fastcls._docs import documented
 from fastcls._input.arrays import frozen
 from fastcls._input.checks import (
     as_codes,
@@ -31,19 +30,54 @@ from fastcls.estimators._state import all_or_nothing
 _VOTE_STATE = "codes", "vote_scale", "standard", "sample_weight"
 
 
-@documented
 class KNeighborsClassifier(NeighborsBase, Classifier):
     """Classify each row by a vote of its exact nearest neighbours.
 
     Parameters
     ----------
-    {k}
-    {vote}
+    n_neighbors : int, default 5
+        How many neighbours vote. A tied vote goes to the first class in `classes_`.
+    weights : {"uniform", "distance", "softmax"} or callable, default "uniform"
+        A neighbour's vote: 1; 1 / distance, where those at 0 take all of it;
+        exp(−distance / temperature); or a function of the (n_queries, k) distances.
+    metric : str, default "minkowski"
+        Or "euclidean", "sqeuclidean", "manhattan", "cosine", or another name that
+        `nearest_neighbors` takes.
+    p : {1, 2}, default 2
+        The power of the minkowski metric.
+    temperature : float, default 0.07
+        The scale of `weights="softmax"`. Predicting warns if it gives the nearest neighbour over
+        99% of the vote for over 90% of the queries.
+    class_weight : dict, "balanced" or None, default None
+        By label, where 1 and "1" name the same class unless both exist. It multiplies the sample
+        weights or, in kNN, the votes. "balanced" gives every class the same total. A class of
+        weight 0 counts as if each of its rows had the sample weight 0.
+    standardize : bool, default False
+        Give each feature mean 0 and variance 1 first, in a float64 copy of the rows.
+    algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
+        May change the speed, never the answer. Both tree names ask for a k-d tree.
+    leaf_size : int, default 30
+        The most points in a leaf of the tree. Less than 8 counts as 8.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+    verbose : bool, default False
+        Show a progress bar on standard error.
 
     Attributes
     ----------
-    {classes_}
-    {search_}
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    effective_metric_ : str
+        The metric's usual name.
+    n_samples_fit_ : int
+        The training rows.
+    n_features_in_ : int
+        The values in a row.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only after a fit to a DataFrame.
 
     Notes
     -----
@@ -109,7 +143,6 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         return tags
 
     @all_or_nothing
-    @documented
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Remember the rows and their labels.
 
@@ -117,7 +150,9 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
 
         Parameters
         ----------
-        {X}
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows. Images of shape (n_samples, H, W) or (n_samples, H, W, C) count as
+            rows.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             Their labels.
         sample_weight : array-like of shape (n_samples,), optional
@@ -127,33 +162,59 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
 
         Returns
         -------
-        {self}
+        self
+            The fitted estimator.
         """
         return self._remember(*self._training_data(X, y), sample_weight)
 
-    @documented
     def predict(self, X: Any) -> ndarray:
         """Find the class that wins each row's vote.
 
-        {winners}
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features) or None
+            The queries. None stands for the training rows, each left out of its own search.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,) or (n_queries, n_outputs)
+            The labels.
         """
         labels = self._count_votes(X, Vote.winners)
         return _side_by_side(labels) if self._codes.ndim == 2 else labels[0]
 
-    @documented
     def predict_proba(self, X: Any) -> Any:
         """Find each class's share of the vote.
 
-        {votes}
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features) or None
+            The queries. None stands for the training rows, each left out of its own search.
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_classes)
+            In the order of `classes_`. With several outputs, a list with an array for each.
         """
         shares = self._count_votes(X, Vote.shares)
         return shares if self._codes.ndim == 2 else shares[0]
 
-    @documented
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the accuracy.
 
-        {score}
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+            The rows to answer for.
+        y : array-like of shape (n_queries,) or (n_queries, n_outputs)
+            Their true labels.
+        sample_weight : array-like of shape (n_queries,), optional
+            Weighs the rows.
+
+        Returns
+        -------
+        float
+            The weighted share of the rows that are right, in all of their outputs.
         """
         if not isinstance(getattr(self, "classes_", None), list):
             return super().score(X, y, sample_weight)

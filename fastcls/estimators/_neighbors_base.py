@@ -9,7 +9,6 @@ from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
-from fastcls._docs import documented
 from fastcls._input.checks import as_count, as_matrix, check_finite
 from fastcls._input.sparse import Matrix, unwrapped
 from fastcls._search.collectors import Neighbors, others_than_self
@@ -32,18 +31,30 @@ class NeighborsBase(Estimator):
     }
     _IN_STATE = Estimator._IN_STATE | {"_index"}
 
-    @documented
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
         """Find each query's nearest training rows.
 
-        {kneighbors}
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features) or None
+            The queries. None stands for the training rows, each left out of its own search.
+        n_neighbors : int, optional
+            By default the estimator's.
+        return_distance : bool, default True
+            Whether to return the distances too.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries, n_neighbors)
+            In float64, nearest first. Only with `return_distance`.
+        indices : ndarray of shape (n_queries, n_neighbors)
+            The training rows' numbers. Equal distances are in order of index.
         """
         found = self._search(X, self._checked_k(X, n_neighbors))
         return found if return_distance else found[1]
 
-    @documented
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Graph:
@@ -51,10 +62,12 @@ class NeighborsBase(Estimator):
 
         Parameters
         ----------
-        {queries or None}
+        X : array-like or sparse matrix of shape (n_queries, n_features) or None
+            The queries. None stands for the training rows, each left out of its own search.
         n_neighbors : int, optional
             By default the estimator's.
-        {mode}
+        mode : {"connectivity", "distance"}, default "connectivity"
+            Whether a link holds 1 or the distance, which is stored even if it is 0.
 
         Returns
         -------

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy import ndarray
 
-from fastcls._docs import documented
 from fastcls._input.checks import as_count, as_sample_weights
 from fastcls._input.maps import take
 from fastcls._search.collectors import others_than_self
@@ -21,7 +20,6 @@ _DEFAULT_KS = (1, 3, 5, 8, 10, 12, 15, 20, 50, 100)
 _LEAVE_ONE_OUT = "leave-one-out"
 
 
-@documented
 class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
     """`KNeighborsClassifier` that chooses k by cross-validation, with one search for each fold.
 
@@ -35,14 +33,59 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         from all rows, and a scorer must predict the rows as it is given them.
     n_left_out : int or None, default None
         With "leave-one-out", score only so many rows, spread evenly over each class. None is all.
-    {scoring}
-    {vote}
+    scoring : str, callable or None, default None
+        One scikit-learn scorer. None is accuracy, weighted by `class_weight`.
+    weights : {"uniform", "distance", "softmax"} or callable, default "uniform"
+        A neighbour's vote: 1; 1 / distance, where those at 0 take all of it;
+        exp(−distance / temperature); or a function of the (n_queries, k) distances.
+    metric : str, default "minkowski"
+        Or "euclidean", "sqeuclidean", "manhattan", "cosine", or another name that
+        `nearest_neighbors` takes.
+    p : {1, 2}, default 2
+        The power of the minkowski metric.
+    temperature : float, default 0.07
+        The scale of `weights="softmax"`. Predicting warns if it gives the nearest neighbour over
+        99% of the vote for over 90% of the queries.
+    class_weight : dict, "balanced" or None, default None
+        By label, where 1 and "1" name the same class unless both exist. It multiplies the sample
+        weights or, in kNN, the votes. "balanced" gives every class the same total. A class of
+        weight 0 counts as if each of its rows had the sample weight 0.
+    standardize : bool, default False
+        Give each feature mean 0 and variance 1 first, in a float64 copy of the rows.
+    algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
+        May change the speed, never the answer. Both tree names ask for a k-d tree.
+    leaf_size : int, default 30
+        The most points in a leaf of the tree. Less than 8 counts as 8.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+    verbose : bool, default False
+        Show a progress bar on standard error.
 
     Attributes
     ----------
-    {cv_}
-    {classes_}
-    {search_}
+    cv_results_ : dict
+        As in `GridSearchCV`, without times or training scores.
+    best_params_ : dict
+        The value that was chosen. The first of equal scores wins.
+    best_score_ : float
+        Its mean over the folds.
+    best_index_ : int
+        Its place in `cv_results_`.
+    n_splits_ : int
+        The folds.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    effective_metric_ : str
+        The metric's usual name.
+    n_samples_fit_ : int
+        The training rows.
+    n_features_in_ : int
+        The values in a row.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only after a fit to a DataFrame.
 
     Examples
     --------
@@ -98,7 +141,6 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         self.scoring = scoring
 
     @all_or_nothing
-    @documented
     def fit(  # type: ignore[override]
         self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None
     ) -> Self:
@@ -106,16 +148,20 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
 
         Parameters
         ----------
-        {X}
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows. Images of shape (n_samples, H, W) or (n_samples, H, W, C) count as
+            rows.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             Their labels.
-        {groups}
+        groups : array-like of shape (n_samples,), optional
+            For a splitter that keeps groups together.
         sample_weight : array-like of shape (n_samples,), optional
             Weighs the rows in the votes and in the scores.
 
         Returns
         -------
-        {self}
+        self
+            The fitted estimator.
         """
         rows, codes = self._training_data(X, y)
         data = Labelled(rows, codes, as_sample_weights(sample_weight, len(rows)))

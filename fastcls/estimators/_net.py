@@ -9,7 +9,6 @@ import numpy as np
 from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
-from fastcls._docs import documented
 from fastcls._input.checks import as_matrix, as_sample_weights, check_learned
 from fastcls._runtime import blas
 from fastcls._training.functions import as_net
@@ -23,7 +22,6 @@ from fastcls.estimators._sklearn_private import Interval, StrOptions
 from fastcls.estimators._state import all_or_nothing
 
 
-@documented
 class TwoLayerNetClassifier(ArgmaxClassifier):
     """A net with one hidden layer: softmax(relu(x @ W1 + b1) @ W2 + b2).
 
@@ -41,12 +39,14 @@ class TwoLayerNetClassifier(ArgmaxClassifier):
         The rule for a step.
     learning_rate : float or "auto", default "auto"
         "auto" falls with the root of the number of features.
-    {learning_rate_schedule}
+    learning_rate_schedule : {"adaptive", "constant"}, default "adaptive"
+        "adaptive" halves the rate whenever progress pauses. "constant" never does.
     learning_rate_decay : float, default 1.0
         Multiplies the rate after each epoch, under either schedule.
     momentum : float, default 0.9
         That of SGD, or Adam's β₁.
-    {batch_size}
+    batch_size : int, default 200
+        The rows in a minibatch.
     max_iter : int, default 1000
         Epochs.
     tol : float, default 0.001
@@ -58,10 +58,19 @@ class TwoLayerNetClassifier(ArgmaxClassifier):
         The share of each class to hold out.
     n_iter_no_change : int or None, default None
         Stop after so many epochs without progress. None allows 10, and at least 100 steps.
-    {class_weight}
-    {random_state}
-    {n_jobs}
-    {verbose}
+    class_weight : dict, "balanced" or None, default None
+        By label, where 1 and "1" name the same class unless both exist. It multiplies the sample
+        weights or, in kNN, the votes. "balanced" gives every class the same total. A class of
+        weight 0 counts as if each of its rows had the sample weight 0.
+    random_state : int, RandomState or None, default None
+        Seeds the order of the minibatches, and the net's first weights and held-out rows.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+    verbose : bool, default False
+        Show a progress bar on standard error.
 
     Attributes
     ----------
@@ -75,8 +84,12 @@ class TwoLayerNetClassifier(ArgmaxClassifier):
         Each epoch's accuracy on its minibatches, each scored before its step.
     validation_scores_ : list of float or None
         The accuracy on the validation rows after each epoch, if there are any.
-    {classes_}
-    {features_}
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    n_features_in_ : int
+        The values in a row.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only after a fit to a DataFrame.
 
     Examples
     --------

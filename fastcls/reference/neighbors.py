@@ -4,8 +4,6 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from fastcls._docs import documented
-
 
 def _sum(terms: ndarray) -> ndarray:
     """Each row's pairwise sum. Older NumPy leaves that order after 8,192 terms, so halve first."""
@@ -55,7 +53,6 @@ def as_matrix(X: ArrayLike) -> ndarray:
     return X.reshape(len(X), -1)
 
 
-@documented
 def pairwise_distances(
     X: ArrayLike,
     Y: ArrayLike | None = None,
@@ -65,7 +62,25 @@ def pairwise_distances(
 ) -> ndarray:
     """`fastcls.pairwise_distances` in plain NumPy and float64, on one thread.
 
-    {pairwise_distances}
+    Parameters
+    ----------
+    X : array-like of shape (n_x, n_features)
+        Some rows.
+    Y : array-like of shape (n_y, n_features), optional
+        Others. By default `X` itself.
+    metric : str, default "euclidean"
+        "euclidean" or "l2"; "sqeuclidean"; "manhattan", "l1" or "cityblock"; or "cosine", under
+        which a row of zeros is at distance 1 from every row.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+
+    Returns
+    -------
+    ndarray of shape (n_x, n_y)
+        The distance from each row of `X` to each row of `Y`.
 
     Examples
     --------
@@ -80,7 +95,6 @@ def pairwise_distances(
     return np.array([_METRICS[metric](x, Y) for x in X])
 
 
-@documented
 def nearest_neighbors(
     queries: ArrayLike,
     points: ArrayLike,
@@ -91,7 +105,29 @@ def nearest_neighbors(
 ) -> tuple[ndarray, ndarray]:
     """`fastcls.nearest_neighbors` in plain NumPy and float64, on one thread.
 
-    {nearest_neighbors}
+    Parameters
+    ----------
+    queries : array-like of shape (n_queries, n_features)
+        The rows whose neighbours are wanted.
+    points : array-like of shape (n_points, n_features)
+        The rows to search.
+    k : int
+        How many to find, from 1 to n_points.
+    metric : str, default "euclidean"
+        "euclidean" or "l2"; "sqeuclidean"; "manhattan", "l1" or "cityblock"; or "cosine", under
+        which a row of zeros is at distance 1 from every row.
+    n_jobs : int or None, default None
+        Threads. None is every core that the affinity and a container's quota allow, at most
+        `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
+        all but one. On Dask it is the threads of one task: 1 by default, and at most those of its
+        worker.
+
+    Returns
+    -------
+    distances : ndarray of shape (n_queries, k)
+        As the formula gives them in float64, nearest first.
+    indices : ndarray of shape (n_queries, k)
+        The points' numbers. Equal distances are in order of index.
 
     Examples
     --------
@@ -107,11 +143,22 @@ def nearest_neighbors(
     return np.take_along_axis(distances, indices, axis=1), indices
 
 
-@documented
 def knn_vote(labels: ArrayLike, n_classes: int, weights: ArrayLike | None = None) -> ndarray:
     """`fastcls.knn_vote` in plain NumPy and float64, on one thread.
 
-    {knn_vote}
+    Parameters
+    ----------
+    labels : array-like of shape (n_queries, k)
+        The neighbours' class codes, from 0 to n_classes − 1.
+    n_classes : int
+        The columns of the result.
+    weights : array-like of shape (n_queries, k), optional
+        Each neighbour's vote. By default 1.
+
+    Returns
+    -------
+    ndarray of shape (n_queries, n_classes)
+        The total for each class, in float64.
 
     Examples
     --------
