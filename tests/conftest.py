@@ -8,9 +8,6 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
-from fastcls._search import uncompiled
-
-uncompiled.retire()  # or the first tests of the kernels would compare NumPy with itself
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastcls
 from fastcls._runtime.pool import thread_count
-from fastcls._search import uncompiled
 
 THREADS = thread_count(None)
 _MODULES = {
@@ -51,7 +50,6 @@ def set_up() -> None:
     """Load the peers, give them our number of threads, and print what the times depend on."""
     print(f"{'processor:':14}{_processor()}")
     fastcls.show_config()
-    uncompiled.retire()  # the races are of a warm process; `benchmarks.startup` times a new one
     for name in _MODULES:
         print(f"{'peer:':14}{name} {_version(name) or 'is not installed'}")
     threadpool_limits(THREADS)

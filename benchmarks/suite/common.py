@@ -31,10 +31,6 @@ class _Call:
 
 def feature(name: str) -> Any:
     """A public name of fastcls. On a commit that lacks it, asv skips the benchmark."""
-    with suppress(ImportError):  # or a small search would be timed in NumPy at first
-        from fastcls._search import uncompiled
-
-        uncompiled.retire()
     try:
         return getattr(fastcls, name)
     except (AttributeError, ImportError) as error:

@@ -143,7 +143,7 @@ def _unsigned(indices: ndarray) -> ndarray:
 
 @cache
 def _kernels() -> Any:
-    """Imported late, since a small job on dense rows should not wait for Numba."""
+    """Imported late, since reading a file, or asking the command for help, needs no Numba."""
     with forks.importing():
         from fastcls._kernels import csr
     return csr

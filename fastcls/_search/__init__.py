@@ -2,6 +2,5 @@
 
     rows  →  filters that bound distances  →  exact distance  →  collector
 
-`planner.py` chooses the steps, `engine.py` prepares them, and `driver.py` runs them on threads. A
-process's first small searches take `uncompiled.py` instead.
+`planner.py` chooses the steps, `engine.py` prepares them, and `driver.py` runs them on threads.
 """

@@ -5,7 +5,7 @@ any order.
 """
 
 import threading
-from abc import ABC, abstractmethod
+from abc import ABC
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -31,10 +31,6 @@ class Collector(ABC):
         self.evaluated = self.refined = 0
         self._lock = threading.Lock()
 
-    @abstractmethod
-    def add_matrix(self, queries: slice, distances: ndarray) -> None:
-        """Choose from these queries' distances to all of the points."""
-
     def tally(self, evaluated: int, refined: int) -> None:
         """Count the distances taken in float64, and the pairs that passed the 8-bit tile."""
         with self._lock:
@@ -57,15 +53,6 @@ class KNearest(Collector):
                 distances, indices = merge([earlier, (distances, indices)], self.expected)
             self.distances[queries] = distances
             self.indices[queries] = indices
-
-    def add_matrix(self, queries: slice, distances: ndarray) -> None:
-        k = self.expected
-        limits = np.partition(distances, k - 1)[:, k - 1, None]
-        owners, points = np.nonzero(distances <= limits)  # more than k, where some tie
-        order = np.lexsort((distances[owners, points], owners))
-        firsts = np.searchsorted(owners, np.arange(len(distances)))
-        indices = points[order[firsts[:, None] + np.arange(k)]]
-        self.add(queries, np.take_along_axis(distances, indices, 1), indices)
 
     def result(self) -> Neighbors:
         return self.distances, self.indices
@@ -136,11 +123,6 @@ class WithinRadius(Collector):
         starts = _starts(np.bincount(owners[order], minlength=queries.stop - queries.start))
         with self._lock:
             self._parts.append((queries, Ragged(distances[order], points[order], starts)))
-
-    def add_matrix(self, queries: slice, distances: ndarray) -> None:
-        owners, points = np.nonzero(distances <= self.radius)
-        self.count(len(points))
-        self.add(queries, owners, points, distances[owners, points])
 
     def result(self, by_distance: bool = False) -> Ragged:
         """Each query's points in order of index, or of distance and then index."""

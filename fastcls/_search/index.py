@@ -1,7 +1,6 @@
-"""The points of a search. Numba is imported only once a search needs the compiled engine."""
+"""The points of a search, and the way in: `Index.search` hands each chunk to an `Engine`."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,12 @@ from fastcls._input import maps
 from fastcls._input.arrays import frozen
 from fastcls._input.checks import as_count, as_rows, check_finite, check_widths
 from fastcls._input.sparse import Matrix, SparseRows, dense
-from fastcls._runtime import forks
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import QUIET, Progress
-from fastcls._search import sizes, uncompiled
+from fastcls._search import driver, sizes
 from fastcls._search.collectors import Collector, KNearest, Neighbors
+from fastcls._search.engine import Engine
 from fastcls._search.kernels.metric import as_metric
 
 _GROWTH = 4  # of k, each time that a search is repeated to find enough marked points
@@ -132,14 +131,8 @@ class Index:
     ) -> None:
         """Large maps and sparse rows are searched a chunk at a time, and no chunk is kept."""
         check_widths(queries, "X", self.points, "the model")  # a thread may have refitted it
-        are_dense = isinstance(queries, ndarray) and isinstance(self.points, ndarray)
-        is_uncompiled = are_dense and uncompiled.takes_on(len(queries), *self.points.shape)
-        if is_uncompiled or self.points.size <= sizes.RECHECKED_VALUES:
+        if self.points.size <= sizes.RECHECKED_VALUES:
             self._check_again(threads)
-        if is_uncompiled:
-            uncompiled.search(queries, self.points, self.metric, collector, progress)
-            return
-        _, driver = _compiled_modules()
         chunks = blocks(len(self.points), self._chunk_length())
         share = 1 / len(chunks)
         for chunk in chunks:
@@ -159,20 +152,12 @@ class Index:
         return maps.CHUNK // width if maps.is_large_map(self.points) else len(self.points)
 
     @lazy
-    def _engine(self) -> Any:
+    def _engine(self) -> Engine:
         """Of points that make a single chunk."""
         return self._engine_for(self.points, self.algorithm)
 
-    def _engine_for(self, points: Matrix, algorithm: str) -> Any:
-        engine, _ = _compiled_modules()
-        return engine.Engine(frozen(dense(points)), self.metric, algorithm, self.leaf_size)
-
-
-@cache
-def _compiled_modules() -> tuple[Any, Any]:
-    with forks.importing():
-        from fastcls._search import driver, engine
-    return engine, driver
+    def _engine_for(self, points: Matrix, algorithm: str) -> Engine:
+        return Engine(frozen(dense(points)), self.metric, algorithm, self.leaf_size)
 
 
 def _dense_blocks(queries: Matrix) -> Iterator[tuple[int, ndarray]]:

@@ -35,7 +35,6 @@ RESULTS_IN_FLIGHT = 2**19  # in the heaps and shortlists of all threads
 LEAST_RESULTS = 100  # a shortlist's spare room takes about as much memory as so many
 REPEATED_RESULTS = 2**21  # of a search that is repeated until it finds marked points
 SORTED_PAIRS = 2**20  # of a radius search
-UNCOMPILED_PAIRS = 2**18  # whose distances a search in NumPy holds
 VOTE_TOTALS = 2**21  # in float64: 16 MB
 DENSE_VALUES = 2**24  # of sparse points, and as many of sparse queries, that are made dense
 MOST_DISTINCT_BYTES = 2**26  # for a copy of the distinct rows. With more, no copy is made

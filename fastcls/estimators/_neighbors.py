@@ -19,8 +19,9 @@ from fastcls._input.checks import (
 from fastcls._input.labels import class_weights
 from fastcls._input.maps import derive, take
 from fastcls._input.sparse import Matrix, SparseRows
-from fastcls._runtime import forks
 from fastcls._search.vote import Vote
+from fastcls._training.features import mean_and_variance
+from fastcls._training.shard import Shard
 from fastcls.estimators._base import POSITIVE
 from fastcls.estimators._classifier import Classifier, as_labels, encoded, plain_labels
 from fastcls.estimators._neighbors_base import NeighborsBase
@@ -376,10 +377,6 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
 
 
 def _mean_and_deviation(rows: Matrix, threads: int) -> ndarray:
-    with forks.importing():  # late, since a small search should not wait for Numba
-        from fastcls._training.features import mean_and_variance
-        from fastcls._training.shard import Shard
-
     unlabelled = Shard(rows, np.zeros(len(rows), int), np.ones(len(rows)), threads)
     mean, variances = mean_and_variance(unlabelled)
     return np.array([mean, np.sqrt(np.where(variances > 0, variances, 1))])

@@ -104,13 +104,11 @@ def with_ctrl_c_at_import(module, program):
 
 def test_ctrl_c_during_the_late_import_of_numba_spares_the_next_call(python):
     program = """
-        from fastcls import nearest_neighbors
-        from fastcls._search import uncompiled
+        import fastcls
 
-        uncompiled.retire()
         for _ in range(2):
             try:
-                print(nearest_neighbors([[0.9]], [[0.0], [1.0]], 1)[1].item())
+                print(fastcls.nearest_neighbors([[0.9]], [[0.0], [1.0]], 1)[1].item())
             except KeyboardInterrupt:
                 print("stopped")
     """
@@ -123,7 +121,6 @@ def test_ctrl_c_while_numba_loads_its_registries_spares_the_next_call(python, tm
         import signal
         from numba.core.imputils import RegistryLoader
         from fastcls import nearest_neighbors
-        from fastcls._search import uncompiled
 
         def press_part_way(loader, name):
             for entry in new_registrations(loader, name):
@@ -133,7 +130,6 @@ def test_ctrl_c_while_numba_loads_its_registries_spares_the_next_call(python, tm
                 yield entry
 
         pressed = []
-        uncompiled.retire()
         signal.signal(signal.SIGINT, signal.default_int_handler)
         new_registrations = RegistryLoader.new_registrations
         RegistryLoader.new_registrations = press_part_way

@@ -11,8 +11,9 @@ from fastcls._simd import cpu
 def test_only_an_estimator_loads_scikit_learn(python):
     program = """
         import sys
-        import numpy as np
         import fastcls
+        assert "numpy" not in sys.modules
+        import numpy as np
 
         X = np.random.default_rng(0).integers(256, size=(1000, 32), dtype=np.uint8)
         fastcls.knn_vote(fastcls.nearest_neighbors(X, X, 3)[1] % 2, 2)

@@ -104,8 +104,6 @@ def test_a_system_without_fork_or_affinity(python):
         for name in ("fork", "register_at_fork", "sched_getaffinity"):
             vars(os).pop(name, None)
         import fastcls
-        from fastcls._search import uncompiled
-        uncompiled.retire()
         print(fastcls.nearest_neighbors([[0.9]], [[0.0], [1.0]], 1)[1].item())
     """
     assert python(program) == "1"
@@ -117,10 +115,9 @@ def test_a_child_inherits_no_lazy_value_half_made_and_no_limit(python):
         import os, signal, threading, numpy as np
         from threadpoolctl import threadpool_info
         import fastcls
-        from fastcls._search import rows, uncompiled
+        from fastcls._search import rows
         from fastcls._runtime import blas
 
-        uncompiled.retire()
         X = np.random.default_rng(0).normal(size=(50, 4))
         model = fastcls.KNeighborsClassifier(metric="cosine").fit(X, X[:, 0] > 0)
         parent = os.getpid()

@@ -12,9 +12,8 @@ from fastcls._input.checks import check_memory
 from fastcls._runtime.progress import Progress
 from fastcls._training.features import mean_and_variance
 from fastcls._training.kernels.optimizer import Rule
-from fastcls._training.minibatch.epochs import Learner, Schedule, descend
+from fastcls._training.minibatch.epochs import Schedule, descend
 from fastcls._training.minibatch.net_learner import NetLearner, error_and_loss
-from fastcls._training.minibatch.small_net import SmallNetLearner, is_small
 from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer, precision, to_raw
 
@@ -99,12 +98,8 @@ def train(
         feature_size = math.sqrt(np.mean(variances + mean**2)) or 1
     start = _initial_weights(shard.width, settings.hidden_size, n_classes, feature_size, rng)
     rule = Rule(is_adam=settings.solver == "adam", rate=0.0, momentum=float(settings.momentum))
-    learner: Learner
-    if is_small(shard.summary.n_rows, sum(layer.size for layer in start), settings.batch_size):
-        learner = SmallNetLearner(shard, standardizer, start, settings.reg, rule)
-    else:
-        threads = shard.threads if settings.batch_size >= _FEWEST_ROWS_FOR_THREADS else 1
-        learner = NetLearner(shard, standardizer, start, settings.reg, rule, threads)
+    threads = shard.threads if settings.batch_size >= _FEWEST_ROWS_FOR_THREADS else 1
+    learner = NetLearner(shard, standardizer, start, settings.reg, rule, threads)
     validation_scores = []
 
     def judge(weights: list[ndarray]) -> float | None:

@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -10,7 +8,6 @@ from fastcls._training.kernels.losses import SOFTMAX
 from fastcls._training.kernels.optimizer import Rule
 from fastcls._training.minibatch.linear_learner import LinearLearner
 from fastcls._training.minibatch.net_learner import NetLearner
-from fastcls._training.minibatch.small_net import SmallNetLearner
 from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer
 
@@ -42,12 +39,11 @@ def test_linear_steps_follow_the_formula(problem):
     assert_allclose(learner.weights()[0], W.T, atol=1e-13)
 
 
-@pytest.mark.parametrize("kind", [partial(NetLearner, threads=2), SmallNetLearner])
 @pytest.mark.parametrize("is_adam", [True, False])
-def test_net_steps_follow_the_formulas(rng, problem, is_adam, kind):
+def test_net_steps_follow_the_formulas(rng, problem, is_adam):
     shard, standardizer, order, batches = problem
     layers = [rng.normal(0, 0.1, shape) for shape in ((129, 132), (3, 130))]
-    learner = kind(shard, standardizer, layers, 0.01, Rule(is_adam, 0.0, 0.9))
+    learner = NetLearner(shard, standardizer, layers, 0.01, Rule(is_adam, 0.0, 0.9), threads=2)
     learner.run(order, BATCH, 0.02, 0)
     params = {f"W{n}": layer.T[:-1] for n, layer in enumerate(layers, 1)}
     params |= {f"b{n}": layer.T[-1] for n, layer in enumerate(layers, 1)}

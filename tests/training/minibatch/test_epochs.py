@@ -108,16 +108,3 @@ def test_without_early_stopping_validation_rows_are_only_scored():
 def test_bad_validation_rows_are_named(X_val, y_val, cause):
     with pytest.raises(ValueError, match=cause):
         net().fit(X, y, X_val=X_val, y_val=y_val)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("form", [np.asarray, csr_array])
-def test_a_small_net_needs_no_kernel_and_equals_the_kernels(monkeypatch, form):
-    rows, labels, weights = form(X[:60, 20:27]), y[:60], np.arange(60) % 3
-    with monkeypatch.context() as patch:
-        patch.delattr(NetLearner, "run")
-        small = net(hidden_size=30).fit(rows, labels, weights)
-    monkeypatch.setattr("fastcls._training.minibatch.net.is_small", lambda *_: False)
-    compiled = net(hidden_size=30).fit(rows, labels, weights)
-    assert_allclose(small.loss_curve_[:50], compiled.loss_curve_[:50], rtol=1e-9)
-    assert_allclose(small.training_scores_[:50], compiled.training_scores_[:50])
