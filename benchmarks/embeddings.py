@@ -8,7 +8,7 @@ import numpy as np
 import fastcls
 from benchmarks.race import harness, search
 from benchmarks.race.__main__ import FASHION_MNIST
-from fastcls._search.collectors import KNearest
+from fastcls._search.collectors.nearest import KNearest
 from fastcls._search.index import Index
 
 KEPT = Path("build/embeddings.npy")

@@ -41,3 +41,10 @@ def python():
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def debug_log(caplog):
+    """The lines that fastcls has logged so far, which tell what ran."""
+    caplog.set_level("DEBUG", "fastcls")
+    return lambda: [each.getMessage() for each in caplog.records if each.name == "fastcls"]

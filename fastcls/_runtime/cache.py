@@ -6,7 +6,6 @@ checksummed, and renamed into place.
 """
 
 import hashlib
-import logging
 import os
 import sys
 import uuid
@@ -18,8 +17,7 @@ import numba
 import numpy as np
 
 from fastcls._runtime import interrupts, numba_private
-
-log = logging.getLogger("fastcls")
+from fastcls._runtime.log import log
 
 TARGET: list[str] = []  # what the code depends on that LLVM does not report, such as the CPU path
 

@@ -1,7 +1,4 @@
-"""Cuts a search into jobs, each a batch of queries against a shard of points, for the threads.
-
-A shard here is a slice of the points, and no `Shard` of a training set.
-"""
+"""Cuts a search into jobs, each a batch of queries against a span of points, for the threads."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -12,8 +9,7 @@ from fastcls._input.arrays import ceil_div, round_up
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
 from fastcls._runtime.progress import QUIET, Progress
 from fastcls._search import sizes
-from fastcls._search.batches import Batch, open_batch
-from fastcls._search.collectors import Collector
+from fastcls._search.collectors.base import Batch, Collector
 from fastcls._search.planner import LEAST_WIDTH
 from fastcls._simd.cpu import PANEL
 
@@ -26,19 +22,19 @@ class Scanner(ABC):
 
     batch_size: int  # queries that stay in cache together
     speed = 1  # in pairs, over that of the direct search
-    takes_shards = True  # False if `scan` must be given all of the points at once
+    can_split_points = True  # False if `scan` must be given all of the points at once
 
     @abstractmethod
-    def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
-        """Offer the batch every point of the shard that it may want."""
+    def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
+        """Offer the batch every point of the span that it may want."""
 
 
-def segments(shard: slice, shape: tuple[int, ...], work: int = sizes.TILE_WORK) -> Iterator[slice]:
-    """Parts of a shard for queries of this shape, with a chance to stop between them."""
+def segments(span: slice, shape: tuple[int, ...], work: int = sizes.TILE_WORK) -> Iterator[slice]:
+    """Parts of a span for queries of this shape, with a chance to stop between them."""
     size = round_up(1 + work // (shape[0] * max(shape[1], sizes.HEAP_WIDTH)), PANEL)
-    for start in range(shard.start, shard.stop, size):
+    for start in range(span.start, span.stop, size):
         checkpoint()
-        yield slice(start, min(start + size, shard.stop))
+        yield slice(start, min(start + size, span.stop))
 
 
 def run(
@@ -62,19 +58,19 @@ def run(
     threads = threads_for(n_queries * (differences + _RESULT_WORK * collector.expected), threads)
     affordable = sizes.RESULTS_IN_FLIGHT // (threads * max(collector.expected, sizes.LEAST_RESULTS))
     size = max(1, min(scanner.batch_size, affordable))
-    shares_points = scanner.takes_shards and n_queries <= min(size, _FEW_QUERIES * threads)
-    n_shards = threads if shares_points else 1
-    n_batches = round_up(ceil_div(n_queries, size), threads // n_shards)
-    spans = blocks(n_queries, ceil_div(n_queries, n_batches))
-    shards = blocks(n_points, round_up(ceil_div(n_points, n_shards), PANEL))
+    shares_points = scanner.can_split_points and n_queries <= min(size, _FEW_QUERIES * threads)
+    n_spans = threads if shares_points else 1
+    n_batches = round_up(ceil_div(n_queries, size), threads // n_spans)
+    batches = blocks(n_queries, ceil_div(n_queries, n_batches))
+    spans = blocks(n_points, round_up(ceil_div(n_points, n_spans), PANEL))
 
     def job(place: tuple[slice, slice]) -> None:
-        span, shard = place
-        batch = open_batch(collector, span.stop - span.start)
-        scanner.scan(queries[span], shard, batch)
-        collected = slice(first_query + span.start, first_query + span.stop)
+        some, span = place
+        batch = collector.open_batch(some.stop - some.start)
+        scanner.scan(queries[some], span, batch)
+        collected = slice(first_query + some.start, first_query + some.stop)
         batch.hand_in(collected, points.start)
         collector.tally(batch.evaluated, batch.refined)
-        progress.advance(share * (span.stop - span.start) / len(shards))
+        progress.advance(share * (some.stop - some.start) / len(spans))
 
-    parallel_map(job, [(span, shard) for span in spans for shard in shards], threads)
+    parallel_map(job, [(some, span) for some in batches for span in spans], threads)

@@ -6,6 +6,7 @@ from typing import Any
 from numpy import ndarray
 
 from fastcls._input.arrays import frozen
+from fastcls._runtime.log import log
 from fastcls._runtime.once import lazy, once
 from fastcls._search import planner, sizes
 from fastcls._search.driver import Scanner
@@ -46,12 +47,14 @@ class Engine:
             return self._planned(facts)
         if self._distinct is not None:
             copies, engine = self._distinct
+            log.debug("search: rows repeat, so only the %d distinct ones are searched", len(copies))
             n_results = min(n_results, len(engine.rows))
             return CopiesScanner(copies, engine.scanner(queries, n_results, threads))
         kind = byte_type(Rows(queries, self.metric, threads), points)
         facts = facts._replace(are_bytes=kind is not None, spreads=points.sample.spreads)
         if planner.is_worth_a_trial(facts):
             trial = once(self._trials, n_results, lambda: self._tree().trial(queries, n_results))
+            log.debug("search: on trial, a tree visits %.0f points and evaluates %.0f", *trial)
             facts = facts._replace(trial=trial)
         if planner.is_worth_a_spectrum(facts):
             facts = facts._replace(exponents=self._spectrum.exponents)
@@ -60,7 +63,9 @@ class Engine:
     def _planned(self, facts: Facts, byte_kind: Any = None) -> Scanner:
         points = self.rows
         first: Filter
-        match planner.plan(facts):
+        plan, reason = planner.choose(facts)
+        log.debug("search: %s, since %s", plan.value, reason)
+        match plan:
             case Plan.DIRECT:
                 return DirectScanner(points)
             case Plan.TREE:
@@ -74,7 +79,7 @@ class Engine:
                 first = self._packed("manhattan", lambda: ManhattanFilter(points))
             case Plan.PROJECTION_FILTER:
                 first = self._packed("projection", lambda: self._projection_filter(facts))
-        return FilterChain(points, [first, self._float_filter])
+        return FilterChain(points, first, self._float_filter)
 
     def _packed(self, kind: Any, make: Callable[[], Any]) -> Any:
         """The points in the form that a plan needs. Only the latest kind is kept."""

@@ -12,11 +12,13 @@ from fastcls._input import maps
 from fastcls._input.arrays import frozen
 from fastcls._input.checks import as_count, as_rows, check_finite, check_widths
 from fastcls._input.sparse import Matrix, SparseRows, dense
+from fastcls._runtime.log import log
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import QUIET, Progress
 from fastcls._search import driver, sizes
-from fastcls._search.collectors import Collector, KNearest, Neighbors
+from fastcls._search.collectors.base import Collector
+from fastcls._search.collectors.nearest import KNearest, Neighbors
 from fastcls._search.engine import Engine
 from fastcls._search.kernels.metric import as_metric
 
@@ -133,6 +135,12 @@ class Index:
         check_widths(queries, "X", self.points, "the model")  # a thread may have refitted it
         if self.points.size <= sizes.RECHECKED_VALUES:
             self._check_again(threads)
+        log.debug(
+            "search: %d queries, %d × %d points, %s",
+            len(queries),
+            *self.points.shape,
+            self.metric.name,
+        )
         chunks = blocks(len(self.points), self._chunk_length())
         share = 1 / len(chunks)
         for chunk in chunks:

@@ -29,8 +29,6 @@ _UNDERCOUNT = 4  # by how much equal cells understate the points that are visite
 _ROUNDNESS = 0.3  # in d dimensions a ball meets as many cells as a cube d ** 0.3 times narrower
 _EXACT_TIME = 0.25  # for each feature of an exact distance
 _KEEPING_TIME = 45  # of a point that enters a heap
-_DOMINANT = 0.95  # of the spread of all features
-_DOMINATED_SCAN = 5  # times slower: one such feature makes the codes coarse, and is often sorted
 
 SPECTRUM_ROWS = 3072  # that are sampled: many more than the directions to be found
 _PROJECTED_WIDTHS = 16, 32, 48, 64, 96, 128, 160, 192  # whole vectors
@@ -86,21 +84,28 @@ class Facts(NamedTuple):
     trial: Trial | None = None
 
 
-def plan(facts: Facts) -> Plan:
+class Choice(NamedTuple):
+    plan: Plan
+    reason: str
+
+
+def choose(facts: Facts) -> Choice:
     """Nothing is prepared until the queries so far would have paid for it."""
     if _suits_a_tree(facts):
-        return Plan.TREE
+        reason = "it should visit few points" if facts.algorithm == "auto" else "it was asked for"
+        return Choice(Plan.TREE, reason)
     if is_small_job(facts):
-        return Plan.DIRECT
+        return Choice(Plan.DIRECT, "the queries so far are too little work to prepare for")
     if _suits_a_projection(facts):
-        return Plan.PROJECTION_FILTER
+        return Choice(Plan.PROJECTION_FILTER, "a few directions rule out most points")
     if facts.are_bytes:
-        return Plan.BYTES
+        return Choice(Plan.BYTES, "the queries and the points fit one 8-bit type")
     if facts.n_points < _POINTS_PER_RESULT * facts.n_results:
-        return Plan.DIRECT
+        return Choice(Plan.DIRECT, "so many of the points are wanted that few could be ruled out")
+    reason = "the rows are not bytes, and neither a tree nor a projection would pay"
     if facts.metric.power == 2:
-        return Plan.INT8_FILTER
-    return Plan.MANHATTAN_FILTER
+        return Choice(Plan.INT8_FILTER, reason)
+    return Choice(Plan.MANHATTAN_FILTER, reason)
 
 
 def is_small_job(facts: Facts) -> bool:
@@ -141,8 +146,6 @@ def _suits_a_tree(facts: Facts) -> bool:
     # A scan meets the near points late, and keeps many others meanwhile.
     n_kept = facts.n_results * math.log(1 + facts.n_points / facts.n_results)
     scanning = _tile_time(facts, facts.width) + facts.history.n_passes * n_kept * _KEEPING_TIME
-    if facts.spreads.max() > _DOMINANT * np.linalg.norm(facts.spreads):
-        scanning *= _DOMINATED_SCAN
     return building + walking < scanning
 
 

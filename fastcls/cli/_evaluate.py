@@ -56,11 +56,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     settings = dict(args.set)
-    plans = _models.plan(args.model or _models.MODELS, settings)
+    recipes = _models.recipes_for(args.model or _models.MODELS, settings)
     if args.plots:
         from fastcls.cli import _plots  # a missing matplotlib shows now, not after training
     data = _data.for_training(args)
-    _models.check_scaling(plans, settings, is_table=bool(data.columns))
+    _models.check_scaling(recipes, settings, is_table=bool(data.columns))
     groups: Callable[[], _groups.Groups] = cache(partial(_groups.find, data, args))
     test_groups = None
     if not args.test:
@@ -71,7 +71,7 @@ def run(args: Namespace) -> None:
     assert data.y_test is not None
     if args.plots:
         _make_folder(args.plots, args.data, data)
-        _output.check(args.plots / f"{plans[0].name}-confusion.png")
+        _output.check(args.plots / f"{recipes[0].name}-confusion.png")
     labels, counts = np.unique(data.y_train, return_counts=True)
     known = _data.names(labels, data.class_names)
     classes = list(dict.fromkeys([*known.tolist(), *_unseen(data.y_test, known)]))
@@ -82,9 +82,9 @@ def run(args: Namespace) -> None:
     models = []
     results = []
     pairs = []
-    for plan in plans:
+    for recipe in recipes:
         started = perf_counter()
-        models.append(_training.train(plan, data, features.schema, groups))
+        models.append(_training.train(recipe, data, features.schema, groups))
         seconds = perf_counter() - started
         result, its_pairs = _scores.score(models[-1], data, classes, test_groups, seconds)
         results.append(result)

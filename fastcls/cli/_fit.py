@@ -24,16 +24,16 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     beside = args.target and str(Path(args.data).parent / args.target)  # an npy's labels may be
     _output.check(args.output, args.data, args.target, beside)
-    (plan,) = _models.plan([args.model], dict(args.set))
+    (recipe,) = _models.recipes_for([args.model], dict(args.set))
     data = _data.for_training(args)
-    _models.check_scaling([plan], dict(args.set), is_table=bool(data.columns))
+    _models.check_scaling([recipe], dict(args.set), is_table=bool(data.columns))
     n_rows = len(data.y_train)
-    k = plan.given.get("n_neighbors")
+    k = recipe.given.get("n_neighbors")
     if isinstance(k, int) and k > n_rows:
         raise ValueError(f"--set n_neighbors={k}: {args.data} has only {n_rows:,} training rows.")
     features = _features.learn(data, args)
     groups = cache(partial(_groups.find, data, args))
-    trained = _training.train(plan, data, features.schema, groups)
+    trained = _training.train(recipe, data, features.schema, groups)
     model = trained.estimator.set_params(verbose=False)
 
     from fastcls._store import files
@@ -45,9 +45,9 @@ def run(args: Namespace) -> None:
         lines.append("The test part is left out.")
     lines += trained.notes
     if hasattr(model, "best_score_"):
-        lines.append(f"{plan.name}: validation score {model.best_score_:.4f}.")
+        lines.append(f"{recipe.name}: validation score {model.best_score_:.4f}.")
     lines.append(
-        f"Saved {plan.name} to {args.output}: {n_rows:,} rows, {model.n_features_in_:,} features, "
+        f"Saved {recipe.name} to {args.output}: {n_rows:,} rows, {model.n_features_in_:,} features, "
         f"{len(model.classes_):,} classes. {_report.settings(trained.params)}".rstrip()
     )
     print(*lines, sep="\n")

@@ -22,26 +22,26 @@ MODELS = {
 _DEFAULTS = {"verbose": True, "random_state": 0}  # where the command's differ from an estimator's
 
 
-class Plan(NamedTuple):
+class Recipe(NamedTuple):
     name: str
     estimator: Any
     given: dict[str, Any]  # the parameters that --set gave it
     Cs: tuple[float, ...] = ()  # to choose among. They become regs once the rows are counted
 
 
-def plan(names: Iterable[str], settings: dict[str, Any]) -> list[Plan]:
+def recipes_for(names: Iterable[str], settings: dict[str, Any]) -> list[Recipe]:
     """An estimator for each name, given those of the settings that it has a parameter for."""
-    plans = [_plan(name, settings) for name in dict.fromkeys(names)]
-    known = {name for each in plans for name in each.estimator.get_params()}
+    recipes = [_recipe(name, settings) for name in dict.fromkeys(names)]
+    known = {name for each in recipes for name in each.estimator.get_params()}
     known.add("standardize")  # which, for a table, reaches every model
-    used = {name for each in plans for name in each.given}
+    used = {name for each in recipes for name in each.given}
     if "regs" in used:
         known.add("reg")
-    if any(each.Cs for each in plans):
+    if any(each.Cs for each in recipes):
         known.add("C")
     if unknown := sorted(settings.keys() - known):
         raise ValueError(
-            f"--set {unknown[0]}: no such parameter for {', '.join(p.name for p in plans)}. "
+            f"--set {unknown[0]}: no such parameter for {', '.join(p.name for p in recipes)}. "
             f"Choose from {', '.join(sorted(known))}."
         )
     if "reg" in settings and not used & {"reg", "regs"}:
@@ -52,18 +52,18 @@ def plan(names: Iterable[str], settings: dict[str, Any]) -> list[Plan]:
         )
     from fastcls.estimators._sklearn_private import check_parameters
 
-    for each in plans:  # now, and not once the models before it have been trained
+    for each in recipes:  # now, and not once the models before it have been trained
         check_parameters(each.estimator)
-    return plans
+    return recipes
 
 
-def check_scaling(plans: list[Plan], settings: dict[str, Any], is_table: bool) -> None:
-    is_taken = is_table or any("standardize" in each.given for each in plans)
+def check_scaling(recipes: list[Recipe], settings: dict[str, Any], is_table: bool) -> None:
+    is_taken = is_table or any("standardize" in each.given for each in recipes)
     if "standardize" in settings and not is_taken:
         raise ValueError("--set standardize: svm and softmax take it only for a table.")
 
 
-def _plan(name: str, settings: dict[str, Any]) -> Plan:
+def _recipe(name: str, settings: dict[str, Any]) -> Recipe:
     model = MODELS[name]
     settings = dict(settings)
     Cs = _take_Cs(settings) if name == "softmax" else ()
@@ -77,7 +77,7 @@ def _plan(name: str, settings: dict[str, Any]) -> Plan:
     known = kind().get_params()
     given = {key: value for key, value in settings.items() if key in known}
     ours = {key: value for key, value in _DEFAULTS.items() if key in known}
-    return Plan(name, kind(**ours | given), given, Cs)
+    return Recipe(name, kind(**ours | given), given, Cs)
 
 
 def _take_Cs(settings: dict[str, Any]) -> tuple[float, ...]:

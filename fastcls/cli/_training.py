@@ -13,7 +13,7 @@ from fastcls._input.penalty import reg_for
 from fastcls._schema.schema import Schema
 from fastcls.cli import _splits
 from fastcls.cli._groups import Groups
-from fastcls.cli._models import Plan
+from fastcls.cli._models import Recipe
 from fastcls.datasets import Dataset
 
 _MOST_VALIDATION_ROWS = 5000  # which measure an accuracy to within a point
@@ -34,35 +34,35 @@ class Trained(NamedTuple):
     notes: list[str]
 
 
-def train(plan: Plan, data: Dataset, schema: Schema, groups: Callable[[], Groups]) -> Trained:
+def train(recipe: Recipe, data: Dataset, schema: Schema, groups: Callable[[], Groups]) -> Trained:
     """`groups` is asked only if the rows are split."""
-    model = plan.estimator
+    model = recipe.estimator
     if model.verbose:
-        print(f"{plan.name}:", file=sys.stderr)
-    params = dict(plan.given)
-    if schema.encoder and plan.name == "knn":
+        print(f"{recipe.name}:", file=sys.stderr)
+    params = dict(recipe.given)
+    if schema.encoder and recipe.name == "knn":
         model.standardize = False  # the encoder has done so, and spared the categories
         _warn_if_slow(schema, len(data.y_train))
-    C_of_reg = _regs_for(plan.Cs, model, data.y_train)
+    C_of_reg = _regs_for(recipe.Cs, model, data.y_train)
     if C_of_reg:
         model.regs = list(C_of_reg)
 
     with warnings.catch_warnings():
         if C_of_reg:  # the user knows nothing of these regs
             warnings.filterwarnings("ignore", "The best reg")
-        notes = _fit(plan, schema.encode(data.X_train), data.y_train, groups)
+        notes = _fit(recipe, schema.encode(data.X_train), data.y_train, groups)
 
     params.pop("regs", None)
     params |= _in_terms_of_C(getattr(model, "best_params_", {}), C_of_reg)
-    if len(set(plan.Cs)) > 1 and params["C"] in (min(plan.Cs), max(plan.Cs)):
-        notes.append(f"{plan.name}: the best C, {params['C']:g}, is at an end of the list.")
+    if len(set(recipe.Cs)) > 1 and params["C"] in (min(recipe.Cs), max(recipe.Cs)):
+        notes.append(f"{recipe.name}: the best C, {params['C']:g}, is at an end of the list.")
     results = getattr(model, "cv_results_", {})
     columns = (results.get(key, []) for key in ("params", "mean_test_score", "std_test_score"))
     validation = [
         {"params": _in_terms_of_C(tried, C_of_reg), "mean": mean, "std": std}
         for tried, mean, std in zip(*columns)
     ]
-    return Trained(plan.name, model, schema, params, validation, notes)
+    return Trained(recipe.name, model, schema, params, validation, notes)
 
 
 def _warn_if_slow(schema: Schema, n_rows: int) -> None:
@@ -88,10 +88,10 @@ def _in_terms_of_C(params: dict[str, Any], C_of_reg: dict[float, float]) -> dict
     return {"C": C_of_reg[params["reg"]]} if C_of_reg else params
 
 
-def _fit(plan: Plan, X: Any, y: ndarray, groups: Callable[[], Groups]) -> list[str]:
+def _fit(recipe: Recipe, X: Any, y: ndarray, groups: Callable[[], Groups]) -> list[str]:
     """Returns notes on how the rows were split."""
-    model = plan.estimator
-    if "n_left_out" in plan.given and "cv" not in plan.given:
+    model = recipe.estimator
+    if "n_left_out" in recipe.given and "cv" not in recipe.given:
         model.cv = "leave-one-out"
     n_folds = getattr(model, "cv", None)
     if n_folds == "leave-one-out" and groups().codes is not None:
@@ -102,27 +102,27 @@ def _fit(plan: Plan, X: Any, y: ndarray, groups: Callable[[], Groups]) -> list[s
     if not (isinstance(n_folds, int) and n_folds > 1):
         model.fit(X, y)  # which refuses a cv that makes no sense
         return []
-    method = _choose_validation(plan, X, y, groups().codes)
+    method = _choose_validation(recipe, X, y, groups().codes)
     model.fit(X, y)
     if not isinstance(model.cv, str):
         model.cv = n_folds  # the folds' row numbers mean nothing in a model file
-    if plan.name == "knn":
+    if recipe.name == "knn":
         tuned = "k"
-    elif plan.Cs:
+    elif recipe.Cs:
         tuned = "C"
     else:
         tuned = "reg"
-    return [*groups().notes, f"{plan.name}: {tuned} chosen {method}."]
+    return [*groups().notes, f"{recipe.name}: {tuned} chosen {method}."]
 
 
-def _choose_validation(plan: Plan, X: Any, y: ndarray, groups: ndarray | None) -> str:
+def _choose_validation(recipe: Recipe, X: Any, y: ndarray, groups: ndarray | None) -> str:
     """Set the estimator's cv, and say what it is."""
-    model = plan.estimator
-    if "cv" in plan.given or not _is_large(plan.name, X):
+    model = recipe.estimator
+    if "cv" in recipe.given or not _is_large(recipe.name, X):
         model.cv = _splits.folds(y, model.cv, groups)
         return f"by {len(model.cv)}-fold cross-validation on the training rows"
     share = min(_VALIDATION_SHARE, _MOST_VALIDATION_ROWS / len(y))
-    if plan.name == "knn" and groups is None:
+    if recipe.name == "knn" and groups is None:
         model.set_params(cv="leave-one-out", n_left_out=max(1, int(share * len(y))))
         return f"by leaving out each of {model.n_left_out:,} training rows in turn"
     rest, held = _splits.hold_out(y, share, groups)

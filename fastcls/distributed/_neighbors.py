@@ -18,7 +18,7 @@ from scipy import sparse
 from fastcls._input.checks import as_matrix
 from fastcls._input.sparse import Matrix, is_sparse, unwrapped
 from fastcls._runtime.pool import blocks
-from fastcls._search.collectors import Neighbors, merge, others_than_self
+from fastcls._search.collectors.nearest import Neighbors, merge, others_than_self
 from fastcls._search.index import Index
 from fastcls.distributed._base import Distributed, Part, Parts
 from fastcls.distributed._chunks import Chunk, Place, chunks, joined

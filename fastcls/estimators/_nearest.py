@@ -10,7 +10,7 @@ from numpy import ndarray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastcls._search.collectors import Ragged, WithinRadius
+from fastcls._search.collectors.radius import Ragged, WithinRadius
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._neighbors_base import Graph, NeighborsBase, check_mode
 from fastcls.estimators._sklearn_private import Interval, StrOptions, check_parameters

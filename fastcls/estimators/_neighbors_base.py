@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastcls._input.checks import as_count, as_matrix, check_finite
 from fastcls._input.sparse import Matrix, unwrapped
-from fastcls._search.collectors import Neighbors, others_than_self
+from fastcls._search.collectors.nearest import Neighbors, others_than_self
 from fastcls._search.index import Index
 from fastcls._search.kernels.metric import METRICS, as_metric
 from fastcls.estimators._base import COUNT, Estimator

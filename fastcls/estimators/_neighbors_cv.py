@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from fastcls._input.checks import as_count, as_sample_weights
 from fastcls._input.maps import take
-from fastcls._search.collectors import others_than_self
+from fastcls._search.collectors.nearest import others_than_self
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._neighbors import KNeighborsClassifier
 from fastcls.estimators._sklearn_private import StrOptions

@@ -8,7 +8,8 @@ from numpy.testing import assert_array_equal
 from fastcls import reference
 from fastcls._input.arrays import frozen
 from fastcls._search import planner
-from fastcls._search.collectors import KNearest, WithinRadius
+from fastcls._search.collectors.nearest import KNearest
+from fastcls._search.collectors.radius import WithinRadius
 from fastcls._search.engine import Engine
 from fastcls._search.filters.chain import FilterChain
 from fastcls._search.filters.floats import FloatFilter
@@ -34,9 +35,10 @@ def search(plan, queries, points, metric, collector, threads=1):
     engine = index._engine
     engine._distinct = None
     if plan is FLOAT_FILTER:
-        engine._planned = lambda *_: FilterChain(engine.rows, [FloatFilter(engine.rows)])
+        floats = FloatFilter(engine.rows)
+        engine._planned = lambda *_: FilterChain(engine.rows, floats, floats)
     with (
-        patch.multiple(planner, plan=lambda _: plan, is_small_job=lambda _: False),
+        patch.multiple(planner, choose=lambda _: (plan, "forced"), is_small_job=lambda _: False),
         patch.object(Engine, "_projection_filter", principal_filter),
     ):
         index.search(frozen(queries), collector, threads)

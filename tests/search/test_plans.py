@@ -7,8 +7,8 @@ from numpy.testing import assert_array_equal
 from fastcls import reference
 from fastcls._input.arrays import frozen
 from fastcls._search import planner
-from fastcls._search.collectors import KNearest, WithinRadius
-from fastcls._search.filters.floats import FloatFilter
+from fastcls._search.collectors.nearest import KNearest
+from fastcls._search.collectors.radius import WithinRadius
 from fastcls._search.index import Index
 from fastcls._search.kernels.metric import COSINE, EUCLIDEAN, MANHATTAN
 from fastcls._search.planner import Facts, History, Plan
@@ -52,15 +52,11 @@ KINDS = {
 
 
 @pytest.fixture
-def plans(monkeypatch):
-    chosen, plan = [], planner.plan
-
-    def note(facts):
-        chosen.append(plan(facts))
-        return chosen[-1]
-
-    monkeypatch.setattr(planner, "plan", note)
-    return chosen
+def plans(debug_log):
+    """Those that have been chosen so far."""
+    return lambda: [
+        plan for line in debug_log() for plan in Plan if f": {plan.value}, since" in line
+    ]
 
 
 @pytest.mark.slow
@@ -72,22 +68,16 @@ def test_the_plan_and_the_work_for_each_kind_of_data(rng, plans, kind):
     index.search(X[:N_QUERIES], nearest, 1)
     within = WithinRadius(N_QUERIES, np.median(nearest.distances[:, -1]))
     index.search(X[:N_QUERIES], within, 1)
-    assert plans == [expected] * 2
+    assert plans() == [expected] * 2
     assert nearest.evaluated <= most_evaluations * N_QUERIES
     assert within.evaluated <= 2 * within.n_pairs + most_evaluations * N_QUERIES
 
 
 @pytest.mark.parametrize(("gap", "hands_over"), [(0, False), (1e5, True)])
-def test_the_float_filter_takes_over_only_where_eight_bits_fail(rng, monkeypatch, gap, hands_over):
-    starts, run = [], FloatFilter.run
-
-    def note(self, queries, span, *rest):
-        starts.append(span.start)
-        return run(self, queries, span, *rest)
-
-    monkeypatch.setattr(FloatFilter, "run", note)
+def test_the_float_filter_takes_over_only_where_eight_bits_fail(rng, debug_log, gap, hands_over):
     X = frozen(rng.normal(size=(N_POINTS, 40)) + gap * rng.integers(2, size=(N_POINTS, 1)))
     Index(X, "euclidean").nearest(X[:50], K, 1)
+    starts = [int(line.split()[-1]) for line in debug_log() if "→ the float filter" in line]
     assert bool(starts) == hands_over
     assert max(starts, default=0) < N_POINTS / 5
 
@@ -97,7 +87,7 @@ def test_single_queries_pack_the_points_once_they_have_paid_for_it(rng, plans):
     index = Index(X, "euclidean")
     for query in X[:10, None]:
         index.nearest(query, K, 1)
-    assert plans == [Plan.DIRECT] * 7 + [Plan.INT8_FILTER] * 3
+    assert plans() == [Plan.DIRECT] * 7 + [Plan.INT8_FILTER] * 3
 
 
 @pytest.mark.parametrize(
@@ -123,7 +113,7 @@ def test_single_queries_pack_the_points_once_they_have_paid_for_it(rng, plans):
 )
 def test_the_planners_thresholds(changes, expected):
     facts = Facts(EUCLIDEAN, 100_000, 100, 5, History().after(1000))
-    assert planner.plan(facts._replace(**changes)) == expected
+    assert planner.choose(facts._replace(**changes)).plan == expected
 
 
 def decaying(rng, n_rows, width=256):
@@ -154,7 +144,7 @@ PROJECTED = {
 def test_a_projection_leaves_few_pairs_to_the_whole_rows(rng, plans, kind):
     X = PROJECTED[kind](decaying(rng, 4000 + N_POINTS))
     found = searched(X[:4000], X[4000:])
-    assert plans == [Plan.PROJECTION_FILTER]
+    assert plans() == [Plan.PROJECTION_FILTER]
     assert found.refined < 4000 * N_POINTS / 40
     assert found.evaluated < 4000 * 3 * K
 
@@ -166,13 +156,13 @@ def test_a_flat_spectrum_or_few_queries_get_no_projection(rng, plans):
     X = decaying(rng, N_POINTS)
     searched(X[:100], X)
     searched(X[:4000], X, "cosine")
-    assert plans == [Plan.INT8_FILTER, Plan.INT8_FILTER, Plan.PROJECTION_FILTER]
+    assert plans() == [Plan.INT8_FILTER, Plan.INT8_FILTER, Plan.PROJECTION_FILTER]
 
 
 @pytest.mark.slow
 def test_queries_unlike_the_points_cost_only_time(rng, plans):
     searched(rng.normal(size=(4000, 256)), decaying(rng, N_POINTS))
-    assert plans == [Plan.PROJECTION_FILTER]
+    assert plans() == [Plan.PROJECTION_FILTER]
 
 
 @pytest.mark.slow
@@ -180,7 +170,7 @@ def test_a_sample_that_misleads_costs_only_time(rng, plans):
     X = rng.normal(size=(N_POINTS, 256)).astype(np.float32)
     X[draw(N_POINTS, planner.SPECTRUM_ROWS)] = 16 * decaying(rng, planner.SPECTRUM_ROWS)
     searched(X[:4000] + 0.1, X)
-    assert plans == [Plan.PROJECTION_FILTER]
+    assert plans() == [Plan.PROJECTION_FILTER]
 
 
 def test_copies_that_are_too_many_to_set_apart_are_skipped(rng, monkeypatch):
@@ -195,5 +185,5 @@ def test_only_one_eight_bit_copy_is_kept(rng, plans):
     index = Index(X, "euclidean")
     for n_queries in 50, 4000:
         index.nearest(X[:n_queries], K, 2)
-    assert plans == [Plan.BYTES, Plan.PROJECTION_FILTER]
+    assert plans() == [Plan.BYTES, Plan.PROJECTION_FILTER]
     assert len(index._engine._packings) == 1

@@ -7,7 +7,7 @@ from numpy import ndarray
 
 from fastcls._input.arrays import round_up
 from fastcls._runtime.pool import checkpoint
-from fastcls._search.batches import Batch
+from fastcls._search.collectors.base import Batch
 from fastcls._search.driver import segments
 from fastcls._search.kernels.limits import room_for
 from fastcls._search.kernels.shortlist import ENTRY, ROOM, Shortlists, make_room, settle_kernel

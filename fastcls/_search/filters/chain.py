@@ -1,11 +1,11 @@
 """A filter lists the points whose lower bound is within a query's limit, and rules out the rest."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 from numpy import ndarray
 
-from fastcls._search.batches import Batch
+from fastcls._runtime.log import log
+from fastcls._search.collectors.base import Batch
 from fastcls._search.driver import Scanner
 from fastcls._search.filters.candidates import Candidates
 from fastcls._search.planner import FEWEST_QUERIES
@@ -21,20 +21,20 @@ class Filter(ABC):
 
 
 class FilterChain(Scanner):
-    """Cheapest first. One that rules out too little hands its lists and limits to the next."""
+    """A cheap filter. If it rules out too little, it hands its lists and limits to a finer one."""
 
     speed = 16
 
-    def __init__(self, points: Rows, filters: Sequence[Filter]) -> None:
+    def __init__(self, points: Rows, first: Filter, finer: Filter) -> None:
         self.points = points
-        self.filters = filters
-        self.batch_size = filters[0].batch_size
+        self.first = first
+        self.finer = finer
+        self.batch_size = first.batch_size
 
-    def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
+    def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         found = Candidates(queries, self.points, batch)
-        start = shard.start
-        for each in self.filters:
-            may_give_up = each is not self.filters[-1] and len(queries) >= FEWEST_QUERIES
-            if start < shard.stop:
-                start = each.run(queries, slice(start, shard.stop), found, may_give_up)
+        end = self.first.run(queries, span, found, may_give_up=len(queries) >= FEWEST_QUERIES)
+        if end < span.stop:
+            log.debug("search: too little is ruled out → the float filter from point %d", end)
+            self.finer.run(queries, slice(end, span.stop), found, may_give_up=False)
         found.settle()

@@ -5,7 +5,7 @@ from numpy import ndarray
 
 from fastcls._input.arrays import aligned_zeros, ceil_div
 from fastcls._search import sizes
-from fastcls._search.batches import Batch
+from fastcls._search.collectors.base import Batch
 from fastcls._search.driver import Scanner, segments
 from fastcls._search.kernels.bytes import search_kernel
 from fastcls._search.kernels.metric import Metric
@@ -21,12 +21,12 @@ class ByteScanner(Scanner):
         row_size = points.shape[1] * np.dtype(self.packed.step.a_dtype).itemsize
         self.batch_size = sizes.byte_batch(row_size)
 
-    def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
+    def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         packed = self.packed
         step = packed.step
         search = search_kernel(packed.metric, batch.sink_type)
         encoded = packed.encode_queries(queries)
         sums = aligned_zeros((step.rows, step.columns), np.float64)
-        for part in segments(shard, queries.shape):
+        for part in segments(span, queries.shape):
             panels = packed.panels[part.start // step.columns : ceil_div(part.stop, step.columns)]
             batch.fill(search, *encoded, panels, packed.terms[part.start :], part.start, sums)

@@ -5,7 +5,7 @@ from numpy import ndarray
 
 from fastcls._runtime.pool import blocks, checkpoint
 from fastcls._search import sizes
-from fastcls._search.batches import Batch
+from fastcls._search.collectors.base import Batch
 from fastcls._search.driver import Scanner
 from fastcls._search.kernels.copies import offer_kernel
 from fastcls._search.sample import draw
@@ -74,7 +74,7 @@ class Copies:
 class CopiesScanner(Scanner):
     """Searches the groups' first rows. The k nearest rows are among the k nearest groups'."""
 
-    takes_shards = False
+    can_split_points = False
 
     def __init__(self, copies: Copies, of_firsts: Scanner) -> None:
         self.copies = copies
@@ -82,16 +82,16 @@ class CopiesScanner(Scanner):
         self.batch_size = of_firsts.batch_size
         self.speed = of_firsts.speed
 
-    def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
+    def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         copies = self.copies
         groups = batch.blank()
         self.of_firsts.scan(queries, slice(0, len(copies)), groups)
         most = batch.k or len(copies.members)
         offer = offer_kernel(batch.sink_type)
         owners, found, distances = groups.drain()
-        for span in blocks(len(found), sizes.OFFERED_COPIES // min(most, copies.largest)):
+        for part in blocks(len(found), sizes.OFFERED_COPIES // min(most, copies.largest)):
             checkpoint()
-            some = owners[span], found[span], distances[span]
+            some = owners[part], found[part], distances[part]
             batch.fill(offer, *some, copies.starts, copies.members, most)
         batch.evaluated += groups.evaluated
         batch.refined += groups.refined

@@ -3,7 +3,7 @@
 from numpy import arange, ndarray
 
 from fastcls._search import sizes
-from fastcls._search.batches import Batch
+from fastcls._search.collectors.base import Batch
 from fastcls._search.driver import Scanner, segments
 from fastcls._search.kernels.exact import search_kernel
 from fastcls._search.rows import Rows, widened
@@ -15,11 +15,11 @@ class DirectScanner(Scanner):
         self.metric = points.metric
         self.batch_size = sizes.direct_batch(points.width)
 
-    def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
-        self.scan_some(widened(queries, self.metric), arange(len(queries)), shard, batch)
+    def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
+        self.scan_some(widened(queries, self.metric), arange(len(queries)), span, batch)
 
-    def scan_some(self, queries: Rows, which: ndarray, shard: slice, batch: Batch) -> None:
+    def scan_some(self, queries: Rows, which: ndarray, span: slice, batch: Batch) -> None:
         search = search_kernel(self.metric, batch.sink_type)
-        for part in segments(shard, (len(which), queries.width), sizes.DIRECT_WORK):
+        for part in segments(span, (len(which), queries.width), sizes.DIRECT_WORK):
             batch.fill(search, queries.operand, which, self.points, part.start, part.stop)
             batch.evaluated += len(which) * (part.stop - part.start)

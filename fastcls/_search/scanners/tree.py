@@ -8,8 +8,8 @@ from numpy import ndarray
 from fastcls._input.arrays import ceil_div, round_up
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
 from fastcls._search import sizes
-from fastcls._search.batches import Batch, open_batch
-from fastcls._search.collectors import KNearest
+from fastcls._search.collectors.base import Batch
+from fastcls._search.collectors.nearest import KNearest
 from fastcls._search.driver import Scanner
 from fastcls._search.kernels.tree import BOX_LANES, LEAF_LANES, Tree, walk_kernel
 from fastcls._search.planner import TREE_FEATURES, Trial
@@ -23,7 +23,7 @@ _SPLIT_WORK = 100  # of moving one point down one level, in multiply-adds
 
 class TreeScanner(Scanner):
     speed = 16
-    takes_shards = False
+    can_split_points = False
 
     def __init__(self, points: Rows, leaf_size: int) -> None:
         self.points = points
@@ -34,12 +34,12 @@ class TreeScanner(Scanner):
             places = places.take(self.features, axis=1)
         self.tree = _build(places, max(leaf_size, LEAF_LANES), points.threads)
 
-    def scan(self, queries: ndarray, shard: slice, batch: Batch) -> None:
+    def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         self._walk(queries, batch)
 
     def trial(self, queries: ndarray, k: int) -> Trial:
         some = queries[draw(len(queries), _TRIAL_QUERIES)]
-        batch = open_batch(KNearest(len(some), k), len(some))
+        batch = KNearest(len(some), k).open_batch(len(some))
         return Trial(self._walk(some, batch) / len(some), batch.evaluated / len(some))
 
     def _walk(self, queries: ndarray, batch: Batch) -> int:

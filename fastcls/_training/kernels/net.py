@@ -38,7 +38,7 @@ class Share(NamedTuple):
     totals: ndarray
 
 
-class Plan(NamedTuple):
+class Batches(NamedTuple):
     """Rows to work through, in blocks that fit the cache. A batch is a whole number of blocks."""
 
     row_ids: ndarray
@@ -107,26 +107,26 @@ def net_kernel(dtype: str) -> Callable[..., None]:
         hidden: ndarray,
         data: Examples,
         standardizer: Standardizer,
-        plan: Plan,
+        batches: Batches,
         turn: int,
     ) -> None:
         """Go backward through one block, and forward through the next.
 
         Blocks use the two halves of `hidden` in turn, since another share may still read the last.
         """
-        row_ids = plan.row_ids
-        cuts = plan.cuts
-        size = plan.batch_size
+        row_ids = batches.row_ids
+        cuts = batches.cuts
+        size = batches.batch_size
         if turn > 0:
             start = cuts[turn - 1]
             stop = cuts[turn]
             continues_batch = start % size > 0
             backward(share, hidden[1 - turn % 2], data, row_ids[start:stop], continues_batch)
             ends_batch = stop % size == 0 or stop == len(row_ids)
-            if plan.rule.rate and ends_batch:
-                step = plan.steps_before + start // size + 1
-                descend(share.first, plan.rule, step, size)
-                descend(share.second, plan.rule, step, size)
+            if batches.rule.rate and ends_batch:
+                step = batches.steps_before + start // size + 1
+                descend(share.first, batches.rule, step, size)
+                descend(share.second, batches.rule, step, size)
         if turn + 1 < len(cuts):
             block = row_ids[cuts[turn] : cuts[turn + 1]]
             forward(share, hidden[turn % 2], data, block, standardizer)
@@ -138,7 +138,7 @@ def net_kernel(dtype: str) -> Callable[..., None]:
         hidden: ndarray,
         data: Examples,
         standardizer: Standardizer,
-        plan: Plan,
+        batches: Batches,
         clocks: ndarray,
     ) -> None:
         """Take our share's turns, and those that no other thread has come for.
@@ -146,14 +146,14 @@ def net_kernel(dtype: str) -> Callable[..., None]:
         A share's clock is 2 × its next turn, plus 1 while a thread is at it. So a thread waits only
         for one that is running, and alone it does everything.
         """
-        for turn in range(len(plan.cuts)):
+        for turn in range(len(batches.cuts)):
             due = 2 * turn
             running = due + 1
             done = due + 2
             for offset in range(len(clocks)):
                 i = (me + offset) % len(clocks)
                 if replace(clocks[i], 0, due, running):
-                    take_turn(shares[i], hidden, data, standardizer, plan, turn)
+                    take_turn(shares[i], hidden, data, standardizer, batches, turn)
                     replace(clocks[i], 0, running, done)
             for clock in clocks:
                 while peek(clock, 0) < done:

@@ -9,7 +9,7 @@ from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
 from fastcls._runtime.pool import blocks, parallel_map, thread_count
 from fastcls._training import sizes
 from fastcls._training.kernels.examples import Standardizer
-from fastcls._training.kernels.net import LOSS, RIGHT, Plan, Share, net_kernel
+from fastcls._training.kernels.net import LOSS, RIGHT, Batches, Share, net_kernel
 from fastcls._training.kernels.optimizer import Rule
 from fastcls._training.layout import ROW_GROUP, make_layer, staging_area
 from fastcls._training.shard import Shard
@@ -65,14 +65,14 @@ class NetLearner:
         block = ceil_div(batch_size, ceil_div(batch_size, sizes.NET_ROWS))
         starts = np.add.outer(range(0, len(row_ids), batch_size), range(0, batch_size, block))
         cuts = np.append(starts[starts < len(row_ids)], len(row_ids))
-        plan = Plan(row_ids, cuts, batch_size, self.rule._replace(rate=rate), steps_before)
+        batches = Batches(row_ids, cuts, batch_size, self.rule._replace(rate=rate), steps_before)
         n = len(self.shares)
         shares = tuple(self.shares)  # each length compiles anew, and a short one far sooner
         clocks = aligned_zeros((n, _CLOCK_SPACING), np.int64)
         totals = self.shares[0].totals  # every share finds the same
         totals[:] = 0
         work = net_kernel(self.standardizer.type_name)
-        state = shares, self.hidden, self.shard.data, self.standardizer, plan, clocks
+        state = shares, self.hidden, self.shard.data, self.standardizer, batches, clocks
         parallel_map(lambda me: work(me, *state), range(n), n)
         return float(totals[LOSS]), float(totals[RIGHT])
 

@@ -4,7 +4,8 @@ from numpy.testing import assert_array_equal
 
 from fastcls import reference
 from fastcls._input.arrays import frozen
-from fastcls._search.collectors import KNearest, WithinRadius
+from fastcls._search.collectors.nearest import KNearest
+from fastcls._search.collectors.radius import WithinRadius
 from fastcls._search.index import Index
 from fastcls._search.scanners import copies
 

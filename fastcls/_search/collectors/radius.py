@@ -1,13 +1,7 @@
-"""What a search keeps: the k nearest points, or those within a radius.
+"""Collects the points within a radius, in lists of pairs that grow."""
 
-A collector serves one search. It takes the results for some queries and some points at a time, in
-any order.
-"""
-
-import threading
-from abc import ABC
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -15,65 +9,14 @@ from numpy import ndarray
 from fastcls._runtime import memory
 from fastcls._runtime.pool import blocks, checkpoint
 from fastcls._search import sizes
+from fastcls._search.collectors.base import Batch, Collector
+from fastcls._search.kernels.sinks import Pairs
 
-Neighbors = tuple[ndarray, ndarray]  # distances and indices, each (queries, k)
-
+_FIRST_CAPACITY = 4  # times the expected number of pairs
 _EXPECTED_IN_RADIUS = 16  # a guess, which sets the first sizes of the buffers
 _PAIR_BYTES = 16  # a distance and an index
 _MEMORY_SHARE = 1 / 5  # of what is free: putting the pairs in order may take four times as much
 _ALWAYS_AFFORDABLE = 2**22  # pairs, below which the system is not asked
-
-
-class Collector(ABC):
-    expected: int  # results for each query
-
-    def __init__(self) -> None:
-        self.evaluated = self.refined = 0
-        self._lock = threading.Lock()
-
-    def tally(self, evaluated: int, refined: int) -> None:
-        """Count the distances taken in float64, and the pairs that passed the 8-bit tile."""
-        with self._lock:
-            self.evaluated += evaluated
-            self.refined += refined
-
-
-class KNearest(Collector):
-    def __init__(self, n_queries: int, k: int) -> None:
-        super().__init__()
-        self.expected = k
-        self.distances = np.full((n_queries, k), np.inf)
-        self.indices = np.full((n_queries, k), -1, np.int64)
-
-    def add(self, queries: slice, distances: ndarray, indices: ndarray) -> None:
-        """The nearest among some of the points, in order."""
-        with self._lock:
-            if (self.indices[queries, 0] >= 0).any():
-                earlier = self.distances[queries], self.indices[queries]
-                distances, indices = merge([earlier, (distances, indices)], self.expected)
-            self.distances[queries] = distances
-            self.indices[queries] = indices
-
-    def result(self) -> Neighbors:
-        return self.distances, self.indices
-
-
-def merge(parts: Sequence[Neighbors], k: int) -> Neighbors:
-    """The k nearest of several results, with equal distances in order of index."""
-    distances, indices = (np.hstack(columns) for columns in zip(*parts))
-    order = np.lexsort((indices, distances))[:, :k]
-    return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
-
-
-def others_than_self(indices: ndarray, own: ndarray) -> tuple[ndarray, ndarray]:
-    """For queries that are the points numbered `own`: the places of their other neighbours.
-
-    Where earlier copies have pushed a point off its own list, the last neighbour is dropped.
-    """
-    others = indices != own[:, None]
-    others[others.all(axis=1), -1] = False
-    rows, columns = np.nonzero(others)
-    return rows.reshape(len(others), -1), columns.reshape(len(others), -1)
 
 
 class Ragged(NamedTuple):
@@ -96,6 +39,9 @@ class WithinRadius(Collector):
         self.n_pairs = 0
         self._most_pairs: float | None = None
         self._parts: list[tuple[slice, Ragged]] = []
+
+    def open_batch(self, n_queries: int) -> Batch:
+        return _PairBatch(self, n_queries)
 
     def count(self, n_new: int) -> None:
         """Stop while there is still memory to stop in."""
@@ -145,6 +91,49 @@ class WithinRadius(Collector):
         if by_distance:
             _sort_by_distance(found)
         return found
+
+
+class _PairBatch(Batch):
+    k = None
+
+    def __init__(self, collector: WithinRadius, n_queries: int) -> None:
+        self.collector = collector
+        self.n_queries = n_queries
+        self.limit = collector.radius
+        self.expected = collector.expected
+        self.sink = self._empty(_FIRST_CAPACITY * self.expected * n_queries)
+
+    def _empty(self, capacity: int) -> Pairs:
+        queries, points = np.empty((2, capacity), np.int64)
+        return Pairs(self.limit, np.zeros(1, np.int64), queries, points, np.empty(capacity))
+
+    def fill(self, kernel: Callable[..., Any], *args: Any) -> Any:
+        before = int(self.sink.size[0])
+        result = kernel(*args, self.sink)
+        after = int(self.sink.size[0])
+        self.collector.count(after - before)
+        if after <= len(self.sink.points):
+            return result
+        full = self.sink
+        self.sink = self._empty(2 * after)
+        self.sink.size[0] = before
+        for name in "queries", "points", "distances":
+            getattr(self.sink, name)[:before] = getattr(full, name)[:before]
+        return kernel(*args, self.sink)
+
+    def blank(self) -> Batch:
+        return _PairBatch(self.collector, self.n_queries)
+
+    def drain(self) -> tuple[ndarray, ndarray, ndarray]:
+        count = int(self.sink.size[0])
+        self.collector.count(-count)
+        return self.sink.queries[:count], self.sink.points[:count], self.sink.distances[:count]
+
+    def hand_in(self, queries: slice, offset: int) -> None:
+        found = slice(self.sink.size[0])
+        owners = self.sink.queries[found]
+        points = self.sink.points[found] + offset
+        self.collector.add(queries, owners, points, self.sink.distances[found])
 
 
 def _starts(counts: ndarray) -> ndarray:

@@ -1,0 +1,60 @@
+"""A collector holds the result of a whole search, and a batch that of one job."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from numpy import ndarray
+
+
+class Batch(ABC):
+    """The results of some queries so far. Kernels put them in its sink."""
+
+    sink: Any
+    k: int | None  # so many points are enough for a query
+    expected: int  # results for each query
+    limit: float  # the distance beyond which no point is wanted, before any has been seen
+    evaluated = 0  # distances that were taken in float64
+    refined = 0  # pairs that passed the 8-bit filter's tile
+
+    @property
+    def sink_type(self) -> type:
+        """By which a kernel's variant is chosen."""
+        return type(self.sink)
+
+    @abstractmethod
+    def fill(self, kernel: Callable[..., Any], *args: Any) -> Any:
+        """kernel(*args, sink). It may be called again, so it must change nothing else."""
+
+    @abstractmethod
+    def blank(self) -> "Batch":
+        """Another batch for the same queries, which the collector will not see."""
+
+    @abstractmethod
+    def drain(self) -> tuple[ndarray, ndarray, ndarray]:
+        """Give up the results: the query, the point and the distance of each."""
+
+    @abstractmethod
+    def hand_in(self, queries: slice, offset: int) -> None:
+        """Give the results to the collector, in which the points' indices count from `offset`."""
+
+
+class Collector(ABC):
+    """Serves one search. It takes results for some queries and points at a time, in any order."""
+
+    expected: int  # results for each query
+
+    def __init__(self) -> None:
+        self.evaluated = self.refined = 0
+        self._lock = threading.Lock()
+
+    @abstractmethod
+    def open_batch(self, n_queries: int) -> Batch:
+        """For one job, which fills it on its own thread and then hands it in."""
+
+    def tally(self, evaluated: int, refined: int) -> None:
+        """Count the distances taken in float64, and the pairs that passed the 8-bit tile."""
+        with self._lock:
+            self.evaluated += evaluated
+            self.refined += refined

@@ -1,0 +1,80 @@
+"""Collects the k nearest points, in a heap for each query."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._search.collectors.base import Batch, Collector
+from fastcls._search.kernels.heap import sort_heaps
+from fastcls._search.kernels.sinks import Heaps
+
+Neighbors = tuple[ndarray, ndarray]  # distances and indices, each (queries, k)
+
+
+class KNearest(Collector):
+    def __init__(self, n_queries: int, k: int) -> None:
+        super().__init__()
+        self.expected = k
+        self.distances = np.full((n_queries, k), np.inf)
+        self.indices = np.full((n_queries, k), -1, np.int64)
+
+    def open_batch(self, n_queries: int) -> Batch:
+        return _HeapBatch(self, n_queries)
+
+    def add(self, queries: slice, distances: ndarray, indices: ndarray) -> None:
+        """The nearest among some of the points, in order."""
+        with self._lock:
+            if (self.indices[queries, 0] >= 0).any():
+                earlier = self.distances[queries], self.indices[queries]
+                distances, indices = merge([earlier, (distances, indices)], self.expected)
+            self.distances[queries] = distances
+            self.indices[queries] = indices
+
+    def result(self) -> Neighbors:
+        return self.distances, self.indices
+
+
+class _HeapBatch(Batch):
+    limit = np.inf
+
+    def __init__(self, collector: KNearest, n_queries: int) -> None:
+        self.collector = collector
+        self.k = self.expected = collector.expected
+        shape = n_queries, collector.expected
+        self.sink = Heaps(np.full(shape, np.inf), np.full(shape, -1, np.int64))
+
+    def fill(self, kernel: Callable[..., Any], *args: Any) -> Any:
+        return kernel(*args, self.sink)
+
+    def blank(self) -> Batch:
+        return _HeapBatch(self.collector, len(self.sink.indices))
+
+    def drain(self) -> tuple[ndarray, ndarray, ndarray]:
+        sort_heaps(*self.sink)
+        is_found = self.sink.indices >= 0
+        queries = np.repeat(np.arange(len(is_found)), is_found.sum(axis=1))
+        return queries, self.sink.indices[is_found], self.sink.distances[is_found]
+
+    def hand_in(self, queries: slice, offset: int) -> None:
+        sort_heaps(*self.sink)
+        self.collector.add(queries, self.sink.distances, self.sink.indices + offset)
+
+
+def merge(parts: Sequence[Neighbors], k: int) -> Neighbors:
+    """The k nearest of several results, with equal distances in order of index."""
+    distances, indices = (np.hstack(columns) for columns in zip(*parts))
+    order = np.lexsort((indices, distances))[:, :k]
+    return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
+
+
+def others_than_self(indices: ndarray, own: ndarray) -> tuple[ndarray, ndarray]:
+    """For queries that are the points numbered `own`: the places of their other neighbours.
+
+    Where earlier copies have pushed a point off its own list, the last neighbour is dropped.
+    """
+    others = indices != own[:, None]
+    others[others.all(axis=1), -1] = False
+    rows, columns = np.nonzero(others)
+    return rows.reshape(len(others), -1), columns.reshape(len(others), -1)
