@@ -1,33 +1,27 @@
+"""Reads from the log which methods of the linear solvers ran, and can steer their choice."""
+
+import re
+
 import pytest
 
-from fastcls._training.full_batch import costs, preconditioners
-from fastcls._training.full_batch.newton_cg import NewtonCG
-from fastcls._training.full_batch.svm import interior_point, solver
-from fastcls._training.full_batch.svm.coordinate_ascent import CoordinateAscent
+from fastcls._training.full_batch import costs
+from fastcls._training.full_batch.svm import solver
 
-PRECONDITIONERS = "Covariance", "Sketch", "ClassBlocks", "Hessian"
+HANDOVER = re.compile(r".* → (.*) at gap \S+")
+PARTS = re.compile(r" by | \(|\)")  # of "smoothing by L-BFGS (covariance)"
+FIRST = {"", "L-BFGS", "variances"}
 
 
 class Methods:
-    """Notes which of the linear solvers' methods run."""
+    def __init__(self, monkeypatch, debug_log):
+        self.monkeypatch = monkeypatch
+        self.debug_log = debug_log
 
-    def __init__(self, monkeypatch):
-        self.monkeypatch, self.used = monkeypatch, set()
-        for name in PRECONDITIONERS:
-            self._watch(getattr(preconditioners, name), "renew", name)
-        self._watch(NewtonCG, "direction", "NewtonCG")
-        self._watch(CoordinateAscent, "run_round", "ascent")
-        self._watch(interior_point, "solve", "interior point")
-        self._watch(solver, "fit_smoothed", "smoothing")
-
-    def _watch(self, owner, attribute, name):
-        original = getattr(owner, attribute)
-
-        def watched(*args):
-            self.used.add(name)
-            return original(*args)
-
-        self.monkeypatch.setattr(owner, attribute, watched)
+    @property
+    def used(self):
+        """The methods and preconditioners, beyond those with which a smooth fit begins."""
+        names = [found[1] for found in map(HANDOVER.fullmatch, self.debug_log()) if found]
+        return {part for name in names for part in PARTS.split(name)} - FIRST
 
     def buy_at_once(self, name):
         self.monkeypatch.setattr(costs, name, lambda *_: 0)
@@ -38,5 +32,5 @@ class Methods:
 
 
 @pytest.fixture
-def methods(monkeypatch):
-    return Methods(monkeypatch)
+def methods(monkeypatch, debug_log):
+    return Methods(monkeypatch, debug_log)

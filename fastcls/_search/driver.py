@@ -65,12 +65,12 @@ def run(
     spans = blocks(n_points, round_up(ceil_div(n_points, n_spans), PANEL))
 
     def job(place: tuple[slice, slice]) -> None:
-        some, span = place
-        batch = collector.open_batch(some.stop - some.start)
-        scanner.scan(queries[some], span, batch)
-        collected = slice(first_query + some.start, first_query + some.stop)
+        rows, span = place
+        batch = collector.open_batch(rows.stop - rows.start)
+        scanner.scan(queries[rows], span, batch)
+        collected = slice(first_query + rows.start, first_query + rows.stop)
         batch.hand_in(collected, points.start)
         collector.tally(batch.evaluated, batch.refined)
-        progress.advance(share * (some.stop - some.start) / len(spans))
+        progress.advance(share * (rows.stop - rows.start) / len(spans))
 
-    parallel_map(job, [(some, span) for some in batches for span in spans], threads)
+    parallel_map(job, [(rows, span) for rows in batches for span in spans], threads)

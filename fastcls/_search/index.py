@@ -135,12 +135,8 @@ class Index:
         check_widths(queries, "X", self.points, "the model")  # a thread may have refitted it
         if self.points.size <= sizes.RECHECKED_VALUES:
             self._check_again(threads)
-        log.debug(
-            "search: %d queries, %d × %d points, %s",
-            len(queries),
-            *self.points.shape,
-            self.metric.name,
-        )
+        shapes = len(queries), *self.points.shape
+        log.debug("search: %d queries, %d × %d points, %s", *shapes, self.metric.name)
         chunks = blocks(len(self.points), self._chunk_length())
         share = 1 / len(chunks)
         for chunk in chunks:

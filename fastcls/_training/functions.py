@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from fastcls._input import checks
 from fastcls._input.sparse import Matrix
 from fastcls._runtime.pool import thread_count
-from fastcls._training.kernels.losses import SOFTMAX, Loss
 from fastcls._training.linear_sums import loss_and_gradient
+from fastcls._training.losses import Hinge, Loss, Softmax
 from fastcls._training.minibatch import net_learner
 from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer
@@ -71,7 +71,7 @@ def hinge_loss(
     >>> float(loss), dW.tolist()
     (1.0, [[-2.0, 2.0]])
     """
-    loss = Loss(is_hinge=True, delta=checks.as_non_negative(delta, "delta"))
+    loss = Hinge(checks.as_non_negative(delta, "delta"))
     return _linear_loss(loss, W, X, y, reg, bool(intercept), sample_weight, n_jobs)
 
 
@@ -123,7 +123,7 @@ def softmax_loss(
     >>> print(f"{loss:.3f}", dW.round(3).tolist())
     0.693 [[-1.0, 1.0]]
     """
-    return _linear_loss(SOFTMAX, W, X, y, reg, bool(intercept), sample_weight, n_jobs)
+    return _linear_loss(Softmax(), W, X, y, reg, bool(intercept), sample_weight, n_jobs)
 
 
 def two_layer_loss(
@@ -231,7 +231,7 @@ def _scaled_means(
     standardizer = make_standardizer(shard.summary, 0, scale, intercept, weights.dtype)
     with np.errstate(all="ignore"):
         scaled_weights = weights if scale == 1 else weights / scales
-        means = loss_and_gradient(shard, standardizer, loss, scaled_weights)
+        means = loss_and_gradient(shard, standardizer, loss.parameters, scaled_weights)
     means[0] /= len(shard.rows)
     gradient = means[1:].reshape(weights.shape)
     gradient /= scales * len(shard.rows)

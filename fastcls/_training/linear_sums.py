@@ -16,10 +16,10 @@ from fastcls._input.arrays import aligned_zeros, round_up
 from fastcls._kernels.products import CACHED_BYTES
 from fastcls._simd.cpu import LANES, STEPS
 from fastcls._training import sizes, sparse
-from fastcls._training.kernels.duals import Duals, review_kernel, review_scores
+from fastcls._training.kernels.duals import Duals, full_pass_kernel, full_pass_scores
 from fastcls._training.kernels.examples import Standardizer
 from fastcls._training.kernels.gradient import ONE_ROW, PACKED, TILED, Scratch, gradient_kernel
-from fastcls._training.kernels.losses import Loss, differentiate_block
+from fastcls._training.kernels.losses import LossParameters, differentiate_block
 from fastcls._training.layout import padded, staging_area
 from fastcls._training.shard import Shard
 
@@ -32,10 +32,10 @@ _ROW_COST = 256  # of its label, its weight and the sums across lanes: most of a
 
 
 class Plane(NamedTuple):
-    """offset + slopes·weights, which is nowhere above the mean loss."""
+    """offset + gradient·weights, which is nowhere above the mean loss."""
 
     offset: float
-    slopes: ndarray
+    gradient: ndarray
 
 
 def class_scores(weights: ndarray, rows: ndarray) -> ndarray:
@@ -99,28 +99,28 @@ def sum_blocks(
 
 
 def loss_and_gradient(
-    shard: Shard, standardizer: Standardizer, loss: Loss, weights: ndarray
+    shard: Shard, standardizer: Standardizer, loss: LossParameters, weights: ndarray
 ) -> ndarray:
     """The weighted sum of the losses, and then that of their gradients, as one flat array."""
     if shard.summary.is_sparse:
-        slopes_of = partial(differentiate_block, loss, shard.data)
-        return sparse.sum_slopes(shard, standardizer, weights, slopes_of)
+        differentiate = partial(differentiate_block, loss, shard.data)
+        return sparse.sum_gradient(shard, standardizer, weights, differentiate)
     kernel = partial(gradient_kernel(standardizer.type_name, product_form(len(weights))), loss)
     return sum_blocks(shard, standardizer, weights, max(len(weights), 2), kernel)
 
 
-def review(
+def full_pass(
     shard: Shard,
     standardizer: Standardizer,
     duals: Duals,
     delta: float,
-    room: float,
+    threshold: float,
     weights: ndarray,
 ) -> ndarray:
-    """Find the SVM's active pairs. Returns the sums of the losses, slopes and slopes' gradients."""
+    """Find the SVM's active pairs. Returns the sums of the losses, alphas and their gradients."""
     if shard.summary.is_sparse:
-        slopes_of = partial(review_scores, duals, delta, room, shard.data)
-        return sparse.sum_slopes(shard, standardizer, weights, slopes_of)
-    kernel = review_kernel(standardizer.type_name, product_form(len(weights)))
-    kernel = partial(kernel, duals, delta, room)
+        differentiate = partial(full_pass_scores, duals, delta, threshold, shard.data)
+        return sparse.sum_gradient(shard, standardizer, weights, differentiate)
+    kernel = full_pass_kernel(standardizer.type_name, product_form(len(weights)))
+    kernel = partial(kernel, duals, delta, threshold)
     return sum_blocks(shard, standardizer, weights, max(len(weights), 2), kernel)

@@ -14,6 +14,8 @@ OUTER_ROWS = 128  # that are added to a block of the Hessian; with 784 features 
 SPARSE_SCORES = 2**16  # of a block of sparse rows
 SPARSE_CELLS = 2**17  # that it stores
 STAGED_VALUES = 2**21  # of a block that NumPy works on: beyond the cache, but only a few megabytes
+SCORE_ARRAYS = 16  # of the scores' size, that NumPy makes for such a block on the way
+READ_WORK = 6  # of one value of X that is read, centred and stored
 
 # A run is the rows that one thread sums, into a result of its own.
 CALL_WORK = 2**31  # the most in one call of a kernel, which Ctrl-C waits for

@@ -1,4 +1,4 @@
-"""Sums of slope × row over sparse rows: the gradient, and all else that has its form."""
+"""Sums of derivative × row over sparse rows: the gradient, and all else that has its form."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,8 +17,8 @@ from fastcls._training.kernels.examples import Standardizer
 from fastcls._training.kernels.tables import TABLE_LANES
 from fastcls._training.shard import Shard
 
-# Turns the scores of the given rows into slopes, in place, and returns any sums of its own.
-Slopes = Callable[[ndarray, ndarray], Any]
+# Turns the scores of the given rows into derivatives, in place, and returns any sums of its own.
+Differentiate = Callable[[ndarray, ndarray], Any]
 
 CELL_COST = 16  # of one stored cell and one vector of outputs, in a dense tile's multiply-adds
 
@@ -39,19 +39,19 @@ def as_table(weights: ndarray, standardizer: Standardizer) -> ndarray:
     return table
 
 
-def sum_slopes(
+def sum_gradient(
     shard: Shard,
     standardizer: Standardizer,
     weights: ndarray,
-    slopes_of: Slopes,
+    differentiate: Differentiate,
     batch: ndarray | None = None,
 ) -> ndarray:
-    """The sums that `slopes_of` returns, and then Σ slope × row, as one flat array.
+    """The sums that `differentiate` returns, and then Σ derivative × row, as one flat array.
 
     They are over the whole shard, or over a batch of its rows.
     """
     add = partial(sparse_products.add_transposed, shard.data.rows)
-    total = _sum(shard, standardizer, weights, slopes_of, add, batch)
+    total = _sum(shard, standardizer, weights, differentiate, add, batch)
     flat = np.empty(len(total.results) + weights.size)
     flat[: -weights.size] = total.results
     sparse_products.unfold(total.table, standardizer, flat[-weights.size :].reshape(weights.shape))
@@ -59,19 +59,19 @@ def sum_slopes(
 
 
 def sum_squares(
-    shard: Shard, standardizer: Standardizer, weights: ndarray, slopes_of: Slopes
+    shard: Shard, standardizer: Standardizer, weights: ndarray, differentiate: Differentiate
 ) -> ndarray:
-    """Σ slope × row², with a scale of 1, by (x − centre)² = x(x − 2·centre) + centre²."""
+    """Σ derivative × row², with a scale of 1, by (x − centre)² = x(x − 2·centre) + centre²."""
     centre = standardizer.centre.astype(np.float64)
 
-    def add(row_ids: ndarray, slopes: ndarray, line: ndarray, table: ndarray) -> None:
+    def add(row_ids: ndarray, derivatives: ndarray, line: ndarray, table: ndarray) -> None:
         rows = cast(SparseRows, shard.rows[row_ids]).csr
         values = rows.values * (rows.values - 2 * centre[rows.columns])
         changes = rows._replace(values=frozen(values))
-        sparse_products.add_transposed(changes, np.arange(len(row_ids)), slopes, line, table)
+        sparse_products.add_transposed(changes, np.arange(len(row_ids)), derivatives, line, table)
 
     squares = np.empty(weights.shape)
-    total = _sum(shard, standardizer, weights, slopes_of, add, None)
+    total = _sum(shard, standardizer, weights, differentiate, add, None)
     sparse_products.unfold(total.table, Standardizer(-(centre**2), standardizer.scale), squares)
     return np.maximum(squares, 0, out=squares)  # which rounding may have passed
 
@@ -80,11 +80,11 @@ def _sum(
     shard: Shard,
     standardizer: Standardizer,
     weights: ndarray,
-    slopes_of: Slopes,
+    differentiate: Differentiate,
     add: Callable[..., None],
     batch: ndarray | None,
 ) -> "_Sums":
-    """Score a block of rows, find its slopes, and add them as `add_transposed` does."""
+    """Score a block of rows, find its derivatives, and add them as `add_transposed` does."""
     table = as_table(weights, standardizer)
     n_outputs = len(weights)
     height = max(
@@ -98,10 +98,10 @@ def _sum(
             checkpoint()
             block = row_ids[span]
             scores = scores_of(shard, table, block, n_outputs)
-            sums.results += np.array(slopes_of(scores, block), ndmin=1)
-            slopes = scores[-n_outputs:]
-            add(block, slopes, _line(table), sums.table)
-            biases += slopes[:, : len(block)].sum(axis=1)
+            sums.results += np.array(differentiate(scores, block), ndmin=1)
+            derivatives = scores[-n_outputs:]
+            add(block, derivatives, _line(table), sums.table)
+            biases += derivatives[:, : len(block)].sum(axis=1)
         sums.table[-1, :n_outputs] = biases
         return sums
 

@@ -47,7 +47,8 @@ def run(args: Namespace) -> None:
     if hasattr(model, "best_score_"):
         lines.append(f"{recipe.name}: validation score {model.best_score_:.4f}.")
     lines.append(
-        f"Saved {recipe.name} to {args.output}: {n_rows:,} rows, {model.n_features_in_:,} features, "
-        f"{len(model.classes_):,} classes. {_report.settings(trained.params)}".rstrip()
+        f"Saved {recipe.name} to {args.output}: {n_rows:,} rows, "
+        f"{model.n_features_in_:,} features, {len(model.classes_):,} classes. "
+        f"{_report.settings(trained.params)}".rstrip()
     )
     print(*lines, sep="\n")

@@ -5,7 +5,9 @@ from typing import Any, ClassVar
 
 from fastcls._input.checks import LARGEST
 from fastcls._input.penalty import reg_for
-from fastcls._training.kernels.losses import SOFTMAX, Loss
+from fastcls._training.full_batch.softmax import SoftmaxSolver
+from fastcls._training.full_batch.svm.solver import SVMSolver
+from fastcls._training.losses import Hinge, Loss, Softmax
 from fastcls.estimators import _argmax
 from fastcls.estimators._base import NOT_NEGATIVE
 from fastcls.estimators._linear_base import Linear
@@ -137,9 +139,11 @@ class LinearSVMClassifier(Linear):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    _solver_kind = SVMSolver
+
     @property
     def _loss(self) -> Loss:
-        return Loss(is_hinge=True, delta=float(self.delta))
+        return Hinge(float(self.delta))
 
     def _reg(self, total_weight: float) -> float:
         if self.C is None:
@@ -269,9 +273,11 @@ class SoftmaxClassifier(Linear):
     predict_proba = _argmax.predict_proba
     predict_log_proba = _argmax.predict_log_proba
 
+    _solver_kind = SoftmaxSolver
+
     @property
     def _loss(self) -> Loss:
-        return SOFTMAX
+        return Softmax()
 
     def _reg(self, total_weight: float) -> float:
         if self.reg is not None and self.C is not None:

@@ -14,9 +14,10 @@ from fastcls._input.penalty import check_reg
 from fastcls._input.sparse import Matrix, SparseRows
 from fastcls._runtime import blas
 from fastcls._runtime.pool import blocks
-from fastcls._training.full_batch.path import Fit, Path, full_batch_path, working_bytes
-from fastcls._training.full_batch.stopping import Goal
-from fastcls._training.kernels.losses import Loss
+from fastcls._training.fits import Fit, Goal, Path
+from fastcls._training.full_batch.path import full_batch_path, working_bytes
+from fastcls._training.full_batch.solver import Solver
+from fastcls._training.losses import Loss
 from fastcls._training.minibatch.linear import MinibatchPath
 from fastcls._training.outputs import as_classes, as_outputs
 from fastcls._training.shard import Shard, Shards
@@ -41,6 +42,7 @@ class Linear(ArgmaxClassifier):
         "batch_size": [COUNT],
         "random_state": ["random_state"],
     }
+    _solver_kind: ClassVar[type[Solver]]  # for solver="auto"
 
     coef_: ndarray
     intercept_: ndarray
@@ -167,7 +169,7 @@ class Linear(ArgmaxClassifier):
                 batch_size=int(self.batch_size),
                 rng=self._generator(),
             )
-        return full_batch_path(*problem)
+        return full_batch_path(self._solver_kind, *problem)
 
     def _complaint(self, fit: Fit) -> str:
         names = getattr(self, "feature_names_in_", range(self.n_features_in_))

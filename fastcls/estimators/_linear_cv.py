@@ -18,8 +18,7 @@ from fastcls._runtime.pool import parallel_map
 from fastcls._runtime.progress import QUIET, Progress
 from fastcls._training import reg_range
 from fastcls._training.features import describe
-from fastcls._training.full_batch.path import Fit
-from fastcls._training.full_batch.stopping import Goal
+from fastcls._training.fits import Fit, Goal
 from fastcls._training.shard import Shard
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._classifier import Classifier
@@ -90,7 +89,7 @@ class _ChosenReg(Linear, CrossValidated):
         are_copies = not (used % 1).any() and used.mean() <= _MOST_COPIES
         n_rows = used.sum() if are_copies else len(used)
         features = describe(shard, len(self.classes_))
-        return reg_range.first_range(features, float(n_rows), self._loss.delta, int(self.regs))
+        return reg_range.first_range(features, float(n_rows), self._loss.unit, int(self.regs))
 
 
 class _Search:
@@ -106,8 +105,8 @@ class _Search:
         is_large = data.rows.size * len(model.classes_) > _LARGE
         self.tol = model.tol * (_ROUGHNESS if is_large else 1)
         # The SVM's coordinate ascent is serial, so its folds are what the threads can share.
-        is_serial = model._loss.is_hinge and model.solver == "auto" and not is_large_map(data.rows)
-        self.threads = model._threads if is_serial else 1
+        is_serial = model._solver_kind.is_serial and model.solver == "auto"
+        self.threads = model._threads if is_serial and not is_large_map(data.rows) else 1
 
     def try_regs(self, regs: list[float], label: str) -> None:
         def models(fold: int, _: ndarray) -> Iterator[Any]:

@@ -11,7 +11,6 @@ from sklearn.svm import SVC
 
 import fastcls
 from fastcls import LinearSVMClassifier, SoftmaxClassifier, reference
-from fastcls._training.full_batch.lbfgs import History
 from tests.training.optimum import weights_of
 
 MODELS = [LinearSVMClassifier, SoftmaxClassifier]
@@ -124,7 +123,7 @@ def test_threads_change_no_bit_and_x_is_not_widened(rng, kind, methods):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert_array_equal(one.coef_, two.coef_)
-    assert methods.used & {"ClassBlocks", "ascent"}
+    assert methods.used & {"class blocks", "coordinate ascent"}
     assert peak < 3 * X.nbytes
 
 
@@ -145,7 +144,7 @@ def test_many_classes_need_no_table_of_all_scores(rng, methods):
     model.fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert "ClassBlocks" in methods.used
+    assert "class blocks" in methods.used
     assert peak < 8 * len(y) * 300
 
 
@@ -171,20 +170,15 @@ def test_bad_input_names_its_cause(model, y, message):
 
 
 @pytest.mark.slow
-def test_many_classes_converge_in_few_steps_with_a_narrow_history(rng, monkeypatch):
+def test_many_classes_converge_in_few_steps_in_float32(rng, methods, debug_log):
     """With the covariance alone, these take over 100."""
     y = np.arange(6000) % 150
     means = rng.normal(0, 1, (15, 256))[np.arange(150) % 15] + rng.normal(0.7, 0.25, (150, 256))
     X = (rng.normal(size=(6000, 256)) + means[y]) / np.sqrt(np.arange(1, 257))
     X = (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32)
-    types, add = set(), History.add
-
-    def watched(history, *pair):
-        types.add(history.steps.dtype.name)
-        add(history, *pair)
-
-    monkeypatch.setattr(History, "add", watched)
     model = fastcls.SoftmaxClassifier(C=100, tol=1e-4).fit(X, y)
     assert model.optimality_gap_ <= 1e-3
     assert model.n_iter_ < 60
-    assert types == {"float32"}
+    assert "class means" in methods.used
+    assert debug_log()[0].endswith("in float32")
+    assert not any("→ float64" in line for line in debug_log())

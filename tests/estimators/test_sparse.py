@@ -15,7 +15,6 @@ import fastcls
 from fastcls import LinearSVMClassifier, SoftmaxClassifier, reference
 from fastcls._input.checks import as_matrix
 from fastcls._search import sizes
-from fastcls._training.full_batch import preconditioners
 from fastcls._training.shard import Shard
 from tests.training.optimum import weights_of
 
@@ -224,13 +223,10 @@ def test_weights_beyond_memory_are_refused_with_their_size(model, job):
 
 
 @pytest.mark.slow
-def test_text_takes_the_diagonal_and_a_rare_class_leaves_the_gap_small(rng, monkeypatch):
-    renewals, kind = [], preconditioners.SmoothedDiagonal
-    renew = kind.renew
-    monkeypatch.setattr(kind, "renew", lambda *args: renewals.append(renew(*args)))
+def test_text_takes_the_diagonal_and_a_rare_class_leaves_the_gap_small(rng, methods):
     X, y = text(rng, 6000, 4000, 12)
     y[:2] = 12
     model = SoftmaxClassifier(C=10).fit(X, y)
-    assert renewals
+    assert methods.used == {"diagonal with a floor"}
     assert model.optimality_gap_ <= model.tol
     assert model.n_iter_ < 40

@@ -4,7 +4,7 @@ Take any plane under the mean loss: loss(W, b) ≥ offset + G·W + g·b. If g = 
 
     objective ≥ min over W of offset + G·W + reg·ΣW²  =  offset − ΣG² / (4·reg).
 
-The bias has no penalty, so a slope g ≠ 0 must be cancelled first. For that the plane is mixed with
+The bias has no penalty, so any g ≠ 0 must be cancelled first. For that the plane is mixed with
 others that are known beforehand: a row's loss is at least each of its margins, and the mean margin
 of class y over class j depends only on the mean row of y.
 """
@@ -21,29 +21,27 @@ def tangent(weights: ndarray, loss: float, gradient: ndarray) -> Plane:
 
 
 def lower_bound(objective: LinearObjective, plane: Plane, reg: float) -> float:
-    offset, slopes = plane
-    if len(slopes) == 1:
-        slopes = np.vstack([-slopes, slopes])
-    coef_slopes = slopes[:, :-1]
-    bias_slopes = slopes[:, -1]
+    offset, gradient = plane
+    if len(gradient) == 1:
+        gradient = np.vstack([-gradient, gradient])
+    coef_gradient = gradient[:, :-1]
+    bias_gradient = gradient[:, -1]
     shares = objective.features.class_shares
-    most_trust = 1.0
-    if bias_slopes.any():
+    largest_scale = 1.0
+    if bias_gradient.any():
         if not shares.all():
             return 0.0
         # flows[y, j] weighs the margin of y over j. What leaves y, less what enters, is g_y.
-        rates = bias_slopes / shares
-        odds = np.maximum(rates[:, None] - rates, 0) * (shares / shares.sum())
-        flows = shares[:, None] * odds
+        rates = bias_gradient / shares
+        factors = np.maximum(rates[:, None] - rates, 0) * (shares / shares.sum())
+        flows = shares[:, None] * factors
         changes = (flows.T - np.diag(flows.sum(axis=1))) @ objective.class_means
-        coef_slopes = np.add(changes, coef_slopes, out=changes)
+        coef_gradient = np.add(changes, coef_gradient, out=changes)
         offset += objective.delta * flows.sum()
-        # A hinge is at least the sum of its margins; softmax is only at least their mean.
-        extra_losses = odds.max() if objective.loss.is_hinge else odds.sum(axis=1).max()
-        most_trust = 1 / (1 + extra_losses)
+        largest_scale = 1 / (1 + objective.loss.margin_ceiling(factors))
     if reg == 0 or not offset > 0:
         return 0.0
     # No loss is negative, so the plane may also be scaled towards 0, by the factor that does best.
-    deficit = float(np.vdot(coef_slopes, coef_slopes)) / (4 * reg)
-    trust = most_trust if 2 * deficit * most_trust <= offset else offset / (2 * deficit)
-    return float(trust * offset - trust**2 * deficit) if trust > 0 else 0.0
+    quadratic = float(np.vdot(coef_gradient, coef_gradient)) / (4 * reg)
+    scale = largest_scale if 2 * quadratic * largest_scale <= offset else offset / (2 * quadratic)
+    return float(scale * offset - scale**2 * quadratic) if scale > 0 else 0.0

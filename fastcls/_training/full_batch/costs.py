@@ -6,14 +6,14 @@ multiply-add in a matrix product, of which a core does about 16 in a nanosecond.
 
 from fastcls._input.arrays import ceil_div
 from fastcls._training.basis import TERM_COST
+from fastcls._training.full_batch.hessians import ROWS_PER_WEIGHT
 from fastcls._training.full_batch.objective import LinearObjective
-from fastcls._training.hessians import ROWS_PER_WEIGHT
 from fastcls._training.kernels.tables import TABLE_LANES
 from fastcls._training.shard import Summary
+from fastcls._training.sizes import READ_WORK
 from fastcls._training.sparse import CELL_COST
 
 PYTHON = 1_500_000  # the interpreter's part in one step of a solver
-_READ = 6  # one value of X, read, centred and stored
 _LOSS = 60  # one score, in a kernel
 _NUMPY_SCORE = 400  # one score, in NumPy's several passes
 _PAIR = 1500  # one pair, in the vector arithmetic of an interior-point step
@@ -43,7 +43,9 @@ def gradient(objective: LinearObjective) -> float:
 def staged_pass(objective: LinearObjective) -> float:
     """A gradient's work on dense rows, or on sparse ones that are read as dense blocks."""
     outputs, size = objective.shape
-    return PYTHON + _rows(objective) * (size * (2 * outputs + _READ) + _LOSS * objective.n_classes)
+    return PYTHON + _rows(objective) * (
+        size * (2 * outputs + READ_WORK) + _LOSS * objective.n_classes
+    )
 
 
 def hessian_product(objective: LinearObjective) -> float:
@@ -63,7 +65,7 @@ def eigenvectors(size: int) -> float:
 
 def covariance(objective: LinearObjective) -> float:
     size = objective.width
-    return 3 * PYTHON + _rows(objective) * size * (size / 2 + 2 * _READ) + 3 * cholesky(size)
+    return 3 * PYTHON + _rows(objective) * size * (size / 2 + 2 * READ_WORK) + 3 * cholesky(size)
 
 
 def sketch(objective: LinearObjective, rank: int) -> float:
@@ -76,15 +78,14 @@ def class_hessians(objective: LinearObjective) -> float:
     sampled = max(2 * _rows(objective), ROWS_PER_WEIGHT * outputs * size)
     entries = min(outputs * _rows(objective), sampled)
     scoring = 3 * staged_pass(objective) + 2 * _rows(objective) * objective.n_classes * _NUMPY_SCORE
-    summing = scoring + entries * size * (size / 2 + 2 * _READ)
+    summing = scoring + entries * size * (size / 2 + 2 * READ_WORK)
     return summing + outputs * cholesky(size)
 
 
 def hessian(objective: LinearObjective) -> float:
     n_weights = (objective.n_classes - 1) * objective.shape[1]
-    row = n_weights * (n_weights / 2 + 4 * _READ) + objective.n_classes * _NUMPY_SCORE
-    if objective.loss.is_hinge:  # only the few pairs near a kink have curvature
-        row = objective.shape[1] ** 2 / 4 + objective.n_classes * _NUMPY_SCORE
+    row = objective.loss.hessian_work(objective.n_classes, objective.shape[1])
+    row += objective.n_classes * _NUMPY_SCORE
     return PYTHON / 2 + _rows(objective) * row + 2 * cholesky(n_weights)
 
 
@@ -105,13 +106,13 @@ def epoch_products(objective: LinearObjective) -> int:
 
 def interior_step(objective: LinearObjective, n_pairs: int) -> float:
     size = objective.shape[1]
-    pair = _PAIR + size * (size / 2 + 4 * _READ)
+    pair = _PAIR + size * (size / 2 + 4 * READ_WORK)
     return 4 * PYTHON + n_pairs * pair + cholesky((objective.n_classes - 1) * size)
 
 
-def history(n_weights: int, n_pairs: int) -> float:
-    """L-BFGS reads each pair's two vectors five times in all, at the speed of the cache."""
-    return PYTHON / 4 + 20 * n_pairs * n_weights
+def history(n_weights: int, length: int) -> float:
+    """L-BFGS reads each entry's two vectors five times in all, at the speed of the cache."""
+    return PYTHON / 4 + 20 * length * n_weights
 
 
 def triangles(size: int, n_sides: int) -> float:
@@ -119,7 +120,7 @@ def triangles(size: int, n_sides: int) -> float:
     return 2 * size**2 * (8 + 2 * n_sides)
 
 
-def review(objective: LinearObjective) -> float:
+def full_pass(objective: LinearObjective) -> float:
     """A pass that also sorts the SVM's pairs, with the bound and the rest of a round's work."""
     return gradient(objective) + 3 * PYTHON
 
@@ -135,7 +136,7 @@ def balancing(objective: LinearObjective, n_columns: int) -> float:
 def comparison(summary: Summary, n_columns: int) -> float:
     """The covariance of some columns, in float64, and its inverse."""
     reading = CELL_COST * summary.row_cells if summary.is_sparse else summary.width
-    gathering = _READ * reading + _NUMPY_SCORE / 4 * n_columns
+    gathering = READ_WORK * reading + _NUMPY_SCORE / 4 * n_columns
     return 2 * PYTHON + summary.n_rows * (gathering + n_columns**2) + 6 * cholesky(n_columns)
 
 

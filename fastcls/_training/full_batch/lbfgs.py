@@ -1,4 +1,7 @@
-"""L-BFGS: a preconditioner P, corrected by the last few steps s and changes of the gradient y.
+"""L-BFGS: Liu and Nocedal (1989), "On the limited memory BFGS method for large scale optimization".
+
+It minimises a smooth objective. A preconditioner P is corrected by the last few steps s, and the
+changes y of the gradient over them:
 
     direction = −H·gradient,   H ← (I − s yᵀ/sᵀy) H (I − y sᵀ/sᵀy) + s sᵀ/sᵀy,   from H = P
 
@@ -12,21 +15,23 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._training.full_batch import costs, preconditioners
+from fastcls._training.full_batch import costs
 from fastcls._training.full_batch.descent import Descent
 from fastcls._training.full_batch.objective import LinearObjective
+from fastcls._training.full_batch.preconditioners import Preconditioner
+from fastcls._training.losses import Loss
 
-_MOST_PAIRS = 20  # older ones describe a curvature that has since changed
-_FEWEST_PAIRS = 4  # however many the weights
+_LONGEST_HISTORY = 20  # steps. Older ones describe a curvature that has since changed
+_SHORTEST_HISTORY = 4  # however many the weights
 _HISTORY_ENTRIES = 2**22  # in the steps, and as many in the changes: 32 MB of float32
 _FLAT = 1e-300  # a smaller curvature could not be inverted
 _STEPS_AFTER_BUYING = 3  # that even the best preconditioner needs
 
 
 class History:
-    """The last steps and changes, as the rows of S and Y. A new pair overwrites the oldest.
+    """The last steps and changes, as the rows of S and Y. A new entry overwrites the oldest.
 
-    With R[i, j] = sᵢᵀyⱼ where pair i is no newer than j, and 0 elsewhere, the recursion unrolls to
+    With R[i, j] = sᵢᵀyⱼ where entry i is no newer than j, and 0 elsewhere, the recursion unrolls to
 
         a = R⁻¹S·g          z = P·(g − Yᵀa)          H·g = z + SᵀR⁻ᵀ(diag(R)·a − Y·z)
 
@@ -83,73 +88,67 @@ class History:
 
 
 class LBFGS(Descent):
-    def __init__(self, objective: LinearObjective) -> None:
-        super().__init__(objective)
+    name = "L-BFGS"
+
+    def __init__(self, objective: LinearObjective, ladder: list[Preconditioner]) -> None:
+        super().__init__(objective, ladder)
         n_weights = objective.shape[0] * objective.shape[1]
-        length = min(_MOST_PAIRS, _FEWEST_PAIRS + _HISTORY_ENTRIES // n_weights)
+        length = min(_LONGEST_HISTORY, _SHORTEST_HISTORY + _HISTORY_ENTRIES // n_weights)
         self.history = History(length, n_weights, objective.standardizer.scale.dtype)
-        self.precondition, *self.upgrades = preconditioners.ladder(objective)
         self.renewed_at = 0.0  # the work when the preconditioner was last built
         self.begun_at = 0.0  # and when this problem began
-        self.is_stale = True
+        self.is_stale = True  # whether the next step builds it
 
-    def begin(self, starts: list[ndarray], reg: float, tol: float, smoothing: float = 0.0) -> None:
-        super().begin(starts, reg, tol, smoothing)
+    def begin(self, loss: Loss, starts: list[ndarray], reg: float, tol: float) -> None:
+        super().begin(loss, starts, reg, tol)
         self.history.clear()
         self.last_begun_at = self.begun_at
         self.begun_at = self.work
         self.is_stale = True
 
+    def choose_preconditioner(self) -> None:
+        # Near the end, nothing is worth more than the steps that it could save.
+        savings = (self.steps_left() - _STEPS_AFTER_BUYING) * self.pass_cost
+        while self.upgrades and self._can_afford(self.upgrades[0], savings):
+            self.upgrade()
+        budget = min(self.work - self.renewed_at, savings) + costs.PYTHON
+        if self.preconditioner.follows_weights and self.preconditioner.cost <= budget:
+            self.is_stale = True
+
+    def upgrade(self) -> None:
+        super().upgrade()
+        self.is_stale = True
+
     def direction(self) -> ndarray:
-        self._review_preconditioner()
-        if self.objective.is_exact:
+        self.is_newton = self.is_stale and self.preconditioner.is_hessian
+        if self.is_stale:
+            self._renew()
+        if self.objective.is_float64:
             self.history.widen()
-        result = self.history.times(-self.point.gradient, self.precondition)
-        self.work += self.precondition.use_cost + costs.history(result.size, len(self.history))
+        result = self.history.times(-self.point.gradient, self.preconditioner)
+        self.work += self.preconditioner.use_cost + costs.history(result.size, len(self.history))
         return result
 
     def learn(self, step: ndarray, change: ndarray) -> None:
         curvature = float(np.vdot(step, change))
         if curvature > _FLAT:
             self.history.add(step, change, curvature)
-            self.precondition.learn(change, curvature)
+            self.preconditioner.learn(change, curvature)
 
-    def sharpen(self) -> bool:
-        if not self.upgrades:
-            return False
-        self._upgrade()
+    def unlearn(self) -> None:
         self.history.clear()
-        return True
 
-    def _upgrade(self) -> None:
-        self.precondition = self.upgrades.pop(0)
-        self.is_stale = True
-        self.knows_correlations = True
-
-    def _can_afford(self, upgrade: preconditioners.Preconditioner, savings: float) -> bool:
+    def _can_afford(self, upgrade: Preconditioner, savings: float) -> bool:
         """One that follows the weights is built for each problem: the last two must pay for it."""
         spent = self.work - self.last_begun_at if upgrade.follows_weights else self.work
         return upgrade.cost <= min(spent, savings) + costs.PYTHON
 
-    def _review_preconditioner(self) -> None:
-        # Near the end, nothing is worth more than the steps that it could save.
-        savings = (self.steps_left() - _STEPS_AFTER_BUYING) * self.pass_cost
-        while self.upgrades and self._can_afford(self.upgrades[0], savings):
-            self._upgrade()
-        precondition = self.precondition
-        budget = min(self.work - self.renewed_at, savings) + costs.PYTHON
-        is_due = precondition.follows_weights and precondition.cost <= budget
-        self.is_newton = False
-        if not (self.is_stale or is_due):
-            return
-        was_exact = self.objective.is_exact
-        precondition.renew(self.point, self.reg, self.smoothing)
-        if self.objective.is_exact and not was_exact:
-            self.use_float64()
-        if precondition.follows_weights:
-            self.work += precondition.cost
+    def _renew(self) -> None:
+        preconditioner = self.preconditioner
+        preconditioner.renew(self.loss, self.point, self.reg)
+        if preconditioner.follows_weights:
+            self.work += preconditioner.cost
+        if preconditioner.is_hessian:
+            self.history.clear()
         self.renewed_at = self.work
         self.is_stale = False
-        if isinstance(precondition, preconditioners.Hessian):
-            self.is_newton = True
-            self.history.clear()

@@ -8,20 +8,27 @@ import numpy as np
 from numpy import ndarray
 from scipy.linalg import lapack
 
+from fastcls._training.full_batch.objective import LinearObjective
+
 MOST_WEIGHTS = 3000  # the matrix then takes 72 MB, and Ctrl-C waits half a second for its factor
 _ROUNDING = 2e-15  # of the Hessian's diagonal, relatively
 _NUDGE_GROWTH = 100  # after each failure to factor, so that there are few
 
 
+def can_factor(objective: LinearObjective) -> bool:
+    return (objective.n_classes - 1) * objective.shape[1] <= MOST_WEIGHTS
+
+
 class NewtonSystem:
     def __init__(self, hessian: ndarray, reg: float, damping: ndarray | None = None) -> None:
-        """`damping` is added to each class's own block. The Hessian is overwritten."""
+        """`damping` is a further ridge for each column. The Hessian is overwritten."""
         n_free, size = hessian.shape[:2]
         coupling = np.eye(n_free) - 1 / (n_free + 1)
         features = np.arange(size - 1)
         hessian[:, features, :, features] += 2 * reg * coupling
         if damping is not None:
-            hessian += coupling[:, None, :, None] * damping[:, None]
+            columns = np.arange(size)
+            hessian[:, columns, :, columns] += damping[:, None, None] * coupling
         self.factor = cholesky(hessian.reshape(n_free * size, -1), _ROUNDING)
 
     def condition(self) -> float:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._training import hessians, linear_sums
+from fastcls._training import linear_sums
 from fastcls._training.features import Features
-from fastcls._training.kernels.losses import Loss
+from fastcls._training.full_batch import hessians
+from fastcls._training.losses import Loss
 from fastcls._training.shard import Shards
 from fastcls._training.standardizing import make_standardizer, precision
 
@@ -34,7 +35,7 @@ class LinearObjective:
         self.row_cells = summary.row_cells
         self.n_classes = len(features.class_shares)
         self.shape = (1 if self.n_classes == 2 else self.n_classes, self.width + 1)
-        self.delta = loss.delta if loss.is_hinge else 0.0
+        self.delta = loss.delta
         self._covariance: ndarray | None = None
         self.threads = shards.threads
         self.wild_columns = features.wild_columns
@@ -56,7 +57,7 @@ class LinearObjective:
             self.standardizer = make_standardizer(summary, self.centre, 1, has_bias, np.float32)
 
     @property
-    def is_exact(self) -> bool:
+    def is_float64(self) -> bool:
         """Whether it works in float64. Only then does a sum prove anything."""
         return self.standardizer is self.exact_standardizer
 
@@ -65,9 +66,9 @@ class LinearObjective:
         return float(np.finfo(self.standardizer.scale.dtype).eps)
 
     def use_float64(self) -> None:
-        if not self.is_exact:
-            self.standardizer = self.exact_standardizer
-            self._covariance = None
+        """For `Solver` alone to call."""
+        self.standardizer = self.exact_standardizer
+        self._covariance = None
 
     def covariance(self) -> ndarray:
         if self._covariance is None:
@@ -81,9 +82,11 @@ class LinearObjective:
     def penalty(self, weights: ndarray, reg: float) -> float:
         return self.ridge(reg) / 2 * coef_squares(weights)
 
-    def value(self, weights: ndarray, reg: float) -> float:
-        """The true objective, in float64."""
-        return self.evaluate(weights, is_exact=True)[0] + self.penalty(weights, reg)
+    def value(self, weights: ndarray, reg: float, loss: Loss | None = None) -> float:
+        """The objective in float64, with its own loss or another."""
+        return self.evaluate(weights, loss or self.loss, in_float64=True)[0] + self.penalty(
+            weights, reg
+        )
 
     def mean(self, function: Callable[..., ndarray], *args: Any) -> ndarray:
         """The rows' weighted mean, from the sums of function(shard, standardizer, *args)."""
@@ -92,12 +95,13 @@ class LinearObjective:
         return sums
 
     def evaluate(
-        self, weights: ndarray, smoothing: float = 0.0, is_exact: bool = False
+        self, weights: ndarray, loss: Loss, in_float64: bool = False
     ) -> tuple[float, ndarray]:
-        """The loss and its gradient, with a hinge's kink rounded off over so wide a zone."""
-        standardizer = self.exact_standardizer if is_exact else self.standardizer
-        loss = self.loss._replace(smoothing=smoothing)
-        means = self.shards.total(linear_sums.loss_and_gradient, standardizer, loss, weights)
+        """The mean of a loss, which may be a smoothed form of its own, and its gradient."""
+        standardizer = self.exact_standardizer if in_float64 else self.standardizer
+        means = self.shards.total(
+            linear_sums.loss_and_gradient, standardizer, loss.parameters, weights
+        )
         means /= self.shards.summary.weight
         return float(means[0]), means[1:].reshape(self.shape)
 

@@ -4,15 +4,15 @@ An offset of 1e15 needs a bias of that size, whose last bit is worth an eighth o
 is promised for the weights that the user gets, so that loss is part of it.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls._training import linear_sums
 from fastcls._training.basis import Basis, accurate_product
 from fastcls._training.full_batch.objective import LinearObjective
-from fastcls._training.full_batch.stopping import GapRule
+from fastcls._training.full_batch.stopping import StoppingRule
 from fastcls._training.standardizing import to_raw
 
 _SCORE_ROUNDING = 4 * float(np.finfo(np.float64).eps)  # of the sum of its terms' sizes
@@ -22,26 +22,28 @@ _LONG_DOUBLE = 2.0**-12  # of that. The gap allows for it, so that a check in lo
 class Rounded(NamedTuple):
     weights: ndarray  # (outputs, features + 1), on the raw features
     value: float  # their objective
-    doubt: float  # by how much it may be higher
+    uncertainty: float  # by how much it may be higher
 
     @property
     def most(self) -> float:
-        return self.value + self.doubt
+        return self.value + self.uncertainty
 
 
-def rounded(objective: LinearObjective, basis: Basis, rule: GapRule, negligible: float) -> Rounded:
-    """The rule's best weights. Their objective is taken again, unless the doubt is negligible."""
+def rounded(
+    objective: LinearObjective, basis: Basis, rule: StoppingRule, negligible: float
+) -> Rounded:
+    """The rule's best weights. Their objective is taken again, unless little is lost."""
     weights = rule.weights
     if len(weights) > 1:
         weights = weights - weights.mean(axis=0)
     if not len(basis.changed):
-        blur = _blur(weights, abs(objective.centre) + np.sqrt(objective.variances))
-        doubt = 2 * blur * (objective.n_classes - 1 if objective.loss.is_hinge else rule.value)
-        if doubt <= negligible:
-            return Rounded(to_raw(weights, objective.exact_standardizer), rule.value, doubt)
+        error = _score_error(weights, abs(objective.centre) + np.sqrt(objective.variances))
+        uncertainty = 2 * error * objective.loss.sensitivity(rule.value, objective.n_classes)
+        if uncertainty <= negligible:
+            return Rounded(to_raw(weights, objective.exact_standardizer), rule.value, uncertainty)
     found = _measured(objective, basis, weights, rule.reg)
-    if objective.loss.is_hinge and found.most > rule.value + negligible:
-        # If no row is wrong, the least violation outweighs the penalty. A stretch clears it.
+    if found.most > rule.value + negligible:
+        # If no row is wrong, a kink's least violation outweighs the penalty. A stretch clears it.
         stretched = _measured(objective, basis, weights * (1 + rule.tol / 8), rule.reg)
         return min(found, stretched, key=lambda each: each.most)
     return found
@@ -56,18 +58,12 @@ def _measured(objective: LinearObjective, basis: Basis, weights: ndarray, reg: f
     weights = from_raw(objective, basis, raw)
     spreads = np.sqrt(objective.variances)
     offsets = abs(objective.centre)
-    blur = _blur(weights, spreads + offsets if objective.is_sparse else spreads)
+    error = _score_error(weights, spreads + offsets if objective.is_sparse else spreads)
     raw_sizes = abs(basis.shift) + basis.raw_sizes(spreads + offsets)
-    blur += _LONG_DOUBLE * _blur(raw, raw_sizes)
+    error += _LONG_DOUBLE * _score_error(raw, raw_sizes)
     value = objective.value(weights, reg)
-    if not objective.loss.is_hinge:  # a row's slopes sum to less than its loss
-        return Rounded(raw, value, 2 * blur * value)
-    wider = objective.loss._replace(delta=objective.delta + 2 * blur)
-    sums = objective.shards.total(
-        linear_sums.loss_and_gradient, objective.exact_standardizer, wider, weights
-    )
-    most = sums[0] / objective.shards.summary.weight + objective.penalty(weights, reg)
-    return Rounded(raw, value, max(float(most) - value, 0.0))
+    uncertainty = objective.loss.rise(2 * error, value, partial(objective.value, weights, reg))
+    return Rounded(raw, value, uncertainty)
 
 
 def from_raw(objective: LinearObjective, basis: Basis, raw: ndarray) -> ndarray:
@@ -89,6 +85,6 @@ def _moved_bias(
     return accurate_product(terms, factors[:, None])[:, 0]
 
 
-def _blur(weights: ndarray, sizes: ndarray) -> float:
+def _score_error(weights: ndarray, sizes: ndarray) -> float:
     """The rounding error of a typical score, if the cells have these sizes."""
     return _SCORE_ROUNDING * float((abs(weights) @ np.append(sizes, 1)).max())

@@ -1,68 +1,116 @@
-"""Runs a loss's methods on the training set in one basis. Each run starts where the last ended."""
+"""The loop of every full-batch fit. It runs the methods, and alone changes the precision."""
 
-import math
-from collections import deque
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls._training.full_batch import raw_weights
-from fastcls._training.full_batch.large_columns.rebasing import View
+from fastcls._runtime.log import log
+from fastcls._training.full_batch import preconditioners
+from fastcls._training.full_batch.descent import Descent
 from fastcls._training.full_batch.lbfgs import LBFGS
+from fastcls._training.full_batch.method import Method
 from fastcls._training.full_batch.newton_cg import NewtonCG
 from fastcls._training.full_batch.objective import LinearObjective
-from fastcls._training.full_batch.softmax import fit_softmax
-from fastcls._training.full_batch.stopping import GapRule
-from fastcls._training.full_batch.svm.solver import SVMSolver
-from fastcls._training.kernels.losses import Loss
+from fastcls._training.full_batch.stopping import StoppingRule
 
 
-class Solver:
-    """One serves a whole path of regs, and keeps what it has learned about the features."""
+class Solver(ABC):
+    """A subclass says which methods run. One serves a whole path of regs, in one basis."""
 
-    def __init__(self, view: View, loss: Loss, has_bias: bool, start: ndarray) -> None:
-        """`start` is on the raw features."""
-        self.view = view
-        objective = LinearObjective(view.shards, view.features, loss, has_bias)
+    name: ClassVar[str]
+    is_serial: ClassVar[bool]  # whether most of its work runs on one thread
+    uses_class_means: ClassVar[bool]  # as a preconditioner
+    most_inflation: ClassVar[float]  # of a large column's variance, before a rotation pays
+
+    def __init__(self, objective: LinearObjective, start: ndarray) -> None:
         self.objective = objective
-        self.descent = NewtonCG(objective) if len(objective.wild_columns) else LBFGS(objective)
-        self.svm = SVMSolver(objective, self.descent)
-        self.weights = raw_weights.from_raw(objective, view.basis, start)
-        self.last_fits: deque[tuple[float, ndarray]] = deque(maxlen=2)  # reg and weights
+        self.weights = start  # where the next run starts
+        self.has_run = False
+        self.descent: Descent
+        if len(objective.wild_columns):
+            self.descent = NewtonCG(objective, preconditioners.fresh_ladder(objective))
+        else:
+            self.descent = LBFGS(
+                objective, preconditioners.ladder(objective, self.uses_class_means)
+            )
+        self._running = ""  # the method that the log last named
 
     def start(self, reg: float) -> ndarray:
         """Weights from other data may be so far out that the loss is flat around them."""
-        if not self.last_fits and self.weights.any():
+        if not self.has_run and self.weights.any():
             zeros = np.zeros_like(self.weights)
             if not self.objective.value(self.weights, reg) < self.objective.value(zeros, reg):
                 self.weights = zeros
         return self.weights
 
-    def run(self, rule: GapRule) -> bool:
-        """Returns whether it is within tol: by proof or, without a penalty, by estimate."""
-        if self.objective.loss.is_hinge:
-            is_solved = self.svm.fit(self.weights, rule)
-        else:
-            is_solved = fit_softmax(self.descent, self._starts(rule.reg), rule)
+    def run(self, rule: StoppingRule) -> None:
+        objective = self.objective
+        shape = objective.n_rows, objective.width, objective.n_classes
+        precision = objective.standardizer.type_name
+        log.debug(
+            "%s: %d × %d, %d classes, reg %.3g, in %s", self.name, *shape, rule.reg, precision
+        )
+        self._running = "start"
+        self.solve(rule)
+        log.debug("%s: ends at gap %.1e after %d iterations", self.name, rule.gap, len(rule.curve))
         self.weights = rule.weights
-        self.last_fits.append((rule.reg, rule.weights))
-        return is_solved
+        self.has_run = True
 
-    def _starts(self, reg: float) -> list[ndarray]:
-        """The last weights and, since they move nearly in a line with log(reg), a guess ahead."""
-        if len(self.last_fits) == 2:
-            (older_reg, older), (last_reg, last) = self.last_fits
-            if older_reg > last_reg > reg > 0:
-                stride = math.log(last_reg / reg) / math.log(older_reg / last_reg)
-                return [last, last + stride * (last - older)]
-        if self.objective.has_bias and not self.weights.any():
-            return [self._priors()]
-        return [self.weights]
+    @abstractmethod
+    def solve(self, rule: StoppingRule) -> None:
+        """`follow` one method after another."""
 
-    def _priors(self) -> ndarray:
-        """Softmax's best biases alone. From 0, a rare class's gets there slowly."""
-        weights = np.zeros_like(self.weights)
-        shares = self.objective.features.class_shares
-        logs = np.log(shares)
-        weights[:, -1] = logs[1] - logs[0] if len(shares) == 2 else logs - logs.mean()
-        return weights
+    def follow(
+        self, method: Method, rule: StoppingRule, until: Callable[[], bool] = lambda: False
+    ) -> None:
+        """Take steps until the fit is over, the method is spent, or it is time for another."""
+        if rule.is_over:
+            return
+        self._raise_precision(method, rule)
+        method.begin(rule)
+        self._confirm_gap(method, rule)
+        while not rule.is_over:
+            method.prepare()
+            self._announce(method, rule)
+            if self._raise_precision(method, rule):
+                method.reevaluate()
+            can_go_on = method.step(rule)
+            self._confirm_gap(method, rule)
+            rule.count_iteration(method.estimated_gap)
+            if not can_go_on or until():
+                break
+        if not rule.is_float64:
+            method.confirm(rule)
+        method.finish(rule)
+
+    def _raise_precision(self, method: Method, rule: StoppingRule) -> bool:
+        """Returns whether it has changed. It never goes back to float32."""
+        if self.objective.is_float64:
+            return False
+        reason = "float32 showed a false gap" if rule.was_misled else method.needs_float64(rule.reg)
+        if not reason:
+            return False
+        log.debug(
+            "%s: float32 → float64 at gap %.1e, since %s", self.name, _gap(method, rule), reason
+        )
+        self.objective.use_float64()
+        return True
+
+    def _confirm_gap(self, method: Method, rule: StoppingRule) -> None:
+        """A gap in float32 proves nothing."""
+        if rule.is_met and not rule.is_float64:
+            method.confirm(rule)
+            rule.was_misled = not rule.is_met
+
+    def _announce(self, method: Method, rule: StoppingRule) -> None:
+        name = method.name
+        if name != self._running:
+            log.debug("%s: %s → %s at gap %.1e", self.name, self._running, name, _gap(method, rule))
+            self._running = name
+
+
+def _gap(method: Method, rule: StoppingRule) -> float:
+    return min(rule.gap, method.estimated_gap)

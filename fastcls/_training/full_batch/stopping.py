@@ -1,28 +1,25 @@
-"""The stopping rule of every full-batch fit: stop once the optimality gap is proven within tol."""
+"""The stopping rule of every full-batch fit: stop once the optimality gap is proven within tol.
+
+Methods report weights and lower bounds to it, and it alone says when a fit is over.
+"""
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 from numpy import ndarray
 
 from fastcls._runtime.pool import checkpoint
 from fastcls._runtime.progress import Progress
+from fastcls._training.fits import Goal
 from fastcls._training.full_batch.large_columns.balancing import Balancer
-from fastcls._training.full_batch.large_columns.column_sums import Slopes
+from fastcls._training.full_batch.large_columns.column_sums import Alphas
 from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.linear_sums import Plane
 
 _ROUNDING = 1e-13  # added to a gap: float64's sums over many rows are good to about this
 
 
-class Goal(NamedTuple):
-    reg: float
-    tol: float
-    max_iter: int
-
-
-class GapRule:
+class StoppingRule:
     """Keeps the best weights so far, and the best lower bound on the least objective."""
 
     def __init__(
@@ -40,12 +37,14 @@ class GapRule:
         self.weights = start
         self.value = math.inf
         self.bound = 0.0
-        self.is_exact = True  # whether the value and the bound come from float64 alone
+        self.is_float64 = True  # whether the value and the bound come from float64 alone
+        self.was_misled = False  # whether float64 has refuted a gap that float32 found
         self.curve: list[float] = []
-        self._exact_bound = 0.0  # that is kept when those from float32 are dropped
+        self._float64_bound = 0.0  # that is kept when those from float32 are dropped
         self._progress = progress
         self._should_pause = should_pause
         self._is_paused = False
+        self._is_accepted = False
 
     @property
     def gap(self) -> float:
@@ -65,37 +64,56 @@ class GapRule:
         return self.gap <= self.tol
 
     @property
-    def is_over(self) -> bool:
-        return self._is_paused or self.gap <= self.reachable_tol or len(self.curve) >= self.max_iter
+    def is_solved(self) -> bool:
+        """Within tol: by proof or, without a penalty, by estimate."""
+        return self.is_met or self._is_accepted
 
-    def offer(self, weights: ndarray, value: float, is_exact: bool = True) -> None:
+    @property
+    def is_over(self) -> bool:
+        if self._is_accepted or self.gap <= self.reachable_tol:
+            return True
+        return self._is_paused or len(self.curve) >= self.max_iter
+
+    def stretched(self, weights: ndarray) -> ndarray:
+        """A little longer, at a cost of half of tol at most.
+
+        If no row is wrong, a kink's least violation outweighs the penalty. A stretch clears it.
+        """
+        return weights * (1 + self.tol / 4)
+
+    def offer(self, weights: ndarray, value: float, is_float64: bool = True) -> None:
         """Consider weights with this true objective."""
-        self.is_exact &= is_exact
+        self.is_float64 &= is_float64
         if value < self.value:
             self.weights = weights
             self.value = value
 
-    def replace(self, weights: ndarray, value: float, is_exact: bool) -> None:
+    def replace(self, weights: ndarray, value: float, is_float64: bool) -> None:
         """Take these weights for the best, even if rounding made earlier ones look better."""
-        if is_exact and not self.is_exact:
-            self.bound = self._exact_bound  # float32 proves nothing
+        if is_float64 and not self.is_float64:
+            self.bound = self._float64_bound  # float32 proves nothing
         self.weights = weights
         self.value = value
-        self.is_exact = is_exact
+        self.is_float64 = is_float64
 
     def prove(self, bound: float) -> None:
         self.bound = max(self.bound, bound)
 
-    def prove_by_balancing(self, plane: Plane, slopes: Slopes, is_last: bool = False) -> None:
-        """If large columns alone keep this plane from ending the fit, cancel its slopes there.
+    def accept(self) -> None:
+        """Without a penalty there is no bound, and a method's estimate must do."""
+        assert self.reg == 0
+        self._is_accepted = True
+
+    def prove_by_balancing(self, plane: Plane, alphas: Alphas, is_last: bool = False) -> None:
+        """If large columns alone keep this plane from ending the fit, cancel its gradient there.
 
         Once no steps are left, it is worth trying at once, and even just to halve the gap.
         """
         if not self.is_met and self.balancer.is_due(is_last):
             wanted = self.value * (1 - (self.gap / 2 if is_last else self.reachable_tol))
             allowed = self.value * self.reachable_tol
-            bound = self.balancer.bound(plane, slopes, wanted, allowed, is_last)
-            self._exact_bound = max(self._exact_bound, bound)
+            bound = self.balancer.bound(plane, alphas, wanted, allowed, is_last)
+            self._float64_bound = max(self._float64_bound, bound)
             self.prove(bound)
 
     def count_iteration(self, estimated_gap: float = math.inf) -> None:

@@ -1,6 +1,6 @@
-"""Dual coordinate ascent for the SVM: the best slopes for one row at a time.
+"""Dual coordinate ascent for the SVM: the best alphas for one row at a time.
 
-The staged rows z are scaled so that raising a pair's slope by d moves the wrong class's weights by
+The staged rows z are scaled so that raising a pair's alpha by d moves the wrong class's weights by
 −d × weight × z, and the right class's by as much the other way. `coordinate_ascent.py` has the
 formulas.
 """
@@ -20,10 +20,10 @@ from fastcls._training.kernels.visits import add_to, score, square, staged_row
 
 MOST_EPOCHS = 100  # in a round: by then the settled pairs may no longer be so
 ROW_PRODUCTS = 4  # what staging a row and taking its norm cost, in products with a class
-_ROOM = 1.3  # a pair is settled with this many times the mean margin of those that still move
+_THRESHOLD = 1.3  # for shrinking: so many times the mean margin of the pairs that still move
 _WILD_VISITS = 3  # after each epoch; wild rows barely disturb each other
 _MOST_ROOT_STEPS = 50  # so many halvings of the bracket would reach float64's precision
-_PREFETCHED_PAIRS = 8  # of a row. With more, its slopes are read nearly in order
+_PREFETCHED_PAIRS = 8  # of a row. With more, its alphas are read nearly in order
 
 # Where a round has got to. A call of the kernel is short, and the next goes on from here.
 CURSOR = np.dtype(
@@ -34,7 +34,7 @@ CURSOR = np.dtype(
         ("epochs", np.int64),
         ("products", np.int64),  # the work so far
         ("random", np.int64),
-        ("room", np.float64),
+        ("threshold", np.float64),
         ("moved_margins", np.float64),  # Σ |margin| of the pairs that moved in this epoch
         ("n_moved", np.int64),
     ],
@@ -52,9 +52,9 @@ class Iterate(NamedTuple):
     """Arrays of one layout in `visits.py`, whose sizes are whole vectors."""
 
     weights: ndarray
-    pull: ndarray  # the part of the weights that comes from the anchor, not from the slopes
+    anchor_part: ndarray  # of the weights. The rest comes from the alphas
     average: ndarray  # over the round's epochs, with more weight on the later
-    retention: ndarray  # the pull for each unit of the anchor
+    anchor_share: ndarray  # the anchor_part for each unit of the anchor: ρ / (ridge + ρ)
 
 
 class Scratch(NamedTuple):
@@ -105,14 +105,14 @@ def ascend(
             soon = order[min(at + 1, last)]
             later = order[min(at + 2, last)]
             _prefetch_duals(duals, soon, later)
-            _visit(problem, iterate.weights, order[at], later, cursor.room, cursor)
+            _visit(problem, iterate.weights, order[at], later, cursor.threshold, cursor)
             if duals.n_active[order[at]] > 0:
                 order[cursor.n_kept] = order[at]
                 cursor.n_kept += 1
             cursor.position += 1
             if cursor.products >= pause:
                 return False
-        cursor.room = _ROOM * cursor.moved_margins / max(cursor.n_moved, 1)
+        cursor.threshold = _THRESHOLD * cursor.moved_margins / max(cursor.n_moved, 1)
         # The least error in a wild row's margin is a large loss, so these have the last word.
         for turn in range(_WILD_VISITS * len(wild)):
             at = turn % len(wild)
@@ -128,29 +128,29 @@ def ascend(
 
 @inline
 def _prefetch_duals(duals: Duals, soon: int, later: int) -> None:
-    """The next row's slopes, and the list that says which of them the row after it needs."""
+    """The next row's alphas, and the list that says which of them the row after it needs."""
     n_pairs = min(duals.n_active[soon], _PREFETCHED_PAIRS)
     for wrong in duals.active[soon, :n_pairs]:
-        prefetch(duals.slopes[soon, wrong:].ctypes.data)
+        prefetch(duals.alphas[soon, wrong:].ctypes.data)
     prefetch(duals.active[later].ctypes.data)
 
 
 @inline
 def _visit(
-    problem: Problem, weights: ndarray, row: int, later: int, room: float, cursor: Any
+    problem: Problem, weights: ndarray, row: int, later: int, threshold: float, cursor: Any
 ) -> None:
-    """Drop the settled pairs of a row, and give the others their best slopes."""
+    """Drop the settled pairs of a row, and give the others their best alphas."""
     data, standardizer, delta, duals, scratch, _ = problem
     _, outputs, scores, factors, steps = scratch
     label = data.labels[row]
     weight = data.weights[row]
-    slopes = duals.slopes[row]
+    alphas = duals.alphas[row]
     active = duals.active[row, : duals.n_active[row]]
     z = staged_row(scratch.row, data.rows, row, standardizer, later)
-    stiffness = max(weight * square(z), _TINY)  # how fast a score falls as a slope rises
+    stiffness = max(weight * square(z), _TINY)  # how fast a score falls as an alpha rises
     cursor.products += ROW_PRODUCTS + len(active)
 
-    is_binary = len(slopes) == 2  # then class 0 has no weights of its own, and the score 0
+    is_binary = len(alphas) == 2  # then class 0 has no weights of its own, and the score 0
     if is_binary:
         outputs[0] = 0
         score(z, weights, outputs[:1], scores)
@@ -165,7 +165,7 @@ def _visit(
     n_active = 0
     for wrong in active:
         margin = float(scores[wrong]) - float(scores[label]) + delta
-        if not is_settled(slopes[wrong], margin, room):
+        if not is_settled(alphas[wrong], margin, threshold):
             active[n_active] = wrong
             steps[n_active] = margin / stiffness
             n_active += 1
@@ -173,14 +173,14 @@ def _visit(
     if n_active == 0:
         return
 
-    shared = 0.0 if is_binary else _shared_step(slopes, active[:n_active], steps)
+    shared = 0.0 if is_binary else _shared_step(alphas, active[:n_active], steps)
     total = 0.0
     n_moved = 0
     for k, wrong in enumerate(active[:n_active]):
-        slope = _clipped(slopes[wrong] + steps[k] - shared)
-        change = slope - slopes[wrong]
+        alpha = _clipped(alphas[wrong] + steps[k] - shared)
+        change = alpha - alphas[wrong]
         if change != 0:
-            slopes[wrong] = slope
+            alphas[wrong] = alpha
             total += change
             n_moved += 1
             outputs[n_moved] = wrong
@@ -201,13 +201,13 @@ def _visit(
 
 
 @inline
-def _shared_step(slopes: ndarray, active: ndarray, steps: ndarray) -> float:
-    """Any slope's rise lifts the right class, and so lowers all of the row's margins.
+def _shared_step(alphas: ndarray, active: ndarray, steps: ndarray) -> float:
+    """Any alpha's rise lifts the right class, and so lowers all of the row's margins.
 
-    This finds the total rise S = Σ clip(slope + step − S) − slope, by Newton's method in a bracket.
+    This finds the total rise S = Σ clip(alpha + step − S) − alpha, by Newton's method in a bracket.
     """
     if len(active) == 1:
-        return _clipped(slopes[active[0]] + steps[0] / 2) - slopes[active[0]]
+        return _clipped(alphas[active[0]] + steps[0] / 2) - alphas[active[0]]
     shared = 0.0
     low = -1.0 * len(active)
     high = 1.0 * len(active)
@@ -215,8 +215,8 @@ def _shared_step(slopes: ndarray, active: ndarray, steps: ndarray) -> float:
         excess = -shared
         n_free = 0
         for k, wrong in enumerate(active):
-            target = slopes[wrong] + steps[k] - shared
-            excess += _clipped(target) - slopes[wrong]
+            target = alphas[wrong] + steps[k] - shared
+            excess += _clipped(target) - alphas[wrong]
             if (target > 0) & (target < 1):
                 n_free += 1
         if abs(excess) <= _SOLVED * abs(shared):
@@ -232,19 +232,19 @@ def _shared_step(slopes: ndarray, active: ndarray, steps: ndarray) -> float:
 
 
 @inline
-def _clipped(slope: float) -> float:
-    return min(max(slope, 0.0), 1.0)
+def _clipped(alpha: float) -> float:
+    return min(max(alpha, 0.0), 1.0)
 
 
 @inline
 def _move_anchor(iterate: Iterate) -> None:
     """Anchor the weights where they now are."""
-    weights, pull, _, retention = iterate
+    weights, anchor_part, _, anchor_share = iterate
     for j in range(0, weights.size, LANES):
         now = load(weights, j, LANES, weights.dtype)
-        new_pull = now * load(retention, j, LANES, weights.dtype)
-        store(weights, j, now + (new_pull - load(pull, j, LANES, weights.dtype)))
-        store(pull, j, new_pull)
+        new_part = now * load(anchor_share, j, LANES, weights.dtype)
+        store(weights, j, now + (new_part - load(anchor_part, j, LANES, weights.dtype)))
+        store(anchor_part, j, new_part)
 
 
 @inline

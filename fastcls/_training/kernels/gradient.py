@@ -9,7 +9,7 @@ from numpy import ndarray
 from fastcls._kernels.products import Addresses, packed_products, products
 from fastcls._runtime.jit import inline, jit
 from fastcls._training.kernels.examples import Examples, Standardizer, addresses, stage
-from fastcls._training.kernels.losses import Loss, differentiate
+from fastcls._training.kernels.losses import LossParameters, differentiate
 from fastcls._training.kernels.optimizer import Layer, Rule, descend
 from fastcls._training.kernels.vectors import add_scaled_rows, dot_rows
 
@@ -96,7 +96,7 @@ def gradient_kernel(dtype: str, form: str) -> Callable[..., float]:
 
     @jit
     def loss_and_gradient(
-        loss: Loss,
+        loss: LossParameters,
         weights: ndarray,
         data: Examples,
         row_ids: ndarray,
@@ -126,7 +126,7 @@ def descent_kernel(dtype: str, form: str) -> Callable[..., float]:
 
     @jit
     def descend_batches(
-        loss: Loss,
+        loss: LossParameters,
         layer: Layer,
         data: Examples,
         row_ids: ndarray,

@@ -17,26 +17,28 @@ from fastcls._simd.vector import lane, where, zeros
 from fastcls._training.kernels.examples import Examples
 
 
-class Loss(NamedTuple):
+class LossParameters(NamedTuple):
+    """A `Loss` as a kernel takes it. One compiled kernel serves both."""
+
     is_hinge: bool  # or else softmax
     delta: float = 1.0
-    smoothing: float = 0.0  # the width over which the hinge's slope rises from 0 to 1
+    smoothing: float = 0.0  # the width over which the hinge's derivative rises from 0 to 1
 
 
-SOFTMAX = Loss(False)
+SOFTMAX = LossParameters(is_hinge=False)
 
 
 @inline
-def _hinge(scores: ndarray, at: int, own: Any, weight: Any, loss: Loss) -> Any:
-    losses = slopes = zeros(LANES, scores.dtype)
+def _hinge(scores: ndarray, at: int, own: Any, weight: Any, loss: LossParameters) -> Any:
+    losses = alphas = zeros(LANES, scores.dtype)
     steepness = 1 / loss.smoothing if loss.smoothing else 0.0
     for row in scores:
         margin = max(0.0, load(row, at, LANES, scores.dtype) - own + loss.delta)
-        slope = where(margin <= loss.smoothing, margin * steepness, 1.0)
-        losses += slope * (margin - slope * (loss.smoothing / 2))
-        slopes += slope
-        store(row, at, weight * slope)
-    return losses, weight * slopes
+        alpha = where(margin <= loss.smoothing, margin * steepness, 1.0)
+        losses += alpha * (margin - alpha * (loss.smoothing / 2))
+        alphas += alpha
+        store(row, at, weight * alpha)
+    return losses, weight * alphas
 
 
 @inline
@@ -57,7 +59,7 @@ def _softmax(scores: ndarray, at: int, own: Any, weight: Any) -> Any:
 
 
 @part
-def differentiate(loss: Loss, scores: ndarray, data: Examples, row_ids: ndarray) -> float:
+def differentiate(loss: LossParameters, scores: ndarray, data: Examples, row_ids: ndarray) -> float:
     """Replace the scores of the given rows by weight × derivative. Returns Σ weight × loss."""
     owns = stack_array(LANES, scores.dtype)
     weights = stack_array(LANES, scores.dtype)
@@ -83,6 +85,8 @@ def differentiate(loss: Loss, scores: ndarray, data: Examples, row_ids: ndarray)
 
 
 @jit
-def differentiate_block(loss: Loss, data: Examples, scores: ndarray, row_ids: ndarray) -> float:
+def differentiate_block(
+    loss: LossParameters, data: Examples, scores: ndarray, row_ids: ndarray
+) -> float:
     """The same, for Python to call."""
     return differentiate(loss, scores, data, row_ids)

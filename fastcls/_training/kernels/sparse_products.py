@@ -37,14 +37,14 @@ def fold(weights: ndarray, standardizer: Standardizer, table: ndarray, biases: n
 
 @jit
 def unfold(table: ndarray, standardizer: Standardizer, gradient: ndarray) -> None:
-    """From a table of Σ slope × raw row, write the gradient of (outputs, features + 1)."""
+    """From a table of Σ derivative × raw row, write the gradient of (outputs, features + 1)."""
     centre, scale = standardizer
     width = len(table) - 1
     for first in range(0, width, _STRIP):
         for output in range(len(gradient)):
-            slope = float(table[width, output])
+            derivative = float(table[width, output])
             for j in range(first, min(first + _STRIP, width)):
-                gradient[output, j] = (table[j, output] - slope * centre[j]) * scale[j]
+                gradient[output, j] = (table[j, output] - derivative * centre[j]) * scale[j]
     for output in range(len(gradient)):
         gradient[output, width] = table[width, output] * -centre[width]
 
@@ -64,11 +64,11 @@ def multiply(rows: CSR, row_ids: ndarray, table: ndarray, line: ndarray, scores:
 
 @jit
 def add_transposed(
-    rows: CSR, row_ids: ndarray, slopes: ndarray, line: ndarray, table: ndarray
+    rows: CSR, row_ids: ndarray, derivatives: ndarray, line: ndarray, table: ndarray
 ) -> None:
-    """Add Σ slope × row over the given rows to a table, but for its bias. `line` is zeros."""
+    """Add Σ derivative × row over the given rows to a table, but for its bias. `line` is zeros."""
     for i, row_id in enumerate(row_ids):
-        for output in range(len(slopes)):
-            line[output] = slopes[output, i]
+        for output in range(len(derivatives)):
+            line[output] = derivatives[output, i]
         columns, values = cells(rows, row_id)
         scatter(table, columns, values, line)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._input.arrays import ceil_div
+from fastcls._runtime.log import log
 from fastcls._runtime.pool import blocks
 from fastcls._runtime.progress import Progress
 from fastcls._training.sizes import CALL_WORK
@@ -84,6 +85,7 @@ def descend(
     outcome = Outcome(learner.weights())
     first_penalty = learner.penalty()
     rate = schedule.rate
+    log.debug("minibatch: batches of %d rows at rate %.3g", batch_size, rate)
     best_score = to_beat = math.inf
     idle_epochs = 0
     for epoch in range(schedule.max_iter):
@@ -117,6 +119,7 @@ def descend(
             idle_epochs += 1
             if schedule.is_adaptive and idle_epochs % ceil_div(patience, _HALVINGS) == 0:
                 rate /= 2
+                log.debug("minibatch: no progress in epoch %d, rate → %.3g", epoch + 1, rate)
         rate *= schedule.decay
         progress.advance(note=f"loss {objective:.4g}")
         if idle_epochs >= patience:

@@ -1,17 +1,20 @@
-"""Fits a linear model by minibatch descent, for one reg after another."""
+"""Minimises mean loss + reg × ΣW² by minibatch descent, for one reg after another.
+
+Robbins and Monro (1951), "A stochastic approximation method", with Polyak's (1964) momentum.
+"""
 
 import math
 
 import numpy as np
 from numpy import ndarray
 
+from fastcls._runtime.log import log
 from fastcls._runtime.progress import Progress
 from fastcls._training.basis import Basis
 from fastcls._training.features import mean_and_variance
-from fastcls._training.full_batch.path import Fit
-from fastcls._training.full_batch.stopping import Goal
+from fastcls._training.fits import Fit, Goal
 from fastcls._training.kernels.examples import Standardizer
-from fastcls._training.kernels.losses import Loss
+from fastcls._training.losses import Loss
 from fastcls._training.minibatch.epochs import Schedule, descend
 from fastcls._training.minibatch.linear_learner import LinearLearner
 from fastcls._training.shard import Shard
@@ -74,15 +77,17 @@ class MinibatchPath:
         from_raw = Standardizer(standardizer.centre.copy(), standardizer.scale)
         from_raw.centre[: len(self.shift)] += self.shift
         start = to_standardized(self.weights, from_raw)
-        learner = LinearLearner(self.shard, standardizer, self.loss, start, goal.reg, momentum)
-        guessing = self.loss.delta * (n_classes - 1) if self.loss.is_hinge else math.log(n_classes)
+        learner = LinearLearner(
+            self.shard, standardizer, self.loss.parameters, start, goal.reg, momentum
+        )
+        log.debug("sgd: reg %.3g, momentum %g, in %s", goal.reg, momentum, dtype.__name__)
         schedule = Schedule(
             rate=rate,
             is_adaptive=self.is_adaptive,
             batch_size=self.batch_size,
             max_iter=goal.max_iter,
             tol=goal.tol,
-            guessing_loss=guessing,
+            guessing_loss=self.loss.of_guessing(n_classes),
         )
         outcome = descend(learner, schedule, self.rng, progress)
         self.weights = to_raw(outcome.weights[0], from_raw)
@@ -93,6 +98,4 @@ class MinibatchPath:
     def _automatic_rate(self) -> float:
         n_classes, n_weights = self.weights.shape
         rate = min(_HIGHEST_RATE, _RATE_TIMES_WIDTH / n_weights)
-        if self.loss.is_hinge:  # a row's gradient has a term for each wrong class
-            return min(self.loss.delta * rate, 1.0) / (n_classes - 1)
-        return rate
+        return self.loss.learning_rate(rate, n_classes)

@@ -9,12 +9,12 @@ from numpy import ndarray
 from fastcls._runtime.pool import blocks
 from fastcls._training.kernels.examples import Standardizer
 from fastcls._training.kernels.gradient import descent_kernel
-from fastcls._training.kernels.losses import Loss, differentiate_block
+from fastcls._training.kernels.losses import LossParameters, differentiate_block
 from fastcls._training.kernels.optimizer import Rule, take_step
 from fastcls._training.layout import make_layer
 from fastcls._training.linear_sums import make_scratch, product_form
 from fastcls._training.shard import Shard
-from fastcls._training.sparse import sum_slopes
+from fastcls._training.sparse import sum_gradient
 
 
 class LinearLearner:
@@ -22,7 +22,7 @@ class LinearLearner:
         self,
         shard: Shard,
         standardizer: Standardizer,
-        loss: Loss,
+        loss: LossParameters,
         weights: ndarray,
         reg: float,
         momentum: float,
@@ -53,13 +53,15 @@ class LinearLearner:
         self, row_ids: ndarray, batch_size: int, rule: Rule, steps_before: int
     ) -> float:
         """Each step passes over all weights, which outweighs the interpreter's time."""
-        slopes_of = partial(differentiate_block, self.loss, self.shard.data)
+        differentiate = partial(differentiate_block, self.loss, self.shard.data)
         layer = self.layer
         size = self.shard.width + 1
         result = 0.0
         for step, span in enumerate(blocks(len(row_ids), batch_size), steps_before + 1):
             weights = layer.weights[:, :size]
-            sums = sum_slopes(self.shard, self.standardizer, weights, slopes_of, row_ids[span])
+            sums = sum_gradient(
+                self.shard, self.standardizer, weights, differentiate, row_ids[span]
+            )
             layer.gradient[:, :size] = sums[1:].reshape(weights.shape)
             take_step(layer, rule, step, batch_size)
             result += sums[0]

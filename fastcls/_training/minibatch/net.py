@@ -1,4 +1,8 @@
-"""Trains the two-layer net: its held-out rows, first weights and learning rate."""
+"""Trains the two-layer net: its held-out rows, first weights and learning rate.
+
+It minimises the softmax loss of relu(x·W1 + b1)·W2 + b2, plus reg × ΣW², by SGD with momentum or
+by Kingma and Ba (2015), "Adam: a method for stochastic optimization".
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,6 +13,7 @@ from numpy import ndarray
 from scipy.special import entr
 
 from fastcls._input.checks import check_memory
+from fastcls._runtime.log import log
 from fastcls._runtime.progress import Progress
 from fastcls._training.features import mean_and_variance
 from fastcls._training.kernels.optimizer import Rule
@@ -100,6 +105,7 @@ def train(
     rule = Rule(is_adam=settings.solver == "adam", rate=0.0, momentum=float(settings.momentum))
     threads = shard.threads if settings.batch_size >= _FEWEST_ROWS_FOR_THREADS else 1
     learner = NetLearner(shard, standardizer, start, settings.reg, rule, threads)
+    log.debug("net: %s, in %s, on %d threads", settings.solver, dtype.__name__, len(learner.shares))
     validation_scores = []
 
     def judge(weights: list[ndarray]) -> float | None:

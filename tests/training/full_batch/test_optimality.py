@@ -98,12 +98,12 @@ def features(rng, n, d, n_classes, decay=0.0):
     ("name", "shape", "expected"),
     [
         ("softmax", (3000, 200, 2), set()),
-        ("softmax", (3000, 100, 10, 1.0), {"Covariance"}),
-        ("softmax", (1500, 1100, 3, 0.7), {"Sketch"}),
+        ("softmax", (3000, 100, 10, 1.0), {"covariance"}),
+        ("softmax", (1500, 1100, 3, 0.7), {"sketch"}),
         ("softmax", (300, 20, 2, 1.0), {"Hessian"}),
         ("svm", (100, 5, 3), {"interior point"}),
-        ("svm", (20_000, 50, 5), {"ascent"}),
-        ("svm", (400, 200, 2), {"ascent", "interior point"}),
+        ("svm", (20_000, 50, 5), {"coordinate ascent"}),
+        ("svm", (400, 200, 2), {"coordinate ascent", "interior point"}),
     ],
 )
 def test_a_dear_method_runs_only_where_it_pays(rng, methods, name, shape, expected):

@@ -10,7 +10,7 @@ from fastcls._input.checks import as_matrix
 from fastcls._training.full_batch.svm.visits import Layout
 from fastcls._training.kernels.ascent import CURSOR, Iterate, Problem, ascend
 from fastcls._training.kernels.duals import Duals
-from fastcls._training.linear_sums import review
+from fastcls._training.linear_sums import full_pass
 from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer
 
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 SIZES = [(1, 1, 2), (67, 15, 2), (65, 16, 3), (130, 49, 7), (40, 21, 59)]
 TYPES = [("u1", "f4", 1e-4), ("f8", "f8", 1e-8), ("sparse", "f8", 1e-8)]
-DELTA, ROOM = 0.7, 0.3
+DELTA, THRESHOLD = 0.7, 0.3
 
 
 class Case:
@@ -37,52 +37,52 @@ class Case:
         self.Z = np.column_stack([(X - self.centre) / 256, np.ones(n)])
         self.is_wrong = self.y[:, None] != np.arange(c)
         self.weights = rng.normal(size=(1 if c == 2 else c, d + 1))
-        slopes = np.clip(rng.normal(0.5, 1, (n, c)), 0, 1) * self.is_wrong
+        alphas = np.clip(rng.normal(0.5, 1, (n, c)), 0, 1) * self.is_wrong
         active = ((self.y[:, None] + 1 + np.arange(c)) % c).astype(np.int16)
-        self.duals = Duals(slopes, active, np.full(n, c - 1, np.int16))
+        self.duals = Duals(alphas, active, np.full(n, c - 1, np.int16))
 
     def margins(self, weights):
         scores = self.Z @ (np.vstack([0 * weights, weights]) if len(weights) == 1 else weights).T
         return (scores - scores[~self.is_wrong][:, None] + DELTA) * self.is_wrong
 
-    def gradient(self, slopes):
-        table = slopes - ~self.is_wrong * slopes.sum(axis=1, keepdims=True)
+    def gradient(self, alphas):
+        table = alphas - ~self.is_wrong * alphas.sum(axis=1, keepdims=True)
         return (table.T * self.shard.data.weights)[-len(self.weights) :] @ self.Z
 
 
 @pytest.mark.parametrize(("stored", "dtype", "tolerance"), TYPES)
 @pytest.mark.parametrize("size", SIZES)
-def test_a_review_sums_and_sorts_the_pairs(rng, size, stored, dtype, tolerance):
+def test_a_full_pass_sums_and_sorts_the_pairs(rng, size, stored, dtype, tolerance):
     case = Case(rng, size, stored, dtype)
-    loss, slope, *gradient = review(
-        case.shard, case.standardizer, case.duals, DELTA, ROOM, case.weights
+    loss, alpha, *gradient = full_pass(
+        case.shard, case.standardizer, case.duals, DELTA, THRESHOLD, case.weights
     )
-    slopes, margins = case.duals.slopes, case.margins(case.weights)
+    alphas, margins = case.duals.alphas, case.margins(case.weights)
     assert_allclose(loss, case.shard.data.weights @ np.maximum(margins, 0).sum(axis=1), tolerance)
-    assert_allclose(slope, case.shard.data.weights @ slopes.sum(axis=1), tolerance)
-    assert_allclose(gradient, case.gradient(slopes).ravel(), 0, tolerance)
-    is_settled = ((slopes == 0) & (margins < -ROOM)) | ((slopes == 1) & (margins > ROOM))
+    assert_allclose(alpha, case.shard.data.weights @ alphas.sum(axis=1), tolerance)
+    assert_allclose(gradient, case.gradient(alphas).ravel(), 0, tolerance)
+    is_settled = ((alphas == 0) & (margins < -THRESHOLD)) | ((alphas == 1) & (margins > THRESHOLD))
     for row, is_active in enumerate(case.is_wrong & ~is_settled):
         listed = case.duals.active[row, : case.duals.n_active[row]]
         assert_array_equal(listed, np.flatnonzero(is_active))
 
 
-def best_changes(slopes, targets, shares_own_class):
+def best_changes(alphas, targets, shares_own_class):
     def changes(shared):
-        return np.clip(targets - shared, 0, 1) - slopes
+        return np.clip(targets - shared, 0, 1) - alphas
 
     return changes(brentq(lambda s: changes(s).sum() - s, -99, 99) if shares_own_class else 0)
 
 
-def epoch(case, weights, slopes, order):
-    """Give each row in turn the slopes at which each margin is 0, or pushes against a limit."""
+def epoch(case, weights, alphas, order):
+    """Give each row in turn the alphas at which each margin is 0, or pushes against a limit."""
     for row in order:
         stiffness = case.shard.data.weights[row] * case.Z[row] @ case.Z[row]
-        targets = slopes[row] + case.margins(weights)[row] / stiffness
-        changes, wrong = np.zeros(slopes.shape), case.is_wrong[row]
-        changes[row, wrong] = best_changes(slopes[row, wrong], targets[wrong], len(weights) > 1)
-        weights, slopes = weights - case.gradient(changes), slopes + changes
-    return weights, slopes
+        targets = alphas[row] + case.margins(weights)[row] / stiffness
+        changes, wrong = np.zeros(alphas.shape), case.is_wrong[row]
+        changes[row, wrong] = best_changes(alphas[row, wrong], targets[wrong], len(weights) > 1)
+        weights, alphas = weights - case.gradient(changes), alphas + changes
+    return weights, alphas
 
 
 @pytest.mark.parametrize(("stored", "dtype", "tolerance"), TYPES)
@@ -90,22 +90,27 @@ def epoch(case, weights, slopes, order):
 @pytest.mark.parametrize("stint", [50, 10**9])
 def test_an_epoch_of_ascent_however_often_it_pauses(rng, size, stored, dtype, tolerance, stint):
     case = Case(rng, size, stored, dtype)
-    pull, retention = rng.normal(size=case.weights.shape), rng.random((1, size[1] + 1))
-    layout = Layout(pull.shape, case.shard.summary.is_sparse, dtype)
-    arrays = case.weights, pull, 0 * pull, np.broadcast_to(retention, pull.shape)
-    iterate, slopes = Iterate(*map(layout.pack, arrays)), case.duals.slopes.copy()
+    anchor_part, anchor_share = rng.normal(size=case.weights.shape), rng.random((1, size[1] + 1))
+    layout = Layout(anchor_part.shape, case.shard.summary.is_sparse, dtype)
+    arrays = (
+        case.weights,
+        anchor_part,
+        0 * anchor_part,
+        np.broadcast_to(anchor_share, anchor_part.shape),
+    )
+    iterate, alphas = Iterate(*map(layout.pack, arrays)), case.duals.alphas.copy()
     problem = Problem(
         case.shard.data, case.standardizer, DELTA, case.duals, layout.scratch(case.standardizer), 0
     )
     order, cursors = np.arange(size[0]), np.zeros(1, CURSOR)
-    cursors["n_rows"], cursors["room"], pause = len(order), np.inf, stint
+    cursors["n_rows"], cursors["threshold"], pause = len(order), np.inf, stint
     while not ascend(problem, iterate, order, np.arange(0), cursors, 1, pause):
         pause += stint
 
     assert_array_equal(np.sort(order), np.arange(size[0]))
-    anchored = case.weights + retention * case.weights - pull
-    weights, slopes = epoch(case, anchored, slopes, order)
-    assert_allclose(case.duals.slopes, slopes, 0, tolerance)
+    anchored = case.weights + anchor_share * case.weights - anchor_part
+    weights, alphas = epoch(case, anchored, alphas, order)
+    assert_allclose(case.duals.alphas, alphas, 0, tolerance)
     assert_allclose(layout.unpack(iterate.weights), weights, 0, tolerance)
     assert_allclose(iterate.average, iterate.weights)
 
@@ -124,7 +129,7 @@ def test_a_sparse_row_with_few_active_pairs_takes_them_one_by_one():
             data, case.standardizer, DELTA, case.duals, layout.scratch(case.standardizer), 0
         )
         cursors = np.zeros(1, CURSOR)
-        cursors["n_rows"], cursors["room"] = 40, np.inf
+        cursors["n_rows"], cursors["threshold"] = 40, np.inf
         assert ascend(problem, iterate, np.arange(40), np.arange(0), cursors, 1, 10**9)
         results.append(layout.unpack(iterate.weights))
     assert abs(results[0] - case.weights).max() > 0.1

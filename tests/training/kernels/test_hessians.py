@@ -5,14 +5,14 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from fastcls._training import hessians
-from fastcls._training.kernels.losses import SOFTMAX, Loss
+from fastcls._training.full_batch import hessians
 from fastcls._training.kernels.triangular import solve_factored
+from fastcls._training.losses import Hinge, Softmax
 from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer
 
 SIZES = [(1, 1, 2), (17, 15, 2), (150, 16, 3), (131, 49, 5)]
-SMOOTHED = Loss(True, 1.0)._replace(smoothing=0.8)
+SMOOTHED = Hinge(1.0, smoothing=0.8)
 
 
 def problem(rng, n, d, c, dtype="f8"):
@@ -27,7 +27,7 @@ def full_hessian(loss, shard, weights, Z):
     """(classes, features + 1) twice over."""
     scores = Z @ (np.vstack([0 * weights, weights]) if len(weights) == 1 else weights).T
     (_, y, row_weights), eye = shard.data, np.eye(scores.shape[1])
-    if loss.is_hinge:
+    if isinstance(loss, Hinge):
         margins = scores - scores[np.arange(len(y)), y, None] + loss.delta
         bends = ((margins > 0) & (margins < loss.smoothing)) / loss.smoothing
         signs = eye - eye[y][:, None]
@@ -38,13 +38,13 @@ def full_hessian(loss, shard, weights, Z):
     return np.einsum("n,nab,ni,nj->aibj", row_weights, by_scores, Z, Z, optimize=True)
 
 
-@pytest.mark.parametrize("loss", [SOFTMAX, SMOOTHED])
+@pytest.mark.parametrize("loss", [Softmax(), SMOOTHED])
 @pytest.mark.parametrize("size", SIZES)
 def test_the_hessian_its_diagonal_and_its_product(rng, loss, size):
     shard, standardizer, weights, Z = problem(rng, *size)
     full, direction = full_hessian(loss, shard, weights, Z), rng.normal(size=weights.shape)
     own, arguments = full[-len(weights) :, :, -len(weights) :], (shard, standardizer, loss, weights)
-    assert_allclose(hessians.hessian(*arguments), full[1:, :, 1:], atol=1e-11)
+    assert_allclose(loss.hessian(shard, standardizer, weights), full[1:, :, 1:], atol=1e-11)
     assert_allclose(hessians.hessian_diagonal(*arguments), np.einsum("aiai->ai", own), atol=1e-11)
     product = hessians.hessian_product(*arguments, direction)
     assert_allclose(product, np.tensordot(own, direction), atol=1e-11)
@@ -55,8 +55,8 @@ def test_the_hessian_its_diagonal_and_its_product(rng, loss, size):
 def test_class_blocks_when_no_row_is_thinned_out(rng, monkeypatch, dtype, tolerance, size):
     monkeypatch.setattr(hessians, "ROWS_PER_WEIGHT", 1e12)
     shard, standardizer, weights, Z = problem(rng, *size, dtype)
-    blocks = hessians.class_hessians(shard, standardizer, SOFTMAX, weights, np.ones(size[1]))
-    expected = np.einsum("aiaj->aij", full_hessian(SOFTMAX, shard, weights, Z))[-len(weights) :]
+    blocks = hessians.class_hessians(shard, standardizer, Softmax(), weights, np.ones(size[1]))
+    expected = np.einsum("aiaj->aij", full_hessian(Softmax(), shard, weights, Z))[-len(weights) :]
     assert_allclose(np.tril(blocks), np.tril(expected), 0, tolerance * expected.max())
 
 
@@ -75,6 +75,6 @@ def test_the_bias_couplings_are_each_classs_weighted_sum_of_rows(rng):
     odds = np.exp(W @ Z.T)
     p = odds / odds.sum(axis=0)
     sums = hessians.bias_couplings(
-        shard, make_standardizer(shard.summary, 0, 1, True, "f8"), SOFTMAX, W
+        shard, make_standardizer(shard.summary, 0, 1, True, "f8"), Softmax(), W
     )
     assert_allclose(sums, (p * (1 - p) * weights) @ Z, 0, 1e-12)

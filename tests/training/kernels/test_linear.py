@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 import fastcls
 from fastcls import reference
-from fastcls._training.kernels.losses import SOFTMAX, Loss
+from fastcls._training.kernels.losses import SOFTMAX, LossParameters
 from fastcls._training.linear_sums import loss_and_gradient
 from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer
@@ -54,7 +54,7 @@ def test_softmax_is_accurate_for_any_gap_between_scores(dtype, tolerance):
 @pytest.mark.parametrize("name", ["hinge_loss", "softmax_loss"])
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f4", 2e-5), ("f8", 1e-13)])
 def test_one_output_equals_two_of_which_the_first_is_zero(rng, name, dtype, tolerance):
-    loss = Loss(True, 1.0) if name == "hinge_loss" else SOFTMAX
+    loss = LossParameters(True, 1.0) if name == "hinge_loss" else SOFTMAX
     for n, d, _ in SIZES:
         X, y = rng.normal(size=(n, d)).astype(dtype), rng.integers(0, 2, n)
         shard, weights = Shard(X, y, np.ones(n), 1), rng.normal(size=(1, d + 1)) / d**0.5

@@ -8,9 +8,10 @@ from scipy.sparse import csr_array
 import fastcls
 from fastcls import reference
 from fastcls._input.checks import as_matrix
-from fastcls._training import features, hessians
-from fastcls._training.kernels.losses import SOFTMAX, Loss
+from fastcls._training import features
+from fastcls._training.full_batch import hessians
 from fastcls._training.linear_sums import loss_and_gradient
+from fastcls._training.losses import Hinge, Softmax
 from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer
 
@@ -48,21 +49,19 @@ def test_the_losses_equal_the_reference(rng, name, dtype, index, tolerance, inte
         assert_allclose(gradient, expected, 0, tolerance * abs(expected).max())
 
 
-@pytest.mark.parametrize("loss", [SOFTMAX, Loss(True, 1.0, 0.8)])
+@pytest.mark.parametrize("loss", [Softmax(), Hinge(1.0, smoothing=0.8)])
 @pytest.mark.parametrize(("n", "d", "outputs"), [(33, 65, 1), (70, 17, 3), (40, 19, 27)])
 def test_sums_on_a_centred_frame_equal_the_dense_ones(rng, loss, n, d, outputs):
     (X, matrix), y, weights = draw(rng, n, d), rng.integers(max(outputs, 2), size=n), rng.random(n)
     shards = sparse_shard(matrix, y, weights), Shard(X, y, weights, 1)
     standardizer = make_standardizer(shards[0].summary, X.mean(axis=0), 1, True, "f8")
     W, direction = rng.normal(0, 0.2, (2, outputs, d + 1))
-    for function, *more in (
-        [loss_and_gradient],
-        [hessians.hessian_diagonal],
-        [hessians.hessian_product, direction],
+    for function, *arguments in (
+        [loss_and_gradient, loss.parameters, W],
+        [hessians.hessian_diagonal, loss, W],
+        [hessians.hessian_product, loss, W, direction],
     ):
-        assert_allclose(
-            *(function(shard, standardizer, loss, W, *more) for shard in shards), 0, 1e-11
-        )
+        assert_allclose(*(function(shard, standardizer, *arguments) for shard in shards), 0, 1e-11)
 
 
 def test_staged_rows_are_the_dense_ones_to_the_bit(rng):

@@ -5,27 +5,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
-from scipy.special import entr, softmax
 
 from fastcls._input.sparse import dense_columns
 from fastcls._runtime.pool import blocks
 from fastcls._training import sizes, sparse
 from fastcls._training.kernels.examples import Standardizer
-from fastcls._training.kernels.losses import Loss
 from fastcls._training.kernels.outer import couple_classes
 from fastcls._training.linear_sums import class_scores
+from fastcls._training.losses import Loss
 from fastcls._training.shard import Shard
 
 POWER = 16  # shards can only be summed, so a sum of such powers stands in for a maximum
-_TEMPORARIES = 16  # arrays of the scores' size that NumPy makes on the way
 
 
-class Slopes(NamedTuple):
-    """A slope for each pair of a row and a wrong class: the loss's at these weights, or a table."""
+class Alphas(NamedTuple):
+    """One for each pair of a row and a wrong class: the loss's at these weights, or a table."""
 
     loss: Loss
     weights: ndarray
     table: ndarray | None = None  # (rows, classes)
+
+    def of(self, scores: ndarray, row_ids: ndarray, labels: ndarray) -> ndarray:
+        """A new array of (classes, rows), with 0 for a row's own class."""
+        if self.table is None:
+            return self.loss.alphas(scores, labels)
+        return self.table[row_ids].T
 
 
 def covariance(shard: Shard, columns: ndarray, centre: ndarray, label: int | None) -> ndarray:
@@ -49,16 +53,16 @@ def covariance(shard: Shard, columns: ndarray, centre: ndarray, label: int | Non
 
 
 def imbalance(
-    shard: Shard, standardizer: Standardizer, slopes: Slopes, columns: ndarray
+    shard: Shard, standardizer: Standardizer, alphas: Alphas, columns: ndarray
 ) -> ndarray:
-    """On these columns and the bias: the gradient of Σ slope × margin, and the Hessian of
-    Σ slope × margin² / 2, as one flat array. Both leave out the first class."""
-    n_classes = max(len(slopes.weights), 2)
+    """On these columns and the bias: the gradient of Σ alpha × margin, and the Hessian of
+    Σ alpha × margin² / 2, as one flat array. Both leave out the first class."""
+    n_classes = max(len(alphas.weights), 2)
     size = len(columns) + 1
 
     def add(scores: ndarray, row_ids: ndarray) -> ndarray:
         labels = shard.data.labels[row_ids]
-        pairs = _pair_slopes(slopes, scores, row_ids, labels)
+        pairs = alphas.of(scores, row_ids, labels)
         pairs *= shard.data.weights[row_ids]
         z = _large_cells(shard, standardizer, row_ids, columns)
         couplings = np.zeros((n_classes * (n_classes - 1) // 2, size, size))
@@ -74,30 +78,29 @@ def imbalance(
         return np.append(_by_class(pairs, labels)[1:] @ z, hessian)
 
     def run(row_ids: ndarray) -> Any:
-        height = sizes.STAGED_VALUES // (n_classes * (size + _TEMPORARIES))
-        return sum(add(*block) for block in _scored(shard, standardizer, slopes, row_ids, height))
+        height = sizes.STAGED_VALUES // (n_classes * (size + sizes.SCORE_ARRAYS))
+        return sum(add(*block) for block in _scored(shard, standardizer, alphas, row_ids, height))
 
-    return shard.sum(run, n_classes * (size**2 + _TEMPORARIES), 8 * (n_classes * size) ** 2)
+    return shard.sum(run, n_classes * (size**2 + sizes.SCORE_ARRAYS), 8 * (n_classes * size) ** 2)
 
 
 def corrected_plane(
-    shard: Shard, standardizer: Standardizer, slopes: Slopes, columns: ndarray, change: ndarray
+    shard: Shard, standardizer: Standardizer, alphas: Alphas, columns: ndarray, change: ndarray
 ) -> ndarray:
-    """The sums of the plane whose slopes are multiplied by 1 + their margins under `change`.
+    """The sums of the plane whose alphas are multiplied by 1 + their margins under `change`.
 
-    They are: how many slopes fell below 0; Σ (by how much a row's exceed 1) ^ POWER; the offset;
+    They are: how many alphas fell below 0; Σ (by how much a row's exceed 1) ^ POWER; the offset;
     and the gradient. `change` is (classes, columns + 1).
     """
-    loss = slopes.loss
-    n_outputs = len(slopes.weights)
+    n_outputs = len(alphas.weights)
 
     def correct(scores: ndarray, row_ids: ndarray) -> tuple[ndarray, ndarray]:
         labels = shard.data.labels[row_ids]
         row_weights = shard.data.weights[row_ids]
         moves = change @ _large_cells(shard, standardizer, row_ids, columns).T
-        pairs = _pair_slopes(slopes, scores, row_ids, labels)
+        pairs = alphas.of(scores, row_ids, labels)
         pairs *= 1 + (moves - moves[labels, np.arange(len(labels))])
-        offsets, excess = _row_planes(loss, pairs)
+        offsets, excess = alphas.loss.row_planes(pairs)
         sums = np.count_nonzero(pairs < 0), np.sum(excess**POWER), row_weights @ offsets
         return np.array(sums), _by_class(pairs, labels) * row_weights
 
@@ -109,23 +112,25 @@ def corrected_plane(
     def run(row_ids: ndarray) -> ndarray:
         total: Any = 0.0
         start = 0
-        for rows, _, _ in shard.staged(row_ids, standardizer, _TEMPORARIES * n_outputs):
+        for rows, _, _ in shard.staged(row_ids, standardizer, sizes.SCORE_ARRAYS * n_outputs):
             some = row_ids[start : start + len(rows)]
-            sums, by_class = correct(class_scores(slopes.weights, rows), some)
+            sums, by_class = correct(class_scores(alphas.weights, rows), some)
             total += np.append(sums, by_class[-n_outputs:] @ rows)
             start += len(rows)
         return total
 
     if shard.summary.is_sparse:
-        return sparse.sum_slopes(shard, standardizer, slopes.weights, correct_in_place)
-    return shard.sum(run, slopes.weights.size + _TEMPORARIES * n_outputs, slopes.weights.nbytes)
+        return sparse.sum_gradient(shard, standardizer, alphas.weights, correct_in_place)
+    return shard.sum(
+        run, alphas.weights.size + sizes.SCORE_ARRAYS * n_outputs, alphas.weights.nbytes
+    )
 
 
 def _scored(
-    shard: Shard, standardizer: Standardizer, slopes: Slopes, row_ids: ndarray, height: int
+    shard: Shard, standardizer: Standardizer, alphas: Alphas, row_ids: ndarray, height: int
 ) -> Iterator[tuple[ndarray, ndarray]]:
     """Blocks of at most so many rows: their scores of (classes, rows), and their numbers."""
-    weights = slopes.weights
+    weights = alphas.weights
     if shard.summary.is_sparse:
         table = sparse.as_table(weights, standardizer)
         for span in blocks(len(row_ids), height):
@@ -146,34 +151,8 @@ def _large_cells(
     return np.column_stack([cells, np.full(len(cells), -standardizer.centre[shard.width])])
 
 
-def _pair_slopes(slopes: Slopes, scores: ndarray, row_ids: ndarray, labels: ndarray) -> ndarray:
-    """(classes, rows), with 0 for a row's own class."""
-    loss, _, table = slopes
-    own = labels, np.arange(len(labels))
-    if table is not None:
-        pairs = table[row_ids].T
-    elif loss.is_hinge:
-        pairs = np.clip((scores - scores[own] + loss.delta) / loss.smoothing, 0, 1)
-    else:
-        pairs = softmax(scores, axis=0)
-    pairs[own] = 0
-    return pairs
-
-
 def _by_class(pairs: ndarray, labels: ndarray) -> ndarray:
-    """The derivatives of Σ slope × margin by each class's score."""
+    """The derivatives of Σ alpha × margin by each class's score."""
     result = pairs.copy()
     result[labels, np.arange(len(labels))] = -pairs.sum(axis=0)
     return result
-
-
-def _row_planes(loss: Loss, pairs: ndarray) -> tuple[ndarray, ndarray]:
-    """For each row, c and κ such that c + Σ slope × (s_j − s_y) ≤ (1 + κ) × loss, at any scores."""
-    total = pairs.sum(axis=0)
-    if loss.is_hinge:
-        return loss.delta * total, np.maximum(pairs.max(axis=0) - 1, 0)
-    # Softmax's c is the entropy of the slopes, once the row's own class has what is left of 1.
-    scale = np.maximum(total, 1)
-    left = np.maximum(1 - total, 0)
-    own_entropy = -left * np.log1p(-np.where(left > 0, total, 0))
-    return scale * entr(pairs / scale).sum(axis=0) + own_entropy, scale - 1

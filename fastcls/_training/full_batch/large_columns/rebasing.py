@@ -13,20 +13,19 @@ from numpy import ndarray
 from scipy import linalg
 from scipy.linalg import lapack
 
+from fastcls._runtime.log import log
 from fastcls._training.basis import Basis
 from fastcls._training.features import Features, describe
 from fastcls._training.full_batch import costs
 from fastcls._training.full_batch.large_columns import column_sums
 from fastcls._training.full_batch.large_columns.balancing import HUGE
 from fastcls._training.full_batch.newton_system import cholesky
-from fastcls._training.kernels.losses import Loss
 from fastcls._training.shard import Shards
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _FAR = 1e6  # a sparse column's mean, in its deviations. Uncentred, its scores lose so much of it
 _TOL_SHARE = 1e-3  # or less far, if that loss would be more than this share of tol
 _ALIKE = 1e5  # a column's variance, over what the others leave of it. Photos' pixels stay below
-_ALIKE_FOR_ASCENT = 300  # the same for the SVM, whose first method sees no correlations
 _UNUSUAL = 100  # times the typical column's, since a rotation helps only if a few stand out
 _MOST_CLASSES = 8  # the largest, within each of which huge columns are compared too
 _ROWS_PER_COLUMN = 4  # with fewer, any columns look alike
@@ -48,10 +47,12 @@ class View(NamedTuple):
 class Rebaser:
     """Keeps the best view so far. Each but the first holds a copy of the rows."""
 
-    def __init__(self, shards: Shards, features: Features, loss: Loss, has_bias: bool) -> None:
+    def __init__(
+        self, shards: Shards, features: Features, has_bias: bool, most_inflation: float
+    ) -> None:
         self.raw = self.view = View(Basis.identity(shards.summary.width), shards, features)
         self.has_bias = has_bias
-        self.least_alike = _ALIKE_FOR_ASCENT if loss.is_hinge else _ALIKE
+        self.least_alike = min(most_inflation, _ALIKE)
         self.has_prepared = False
         self.has_tried_classes = False
         self.n_cleared = 0  # so many of the widest columns were compared, and none were alike
@@ -68,6 +69,7 @@ class Rebaser:
             if is_far.any():
                 with suppress(MemoryError):  # the gap will show it, if it matters
                     self._adopt(self.view.basis.shifted(np.where(is_far, centre, 0)))
+                    log.debug("basis: centred the sparse columns %s", np.flatnonzero(is_far))
 
     def improve(self, reg: float, budget: float) -> bool:
         """Rotate the columns that are large and alike, if there are any and the budget allows."""
@@ -77,13 +79,13 @@ class Rebaser:
             return False
         with suppress(MemoryError):  # the fit goes on as it can, and warns if it falls short
             for _ in range(_MOST_ROUNDS):
-                if not self._untangle(columns, None, reg, budget):
+                if not self._rotate(columns, None, reg, budget):
                     break
             if self.view is before and not self.has_tried_classes:
-                self._untangle_a_class(reg, budget)
+                self._rotate_for_a_class(reg, budget)
         return self.view is not before
 
-    def _untangle(self, columns: ndarray, label: int | None, reg: float, budget: float) -> bool:
+    def _rotate(self, columns: ndarray, label: int | None, reg: float, budget: float) -> bool:
         """Those of the columns that are alike over all rows, or over one class's."""
         if len(columns) < 2:
             return False
@@ -104,6 +106,7 @@ class Rebaser:
         rotation = _decorrelation(covariance[np.ix_(is_alike, is_alike)])
         self._adopt(self.view.basis.shifted(shift).turned(alike, rotation))
         self._drop_traces(reg)
+        log.debug("basis: rotated the large and alike columns %s", alike)
         return True
 
     def _are_alike(self, inflation: ndarray, reg: float) -> ndarray:
@@ -111,7 +114,7 @@ class Rebaser:
         typical = np.median(inflation) if are_most_large else 1
         return inflation > np.clip(_UNUSUAL * typical, self.least_alike, _ALIKE)
 
-    def _untangle_a_class(self, reg: float, budget: float) -> None:
+    def _rotate_for_a_class(self, reg: float, budget: float) -> None:
         """An end time of 0, in rows of one class that never ended, hides how alike the rest are."""
         columns = self._widest(self._huge_variance(reg), reg, budget)
         if len(columns) < 2:
@@ -120,7 +123,7 @@ class Rebaser:
         class_rows = self.view.features.class_shares * self.view.shards.summary.n_rows
         for label in np.argsort(-class_rows, kind="stable")[:_MOST_CLASSES]:
             has_rows = class_rows[label] >= _ROWS_PER_COLUMN * len(columns)
-            if has_rows and self._untangle(columns, int(label), reg, budget):
+            if has_rows and self._rotate(columns, int(label), reg, budget):
                 return
 
     def _drop_traces(self, reg: float) -> None:

@@ -12,66 +12,73 @@ from fastcls._training.full_batch.newton_system import cholesky, solve_factored
 from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.full_batch.preconditioners import sketch
 from fastcls._training.full_batch.preconditioners.base import Preconditioner
+from fastcls._training.losses import Loss
 
-_CURVATURES = 1e-12, 1e6  # the range of c
-_DRIFT = 3  # by which c may change before the covariance is factored again
+_SCALES = 1e-12, 1e6  # the range of c
 _FLOAT32_RESOLUTION = 1e-5  # the least eigenvalue of the correlations that float32 resolves
 
 
 class Variances(Preconditioner):
     """Σ is diagonal."""
 
+    name = "variances"
+
     def __init__(self, objective: LinearObjective) -> None:
         super().__init__(objective)
-        self.curvature = 1 / 4 if objective.n_classes == 2 else 1 / objective.n_classes  # at W = 0
+        self.scale = 1 / 4 if objective.n_classes == 2 else 1 / objective.n_classes  # at W = 0
 
-    def renew(self, point: Point, reg: float, smoothing: float) -> None:
+    def renew(self, loss: Loss, point: Point, reg: float) -> None:
         self.ridge = self.objective.ridge(reg)
 
     def __call__(self, gradient: ndarray) -> ndarray:
-        step = gradient / self.curvature  # the bias is a feature of variance 1, with no penalty
+        step = gradient / self.scale  # the bias is a feature of variance 1, with no penalty
         step[:, :-1] = self._solve(gradient[:, :-1])
         return step
 
-    def learn(self, change: ndarray, bend: float) -> None:
-        excess = float(np.vdot(change, self(change))) / bend
-        least, most = _CURVATURES
-        self.curvature = min(max(self.curvature * excess, least), most)
+    def learn(self, change: ndarray, curvature: float) -> None:
+        excess = float(np.vdot(change, self(change))) / curvature
+        least, most = _SCALES
+        self.scale = min(max(self.scale * excess, least), most)
 
-    def _solve(self, slopes: ndarray) -> ndarray:
-        diagonal = self.curvature * self.objective.variances + self.ridge
-        return slopes / np.where(diagonal > 0, diagonal, np.inf)
+    def _solve(self, gradient: ndarray) -> ndarray:
+        diagonal = self.scale * self.objective.variances + self.ridge
+        return gradient / np.where(diagonal > 0, diagonal, np.inf)
 
 
 class Covariance(Variances):
     """Σ is the covariance."""
 
+    name = "covariance"
+
     def __init__(self, objective: LinearObjective) -> None:
         super().__init__(objective)
         self.cost = costs.covariance(objective)
         self.use_cost = costs.triangles(objective.width, objective.shape[0])
+        self.checked_reg: float | None = None
 
-    def renew(self, point: Point, reg: float, smoothing: float) -> None:
-        super().renew(point, reg, smoothing)
-        objective = self.objective
-        if not objective.is_exact and _blurs_in_float32(objective.covariance(), self.ridge):
-            objective.use_float64()
-        self._factor()
+    def needs_float64(self, reg: float) -> str:
+        if reg == self.checked_reg:
+            return ""
+        self.checked_reg = reg
+        if _blurs_in_float32(self.objective.covariance(), self.objective.ridge(reg)):
+            return "some features are nearly equal"
+        return ""
 
-    def _factor(self) -> None:
-        matrix = self.curvature * self.objective.covariance()
+    def renew(self, loss: Loss, point: Point, reg: float) -> None:
+        super().renew(loss, point, reg)
+        matrix = self.scale * self.objective.covariance()
         matrix[np.diag_indices_from(matrix)] += self.ridge
         self.factor = cholesky(matrix, 10 * self.objective.rounding)
-        self.factored_curvature = self.curvature
+        self.factored_scale = self.scale
 
-    def _solve(self, slopes: ndarray) -> ndarray:
-        if not 1 / _DRIFT < self.curvature / self.factored_curvature < _DRIFT:
-            self._factor()
-        return solve_factored(self.factor, slopes.T).T * (self.factored_curvature / self.curvature)
+    def _solve(self, gradient: ndarray) -> ndarray:
+        return solve_factored(self.factor, gradient.T).T * (self.factored_scale / self.scale)
 
 
 class Sketch(Variances):
     """Σ is the covariance along its leading directions, and one variance along the rest."""
+
+    name = "sketch"
 
     def __init__(self, objective: LinearObjective) -> None:
         super().__init__(objective)
@@ -80,14 +87,14 @@ class Sketch(Variances):
         self.use_cost = 4 * objective.shape[0] * objective.width * rank
         self.directions: sketch.LeadingDirections | None = None
 
-    def renew(self, point: Point, reg: float, smoothing: float) -> None:
-        super().renew(point, reg, smoothing)
+    def renew(self, loss: Loss, point: Point, reg: float) -> None:
+        super().renew(loss, point, reg)
         if self.directions is None:
             self.directions = sketch.LeadingDirections(self.objective, self.ridge)
 
-    def _solve(self, slopes: ndarray) -> ndarray:
+    def _solve(self, gradient: ndarray) -> ndarray:
         assert self.directions is not None
-        return self.directions.solve(slopes, self.curvature, self.ridge)
+        return self.directions.solve(gradient, self.scale, self.ridge)
 
 
 def _blurs_in_float32(covariance: ndarray, ridge: float) -> bool:

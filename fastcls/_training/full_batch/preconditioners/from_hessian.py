@@ -4,60 +4,53 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._runtime.pool import blocks, parallel_map, threads_for
-from fastcls._training import hessians
-from fastcls._training.full_batch import costs
+from fastcls._training.full_batch import costs, hessians
 from fastcls._training.full_batch.line_search import Point
 from fastcls._training.full_batch.newton_system import NewtonSystem
 from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.full_batch.preconditioners.base import Preconditioner
 from fastcls._training.kernels.triangular import solve_factored as solve_each
+from fastcls._training.losses import Loss
 
-_DAMPING = 0.1  # of the gradient's length in standardised features: see `damping`
 _TINY = 1e-30  # a curvature that float32 can still invert
 _BLOCK_VALUES = 2**18  # 2 MB
 
 
 class HessianDiagonal(Preconditioner):
+    name = "diagonal"
     follows_weights = True
 
     def __init__(self, objective: LinearObjective) -> None:
         super().__init__(objective)
         self.cost = costs.hessian_product(objective)
 
-    def renew(self, point: Point, reg: float, smoothing: float) -> None:
+    def renew(self, loss: Loss, point: Point, reg: float) -> None:
         objective = self.objective
-        loss = objective.loss._replace(smoothing=smoothing)
         diagonal = objective.mean(hessians.hessian_diagonal, loss, point.weights)
         diagonal[:, :-1] += objective.ridge(reg)
-        diagonal += damping(objective, point) * np.append(objective.variances, 1)
+        diagonal += damping(objective, point)
         self.diagonal = np.where(diagonal > 0, diagonal, np.inf)
 
     def __call__(self, gradient: ndarray) -> ndarray:
         return _without_shift(gradient / self.diagonal)
 
 
-class SmoothedDiagonal(HessianDiagonal):
-    """For L-BFGS on text, where each word has its own curvature in each class.
+class FlooredDiagonal(HessianDiagonal):
+    """For L-BFGS on text, where each word has its own curvature in each class."""
 
-    A rare word's curvature jumps from step to step, so it is averaged with the last in logarithm.
-    """
-
+    name = "diagonal with a floor"
     _FLOOR = 1e-3  # of the mean class's curvature
     _PATIENCE = 2  # it is worth renewing once the steps have cost so many times as much
 
     def __init__(self, objective: LinearObjective) -> None:
         super().__init__(objective)
         self.cost *= self._PATIENCE
-        self.last: ndarray | None = None
 
-    def renew(self, point: Point, reg: float, smoothing: float) -> None:
-        super().renew(point, reg, smoothing)
+    def renew(self, loss: Loss, point: Point, reg: float) -> None:
+        super().renew(loss, point, reg)
         own = np.nan_to_num(self.diagonal[:, -1], posinf=0)
         floors = _with_floors(own, point, self._FLOOR) - own
         self.diagonal += np.outer(floors, np.append(self.objective.variances, 1))
-        if self.last is not None:
-            self.diagonal = np.sqrt(self.diagonal * self.last)
-        self.last = self.diagonal
         self.excess = 1.0
 
     def __call__(self, gradient: ndarray) -> ndarray:
@@ -65,8 +58,8 @@ class SmoothedDiagonal(HessianDiagonal):
         step /= self.excess
         return step
 
-    def learn(self, change: ndarray, bend: float) -> None:
-        self.excess *= float(np.vdot(change, self(change))) / bend
+    def learn(self, change: ndarray, curvature: float) -> None:
+        self.excess *= float(np.vdot(change, self(change))) / curvature
 
 
 class ClassMeans(Preconditioner):
@@ -78,6 +71,7 @@ class ClassMeans(Preconditioner):
         step of the weights = (h·S + ridge)⁻¹(G − m·g)          of the bias = g / h − m·that step
     """
 
+    name = "class means"
     follows_weights = True
     _PATIENCE = 7  # in passes. Far from the optimum the curvatures change too fast to be of use
     _FLOOR = 0.1  # of the mean class's curvature
@@ -88,9 +82,9 @@ class ClassMeans(Preconditioner):
         self.cost = self._PATIENCE * costs.staged_pass(objective) + costs.eigenvectors(width)
         self.use_cost = 4 * objective.shape[0] * width**2
 
-    def renew(self, point: Point, reg: float, smoothing: float) -> None:
+    def renew(self, loss: Loss, point: Point, reg: float) -> None:
         objective = self.objective
-        sums = objective.mean(hessians.bias_couplings, objective.loss, point.weights)
+        sums = objective.mean(hessians.bias_couplings, loss, point.weights)
         self.curvatures = _with_floors(sums[:, -1], point, self._FLOOR)[:, None]
         self.means = sums[:, :-1] / self.curvatures
         between = self.means.T @ sums[:, :-1] / self.curvatures.sum()
@@ -107,20 +101,21 @@ class ClassMeans(Preconditioner):
         self.excess = 1.0
 
     def __call__(self, gradient: ndarray) -> ndarray:
-        slopes = gradient[:, :-1]
-        bias_slopes = gradient[:, -1:]
-        along = (slopes - self.means * bias_slopes) @ self.directions
+        coef_gradient = gradient[:, :-1]
+        bias_gradient = gradient[:, -1:]
+        along = (coef_gradient - self.means * bias_gradient) @ self.directions
         step = (along / self.diagonal) @ self.directions.T
-        bias_step = bias_slopes / self.curvatures - np.sum(self.means * step, 1, keepdims=True)
+        bias_step = bias_gradient / self.curvatures - np.sum(self.means * step, 1, keepdims=True)
         return _without_shift(np.hstack([step, bias_step])) / self.excess
 
-    def learn(self, change: ndarray, bend: float) -> None:
-        self.excess *= float(np.vdot(change, self(change))) / bend
+    def learn(self, change: ndarray, curvature: float) -> None:
+        self.excess *= float(np.vdot(change, self(change))) / curvature
 
 
 class ClassBlocks(Preconditioner):
     """Each class's own block of the Hessian."""
 
+    name = "class blocks"
     follows_weights = True
     _LEAST_FLOOR = 1e-3  # of the typical curvature
     _MOST_FLOOR = 0.3
@@ -134,13 +129,12 @@ class ClassBlocks(Preconditioner):
         self.floor = self._LEAST_FLOOR
         self.excess = 1.0
 
-    def renew(self, point: Point, reg: float, smoothing: float) -> None:
+    def renew(self, loss: Loss, point: Point, reg: float) -> None:
         objective = self.objective
         self.factors: ndarray = np.empty(0)  # the old ones make room for the sums
         floor = self.floor * self.excess / self._TOLERATED_EXCESS
         self.floor = min(max(floor, self._LEAST_FLOOR), self._MOST_FLOOR)
         self.excess = 1.0
-        loss = objective.loss._replace(smoothing=smoothing)
         variances = objective.variances
         sums = objective.mean(hessians.class_hessians, loss, point.weights, variances)
         # A little of the features' spread stands in for the rows whose curvature is yet to come.
@@ -168,8 +162,8 @@ class ClassBlocks(Preconditioner):
         )
         return _without_shift(step)
 
-    def learn(self, change: ndarray, bend: float) -> None:
-        self.excess *= float(np.vdot(change, self(change))) / bend
+    def learn(self, change: ndarray, curvature: float) -> None:
+        self.excess *= float(np.vdot(change, self(change))) / curvature
 
     def _spans(self) -> list[slice]:
         """Groups of classes whose blocks are handled at once."""
@@ -178,6 +172,8 @@ class ClassBlocks(Preconditioner):
 
 
 class Hessian(Preconditioner):
+    name = "Hessian"
+    is_hessian = True
     follows_weights = True
 
     def __init__(self, objective: LinearObjective) -> None:
@@ -185,42 +181,35 @@ class Hessian(Preconditioner):
         self.cost = costs.hessian(objective)
         self.use_cost = costs.triangles((objective.n_classes - 1) * objective.shape[1], 1)
 
-    def renew(self, point: Point, reg: float, smoothing: float) -> None:
-        objective = self.objective
-        objective.use_float64()
-        loss = objective.loss._replace(smoothing=smoothing)
-        hessian = objective.mean(hessians.hessian, loss, point.weights)
-        self.system = NewtonSystem(hessian, reg, self._damping(point) if loss.is_hinge else None)
+    def needs_float64(self, reg: float) -> str:
+        return "the Hessian is factored"
 
-    def _damping(self, point: Point) -> ndarray:
-        """Shaped as the covariance, so that it spares small differences of large features."""
+    def renew(self, loss: Loss, point: Point, reg: float) -> None:
         objective = self.objective
-        spread = np.diag(np.append(objective.variances, 1))
-        if not len(objective.wild_columns):
-            spread[:-1, :-1] = objective.covariance()
-        return damping(objective, point) * spread
+        hessian = objective.mean(loss.hessian, point.weights)
+        self.system = NewtonSystem(hessian, reg, damping(objective, point))
 
     def __call__(self, gradient: ndarray) -> ndarray:
         return self.system.solve(gradient)
 
 
-def damping(objective: LinearObjective, point: Point) -> float:
-    """A curvature for each row, that bounds a step where a hinge is flat.
+def damping(objective: LinearObjective, point: Point) -> ndarray:
+    """Levenberg and Marquardt's: a ridge for each column, which bounds a step on a flat loss.
 
     It fades with the gradient, less a wild column's, which says nothing of how near the end is.
     """
-    if not objective.loss.is_hinge:
-        return 0.0
+    if not objective.loss.damping:
+        return np.zeros(objective.shape[1])
     variances = np.append(objective.variances, 1)
-    slopes = np.sum(point.gradient**2, axis=0) / np.where(variances > 0, variances, np.inf)
-    slopes[objective.wild_columns] = 0
-    return _DAMPING * float(np.sqrt(slopes.sum()))
+    squares = np.sum(point.gradient**2, axis=0) / np.where(variances > 0, variances, np.inf)
+    squares[objective.wild_columns] = 0
+    return objective.loss.damping * float(np.sqrt(squares.sum())) * variances
 
 
 def _with_floors(curvatures: ndarray, point: Point, share: float) -> ndarray:
     """Each class's, with a share of their mean.
 
-    A class that has lost its rows has no curvature, but on its way back has as much as its slope.
+    A class that has lost its rows has no curvature. On its way back it has as much as its gradient.
     """
     return curvatures + share * curvatures.mean() + np.maximum(-point.gradient[:, -1], 0) + _TINY
 

@@ -1,5 +1,7 @@
 """The leading directions of a wide covariance Σ, from random vectors multiplied by it twice.
 
+Halko, Martinsson and Tropp (2011), "Finding structure with randomness".
+
 (c·Σ + ridge)⁻¹ ≈ Σ over the directions u of u uᵀ / (c·λ_u + ridge), and the last λ for the rest
 """
 
@@ -7,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 from scipy import linalg
 
-from fastcls._training import hessians
+from fastcls._training.full_batch import hessians
 from fastcls._training.full_batch.objective import LinearObjective
 
 _RANK = 256  # directions, unless the sizes below ask for another number
@@ -47,9 +49,9 @@ class LeadingDirections:
         self.variances = np.maximum(variances, objective.rounding * variances[-1] + _TINY)
         self.penalties = np.sum(self.basis**2, axis=0)
 
-    def solve(self, slopes: ndarray, curvature: float, ridge: float) -> ndarray:
-        """slopes @ (curvature × Σ + ridge)⁻¹."""
+    def solve(self, gradient: ndarray, curvature: float, ridge: float) -> ndarray:
+        """gradient @ (curvature × Σ + ridge)⁻¹."""
         leading = 1 / (curvature * self.variances + ridge * self.penalties)
         rest = 1 / (curvature * self.variances[0] + ridge * np.mean(self.scale**2))
-        along = (slopes @ self.basis * (leading - rest)) @ self.basis.T
-        return along + slopes * (rest * self.scale**2)
+        along = (gradient @ self.basis * (leading - rest)) @ self.basis.T
+        return along + gradient * (rest * self.scale**2)

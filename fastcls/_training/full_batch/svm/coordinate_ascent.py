@@ -1,16 +1,19 @@
-"""The SVM by dual coordinate ascent, around an anchor that follows the weights.
+"""Solves the SVM's dual by coordinate ascent, inside a proximal-point method.
 
-Each pair of a row x and a wrong class j has a slope a, from 0 to 1. With
+Hsieh and others (2008), "A dual coordinate descent method for large-scale linear SVM"; and
+Rockafellar (1976), "Monotone operators and the proximal point algorithm".
 
-    G = mean of a·(e_j − e_y) xᵀ          weights = (pull·anchor − G) / (ridge + pull)
+Each pair of a row x and a wrong class j has an alpha, from 0 to 1. With
 
-the weights minimise Σ a·margin + the penalty + pull × |weights − anchor|² / 2. Each slope in turn
-rises until its margin is 0, or it is 1. After every epoch the anchor moves to the weights, so the
-pull is gone at the end. It is what leaves the bias free, and it tames large features: each has just
-the pull that keeps its effect on a step within one limit, the `step_size`.
+    G = mean of α·(e_j − e_y) xᵀ          weights = (ρ·anchor − G) / (ridge + ρ)
 
-A round is some epochs over the active pairs, and then a pass over all rows. That pass gives the
-true objective, the lower bound of the slopes, and the next active pairs.
+the weights minimise Σ α·margin + the penalty + the proximal term ρ × |weights − anchor|² / 2. Each
+alpha in turn rises until its margin is 0, or it is 1. After every epoch the anchor moves to the
+weights, so the term is gone at the end. It is what leaves the bias free, and it tames large
+features: each has just the ρ that keeps its effect on a step within one limit, the `step_size`.
+
+A round is some epochs over the active pairs, and then a full pass over all rows. That pass gives
+the true objective, the lower bound of the alphas, and the next active pairs.
 """
 
 import math
@@ -24,9 +27,10 @@ from fastcls._training import linear_sums
 from fastcls._training.features import is_wild
 from fastcls._training.full_batch import costs
 from fastcls._training.full_batch.bound import lower_bound
-from fastcls._training.full_batch.large_columns.column_sums import Slopes
+from fastcls._training.full_batch.large_columns.column_sums import Alphas
+from fastcls._training.full_batch.method import Method
 from fastcls._training.full_batch.objective import LinearObjective
-from fastcls._training.full_batch.stopping import GapRule
+from fastcls._training.full_batch.stopping import StoppingRule
 from fastcls._training.full_batch.svm.visits import Layout
 from fastcls._training.kernels.ascent import CURSOR, ROW_PRODUCTS, Iterate, Problem, ascend
 from fastcls._training.kernels.duals import Duals
@@ -36,26 +40,29 @@ from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer
 
 # These were tuned together on random workloads. Half or twice of any one changes little.
-_FIRST_STEP = 2.0  # by how many margins a whole slope moves its own row's score, at first
+_FIRST_STEP = 2.0  # by how many margins a whole alpha moves its own row's score, at first
 _TALL = 10  # rows for each feature beyond which shorter steps are better
 _MOST_STEP_CHANGE = 2  # in a round
-_MOST_IDLE = 8  # rounds. If so many longer steps did not help, the pull was not too strong
-_FINISHING_GROWTH = 4  # of the step, once only the pull keeps the gap open
+_MOST_IDLE = 8  # rounds. If so many longer steps did not help, ρ was not too large
+_FINISHING_GROWTH = 4  # of the step, once only the proximal term keeps the gap open
 _PASSES_PER_ROUND = 3  # the epochs' work, in passes over all rows
-_EXTRA_ROOM = 1.4  # for a pair to stay out of a whole round
-_DRIFT_ROOM = 0.5  # the same, as a share of how far the margins moved in the last round
+_THRESHOLD_GROWTH = (
+    1.4  # of the threshold for shrinking, since a pair then stays out of a whole round
+)
+_DRIFT_SHARE = 0.5  # of how far the margins moved in the last round: the least threshold
 _BIAS_FEATURES = 16  # the bias moves as fast as the fastest feature, or as 1/16 of them all
 _SPARSE_BIAS_FEATURES = 4  # the same where each feature is rare, and so the fastest is slow
 _CENTRED_MEAN = 0.5  # in standard deviations. A column beyond it is stored in a fifth of the rows
 
+_MOST_NOISE = 1e-6  # that the error of a float32 gradient may add to the gap
 _PAUSE = 2e9  # work between two chances for Ctrl-C
-_SAMPLED_PAIRS = 2**15  # that show how far the slopes moved
+_SAMPLED_PAIRS = 2**15  # that show how far the alphas moved
 _TINY = 1e-300  # which keeps a quotient finite
 _ADAPTATION = 0.25  # an exponent, so that one odd round moves the step size but little
 
 
-class CoordinateAscent:
-    """Its slopes carry over from one reg to the next."""
+class CoordinateAscent(Method):
+    name = "coordinate ascent"
 
     def __init__(self, objective: LinearObjective, shard: Shard, start: ndarray) -> None:
         self.objective = objective
@@ -78,76 +85,90 @@ class CoordinateAscent:
         self.n_rounds = 0
         self.work = 0.0
 
-    def begin(self, rule: GapRule) -> None:
-        self.room = math.inf
+    def needs_float64(self, reg: float) -> str:
+        objective = self.objective
+        noise = objective.rounding**2 * objective.n_classes * objective.variances.sum() / (4 * reg)
+        return "its rounding would keep the gap open" if noise > _MOST_NOISE else ""
+
+    def begin(self, rule: StoppingRule) -> None:
+        self.threshold = math.inf
         self.work = 0.0
-        self.hope = 0.0  # the best bound that balancing might have proven
+        self.estimated_bound = 0.0  # the best that balancing might have proven
         self.n_idle = 0  # rounds since the gap last fell
-        self._review(rule)
+        self._report(rule)
 
-    def gap(self, rule: GapRule) -> float:
+    def gap(self, rule: StoppingRule) -> float:
         """The measure of progress. Huge columns keep the proven gap at 1 until the very end."""
-        return min(rule.gap, 1 - self.hope / rule.value) if self.hope else rule.gap
+        return (
+            min(rule.gap, 1 - self.estimated_bound / rule.value)
+            if self.estimated_bound
+            else rule.gap
+        )
 
-    def run_round(self, rule: GapRule) -> None:
+    def step(self, rule: StoppingRule) -> bool:
+        """One round."""
         last_weights = self.weights
         last_average = self.average
         last_gap = self.gap(rule)
         order = self._active_rows()
         stride = 1 + len(order) * self.objective.n_classes // _SAMPLED_PAIRS
         sample = order[::stride].copy()
-        last_slopes = self.duals.slopes[sample]
+        last_alphas = self.duals.alphas[sample]
         scale = self._ascend(order, rule.reg)
 
-        # If no row is wrong, the least violation outweighs the penalty. A stretch clears it.
-        self.average *= 1 + rule.tol / 4
+        self.average = rule.stretched(self.average)
         drift = math.sqrt(2 * np.mean((self.average - last_average) ** 2 @ self.variances))
-        self.room = max(_EXTRA_ROOM * self.room, _DRIFT_ROOM * drift)
-        self._review(rule)
+        self.threshold = max(_THRESHOLD_GROWTH * self.threshold, _DRIFT_SHARE * drift)
+        self._report(rule)
 
         self.n_idle = self.n_idle + 1 if self.gap(rule) >= last_gap else 0
-        if 0 < self.n_idle <= _MOST_IDLE:  # too strong a pull makes the weights circle the optimum
+        if 0 < self.n_idle <= _MOST_IDLE:  # too large a ρ makes the weights circle the optimum
             self.step_size *= _MOST_STEP_CHANGE
-            return
+            return True
         weights_moved = float(np.sum(((self.weights - last_weights) / scale) ** 2))
-        slopes_moved = stride * float(np.sum((self.duals.slopes[sample] - last_slopes) ** 2))
-        self._adapt_step(weights_moved, slopes_moved * float(self.variances @ scale**2))
+        alphas_moved = stride * float(np.sum((self.duals.alphas[sample] - last_alphas) ** 2))
+        self._adapt_step(weights_moved, alphas_moved * float(self.variances @ scale**2))
+        return True
 
-    def confirm(self, rule: GapRule) -> None:
-        """Take the best weights' objective and the slopes' bound again, in float64."""
-        loss, plane = self._pass(rule.weights, self.objective.exact_standardizer)
+    def confirm(self, rule: StoppingRule) -> None:
+        """Take the best weights' objective and the alphas' bound again, in float64."""
+        loss, plane = self._full_pass(rule.weights, self.objective.exact_standardizer)
         rule.replace(rule.weights, loss + self.objective.penalty(rule.weights, rule.reg), True)
         rule.prove(lower_bound(self.objective, plane, rule.reg))
 
-    def _review(self, rule: GapRule) -> None:
+    def _report(self, rule: StoppingRule) -> None:
         objective = self.objective
         weights = self.average
-        loss, self.plane = self._pass(weights, objective.standardizer)
+        loss, self.plane = self._full_pass(weights, objective.standardizer)
         value = loss + objective.penalty(weights, rule.reg)
         bound = lower_bound(objective, self.plane, rule.reg)
-        rule.offer(weights, value, objective.is_exact)
+        rule.offer(weights, value, objective.is_float64)
         rule.prove(bound)
-        rule.prove_by_balancing(self.plane, Slopes(objective.loss, rule.weights, self.duals.slopes))
-        hope = 0.0
+        rule.prove_by_balancing(self.plane, Alphas(objective.loss, rule.weights, self.duals.alphas))
+        estimate = 0.0
         if rule.balancer.is_the_only_way:
-            hope = rule.balancer.hope(self.plane, rule.weights, rule.tol * rule.value)
-        if hope > self.hope or self.hope > rule.value:  # a hope above the objective was false
-            self.hope = hope
-        # The gap has two parts: slopes that disagree with their margins, and the pull.
-        slack = loss - self.plane.offset - float(np.vdot(self.plane.slopes, weights))
-        self.is_finishing = slack < rule.tol / 2 * value and value - max(bound, hope) > 2 * slack
+            estimate = rule.balancer.estimate(self.plane, rule.weights, rule.tol * rule.value)
+        if (
+            estimate > self.estimated_bound or self.estimated_bound > rule.value
+        ):  # one above the objective was false
+            self.estimated_bound = estimate
+        # The gap has two parts: alphas that disagree with their margins, and the proximal term.
+        slack = loss - self.plane.offset - float(np.vdot(self.plane.gradient, weights))
+        self.is_finishing = (
+            slack < rule.tol / 2 * value and value - max(bound, estimate) > 2 * slack
+        )
 
-    def _pass(self, weights: ndarray, standardizer: Standardizer) -> tuple[float, Plane]:
+    def _full_pass(self, weights: ndarray, standardizer: Standardizer) -> tuple[float, Plane]:
         objective = self.objective
-        means = linear_sums.review(
-            self.shard, standardizer, self.duals, objective.delta, self.room, weights
+        means = linear_sums.full_pass(
+            self.shard, standardizer, self.duals, objective.delta, self.threshold, weights
         )
         means /= self.shard.summary.weight
-        self.work += costs.review(objective)
+        self.work += costs.full_pass(objective)
         loss = means[0]
-        mean_slope = means[1]
+        mean_alpha = means[1]
         gradient = means[2:].reshape(objective.shape)
-        return loss, Plane(objective.delta * mean_slope, gradient)
+        return loss, Plane(objective.delta * mean_alpha, gradient)
 
     def _active_rows(self) -> ndarray:
         """Less the wild ones, which are visited apart and with all of their pairs."""
@@ -164,23 +185,22 @@ class CoordinateAscent:
         """Run a round's epochs. Returns the factors by which the features were scaled for them."""
         objective = self.objective
         total_weight = self.shard.summary.weight
-        standardizer, scale, retention = self._scaled_standardizer(objective.ridge(reg))
+        standardizer, scale, anchor_share = self._scaled_standardizer(objective.ridge(reg))
         layout = Layout(objective.shape, objective.is_sparse, standardizer.scale.dtype)
         weights = self.weights / scale
-        # The formula's G, not the pairs' slopes. Below it becomes the anchor's part of the weights.
-        pull = self.plane.slopes.copy()
-        if self.uncentred.any():  # the same scores and slopes, on the rows as they are visited
+        gradient = self.plane.gradient.copy()
+        if self.uncentred.any():  # the same scores and gradient, on the rows as they are visited
             weights[:, -1] -= self.weights[:, :-1] @ self.uncentred / scale[-1]
-            for slopes in pull:
-                slopes[:-1] += slopes[-1] * self.uncentred
-        pull *= total_weight * scale
-        pull += weights
+            for output in gradient:
+                output[:-1] += output[-1] * self.uncentred
+        anchor_part = np.multiply(gradient, total_weight * scale, out=gradient)
+        anchor_part += weights
         first = layout.pack(weights)
         iterate = Iterate(
             weights=first,
-            pull=layout.pack(pull),
+            anchor_part=layout.pack(anchor_part),
             average=aligned_zeros(first.shape, first.dtype),
-            retention=layout.pack(np.broadcast_to(retention, weights.shape)),
+            anchor_share=layout.pack(np.broadcast_to(anchor_share, weights.shape)),
         )
         problem = Problem(
             self.shard.data,
@@ -193,7 +213,7 @@ class CoordinateAscent:
         cursors = np.zeros(1, CURSOR)
         cursors["n_rows"] = len(order)
         cursors["random"] = self.n_rounds
-        cursors["room"] = self.room
+        cursors["threshold"] = self.threshold
         product = costs.coordinate(objective)
         budget = int((_PASSES_PER_ROUND * costs.gradient(objective) + 2 * costs.PYTHON) / product)
         stint = max(int(_PAUSE / product), ROW_PRODUCTS)
@@ -203,7 +223,7 @@ class CoordinateAscent:
             pause += stint
         self.n_rounds += 1
         self.work += product * int(cursors["products"][0])
-        self.room = float(cursors["room"][0])
+        self.threshold = float(cursors["threshold"][0])
         self.weights = np.multiply(layout.unpack(iterate.weights), scale, order="C")
         self.average = np.multiply(layout.unpack(iterate.average), scale, order="C")
         if self.uncentred.any():
@@ -212,11 +232,11 @@ class CoordinateAscent:
         return scale
 
     def _scaled_standardizer(self, ridge: float) -> tuple[Standardizer, ndarray, ndarray]:
-        """What makes z = x × scale; that scale; and the pull's share of each weight's stiffness."""
+        """What makes z = x × scale; that scale; and each weight's ρ / (ridge + ρ)."""
         objective = self.objective
         total_weight = self.shard.summary.weight
         variances = self.variances[:-1]
-        # Beyond this size no feature has any pull, and there is nothing more to gain.
+        # Beyond this size every ρ is 0, and there is nothing more to gain.
         self.step_size = min(self.step_size, max(variances.max(), _TINY) / (total_weight * ridge))
         stiffness = np.maximum(ridge, variances / (total_weight * self.step_size))
         effects = variances / (total_weight * stiffness)
@@ -230,10 +250,10 @@ class CoordinateAscent:
             standardizer.centre[objective.width] = -scale[-1]  # it is staged as the bias's feature
         return standardizer, scale, np.append(1 - ridge / stiffness, 1)
 
-    def _adapt_step(self, weights_moved: float, slopes_moved: float) -> None:
-        """Long steps move the weights fast and short ones the slopes: help whichever lags."""
+    def _adapt_step(self, weights_moved: float, alphas_moved: float) -> None:
+        """Long steps move the weights fast and short ones the alphas: help whichever lags."""
         if self.is_finishing:
             self.step_size *= _FINISHING_GROWTH
         else:
-            change = (weights_moved / (slopes_moved + _TINY)) ** _ADAPTATION
+            change = (weights_moved / (alphas_moved + _TINY)) ** _ADAPTATION
             self.step_size *= min(max(change, 1 / _MOST_STEP_CHANGE), _MOST_STEP_CHANGE)

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy import ndarray
 
-from fastcls._training import hessians
 from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.linear_sums import Plane, class_scores
+from fastcls._training.outer_sums import pair_hessian
 from fastcls._training.shard import Shard
 
 
@@ -24,7 +24,7 @@ def all_margins(objective: LinearObjective, shard: Shard, weights: ndarray) -> n
 
 
 class PairSet:
-    """The chosen pairs, whose rows it holds in float64. The others' slopes are fixed at 0 or 1."""
+    """The chosen pairs, whose rows it holds in float64. The others' alphas are fixed at 0 or 1."""
 
     def __init__(
         self, objective: LinearObjective, shard: Shard, is_chosen: ndarray, is_violated: ndarray
@@ -53,10 +53,10 @@ class PairSet:
         scores = class_scores(direction, self.rows).ravel()
         return scores[self.wrong_cells] - scores[self.own_cells]
 
-    def gradient(self, slopes: ndarray) -> ndarray:
-        """Of Σ share × slope × margin."""
+    def gradient(self, alphas: ndarray) -> ndarray:
+        """Of Σ share × alpha × margin."""
         n_classes = self.objective.n_classes
-        terms = self.shares * slopes
+        terms = self.shares * alphas
         table = -np.bincount(self.own_cells, terms, n_classes * len(self.rows))
         table[self.wrong_cells] = terms
         return table.reshape(n_classes, -1)[-self.objective.shape[0] :] @ self.rows
@@ -65,7 +65,7 @@ class PairSet:
         """Of Σ share × curvature × margin² / 2."""
         objective = self.objective
         factors = self.shares * curvatures
-        return hessians.pair_hessian(
+        return pair_hessian(
             self.shard,
             objective.standardizer,
             objective.n_classes,
@@ -74,15 +74,15 @@ class PairSet:
             factors,
         )
 
-    def plane(self, slopes: ndarray) -> Plane:
-        """The plane under the whole loss that these slopes and the fixed ones give."""
-        slopes = np.minimum(slopes, 1)  # which rounding may have passed
-        offset = self.fixed.offset + self.objective.delta * float(self.shares @ slopes)
-        return Plane(offset, self.fixed.slopes + self.gradient(slopes))
+    def plane(self, alphas: ndarray) -> Plane:
+        """The plane under the whole loss that these alphas and the fixed ones give."""
+        alphas = np.minimum(alphas, 1)  # which rounding may have passed
+        offset = self.fixed.offset + self.objective.delta * float(self.shares @ alphas)
+        return Plane(offset, self.fixed.gradient + self.gradient(alphas))
 
     def loss(self, weights: ndarray, margins: ndarray) -> float:
         """The mean loss, if no other pair has crossed its kink."""
-        fixed_loss = self.fixed.offset + float(np.vdot(self.fixed.slopes, weights))
+        fixed_loss = self.fixed.offset + float(np.vdot(self.fixed.gradient, weights))
         return fixed_loss + float(self.shares @ np.maximum(margins, 0))
 
     def wildness(self) -> ndarray:
