@@ -14,7 +14,7 @@ from fastcls._schema.cells import spell
 from fastcls._schema.classes import spelled_like
 from fastcls._schema.features import Reading
 from fastcls._schema.schema import Schema
-from fastcls.cli import _groups, _targets
+from fastcls.cli import _leaks, _targets
 from fastcls.datasets import Dataset, _images
 from fastcls.datasets._read import describe_unlabelled, is_table, is_workbook, read
 from fastcls.datasets._request import Request
@@ -106,7 +106,7 @@ def with_test_file(data: Dataset, schema: Schema, args: Namespace) -> Dataset:
         target = data.target
     elif path.suffix.lower() == Path(args.data).suffix.lower():
         target = args.target
-    whose = next(iter(_groups.id_columns(data, args)), None)
+    whose = next(iter(_leaks.id_columns(data, args)), None)
     request = replace(
         request_like(schema, data.X_train.shape[1:], args),
         target=target,

@@ -12,10 +12,9 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls.cli import (
-    _copies,
     _data,
     _features,
-    _groups,
+    _leaks,
     _models,
     _options,
     _output,
@@ -61,7 +60,7 @@ def run(args: Namespace) -> None:
         from fastcls.cli import _plots  # a missing matplotlib shows now, not after training
     data = _data.for_training(args)
     _models.check_scaling(recipes, settings, is_table=bool(data.columns))
-    groups: Callable[[], _groups.Groups] = cache(partial(_groups.find, data, args))
+    groups: Callable[[], _leaks.Groups] = cache(partial(_leaks.find_groups, data, args))
     test_groups = None
     if not args.test:
         data, groups, test_groups = _with_own_test_part(data, groups, args.data)
@@ -118,8 +117,8 @@ def run(args: Namespace) -> None:
 
 
 def _with_own_test_part(
-    data: Dataset, groups: Callable[[], _groups.Groups], source: str
-) -> tuple[Dataset, Callable[[], _groups.Groups], ndarray | None]:
+    data: Dataset, groups: Callable[[], _leaks.Groups], source: str
+) -> tuple[Dataset, Callable[[], _leaks.Groups], ndarray | None]:
     """The data with a test part whose labels are `names`, and the groups of each part's rows."""
     notes = ["Test rows: the data set's own."]
     test_groups = None
@@ -129,7 +128,7 @@ def _with_own_test_part(
         data = parted(data, train, held)
         if codes is not None:
             codes, test_groups = codes[train], codes[held]
-        groups = partial(_groups.Groups, codes, grouping)
+        groups = partial(_leaks.Groups, codes, grouping)
         notes = ["Test rows: a quarter of each class, held out with a fixed seed.", *grouping]
     if data.y_test is None:
         raise ValueError(f"{source}: the test rows have no labels.")
@@ -138,7 +137,7 @@ def _with_own_test_part(
 
 
 def _count_shared_rows(data: Dataset) -> int:
-    count = _copies.count(data.X_train, data.X_test)
+    count = _leaks.count_copies(data.X_train, data.X_test)
     if count:
         warnings.warn(
             f"Test rows that equal a training row: {count:,} of {data.X_test.shape[0]:,}. "

@@ -9,7 +9,7 @@ from fastcls._schema.cells import folded
 from fastcls._schema.encoder import FEWEST_ROWS, Encoder
 from fastcls._schema.gaps import AMONG_NUMBERS
 from fastcls._schema.schema import Schema
-from fastcls.cli import _report, _suspects
+from fastcls.cli import _leaks, _report
 from fastcls.datasets import Dataset
 
 
@@ -41,7 +41,7 @@ def learn(data: Dataset, args: Namespace) -> Features:
     elif wanted == "auto" and encoder.medians:
         notes.append("The numbers share one scale, and keep it; --set standardize=true changes it.")
     params = {"standardize": wanted, "missing": args.missing}
-    return Features(schema, params, notes, _suspects.giveaways(data))
+    return Features(schema, params, notes, _leaks.giveaways(data))
 
 
 def _encoding_notes(data: Dataset, encoder: Encoder) -> list[str]:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from functools import cache, partial
 from pathlib import Path
 
-from fastcls.cli import _data, _features, _groups, _models, _options, _output, _report, _training
+from fastcls.cli import _data, _features, _leaks, _models, _options, _output, _report, _training
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def run(args: Namespace) -> None:
     if isinstance(k, int) and k > n_rows:
         raise ValueError(f"--set n_neighbors={k}: {args.data} has only {n_rows:,} training rows.")
     features = _features.learn(data, args)
-    groups = cache(partial(_groups.find, data, args))
+    groups = cache(partial(_leaks.find_groups, data, args))
     trained = _training.train(recipe, data, features.schema, groups)
     model = trained.estimator.set_params(verbose=False)
 

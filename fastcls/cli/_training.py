@@ -12,7 +12,7 @@ from fastcls._input.labels import class_weights
 from fastcls._input.penalty import reg_for
 from fastcls._schema.schema import Schema
 from fastcls.cli import _splits
-from fastcls.cli._groups import Groups
+from fastcls.cli._leaks import Groups
 from fastcls.cli._models import Recipe
 from fastcls.datasets import Dataset
 

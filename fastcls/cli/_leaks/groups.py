@@ -10,7 +10,8 @@ from fastcls._schema.cells import folded
 from fastcls._schema.column import DROPPED
 from fastcls._schema.roles.association import Association
 from fastcls._schema.roles.meanings import Meaning
-from fastcls.cli import _copies, _suspects
+from fastcls.cli._leaks.copies import copy_codes
+from fastcls.cli._leaks.suspects import hidden_ids
 from fastcls.datasets import Dataset
 
 _LARGEST_SHARE = 0.75  # of the rows in one group, which leaves a quarter to hold out
@@ -22,12 +23,12 @@ class Groups(NamedTuple):
     notes: list[str]
 
 
-def find(data: Dataset, args: Namespace) -> Groups:
+def find_groups(data: Dataset, args: Namespace) -> Groups:
     """Of the training rows."""
     codes, names, notes = _by_ids(data, args)
-    copies = _copies.codes(data.X_train)
+    copies = copy_codes(data.X_train)
     overruled = set(map(folded, [*args.categorical, *args.number]))
-    for name, ids in _suspects.hidden_ids(data, copies) if data.columns else ():
+    for name, ids in hidden_ids(data, copies) if data.columns else ():
         joined = _joined(codes, ids)
         is_new = codes is None or joined.max() < codes.max()
         if is_new and folded(name) not in overruled and _largest_share(joined) <= _LARGEST_CHAIN:

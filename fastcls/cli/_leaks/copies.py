@@ -17,7 +17,7 @@ _BY_CHANCE = 1.25  # times as many different rows, at most, once each column is 
 _MOST_VARYING = 64  # columns, with more of which no rows are equal by chance
 
 
-def codes(X: Any) -> ndarray | None:
+def copy_codes(X: Any) -> ndarray | None:
     """Equal for equal rows. None if there are none, or if the features cannot tell rows apart."""
     if hasattr(X, "columns"):
         X = _as_numbers(X)
@@ -29,7 +29,7 @@ def codes(X: Any) -> ndarray | None:
     return firsts[found]
 
 
-def count(train: Any, test: Any) -> int:
+def count_copies(train: Any, test: Any) -> int:
     """The test rows that equal a training row. Of arrays, memory grows with the test rows alone."""
     if hasattr(train, "columns") or hasattr(test, "columns"):
         train, test = _both_as_numbers(train, test)
