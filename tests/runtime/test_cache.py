@@ -52,6 +52,30 @@ def test_a_kernel_is_loaded_until_its_callee_in_another_file_changes(call, tmp_p
     assert call() == "11 compiled"
 
 
+@pytest.mark.parametrize("folder", ["_search/kernels", "_training/kernels", "_search/kernels/more"])
+def test_a_change_in_any_folder_of_kernels_is_noticed(call, tmp_path, folder):
+    callee = tmp_path / "fastcls" / folder / "callee.py"
+    callee.parent.mkdir(exist_ok=True)
+    callee.write_text(CALLEE)
+    caller = CALLER.replace("._kernels.", f".{folder.replace('/', '.')}.")
+    (tmp_path / "fastcls/_kernels/caller.py").write_text(caller)
+    assert [call(), call()] == ["2 compiled", "2 loaded"]
+    callee.write_text(CALLEE.replace("+ 1", "+ 10"))
+    assert call() == "11 compiled"
+
+
+def test_two_files_of_one_name_do_not_share_an_entry(call, tmp_path):
+    namesake = CALLER.replace("callee(x)", "-callee(x)")
+    for engine in "_search", "_training":
+        (tmp_path / "fastcls" / engine / "kernels/caller.py").write_text(namesake)
+        namesake = namesake.replace("-callee", "-10 * callee")
+    search = "from fastcls._search.kernels.caller import caller"
+    training = "from fastcls._training.kernels.caller import caller"
+    for how in "compiled", "loaded":
+        printed = [call(), call(before=search), call(before=training)]
+        assert printed == [f"2 {how}", f"-2 {how}", f"-20 {how}"]
+
+
 def test_a_damaged_file_is_replaced(call, tmp_path):
     call()
     (path,) = tmp_path.glob("cache/fastcls/*/*")
