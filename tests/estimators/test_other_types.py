@@ -69,6 +69,8 @@ def test_a_sparse_frame_gives_the_matrixs_fit_and_is_never_dense(dummies):
     frame, y = dummies
     matrix = sparse.csr_array(frame.to_numpy(float))
     expected = fastcls.SoftmaxClassifier().fit(matrix, y).decision_function(matrix)
+    # A frame's wider indices need kernels of their own, and compiling them would count.
+    fastcls.SoftmaxClassifier().fit(frame, y).decision_function(frame)
     tracemalloc.start()
     try:
         model = fastcls.SoftmaxClassifier().fit(frame, y)
