@@ -34,15 +34,15 @@ def _numpy_loss(name: str, W: ndarray, X: ndarray, y: ndarray, is_flipped: bool)
         scores += 1 - scores[right][:, None]
         scores[right] = 0
         loss = np.maximum(scores, 0, out=scores).sum()
-        slopes = np.sign(scores, out=scores)
-        slopes[right] = -slopes.sum(axis=1)
+        derivatives = np.sign(scores, out=scores)
+        derivatives[right] = -derivatives.sum(axis=1)
     else:
         scores -= scores.max(axis=1, keepdims=True)
-        slopes = np.exp(scores, out=scores)
-        slopes /= slopes.sum(axis=1, keepdims=True)
-        loss = -np.log(slopes[right]).sum()
-        slopes[right] -= 1
-    return loss / len(X), ((slopes.T @ X).T if is_flipped else X.T @ slopes) / len(X)
+        derivatives = np.exp(scores, out=scores)
+        derivatives /= derivatives.sum(axis=1, keepdims=True)
+        loss = -np.log(derivatives[right]).sum()
+        derivatives[right] -= 1
+    return loss / len(X), ((derivatives.T @ X).T if is_flipped else X.T @ derivatives) / len(X)
 
 
 def gradient(name: str, dtype: str, n_classes: int, target: float, data: Dataset) -> Race:

@@ -1,4 +1,7 @@
-"""`unversioned/` holds pickles from the last release that pickled its private attributes."""
+"""`unversioned/` holds pickles from the last release that pickled its private attributes.
+
+`version-2/` holds those of 1c32430. Its "hooks" are of a subclass with pickling hooks of its own.
+"""
 
 import copy
 import json
@@ -17,7 +20,9 @@ from tests.store.test_files import MODELS, X, scores, y
 pytestmark = pytest.mark.filterwarnings("ignore:The best reg")
 
 UNVERSIONED = Path(__file__).with_name("unversioned")
+VERSION_2 = Path(__file__).with_name("version-2")
 EXPECTED = json.loads((UNVERSIONED / "expected.json").read_text())
+EXPECTED_2 = json.loads((VERSION_2 / "expected.json").read_text())
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -28,6 +33,42 @@ def test_an_unversioned_pickle_opens_whole(name, tmp_path):
     fastcls.save(model, tmp_path / "model")
     for each in model, pickle.loads(pickle.dumps(model)), fastcls.load(tmp_path / "model"):
         assert_allclose(scores(each)(X[:3] + 0.3), EXPECTED[name]["scores"], atol=1e-12)
+
+
+def test_pickles_that_name_moved_modules_open_in_a_new_process(python):
+    """It imports nothing of fastcls first, as a program that only loads a model would not."""
+    for path in UNVERSIONED / "KNeighborsClassifier.pickle", VERSION_2 / "hooks-sparse.pickle":
+        assert b"fastcls._ops" in path.read_bytes()
+    assert not list(Path(fastcls.__file__).parent.glob("_ops/**/*.py"))
+    printed = python(f"""
+        import json, pickle
+
+        def predict(path):
+            with open(path, "rb") as file:
+                return pickle.load(file).predict_proba({(X.values[:3] + 0.3).tolist()}).tolist()
+
+        first = predict({str(UNVERSIONED / "KNeighborsClassifier.pickle")!r})
+        import fastcls
+
+        class WithHooks(fastcls.KNeighborsClassifier):
+            def __setstate__(self, state):
+                vars(self).update(state)
+
+        print(json.dumps([first, predict({str(VERSION_2 / "hooks-sparse.pickle")!r})]))
+    """)
+    first, second = json.loads(printed)
+    assert_allclose(first, EXPECTED["KNeighborsClassifier"]["scores"], atol=1e-12)
+    assert_allclose(second, EXPECTED_2["hooks-sparse"], atol=1e-12)
+
+
+@pytest.mark.parametrize("name", EXPECTED_2)
+def test_a_pickle_of_version_2_opens_whole(name, monkeypatch):
+    monkeypatch.setattr("__main__.WithHooks", WithHooks, raising=False)
+    model = pickle.loads((VERSION_2 / f"{name}.pickle").read_bytes())
+    rows = X if hasattr(model, "feature_names_in_") else X.values
+    assert model.classes_.tolist() == ["007", "=1+1", "NA"]
+    for each in model, pickle.loads(pickle.dumps(model)):
+        assert_allclose(scores(each)(rows[:3] + 0.3), EXPECTED_2[name], atol=1e-12)
 
 
 def test_an_unversioned_pickle_that_was_not_fitted():
