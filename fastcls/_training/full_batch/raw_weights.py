@@ -44,7 +44,8 @@ def rounded(
     found = _measured(objective, basis, weights, rule.reg)
     if found.most > rule.value + negligible:
         # If no row is wrong, a kink's least violation outweighs the penalty. A stretch clears it.
-        stretched = _measured(objective, basis, weights * (1 + rule.tol / 8), rule.reg)
+        longer = weights * (1 + rule.reachable_tol / 8)
+        stretched = _measured(objective, basis, longer, rule.reg)
         return min(found, stretched, key=lambda each: each.most)
     return found
 

@@ -20,7 +20,10 @@ _ROUNDING = 1e-13  # added to a gap: float64's sums over many rows are good to a
 
 
 class StoppingRule:
-    """Keeps the best weights so far, and the best lower bound on the least objective."""
+    """Keeps the best weights so far, and the best lower bound on the least objective.
+
+    A method whose objective may rise has to `offer` its weights. A descent's latest are its best.
+    """
 
     def __init__(
         self,
@@ -79,7 +82,7 @@ class StoppingRule:
 
         If no row is wrong, a kink's least violation outweighs the penalty. A stretch clears it.
         """
-        return weights * (1 + self.tol / 4)
+        return weights * (1 + self.reachable_tol / 4)
 
     def offer(self, weights: ndarray, value: float, is_float64: bool = True) -> None:
         """Consider weights with this true objective."""

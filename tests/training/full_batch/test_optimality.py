@@ -180,3 +180,10 @@ def test_a_tol_beyond_rounding_ends_soon_with_a_warning(name):
         model = MODELS[name](0.01, tol=0).fit(*IRIS)
     assert model.optimality_gap_ < 1e-9
     assert model.n_iter_ < 300
+
+
+def test_a_tol_of_zero_proves_no_less_than_a_tiny_one():
+    X, y = load_digits(return_X_y=True)  # which are separable, so that every kink counts
+    with pytest.warns(ConvergenceWarning):
+        model = LinearSVMClassifier(tol=0).fit(X, y)
+    assert model.optimality_gap_ <= 1e-12
