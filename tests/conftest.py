@@ -1,4 +1,5 @@
 import gc
+import logging
 import os
 import subprocess
 import sys
@@ -45,6 +46,7 @@ def python():
 
 @pytest.fixture
 def debug_log(caplog):
-    """The lines that fastcls has logged so far, which tell what ran."""
+    """The lines that fastcls has logged so far, which tell what ran. Compiling is at INFO."""
     caplog.set_level("DEBUG", "fastcls")
-    return lambda: [each.getMessage() for each in caplog.records if each.name == "fastcls"]
+    wanted = "fastcls", logging.DEBUG
+    return lambda: [line for name, level, line in caplog.record_tuples if (name, level) == wanted]

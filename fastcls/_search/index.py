@@ -131,7 +131,7 @@ class Index:
     def search(
         self, queries: Matrix, collector: Collector, threads: int, progress: Progress = QUIET
     ) -> None:
-        """Large maps and sparse rows are searched a chunk at a time, and no chunk is kept."""
+        """Large maps and sparse rows are searched a chunk at a time. Only a lone chunk is kept."""
         check_widths(queries, "X", self.points, "the model")  # a thread may have refitted it
         if self.points.size <= sizes.RECHECKED_VALUES:
             self._check_again(threads)
@@ -140,10 +140,7 @@ class Index:
         chunks = blocks(len(self.points), self._chunk_length())
         share = 1 / len(chunks)
         for chunk in chunks:
-            if len(chunks) == 1:
-                engine = self._engine
-            else:
-                engine = self._engine_for(self.points[chunk], "auto")
+            engine = self._engine if len(chunks) == 1 else self._passing_engine(chunk)
             for first, some in _dense_blocks(queries):
                 scanner = engine.scanner(some, collector.expected, threads)
                 driver.run(scanner, some, chunk, collector, threads, progress, share, first)
@@ -159,6 +156,11 @@ class Index:
     def _engine(self) -> Engine:
         """Of points that make a single chunk."""
         return self._engine_for(self.points, self.algorithm)
+
+    def _passing_engine(self, chunk: slice) -> Engine:
+        """It serves one search, so a tree that was asked for is built only where that pays."""
+        algorithm = "brute" if self.algorithm == "brute" else "auto"
+        return self._engine_for(self.points[chunk], algorithm)
 
     def _engine_for(self, points: Matrix, algorithm: str) -> Engine:
         return Engine(frozen(dense(points)), self.metric, algorithm, self.leaf_size)

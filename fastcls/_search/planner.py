@@ -102,10 +102,12 @@ def choose(facts: Facts) -> Choice:
         return Choice(Plan.BYTES, "the queries and the points fit one 8-bit type")
     if facts.n_points < _POINTS_PER_RESULT * facts.n_results:
         return Choice(Plan.DIRECT, "so many of the points are wanted that few could be ruled out")
-    reason = "the rows are not bytes, and neither a tree nor a projection would pay"
-    if facts.metric.power == 2:
-        return Choice(Plan.INT8_FILTER, reason)
-    return Choice(Plan.MANHATTAN_FILTER, reason)
+    plan = Plan.INT8_FILTER if facts.metric.power == 2 else Plan.MANHATTAN_FILTER
+    if facts.metric.is_angular:
+        return Choice(plan, "this metric has neither a tree nor a byte tile")
+    if facts.algorithm == "brute":
+        return Choice(plan, "the rows are not bytes, and no tree was wanted")
+    return Choice(plan, "the rows are not bytes, and neither a tree nor a projection would pay")
 
 
 def is_small_job(facts: Facts) -> bool:

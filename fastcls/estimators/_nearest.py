@@ -59,7 +59,8 @@ class NearestNeighbors(_Unlabelled):
     p : {1, 2}, default 2
         The power of the minkowski metric.
     algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
-        May change the speed, never the answer. Both tree names ask for a k-d tree.
+        May change the speed, never the answer. Both tree names ask for a k-d tree. Cosine has
+        none, and a large map or sparse matrix gets one only where it pays.
     leaf_size : int, default 30
         The most points in a leaf of the tree. Less than 8 counts as 8.
     n_jobs : int or None, default None
@@ -220,7 +221,8 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
     p : {1, 2}, default 2
         The power of the minkowski metric.
     algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
-        May change the speed, never the answer. Both tree names ask for a k-d tree.
+        May change the speed, never the answer. Both tree names ask for a k-d tree. Cosine has
+        none, and a large map or sparse matrix gets one only where it pays.
     leaf_size : int, default 30
         The most points in a leaf of the tree. Less than 8 counts as 8.
     n_jobs : int or None, default None

@@ -56,7 +56,8 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
     standardize : bool, default False
         Give each feature mean 0 and variance 1 first, in a float64 copy of the rows.
     algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
-        May change the speed, never the answer. Both tree names ask for a k-d tree.
+        May change the speed, never the answer. Both tree names ask for a k-d tree. Cosine has
+        none, and a large map or sparse matrix gets one only where it pays.
     leaf_size : int, default 30
         The most points in a leaf of the tree. Less than 8 counts as 8.
     n_jobs : int or None, default None

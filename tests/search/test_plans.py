@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 
 from fastcls import reference
 from fastcls._input.arrays import frozen
-from fastcls._search import planner
+from fastcls._input.sparse import SparseRows
+from fastcls._search import planner, sizes
 from fastcls._search.collectors.nearest import KNearest
 from fastcls._search.collectors.radius import WithinRadius
 from fastcls._search.index import Index
@@ -114,6 +116,26 @@ def test_single_queries_pack_the_points_once_they_have_paid_for_it(rng, plans):
 def test_the_planners_thresholds(changes, expected):
     facts = Facts(EUCLIDEAN, 100_000, 100, 5, History().after(1000))
     assert planner.choose(facts._replace(**changes)).plan == expected
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"metric": COSINE}, "neither a tree nor a byte tile"),
+        ({"algorithm": "brute"}, "no tree was wanted"),
+    ],
+)
+def test_the_reason_why_narrow_rows_get_no_tree(changes, reason):
+    facts = Facts(EUCLIDEAN, 100_000, 100, 5, History().after(1000))
+    assert reason in planner.choose(facts._replace(**NARROW | changes)).reason
+
+
+@pytest.mark.parametrize(("algorithm", "plan"), [("auto", Plan.TREE), ("brute", Plan.INT8_FILTER)])
+def test_brute_force_builds_no_tree_on_any_chunk(rng, plans, monkeypatch, algorithm, plan):
+    monkeypatch.setattr(sizes, "DENSE_VALUES", 10_000 * sizes.LEAST_PACKED_WIDTH)
+    X = frozen(rng.normal(size=(20_000, 2)))
+    Index(SparseRows(sparse.csr_array(X)), "euclidean", algorithm).nearest(X[:5000], K, 1)
+    assert plans() == [plan] * 2
 
 
 def decaying(rng, n_rows, width=256):

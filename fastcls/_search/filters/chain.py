@@ -16,25 +16,26 @@ class Filter(ABC):
     batch_size: int  # queries that stay in cache together
 
     @abstractmethod
-    def run(self, queries: ndarray, span: slice, found: Candidates, may_give_up: bool) -> int:
+    def run(self, queries: ndarray, span: slice, candidates: Candidates, may_give_up: bool) -> int:
         """List points from the start of the span on. Returns where it stopped."""
 
 
 class FilterChain(Scanner):
-    """A cheap filter. If it rules out too little, it hands its lists and limits to a finer one."""
+    """A cheap filter. If it rules out too little, it hands its candidates to a dearer one."""
 
     speed = 16
 
-    def __init__(self, points: Rows, first: Filter, finer: Filter) -> None:
+    def __init__(self, points: Rows, first: Filter, fallback: Filter) -> None:
         self.points = points
         self.first = first
-        self.finer = finer
+        self.fallback = fallback
         self.batch_size = first.batch_size
 
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
-        found = Candidates(queries, self.points, batch)
-        end = self.first.run(queries, span, found, may_give_up=len(queries) >= FEWEST_QUERIES)
+        candidates = Candidates(queries, self.points, batch)
+        may_give_up = len(queries) >= FEWEST_QUERIES
+        end = self.first.run(queries, span, candidates, may_give_up)
         if end < span.stop:
             log.debug("search: too little is ruled out → the float filter from point %d", end)
-            self.finer.run(queries, slice(end, span.stop), found, may_give_up=False)
-        found.settle()
+            self.fallback.run(queries, slice(end, span.stop), candidates, may_give_up=False)
+        candidates.settle()

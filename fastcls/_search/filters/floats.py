@@ -21,19 +21,21 @@ class FloatFilter(Filter):
         self.points = points
         self.batch_size = sizes.float_batch(points.width)
 
-    def run(self, queries: ndarray, span: slice, found: Candidates, may_give_up: bool) -> int:
+    def run(self, queries: ndarray, span: slice, candidates: Candidates, may_give_up: bool) -> int:
         points = self.points
-        k = found.batch.k
+        k = candidates.batch.k
         dtype = tile_type(Rows(queries, points.metric), points)
         name = f"{dtype.__name__}_l{points.metric.power}"
         step = STEPS[name]
         list_points = list_points_kernel(name)
         origin = points.padded(0)
 
-        panels = pack(step, queries.shape, lambda at, out: found.queries.shifted(at, origin, out))
+        panels = pack(
+            step, queries.shape, lambda at, out: candidates.queries.shifted(at, origin, out)
+        )
         underflow = np.sqrt(points.width * float(np.finfo(dtype).tiny))
         slacks = np.full(len(panels) * step.columns, underflow)
-        slacks[: len(queries)] += found.queries.slacks(slice(None))
+        slacks[: len(queries)] += candidates.queries.slacks(slice(None))
 
         sums = aligned_zeros((step.rows, step.columns), np.float64)
         height = min(ROOM // step.rows, 1 + sizes.FLOAT_BLOCK_VALUES // points.width) * step.rows
@@ -41,7 +43,7 @@ class FloatFilter(Filter):
         for start in range(span.start, span.stop, height):
             part: slice | ndarray = slice(start, min(start + height, span.stop))
             ids = np.arange(start, min(start + height, span.stop))
-            if k is not None and found.excess > 0:
+            if k is not None and candidates.excess > 0:
                 ids = ids[self._earlier_copies[part] < k]
                 part = ids
             if points.values.dtype == dtype and not points.metric.is_angular:
@@ -49,8 +51,10 @@ class FloatFilter(Filter):
             else:
                 points.shifted(part, origin, staged)
                 rows = staged[: len(ids)]
-            found.make_room(len(rows))
-            list_points(panels, slacks, frozen(rows), points.slacks(part), ids, sums, found.lists)
+            candidates.make_room(len(rows))
+            list_points(
+                panels, slacks, frozen(rows), points.slacks(part), ids, sums, candidates.lists
+            )
         return span.stop
 
     @lazy

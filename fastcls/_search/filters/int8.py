@@ -52,23 +52,23 @@ class Int8Filter(Filter):
             codes.encode(points, span, self.centre, codes.COARSE_POINTS, coarse)
         write_points(coarse, self.unit, span.start, self.coarse)
 
-    def run(self, queries: ndarray, span: slice, found: Candidates, may_give_up: bool) -> int:
+    def run(self, queries: ndarray, span: slice, candidates: Candidates, may_give_up: bool) -> int:
         fine = codes.blank_codes(len(queries), queries.shape[1], np.int16)
-        codes.encode(found.queries, slice(None), self.centre, codes.FINE_QUERIES, fine)
+        codes.encode(candidates.queries, slice(None), self.centre, codes.FINE_QUERIES, fine)
         offsets = -POINT_BIAS * fine.values.sum(axis=1, dtype=np.int64)
         fine_sides = fine, offsets, self.fine
         if self.projection or len(queries) > _FEW_QUERIES or self.tile_width < _WIDE:
-            panels = self._panels(found.queries, fine)
+            panels = self._panels(candidates.queries, fine)
             kernel = partial(list_points, panels, self.coarse, *fine_sides, span.start)
         else:
             kernel = partial(list_without_tile, *fine_sides)
 
         def list_some(start: int, stop: int) -> int:
-            end, n_refined = kernel(start, stop, found.lists)
-            found.batch.refined += n_refined
+            end, n_refined = kernel(start, stop, candidates.lists)
+            candidates.batch.refined += n_refined
             return end
 
-        return found.gather(list_some, span, sizes.INT8_WORK, may_give_up)
+        return candidates.gather(list_some, span, sizes.INT8_WORK, may_give_up)
 
     def _panels(self, queries: Rows, fine: Codes) -> CoarseQueries:
         every = slice(0, len(queries))

@@ -37,15 +37,15 @@ class ManhattanFilter(Filter):
         quantize_evenly(rows, self.origin, self.step, values, *moved)
         return values
 
-    def run(self, queries: ndarray, span: slice, found: Candidates, may_give_up: bool) -> int:
+    def run(self, queries: ndarray, span: slice, candidates: Candidates, may_give_up: bool) -> int:
         moved = Moved(*np.empty((2, len(queries))))
-        sides = self._encode(found.queries.readable, moved), moved, self.panels, self.moved
+        sides = self._encode(candidates.queries.readable, moved), moved, self.panels, self.moved
         sums = aligned_zeros((_STEP.rows, _STEP.columns), np.float64)
 
         def list_some(start: int, stop: int) -> int:
-            return list_points(*sides, self.step, start, stop, sums, found.lists)
+            return list_points(*sides, self.step, start, stop, sums, candidates.lists)
 
-        return found.gather(list_some, span, sizes.TILE_WORK, may_give_up)
+        return candidates.gather(list_some, span, sizes.TILE_WORK, may_give_up)
 
 
 def _grid(sample: ndarray) -> tuple[ndarray, float]:

@@ -1,4 +1,8 @@
-"""What the solver's loop asks of a method. A method never changes the precision or ends a fit."""
+"""What the solver's loop asks of a method.
+
+A method never changes the precision. Nor does it end a fit, unless reg = 0 leaves no gap to prove:
+then it asks the rule to `accept` its own estimate.
+"""
 
 import math
 from abc import ABC, abstractmethod

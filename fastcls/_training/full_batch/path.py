@@ -93,6 +93,7 @@ class FullBatchPath:
     def fit(self, goal: Goal, progress: Progress) -> Fit:
         with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
             curve, outcome = self._solve(goal, progress)
+        log.debug("%s: gap %.1e on the raw features", self.kind.name, outcome.gap)
         fit = Fit(self._to_classes(), _falling(curve, outcome.value), outcome.gap, "")
         if _has_converged(outcome, goal):
             return fit
@@ -112,7 +113,7 @@ class FullBatchPath:
         while len(outcomes) < _MOST_RUNS:
             rule = self._run(Goal(goal.reg, tol, goal.max_iter - len(curve)), progress)
             curve += rule.curve
-            outcome = self._round(rule, goal.tol)
+            outcome = self._to_raw(rule, goal.tol)
             outcomes.append(outcome)
             self.weights = outcome.weights
             if len(curve) >= goal.max_iter:
@@ -160,8 +161,8 @@ class FullBatchPath:
         was_paused = self.view is not self.rebaser.view
         return was_paused or self.rebaser.improve(goal.reg, budget)
 
-    def _round(self, rule: StoppingRule, tol: float) -> _Outcome:
-        """Take the solver's weights to the raw features."""
+    def _to_raw(self, rule: StoppingRule, tol: float) -> _Outcome:
+        """Take the solver's weights to the raw features, which rounds them."""
         room = tol - rule.gap if rule.is_met else tol
         rounded = raw_weights.rounded(
             self.solver.objective, self.view.basis, rule, negligible=room / 2 * rule.value

@@ -67,8 +67,7 @@ class Solver(ABC):
         self, method: Method, rule: StoppingRule, until: Callable[[], bool] = lambda: False
     ) -> None:
         """Take steps until the fit is over, the method is spent, or it is time for another."""
-        if rule.is_over:
-            return
+        self._announce(method, rule)
         self._raise_precision(method, rule)
         method.begin(rule)
         self._confirm_gap(method, rule)
@@ -104,6 +103,7 @@ class Solver(ABC):
         if rule.is_met and not rule.is_float64:
             method.confirm(rule)
             rule.was_misled = not rule.is_met
+            log.debug("%s: a pass in float64 finds gap %.1e", self.name, rule.gap)
 
     def _announce(self, method: Method, rule: StoppingRule) -> None:
         name = method.name
@@ -113,4 +113,4 @@ class Solver(ABC):
 
 
 def _gap(method: Method, rule: StoppingRule) -> float:
-    return min(rule.gap, method.estimated_gap)
+    return min(rule.gap, method.estimated_gap, 1)

@@ -1,5 +1,6 @@
 """The SVM's dual variables: an alpha from 0 to 1 for each pair of a row and a wrong class.
 
+A pair's margin is the wrong class's score, less the right one's, plus delta: positive is violated.
 At the optimum a pair's alpha is 1 if its margin is positive and 0 if it is negative. A pair that
 keeps that rule by more than a threshold is settled, and is dropped: LIBLINEAR calls that shrinking.
 The others are active, and only they need work.

@@ -25,9 +25,7 @@ from fastcls._training.linear_sums import Plane
 _LARGE = 1e8  # variance over reg. Below it, the plain bound asks few enough digits of a gradient
 HUGE = 1e13  # and above this, it asks for more digits than a solver is likely to reach
 _WORST_CONDITION = 1e11  # of the system. Beyond it, rounding could hide a gradient that is left
-_GRADIENT_COST = (
-    4  # to the bound, of a gradient per standard deviation: the most that m can be, roughly
-)
+_GRADIENT_COST = 4  # to the bound, of a gradient per deviation: about the most that m can be
 _PATIENCE = 3  # attempts' worth of steps before the first, since the plain bound is often near
 _LEFT_SHARE = 0.25  # of the gap that is allowed: what the columns that stay uncancelled may cost
 

@@ -46,9 +46,7 @@ _MOST_STEP_CHANGE = 2  # in a round
 _MOST_IDLE = 8  # rounds. If so many longer steps did not help, ρ was not too large
 _FINISHING_GROWTH = 4  # of the step, once only the proximal term keeps the gap open
 _PASSES_PER_ROUND = 3  # the epochs' work, in passes over all rows
-_THRESHOLD_GROWTH = (
-    1.4  # of the threshold for shrinking, since a pair then stays out of a whole round
-)
+_THRESHOLD_GROWTH = 1.4  # of the shrinking threshold: a dropped pair stays out for a whole round
 _DRIFT_SHARE = 0.5  # of how far the margins moved in the last round: the least threshold
 _BIAS_FEATURES = 16  # the bias moves as fast as the fastest feature, or as 1/16 of them all
 _SPARSE_BIAS_FEATURES = 4  # the same where each feature is rare, and so the fastest is slow
@@ -99,11 +97,9 @@ class CoordinateAscent(Method):
 
     def gap(self, rule: StoppingRule) -> float:
         """The measure of progress. Huge columns keep the proven gap at 1 until the very end."""
-        return (
-            min(rule.gap, 1 - self.estimated_bound / rule.value)
-            if self.estimated_bound
-            else rule.gap
-        )
+        if not self.estimated_bound:
+            return rule.gap
+        return min(rule.gap, 1 - self.estimated_bound / rule.value)
 
     def step(self, rule: StoppingRule) -> bool:
         """One round."""
@@ -148,9 +144,8 @@ class CoordinateAscent(Method):
         estimate = 0.0
         if rule.balancer.is_the_only_way:
             estimate = rule.balancer.estimate(self.plane, rule.weights, rule.tol * rule.value)
-        if (
-            estimate > self.estimated_bound or self.estimated_bound > rule.value
-        ):  # one above the objective was false
+        was_false = self.estimated_bound > rule.value
+        if was_false or estimate > self.estimated_bound:
             self.estimated_bound = estimate
         # The gap has two parts: alphas that disagree with their margins, and the proximal term.
         slack = loss - self.plane.offset - float(np.vdot(self.plane.gradient, weights))

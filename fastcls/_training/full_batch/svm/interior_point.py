@@ -45,7 +45,7 @@ class InteriorPoint(Method):
         self.alphas = alphas
         self.sure_rows = sure_rows
         self.has_room = True  # for the working set
-        self.path: CentralPath | None = None
+        self.central_path: CentralPath | None = None
 
     def needs_float64(self, reg: float) -> str:
         return "the interior-point method factors a Hessian"
@@ -60,7 +60,7 @@ class InteriorPoint(Method):
         self._open_set(self.start, rule)
 
     def step(self, rule: StoppingRule) -> bool:
-        path = self.path
+        path = self.central_path
         if path is None:
             return False
         path.step()
@@ -71,11 +71,11 @@ class InteriorPoint(Method):
             if not (rule.is_over or path.pairs.is_whole):
                 self.size *= 2
                 self._open_set(rule.weights, rule)
-        return self.path is not None
+        return self.central_path is not None
 
     def finish(self, rule: StoppingRule) -> None:
-        if self.path is not None:
-            self._close_set(self.path, rule)
+        if self.central_path is not None:
+            self._close_set(self.central_path, rule)
 
     def _open_set(self, start: ndarray, rule: StoppingRule) -> None:
         objective = self.objective
@@ -92,8 +92,8 @@ class InteriorPoint(Method):
             return
         log.debug("svm: a working set of %d pairs", n_chosen)
         pairs = PairSet(objective, self.shard, self.is_chosen, is_violated=self.margins > 0)
-        self.path = CentralPath(objective, pairs, start, rule.reg)
-        self._report(self.path, rule)
+        self.central_path = CentralPath(objective, pairs, start, rule.reg)
+        self._report(self.central_path, rule)
 
     def _report(self, path: CentralPath, rule: StoppingRule) -> None:
         rule.prove(lower_bound(self.objective, path.plane, rule.reg))
@@ -101,7 +101,7 @@ class InteriorPoint(Method):
             rule.offer(path.weights, path.value)
 
     def _close_set(self, path: CentralPath, rule: StoppingRule) -> None:
-        self.path = None
+        self.central_path = None
         self.alphas[:] = self.margins > 0
         self.alphas[self.is_chosen] = path.alphas
         if not rule.is_over:

@@ -2,7 +2,8 @@
 
     coordinate ascent  →  interior point  →  smoothing
 
-Most fits end in the first. A tiny one starts with the second, and one on Dask with the third.
+Most fits end in the first. A tiny one starts with the second, which needs a Hessian small enough to
+factor. The third needs no alphas, so it serves alone on Dask, on huge data and with reg = 0.
 """
 
 import numpy as np
@@ -46,7 +47,9 @@ class SVMSolver(Solver):
             else:
                 self._ascend(shard, rule)
             self.has_given_up_dual = not rule.is_over
-        self.follow(Smoothing(self.descent, self.weights), rule)
+        if not rule.is_over:
+            # Not from the dual's weights: those lie among the kinks, and skip the wide stages.
+            self.follow(Smoothing(self.descent, self.weights), rule)
 
     def _suits_the_dual(self, shard: Shard) -> bool:
         """Whether to keep an alpha for each pair, and to visit the rows in any order."""
@@ -84,9 +87,11 @@ class SVMSolver(Solver):
             self.follow(ascent, rule, until=is_worth_finishing)
             if rule.is_over:
                 return
-            finish = InteriorPoint(objective, shard, rule.weights, ascent.duals.alphas, ascent.wild)
-            self.follow(finish, rule)
-            if finish.has_room:
+            alphas = ascent.duals.alphas
+            interior = InteriorPoint(objective, shard, rule.weights, alphas, ascent.wild)
+            self.follow(interior, rule)
+            if interior.has_room:
                 ascent.weights = ascent.average = rule.weights
                 return
-        self.follow(ascent, rule, until=is_hopeless)
+        if not rule.is_over:  # the Hessian, or the working set, is too large for an interior point
+            self.follow(ascent, rule, until=is_hopeless)
