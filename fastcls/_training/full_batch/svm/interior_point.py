@@ -24,6 +24,7 @@ _PAIRS_PER_WEIGHT = 4  # at the optimum there is up to one pair on a kink for ea
 _MOST_PAIRS = 2**19  # whose vectors take 100 MB
 _MOST_VALUES = 2**23  # of the staged rows: 64 MB
 _TYPICAL_STEPS = 15  # by which its cost is estimated
+_GROWTH = 2  # of the working set, so that all the earlier ones cost no more than the last
 _SET_SHARE = 0.25  # of tol, for the working set. The rest is for other pairs that have crossed
 
 
@@ -69,7 +70,6 @@ class InteriorPoint(Method):
         if path.is_at_end or (is_set_solved and not path.pairs.is_whole):
             self._close_set(path, rule)
             if not (rule.is_over or path.pairs.is_whole):
-                self.size *= 2
                 self._open_set(rule.weights, rule)
         return self.central_path is not None
 
@@ -111,15 +111,17 @@ class InteriorPoint(Method):
             self._check_other_pairs(path.weights, rule)
 
     def _check_other_pairs(self, weights: ndarray, rule: StoppingRule) -> None:
-        """Report the true objective, and choose the pairs that have crossed their kinks."""
+        """Report the true objective, and plan a larger set, with the pairs that crossed a kink."""
         shard = self.shard
         margins = all_margins(self.objective, shard, weights)
         loss = shard.data.weights @ np.maximum(margins, 0).sum(axis=1) / shard.summary.weight
         rule.offer(weights, loss + self.objective.penalty(weights, rule.reg))
         has_crossed = ((margins > 0) != (self.margins > 0)) & ~self.is_chosen
-        # If more have crossed than were chosen, the weights went astray, and those tell nothing.
         if np.count_nonzero(has_crossed) <= np.count_nonzero(self.is_chosen):
             self.is_chosen |= has_crossed
+            self.size *= _GROWTH
+        else:  # so few pairs could not hold the weights in place, and those crossings tell nothing
+            self.size *= _GROWTH**2
 
 
 def cost(objective: LinearObjective, n_unsettled: int) -> float:
