@@ -147,7 +147,7 @@ class LinearSVMClassifier(_Linear, _linear.LinearSVMClassifier):
         Sets reg as in `SoftmaxClassifier`, so that two classes get the fit of scikit-learn's
         `SVC(kernel="linear")`. `reg` must then be left at its default.
     delta : float, default 1.0
-        The margin.
+        By how much the right class's score should exceed each other's.
     fit_intercept : bool, default True
         Whether to learn a bias, which is never penalised.
     solver : {"auto", "sgd"}, default "auto"

@@ -182,7 +182,7 @@ class LinearSVMClassifierCV(_ChosenReg, LinearSVMClassifier):
     scoring : str, callable or None, default None
         One scikit-learn scorer. None is accuracy, weighted by `class_weight`.
     delta : float, default 1.0
-        The margin.
+        By how much the right class's score should exceed each other's.
     fit_intercept : bool, default True
         Whether to learn a bias, which is never penalised.
     solver : {"auto", "sgd"}, default "auto"

@@ -85,7 +85,7 @@ def hinge_loss(
     reg : float, default 0.0
         The penalty's factor.
     delta : float, default 1.0
-        The margin.
+        By how much the right class's score should exceed each other's.
     intercept : bool, default False
         Whether `W` has a last row of biases, which is not penalised.
     sample_weight : array-like of shape (N,), optional
