@@ -36,7 +36,7 @@ def test_a_filter_tile_of_twelve_rows(python, tmp_path):
         from dataclasses import replace
         from fastcls._simd import cpu
         cpu.STEPS["code_dot"] = replace(cpu.STEPS["code_dot"], rows=12)
-        from fastcls._kernels import int8_filter, shortlist
+        from fastcls._search.kernels import int8_filter, shortlist
         print(int8_filter.BLOCK, shortlist.ROOM)
     """
     assert python(program, NUMBA_CACHE_DIR=tmp_path) == "252 256"

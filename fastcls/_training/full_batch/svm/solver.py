@@ -48,7 +48,7 @@ class SVMSolver(Solver):
                 self._ascend(shard, rule)
             self.has_given_up_dual = not rule.is_over
         if not rule.is_over:
-            # Not from the dual's weights: those lie among the kinks, and skip the wide stages.
+            # From the run's start, since the dual's weights would make it skip its wide stages.
             self.follow(Smoothing(self.descent, self.weights), rule)
 
     def _suits_the_dual(self, shard: Shard) -> bool:
