@@ -1,5 +1,6 @@
 """What a solver asks of a preconditioner."""
 
+import numpy as np
 from numpy import ndarray
 
 from fastcls._training.full_batch.line_search import Point
@@ -29,3 +30,7 @@ class Preconditioner:
 
     def learn(self, change: ndarray, curvature: float) -> None:
         """Fit the scale to a change of the gradient, whose product with its step is `curvature`."""
+
+    def overshoot(self, change: ndarray, curvature: float) -> float:
+        """yᵀP·y / sᵀy: by what factor P is too large along that step. The inverse Hessian has 1."""
+        return float(np.vdot(change, self(change))) / curvature

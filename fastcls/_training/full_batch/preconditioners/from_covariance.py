@@ -36,7 +36,7 @@ class Variances(Preconditioner):
         return step
 
     def learn(self, change: ndarray, curvature: float) -> None:
-        excess = float(np.vdot(change, self(change))) / curvature
+        excess = self.overshoot(change, curvature)
         least, most = _SCALES
         self.scale = min(max(self.scale * excess, least), most)
 

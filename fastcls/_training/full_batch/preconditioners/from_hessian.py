@@ -16,6 +16,15 @@ _TINY = 1e-30  # a curvature that float32 can still invert
 _BLOCK_VALUES = 2**18  # 2 MB
 
 
+class _Rescaled(Preconditioner):
+    """Between renewals it learns by what factor its steps are too long, and divides them by it."""
+
+    excess = 1.0
+
+    def learn(self, change: ndarray, curvature: float) -> None:
+        self.excess *= self.overshoot(change, curvature)
+
+
 class HessianDiagonal(Preconditioner):
     name = "diagonal"
     follows_weights = True
@@ -35,7 +44,7 @@ class HessianDiagonal(Preconditioner):
         return _without_shift(gradient / self.diagonal)
 
 
-class FlooredDiagonal(HessianDiagonal):
+class FlooredDiagonal(HessianDiagonal, _Rescaled):
     """For L-BFGS on text, where each word has its own curvature in each class."""
 
     name = "diagonal with a floor"
@@ -58,11 +67,8 @@ class FlooredDiagonal(HessianDiagonal):
         step /= self.excess
         return step
 
-    def learn(self, change: ndarray, curvature: float) -> None:
-        self.excess *= float(np.vdot(change, self(change))) / curvature
 
-
-class ClassMeans(Preconditioner):
+class ClassMeans(_Rescaled):
     """For many classes, whose own blocks of the Hessian would be too dear to sum or to hold.
 
     A class has its curvature h on its own rows and its rivals', whose weighted mean is m. Around
@@ -108,11 +114,8 @@ class ClassMeans(Preconditioner):
         bias_step = bias_gradient / self.curvatures - np.sum(self.means * step, 1, keepdims=True)
         return _without_shift(np.hstack([step, bias_step])) / self.excess
 
-    def learn(self, change: ndarray, curvature: float) -> None:
-        self.excess *= float(np.vdot(change, self(change))) / curvature
 
-
-class ClassBlocks(Preconditioner):
+class ClassBlocks(_Rescaled):
     """Each class's own block of the Hessian."""
 
     name = "class blocks"
@@ -127,7 +130,6 @@ class ClassBlocks(Preconditioner):
         self.cost = costs.class_hessians(objective)
         self.use_cost = outputs * costs.triangles(size, 1)
         self.floor = self._LEAST_FLOOR
-        self.excess = 1.0
 
     def renew(self, loss: Loss, point: Point, reg: float) -> None:
         objective = self.objective
@@ -161,9 +163,6 @@ class ClassBlocks(Preconditioner):
             lambda span: solve_each(self.factors[span], step[span]), self._spans(), threads
         )
         return _without_shift(step)
-
-    def learn(self, change: ndarray, curvature: float) -> None:
-        self.excess *= float(np.vdot(change, self(change))) / curvature
 
     def _spans(self) -> list[slice]:
         """Groups of classes whose blocks are handled at once."""
