@@ -43,9 +43,8 @@ def gradient(objective: LinearObjective) -> float:
 def staged_pass(objective: LinearObjective) -> float:
     """A gradient's work on dense rows, or on sparse ones that are read as dense blocks."""
     outputs, size = objective.shape
-    return PYTHON + _rows(objective) * (
-        size * (2 * outputs + READ_WORK) + _LOSS * objective.n_classes
-    )
+    row = size * (2 * outputs + READ_WORK) + _LOSS * objective.n_classes
+    return PYTHON + _rows(objective) * row
 
 
 def hessian_product(objective: LinearObjective) -> float:

@@ -116,9 +116,8 @@ def hessian_product(
     def add(rows: ndarray, labels: ndarray, row_weights: ndarray) -> ndarray:
         scores = class_scores(weights, rows)
         moves = class_scores(direction, rows)
-        return (
-            _derivative_changes(loss, scores, moves, labels)[-len(weights) :] * row_weights
-        ) @ rows
+        changes = _derivative_changes(loss, scores, moves, labels)
+        return (changes[-len(weights) :] * row_weights) @ rows
 
     return _sum_by_scores(shard, standardizer, add, weights)
 

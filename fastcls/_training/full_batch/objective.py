@@ -84,9 +84,8 @@ class LinearObjective:
 
     def value(self, weights: ndarray, reg: float, loss: Loss | None = None) -> float:
         """The objective in float64, with its own loss or another."""
-        return self.evaluate(weights, loss or self.loss, in_float64=True)[0] + self.penalty(
-            weights, reg
-        )
+        mean_loss, _ = self.evaluate(weights, loss or self.loss, in_float64=True)
+        return mean_loss + self.penalty(weights, reg)
 
     def mean(self, function: Callable[..., ndarray], *args: Any) -> ndarray:
         """The rows' weighted mean, from the sums of function(shard, standardizer, *args)."""

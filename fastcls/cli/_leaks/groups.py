@@ -117,9 +117,8 @@ def _rows_of(name: str) -> str:
 def _is_the_class(name: str, data: Dataset) -> bool:
     """As species_id is beside species. To keep its rows together would hold out whole classes."""
     classes, codes = np.unique(data.y_train, return_inverse=True)
-    return len(np.unique(data.groups[name].codes.astype(np.int64) * len(classes) + codes)) == len(
-        classes
-    )
+    pairs = data.groups[name].codes.astype(np.int64) * len(classes) + codes
+    return len(np.unique(pairs)) == len(classes)
 
 
 def _largest_share(codes: ndarray) -> float:

@@ -149,9 +149,8 @@ class CoordinateAscent(Method):
             self.estimated_bound = estimate
         # The gap has two parts: alphas that disagree with their margins, and the proximal term.
         slack = loss - self.plane.offset - float(np.vdot(self.plane.gradient, weights))
-        self.is_finishing = (
-            slack < rule.tol / 2 * value and value - max(bound, estimate) > 2 * slack
-        )
+        whole_gap = value - max(bound, estimate)
+        self.is_finishing = slack < rule.tol / 2 * value and whole_gap > 2 * slack
 
     def _full_pass(self, weights: ndarray, standardizer: Standardizer) -> tuple[float, Plane]:
         objective = self.objective
