@@ -1,5 +1,6 @@
 """Arrays in the forms that kernels take."""
 
+import ctypes
 import math
 from typing import Any
 
@@ -19,8 +20,9 @@ def round_up(number: int, multiple: int) -> int:
 
 def frozen(array: ndarray, dtype: Any = None) -> ndarray:
     """Read-only and in C order, because every other layout would compile a kernel of its own."""
-    view = np.require(array, dtype, ["C", "A", "E"]).view()
-    view.flags.writeable = False
+    array = np.asarray(array, dtype, order="C")
+    view = array.view() if array.flags.aligned else array.copy()
+    view.setflags(write=False)
     return view
 
 
@@ -33,5 +35,5 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> ndarray:
     """Zeros that start on a cache line: a vector that straddles two takes twice as long to load."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(shape)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # sooner than `memory.ctypes`
+    return ndarray(shape, dtype, memory, offset=-address % CACHE_LINE)

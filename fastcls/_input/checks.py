@@ -30,8 +30,15 @@ def as_non_negative(value: Any, name: str) -> float:
     return float(value)
 
 
+def _is_plain(values: Any) -> bool:
+    """The commonest input. Asking it what else it might be would show in a small job."""
+    return type(values) is ndarray and values.dtype.kind in "iuf" and values.itemsize <= 8
+
+
 def as_numbers(values: Any, name: str) -> ndarray:
     """An array of real numbers, in their own type where a kernel can read it."""
+    if _is_plain(values):
+        return values
     if hasattr(values, "toarray") or getattr(values, "is_sparse", False) is True:
         raise TypeError(f"{name} is sparse, but dense data is required: pass {name}.toarray().")
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
@@ -53,7 +60,7 @@ def as_numbers(values: Any, name: str) -> ndarray:
 
 def as_values(values: Any, name: str) -> Any:
     """An array of numbers in its own shape, or else a sparse matrix as it is."""
-    if is_sparse(values) or isinstance(values, SparseRows):
+    if _is_plain(values) or is_sparse(values) or isinstance(values, SparseRows):
         return values
     if _is_sparse_frame(values):
         return _frame_as_csc(values, name)
@@ -96,6 +103,8 @@ def _frame_as_csc(frame: Any, name: str) -> Any:
 
 def as_matrix(values: Any, name: str) -> Matrix:
     """Rows that may be sparse."""
+    if _is_plain(values):
+        return as_rows(values, name)
     if isinstance(values, SparseRows):
         return values
     if _is_sparse_frame(values):
@@ -128,11 +137,11 @@ def as_rows(values: Any, name: str) -> ndarray:
     """A read-only matrix in C order, copied only if need be. A stack of images is flattened."""
     array = as_numbers(values, name)
     check_shape(array.shape, name)
-    native = array.dtype.newbyteorder("=")
     rows = array
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+        native = array.dtype.newbyteorder("=")
         rows = derive(array, len(array), lambda span: frozen(array[span], native))
-    return frozen(rows, native).reshape(len(rows), -1)
+    return frozen(rows).reshape(len(rows), -1)
 
 
 def check_widths(rows: Matrix, name: str, others: Matrix, other_name: str) -> None:
@@ -168,6 +177,8 @@ def check_finite(rows: Matrix, name: str, threads: int = 1, first_row: int = 0) 
             fault = f"{largest:.3g}, a value beyond the limit of {LARGEST:g}"
         raise ValueError(f"{name} contains {fault} (the first bad row is {first_row + row}).")
 
+    if 0 < array.nbytes <= _CHECKED_BYTES:
+        return check(slice(0, None))
     spans = blocks(len(array), _CHECKED_BYTES * len(array) // max(array.nbytes, 1))
     return max(parallel_map(check, spans, threads), default=0.0)
 

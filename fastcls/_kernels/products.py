@@ -22,6 +22,13 @@ CACHED_BYTES = 3328  # of each of a tile's rows, so that all of them stay in the
 
 
 @inline
+def nothing_ahead(array: ndarray) -> Addresses:
+    """An empty range, at an array that is in use."""
+    address = np.int64(array.ctypes.data)
+    return address, address
+
+
+@inline
 def _even_share(total: int, most: int) -> int:
     """The size of the fewest equal parts. A short last part would leave a tile half idle."""
     n_parts = (total + most - 1) // most

@@ -7,7 +7,12 @@ import numba
 from numba.extending import overload
 
 from fastcls._runtime import cache, forks
-from fastcls._runtime.numba_private import NO_REFERENCE_COUNTS, PartCompiler, global_compiler_lock
+from fastcls._runtime.numba_private import (
+    NO_REFERENCE_COUNTS,
+    CompactCompiler,
+    PartCompiler,
+    global_compiler_lock,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -20,9 +25,18 @@ forks.guarded_lock(global_compiler_lock)  # a child must not inherit a half-fini
 
 def jit(function: F) -> F:
     """Make a kernel: serial, free of the GIL, compiled at its first call and cached on disk."""
+    return _kernel(function, _OPTIONS)
+
+
+def compact_jit(function: F) -> F:
+    """The same, compiled sooner. For a long kernel whose hot loops are written on vectors."""
+    return _kernel(function, _OPTIONS | {"pipeline_class": CompactCompiler})
+
+
+def _kernel(function: F, options: dict[str, Any]) -> F:
     if numba.config.DISABLE_JIT:
         return cast(F, _refuse)
-    kernel = numba.njit(**_OPTIONS)(_name_variant(function))
+    kernel = numba.njit(**options)(_name_variant(function))
     cache.attach(kernel, f"{function.__module__}.{function.__qualname__}")
     return kernel
 

@@ -65,13 +65,33 @@ class _PartLibrary(codegen.JITCodeLibrary):
         super()._finalize_final_module()
 
 
-class PartCompiler(Compiler):
+class _CompactLibrary(codegen.JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.add_function_attribute("optsize")
+        super()._optimize_final_module()
+
+
+class _CompilerWithLibrary(Compiler):
+    library: type
+
+    def compile_extra(self, function: Any) -> Any:
+        if can_defer_parts():
+            self.state.library = self.library(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+class PartCompiler(_CompilerWithLibrary):
     """Leaves a part as plain IR until a kernel links it in, which cuts the first wait by a third.
 
     Numba would optimise it and emit its machine code, and again for each level of callers.
     """
 
-    def compile_extra(self, function: Any) -> Any:
-        if can_defer_parts():
-            self.state.library = _PartLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+    library = _PartLibrary
+
+
+class CompactCompiler(_CompilerWithLibrary):
+    """Tells LLVM to unroll and vectorise no loop at the cost of more code."""
+
+    library = _CompactLibrary

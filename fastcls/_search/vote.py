@@ -45,9 +45,14 @@ def knn_vote(labels: ArrayLike, n_classes: int, weights: ArrayLike | None = None
     codes = as_codes(labels, as_count(n_classes, "n_classes"), "labels")
     if codes.ndim != 2:
         raise ValueError(f"labels must have shape (n, k), got {codes.shape}.")
-    votes = None if weights is None else as_weights(weights, codes.shape, "weights").ravel()
-    cells = codes + int(n_classes) * np.arange(len(codes), dtype=np.int64)[:, None]
-    totals = np.bincount(cells.ravel(), votes, len(codes) * int(n_classes))
+    votes = None if weights is None else as_weights(weights, codes.shape, "weights")
+    return _count(codes, int(n_classes), votes)
+
+
+def _count(codes: ndarray, n_classes: int, votes: ndarray | None) -> ndarray:
+    size = len(codes) * n_classes
+    cells = codes + np.arange(0, size, n_classes, dtype=np.int64)[:, None]
+    totals = np.bincount(cells.ravel(), None if votes is None else votes.ravel(), size)
     return totals.reshape(len(codes), -1).astype(np.float64, copy=False)
 
 
@@ -82,7 +87,7 @@ class Vote:
         candidates = np.sort(codes, axis=1)
         offsets = len(self.classes) * row_ids[:, None]  # so that all rows make one sorted list
         places = np.searchsorted((candidates + offsets).ravel(), codes + offsets) % codes.shape[1]
-        totals = knn_vote(places, codes.shape[1], self._votes(distances, weights))
+        totals = _count(places, codes.shape[1], self._votes(distances, weights))
         totals *= self.class_weights[candidates]
         _check_some_vote(totals)
         return candidates[row_ids, totals.argmax(axis=1)]
@@ -111,7 +116,7 @@ class Vote:
         return bool(is_taken.sum() > _MOST_QUERIES * len(distances))
 
     def totals(self, distances: ndarray, codes: ndarray, weights: ndarray | None = None) -> ndarray:
-        totals = knn_vote(codes, len(self.classes), self._votes(distances, weights))
+        totals = _count(codes, len(self.classes), self._votes(distances, weights))
         totals *= self.class_weights
         _check_some_vote(totals)
         return totals
@@ -131,14 +136,15 @@ class Vote:
         if callable(self.rule):
             weights = self.rule(distances)
             return as_weights(weights, distances.shape, "The result of the weights function")
+        if self.rule not in ("softmax", "distance"):
+            return None
         nearest = distances.min(axis=1, keepdims=True)
         with np.errstate(all="ignore"):
             if self.rule == "softmax":
                 return np.exp((nearest - distances) / self.temperature)
-            if self.rule == "distance":  # points that coincide with the query outvote all others
-                inverse = 1 / np.maximum(distances, _LEAST_DISTANCE)
-                return np.where(nearest == 0, distances == 0, inverse)
-        return None
+            inverse = 1 / np.maximum(distances, _LEAST_DISTANCE)
+            # Points that coincide with the query outvote all others.
+            return np.where(nearest == 0, distances == 0, inverse)
 
 
 def _check_some_vote(totals: ndarray) -> None:

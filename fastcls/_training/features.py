@@ -23,7 +23,6 @@ _MOST_TRIMS = 8  # each removes the wild cells of one order of magnitude, or mor
 _COLLAPSE = 4  # a trim that divides the variance by this much has removed something
 _WILD_DISTANCE = 600  # times the bulk's typical distance; heavy tails and bytes stay within it
 
-_LEAST_SHARE = 1e-100  # of the weight. A class with less is absent, as its odds would underflow
 _FAR = 1e6  # a mean of so many deviations leaves too few digits for the classes' own means
 
 # Relative errors. A variance within them is that of a constant.
@@ -44,14 +43,6 @@ class Features(NamedTuple):
     reach: ndarray  # a cell further than this from the centre is wild; infinite if none is
     class_shares: ndarray  # of all weight, that of each class's rows without a wild cell, if any
     class_means: ndarray  # of those rows, less the centre
-    has_rows: ndarray  # for each class, whether it has any weight to speak of
-
-    def of_classes(self, is_kept: ndarray) -> "Features":
-        return self._replace(
-            class_shares=self.class_shares[is_kept],
-            class_means=self.class_means[is_kept],
-            has_rows=self.has_rows[is_kept],
-        )
 
     @property
     def wild_columns(self) -> ndarray:
@@ -70,7 +61,6 @@ def describe(shards: Shards, n_classes: int) -> Features:
     width = shards.summary.width
     no_limit = np.full(width, np.inf)
     sums = shards.total(_class_sums, n_classes, np.zeros(width), no_limit)
-    has_rows = sums[:, -1] > _LEAST_SHARE * weight
     whole = _moments(shards, sums[:, :-1].sum(axis=0) / weight)
     centre = whole.mean
     variances = whole.variance
@@ -84,7 +74,7 @@ def describe(shards: Shards, n_classes: int) -> Features:
     class_weights = sums[:, -1:]
     class_means = sums[:, :-1] / np.where(class_weights > 0, class_weights, 1)
     class_shares = class_weights.ravel() / weight
-    return Features(centre, variances, reach, class_shares, class_means, has_rows)
+    return Features(centre, variances, reach, class_shares, class_means)
 
 
 def is_wild(rows: Matrix, row_ids: ndarray, centre: ndarray, reach: ndarray) -> ndarray:

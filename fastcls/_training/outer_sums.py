@@ -23,18 +23,23 @@ def pair_hessian(
 ) -> ndarray:
     """The Hessian of Σ curvature × margin² / 2, over pairs of a numbered row and a wrong class."""
     labels = shard.data.labels[row_ids]
-    size = shard.width + 1
     high = np.maximum(labels, wrong)
     low = np.minimum(labels, wrong)
-    groups = high * (high - 1) // 2 + low  # a number for each pair of classes
+    groups = high * (high - 1) // 2 + low  # as `group_of` numbers them
     order = np.argsort(groups, kind="stable")
     n_groups = n_classes * (n_classes - 1) // 2
     sums = outer_sums(
         shard, standardizer, n_groups, row_ids[order], groups[order], curvatures[order]
     )
-    result = np.zeros((n_classes - 1, size) * 2)
-    couple_classes(sums.astype(np.float64, copy=False), result)
-    return result
+    return coupled(sums.astype(np.float64, copy=False), n_classes)
+
+
+def coupled(blocks: ndarray, n_classes: int) -> ndarray:
+    """From a block for each two classes, the Hessian: (classes − 1, size) twice over."""
+    shape = n_classes - 1, blocks.shape[1]
+    hessian = np.zeros((shape[0] * shape[1],) * 2)
+    couple_classes(blocks, hessian)
+    return hessian.reshape(shape * 2)
 
 
 def outer_sums(

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy import ndarray
 
+_HALVES = np.array([[-0.5], [0.5]])
+
 
 def as_outputs(weights: ndarray) -> ndarray:
     """From weights that have a row for each class."""
@@ -11,4 +13,9 @@ def as_outputs(weights: ndarray) -> ndarray:
 
 def as_classes(weights: ndarray) -> ndarray:
     """The inverse, in which each of two classes gets half."""
-    return np.vstack([-weights, weights]) / 2 if len(weights) == 1 else weights
+    return weights * _HALVES if len(weights) == 1 else weights
+
+
+def solver_weights(weights: ndarray) -> ndarray:
+    """As outputs, and with no shift of all classes alike, which only adds to the penalty."""
+    return as_outputs(weights) if len(weights) == 2 else weights - weights.mean(axis=0)

@@ -62,7 +62,7 @@ class Shard:
         stored = rows.csr if isinstance(rows, SparseRows) else readable(rows)
         self.data = Examples(stored, frozen(labels, np.int64), frozen(weights, np.float64))
         self.rows = rows
-        self.row_ids = np.flatnonzero(weights)
+        self.row_ids = weights.nonzero()[0]
         self.width = rows.shape[1]
         self.threads = threads
         self.spaces: dict[Any, Any] = {}  # each thread's working arrays, kept from pass to pass

@@ -77,8 +77,18 @@ class Estimator(PickledByPublicName, BaseEstimator):
         self.__dict__.pop("_schema", None)
         return rows
 
+    def _check_fitted(self) -> None:
+        if "n_features_in_" not in vars(self):  # or scikit-learn would first build all the tags
+            check_is_fitted(self)
+
     def _rows_to_predict(self, X: Any, name: str = "X") -> Matrix:
-        check_is_fitted(self)
+        rows = self._unchecked_rows(X, name)
+        check_finite(rows, name, self._threads)
+        return rows
+
+    def _unchecked_rows(self, X: Any, name: str) -> Matrix:
+        """Of the right width and features. Their values may still be NaN."""
+        self._check_fitted()
         if self._schema is not None and self._schema.features is not None:
             with forks.importing():
                 from fastcls._schema import features, in_memory
@@ -90,7 +100,6 @@ class Estimator(PickledByPublicName, BaseEstimator):
         elif hasattr(self, "feature_names_in_") or rows.shape[1] != self.n_features_in_:
             # For its message.
             validate_data(self, unwrapped(rows), skip_check_array=True, reset=False)
-        check_finite(rows, name, self._threads)
         return rows
 
     def _state(self) -> dict[str, Any]:

@@ -72,7 +72,7 @@ class Classifier(ClassifierMixin, Estimator):
         return rows, codes
 
     def _encode(self, y: Any) -> tuple[Any, ndarray]:
-        return encoded(as_labels(y))
+        return encoded(y)
 
     def _labels(self, codes: ndarray) -> ndarray:
         return self.classes_[codes]
@@ -92,6 +92,9 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _row_weights(self, codes: ndarray, sample_weight: Any) -> ndarray:
         """Each row's sample weight times its class's."""
+        if sample_weight is None and self.class_weight is None:
+            self._check_classes(np.bincount(codes))
+            return np.ones(len(codes))
         weights = self._balanced(codes, as_sample_weights(sample_weight, len(codes)))
         self._check_classes(np.bincount(codes, weights))
         return weights
@@ -112,22 +115,32 @@ class Classifier(ClassifierMixin, Estimator):
 
 def unit_mean(weights: ndarray) -> ndarray:
     """The weights scaled so that those above zero have mean 1, as a minibatch takes them to."""
-    return weights / weights[weights > 0].mean()
+    used = weights[weights > 0]
+    return weights / (used.sum() / len(used))
 
 
-def _are_small_integers(y: Any) -> bool:
-    """The commonest labels, for which the general routines would take as long as a small fit."""
-    if type(y) is not ndarray or y.ndim != 1 or y.dtype.kind != "i" or not len(y):
-        return False
-    return bool(y.min() >= 0 and y.max() < len(y) // 2)
+def encoded(y: Any) -> tuple[ndarray, ndarray]:
+    """The sorted classes, and each label's place among them.
+
+    scikit-learn's checks take as long as a small fit, so labels that are sure to pass skip them.
+    """
+    labels = plain_labels(y)
+    if type(labels) is ndarray and labels.ndim == 1 and labels.dtype.kind in "biuU" and len(labels):
+        classes, codes = _unique(labels)
+        if len(classes) <= len(labels) // 2:  # of more, it warns
+            return classes, codes
+    return np.unique(as_labels(labels), return_inverse=True)
 
 
-def encoded(labels: ndarray) -> tuple[ndarray, ndarray]:
-    """The sorted classes, and each label's place among them."""
-    if not _are_small_integers(labels):
+def _unique(labels: ndarray) -> tuple[ndarray, ndarray]:
+    """Small integers are counted, and need no sorting."""
+    if labels.dtype.kind != "i" or labels.min() < 0 or labels.max() >= len(labels):
         return np.unique(labels, return_inverse=True)
-    is_class = np.bincount(labels) > 0
-    return np.flatnonzero(is_class).astype(labels.dtype), (np.cumsum(is_class) - 1)[labels]
+    counts = np.bincount(labels)
+    (classes,) = counts.nonzero()
+    if len(classes) == len(counts):
+        return classes.astype(labels.dtype), labels.astype(np.intp)
+    return classes.astype(labels.dtype), (np.cumsum(counts > 0) - 1)[labels]
 
 
 def plain_labels(y: Any) -> Any:
@@ -145,8 +158,6 @@ def plain_labels(y: Any) -> Any:
 
 
 def as_labels(y: Any) -> ndarray:
-    if _are_small_integers(y):
-        return y
     labels = column_or_1d(plain_labels(y), warn=True)
     assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)

@@ -12,10 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from fastcls._input.checks import as_parameter, check_learned, check_memory
 from fastcls._input.penalty import check_reg
 from fastcls._input.sparse import Matrix, SparseRows
-from fastcls._runtime import blas
 from fastcls._runtime.pool import blocks
-from fastcls._training.fits import Fit, Goal, Path
-from fastcls._training.full_batch.path import full_batch_path, working_bytes
+from fastcls._training.fits import Fit, Goal, OnOneBlasThread, Path
+from fastcls._training.full_batch.routing import full_batch_path, working_bytes
 from fastcls._training.full_batch.solver import Solver
 from fastcls._training.losses import Loss
 from fastcls._training.minibatch.linear import MinibatchPath
@@ -151,7 +150,7 @@ class Linear(ArgmaxClassifier):
     def _fit_shards(self, shards: Shards, reg: float) -> Self:
         check_reg(reg)
         total = self.max_iter if self.solver == "sgd" else 1
-        with blas.single_threaded(), self._progress("Fitting", total) as progress:
+        with self._progress("Fitting", total) as progress:
             path = self._path(shards, self._start())
             fit = path.fit(Goal(float(reg), self.tol, self.max_iter), progress)
         self._keep(fit)
@@ -162,7 +161,8 @@ class Linear(ArgmaxClassifier):
     def _path(self, shards: Any, start: ndarray) -> Path:
         problem = shards, self._loss, bool(self.fit_intercept), start
         if self.solver == "sgd":
-            return MinibatchPath(
+            return OnOneBlasThread(
+                MinibatchPath,
                 *problem,
                 rate=self.learning_rate,
                 is_adaptive=self.learning_rate_schedule == "adaptive",

@@ -23,7 +23,7 @@ from fastcls._search.vote import Vote
 from fastcls._training.features import mean_and_variance
 from fastcls._training.shard import Shard
 from fastcls.estimators._base import POSITIVE
-from fastcls.estimators._classifier import Classifier, as_labels, encoded, plain_labels
+from fastcls.estimators._classifier import Classifier, encoded, plain_labels
 from fastcls.estimators._neighbors_base import NeighborsBase
 from fastcls.estimators._sklearn_private import StrOptions
 from fastcls.estimators._state import all_or_nothing
@@ -289,7 +289,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         if table.ndim != 2 or table.shape[1] < 2:
             return super()._encode(y)
         columns = [plain_labels(column) for _, column in y.items()] if is_frame else table.T
-        classes, codes = zip(*(encoded(as_labels(_typed(column))) for column in columns))
+        classes, codes = zip(*(encoded(_typed(column)) for column in columns))
         return list(classes), np.column_stack(codes)
 
     def _labels(self, codes: ndarray) -> ndarray:

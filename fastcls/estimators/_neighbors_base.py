@@ -7,7 +7,6 @@ import numpy as np
 from numpy import ndarray
 from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
-from sklearn.utils.validation import check_is_fitted
 
 from fastcls._input.checks import as_count, as_matrix, check_finite
 from fastcls._input.sparse import Matrix, unwrapped
@@ -105,7 +104,7 @@ class NeighborsBase(Estimator):
         return self.n_neighbors
 
     def _checked_k(self, X: Any, n_neighbors: int | None) -> int:
-        check_is_fitted(self)
+        self._check_fitted()
         k = as_count(self._k if n_neighbors is None else n_neighbors, "n_neighbors")
         n_available = self.n_samples_fit_ - 1 if X is None else self.n_samples_fit_
         if k > n_available:

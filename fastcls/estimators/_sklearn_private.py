@@ -8,18 +8,28 @@ from copy import copy
 from functools import cache, lru_cache
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
 
 __all__ = ["Interval", "StrOptions"]  # passed on
 
-_SCALARS = bool, int, float, str, type(None)
+_SCALARS = {bool, int, float, str, type(None), np.int64, np.float64}
 _parameter_names: Any = cache(BaseEstimator._get_param_names.__func__)
 
 
 def check_parameters(estimator: Any) -> None:
+    """Those that have passed are remembered: checking them again would double a small fit's time."""
     kind: Any = type(estimator)
-    for name, value in estimator.get_params(deep=False).items():
+    parameters = estimator.get_params(deep=False)
+    if _SCALARS.issuperset(map(type, parameters.values())):
+        _check_all_once(kind, **parameters)
+    else:
+        _check_all(kind, **parameters)
+
+
+def _check_all(kind: Any, /, **parameters: Any) -> None:
+    for name, value in parameters.items():
         check = _check_once if type(value) in _SCALARS else _check
         check(kind, name, value)
 
@@ -28,8 +38,8 @@ def _check(kind: Any, name: str, value: Any) -> None:
     validate_parameter_constraints(kind._parameter_constraints, {name: value}, kind.__name__)
 
 
-# Checking them all again would take a twentieth of a small fit.
 _check_once = lru_cache(typed=True)(_check)
+_check_all_once = lru_cache(typed=True)(_check_all)
 
 
 def parameter_names(kind: Any) -> list[str]:

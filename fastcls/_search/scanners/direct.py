@@ -5,6 +5,7 @@ from numpy import arange, ndarray
 from fastcls._search import sizes
 from fastcls._search.collectors.base import Batch
 from fastcls._search.driver import Scanner, segments
+from fastcls._search.kernels import narrow
 from fastcls._search.kernels.exact import search_kernel
 from fastcls._search.rows import Rows, widened
 
@@ -19,7 +20,9 @@ class DirectScanner(Scanner):
         self.scan_some(widened(queries, self.metric), arange(len(queries)), span, batch)
 
     def scan_some(self, queries: Rows, which: ndarray, span: slice, batch: Batch) -> None:
-        search = search_kernel(self.metric, batch.sink_type)
+        fills_lanes = queries.width <= narrow.WIDEST and 2 * len(which) > narrow.QUERIES
+        kernel = narrow.narrow_kernel if fills_lanes else search_kernel
+        search = kernel(self.metric, batch.sink_type)
         for part in segments(span, (len(which), queries.width), sizes.DIRECT_WORK):
             batch.fill(search, queries.operand, which, self.points, part.start, part.stop)
             batch.evaluated += len(which) * (part.stop - part.start)

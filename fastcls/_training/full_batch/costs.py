@@ -16,7 +16,9 @@ from fastcls._training.sparse import CELL_COST
 PYTHON = 1_500_000  # the interpreter's part in one step of a solver
 _LOSS = 60  # one score, in a kernel
 _NUMPY_SCORE = 400  # one score, in NumPy's several passes
-_PAIR = 1500  # one pair, in the vector arithmetic of an interior-point step
+_PAIR = 200  # one pair, in the vector arithmetic of an interior-point step
+_PAIR_FEATURE = 40  # one of its features, in the step's products with one vector at a time
+_NEWTON_FEATURE = 60  # one feature of a row and a class, in the gradients and conjugate gradients
 _COORDINATE_FEATURE = 3  # one feature of a lone dot product, which has no tile to help it
 _COORDINATE_CALL = 120  # the rest of that product: its horizontal sum and its branches
 _COORDINATE_CELL = 16  # one stored cell of a sparse row's
@@ -103,10 +105,27 @@ def epoch_products(objective: LinearObjective) -> int:
     return round(3 * outputs * one_pass / coordinate(objective))
 
 
-def interior_step(objective: LinearObjective, n_pairs: int) -> float:
-    size = objective.shape[1]
-    pair = _PAIR + size * (size / 2 + 4 * READ_WORK)
-    return 4 * PYTHON + n_pairs * pair + cholesky((objective.n_classes - 1) * size)
+def interior_step(n_pairs: int, size: int, n_classes: int) -> float:
+    """In its kernel, which holds so many values of each pair's row."""
+    pair = _PAIR + size * (size / 2 + _PAIR_FEATURE)
+    return n_pairs * pair + cholesky((n_classes - 1) * size)
+
+
+def newton_step(n_rows: int, size: int, n_classes: int) -> float:
+    """Likewise."""
+    outputs = 1 if n_classes == 2 else n_classes
+    return outputs * (n_rows * size * (size / 2 + _NEWTON_FEATURE) + cholesky(size))
+
+
+def span(n_rows: int, width: int) -> float:
+    """The rows' products with each other, their factor, and NumPy's passes over the rows."""
+    return n_rows * width * (n_rows / 2 + _NUMPY_SCORE / 8) + cholesky(n_rows)
+
+
+def any_pass(summary: Summary, n_classes: int) -> float:
+    """Roughly `gradient`, before there is an objective to ask."""
+    n_cells = summary.row_cells or summary.width
+    return PYTHON + summary.n_rows * n_cells * (2 * n_classes + READ_WORK)
 
 
 def history(n_weights: int, length: int) -> float:

@@ -9,9 +9,9 @@ from numpy import ndarray
 from scipy.linalg import lapack
 
 from fastcls._training.full_batch.objective import LinearObjective
+from fastcls._training.kernels.cholesky import ROUNDING
 
 MOST_WEIGHTS = 3000  # the matrix then takes 72 MB, and Ctrl-C waits half a second for its factor
-_ROUNDING = 2e-15  # of the Hessian's diagonal, relatively
 _NUDGE_GROWTH = 100  # after each failure to factor, so that there are few
 
 
@@ -29,7 +29,7 @@ class NewtonSystem:
         if damping is not None:
             columns = np.arange(size)
             hessian[:, columns, :, columns] += damping[:, None, None] * coupling
-        self.factor = cholesky(hessian.reshape(n_free * size, -1), _ROUNDING)
+        self.factor = cholesky(hessian.reshape(n_free * size, -1), ROUNDING)
 
     def condition(self) -> float:
         """About the matrix's condition number, once its diagonal is scaled to 1."""

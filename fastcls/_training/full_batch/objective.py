@@ -9,6 +9,7 @@ from numpy import ndarray
 from fastcls._training import linear_sums
 from fastcls._training.features import Features
 from fastcls._training.full_batch import hessians
+from fastcls._training.kernels.bound import Classes
 from fastcls._training.losses import Loss
 from fastcls._training.shard import Shards
 from fastcls._training.standardizing import make_standardizer, precision
@@ -47,7 +48,8 @@ class LinearObjective:
         else:
             self.centre = np.zeros(self.width)
             self.variances = features.variances + features.centre**2
-        self.class_means = features.class_means + (features.centre - self.centre)
+        class_means = features.class_means + (features.centre - self.centre)
+        self.classes = Classes(features.class_shares, class_means)
         self.exact_standardizer = make_standardizer(summary, self.centre, 1, has_bias, np.float64)
         self.standardizer = self.exact_standardizer
         is_single = precision(summary, self.shape[0], self.variances) == np.float32

@@ -1,4 +1,4 @@
-"""Fits a linear model for one reg after another. Weights here are on the raw features."""
+"""Fits any training set, for one reg after another. Weights here are on the raw features."""
 
 import math
 from typing import NamedTuple
@@ -8,21 +8,18 @@ from numpy import ndarray
 
 from fastcls._runtime.log import log
 from fastcls._runtime.progress import Progress
-from fastcls._training.features import Features, describe
-from fastcls._training.fits import Fit, Goal, Path
+from fastcls._training.features import describe
+from fastcls._training.fits import Fit, Goal
 from fastcls._training.full_batch import costs, raw_weights
 from fastcls._training.full_batch.descent import NEGLIGIBLE
 from fastcls._training.full_batch.large_columns.rebasing import Rebaser
 from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.full_batch.solver import Solver
-from fastcls._training.full_batch.stopping import StoppingRule
+from fastcls._training.full_batch.stopping import StoppingRule, falling
 from fastcls._training.losses import Loss
-from fastcls._training.outputs import as_classes, as_outputs
+from fastcls._training.outputs import as_classes, solver_weights
 from fastcls._training.shard import Shards
 
-_ABSENT_SCORE = -100  # of a class with no rows, in margins. Its best bias would be −∞
-_WEIGHT_ARRAYS = 20  # float64 arrays of the weights' size, at the peak of a fit
-_PAIR_ARRAYS = 4  # and of (classes, classes)
 _FIRST_CHECK = 32  # iterations before the columns are checked, and again as they double
 _PROMISING_GAP = 0.1  # a fit that is so near would lose more by starting over,
 _PROMISING_CHECK = 128  # and is left alone for so long
@@ -40,61 +37,26 @@ class _Outcome(NamedTuple):
     rounding: float  # the share of the objective that those lost on the way
 
 
-class OneClassPath:
-    """One class has all of the weight, so a bias alone takes the loss to 0."""
-
-    def __init__(self, is_present: ndarray, width: int, loss: Loss) -> None:
-        self.weights = np.zeros((len(is_present), width + 1))
-        self.weights[~is_present, -1] = _ABSENT_SCORE * loss.unit
-
-    def fit(self, goal: Goal, progress: Progress) -> Fit:
-        return Fit(self.weights, [0.0], 0.0, "")
-
-
-def working_bytes(n_classes: int, width: int) -> int:
-    """About the most that a fit holds for its weights, and for its bound's pairs of classes."""
-    return 8 * (_WEIGHT_ARRAYS * n_classes * (width + 1) + _PAIR_ARRAYS * n_classes**2)
-
-
-def full_batch_path(
-    kind: type[Solver], shards: Shards, loss: Loss, has_bias: bool, start: ndarray
-) -> Path:
-    features = describe(shards, len(start))
-    if has_bias and np.count_nonzero(features.has_rows) == 1:
-        return OneClassPath(features.has_rows, shards.summary.width, loss)
-    return FullBatchPath(kind, shards, features, loss, has_bias, start)
-
-
-class FullBatchPath:
+class GeneralPath:
     """Each fit starts from the one before."""
 
     def __init__(
-        self,
-        kind: type[Solver],
-        shards: Shards,
-        features: Features,
-        loss: Loss,
-        has_bias: bool,
-        start: ndarray,
+        self, kind: type[Solver], shards: Shards, loss: Loss, has_bias: bool, start: ndarray
     ) -> None:
-        # Without a bias a class with no rows still has a best place, and needs no special care.
-        self.is_present = features.has_rows if has_bias else np.ones(len(start), bool)
-        if not self.is_present.all():
-            shards = shards.recoded(np.maximum(np.cumsum(self.is_present) - 1, 0))
-            features = features.of_classes(self.is_present)
+        features = describe(shards, len(start))
         self.kind = kind
         self.features = features
         self.loss = loss
         self.has_bias = has_bias
         self.rebaser = Rebaser(shards, features, has_bias, kind.most_inflation)
-        self.weights = _to_outputs(start[self.is_present])
+        self.weights = solver_weights(start)
         self._make_solver()
 
     def fit(self, goal: Goal, progress: Progress) -> Fit:
         with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
             curve, outcome = self._solve(goal, progress)
         log.debug("%s: gap %.1e on the raw features", self.kind.name, outcome.gap)
-        fit = Fit(self._to_classes(), _falling(curve, outcome.value), outcome.gap, "")
+        fit = Fit(as_classes(self.weights), falling(curve, outcome.value), outcome.gap, "")
         if _has_converged(outcome, goal):
             return fit
         is_rounding_to_blame = outcome.rounding > goal.tol > 0
@@ -181,17 +143,6 @@ class FullBatchPath:
         sizes = abs(self.features.centre) + np.sqrt(self.features.variances)
         return int(np.argmax(abs(self.weights[:, :-1]).max(axis=0) * sizes))
 
-    def _to_classes(self) -> ndarray:
-        present = as_classes(self.weights)
-        weights = np.zeros((len(self.is_present), present.shape[1]))
-        weights[:, -1] = _ABSENT_SCORE * self.loss.unit
-        weights[self.is_present] = present
-        return weights
-
-
-def _to_outputs(weights: ndarray) -> ndarray:
-    return as_outputs(weights) if len(weights) == 2 else weights - weights.mean(axis=0)
-
 
 def _has_converged(outcome: _Outcome, goal: Goal) -> bool:
     if goal.reg == 0:
@@ -204,12 +155,6 @@ def _needs_room_for_rounding(outcome: _Outcome, goal: Goal) -> bool:
     if _has_converged(outcome, goal):
         return False
     return outcome.is_solved and outcome.rounding < goal.tol
-
-
-def _falling(curve: list[float], value: float) -> list[float]:
-    """It ends at the final objective. Where rounding put an earlier one lower, it is raised."""
-    earlier = np.minimum.accumulate(curve[:-1])
-    return [*np.maximum(earlier, value).tolist(), value]
 
 
 def _complaint(goal: Goal, n_iterations: int, gap: float) -> str:

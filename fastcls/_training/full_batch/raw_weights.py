@@ -15,7 +15,7 @@ from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.full_batch.stopping import StoppingRule
 from fastcls._training.standardizing import to_raw
 
-_SCORE_ROUNDING = 4 * float(np.finfo(np.float64).eps)  # of the sum of its terms' sizes
+SCORE_ROUNDING = 4 * float(np.finfo(np.float64).eps)  # of the sum of its terms' sizes
 _LONG_DOUBLE = 2.0**-12  # of that. The gap allows for it, so that a check in long double agrees
 
 
@@ -88,4 +88,4 @@ def _moved_bias(
 
 def _score_error(weights: ndarray, sizes: ndarray) -> float:
     """The rounding error of a typical score, if the cells have these sizes."""
-    return _SCORE_ROUNDING * float((abs(weights) @ np.append(sizes, 1)).max())
+    return SCORE_ROUNDING * float((abs(weights) @ np.append(sizes, 1)).max())

@@ -13,6 +13,7 @@ from numpy import ndarray
 from fastcls._training.full_batch import costs
 from fastcls._training.full_batch.descent import NEGLIGIBLE, Descent, DescentMethod
 from fastcls._training.full_batch.objective import LinearObjective
+from fastcls._training.full_batch.small.newton import Newton
 from fastcls._training.full_batch.solver import Solver
 from fastcls._training.full_batch.stopping import StoppingRule
 
@@ -22,6 +23,7 @@ _CONVERGED_SHARE = 0.25  # of tol, that the last steps may have gained: later on
 
 class SoftmaxSolver(Solver):
     name = "softmax"
+    small_method = Newton
     is_serial = False
     uses_class_means = True
     most_inflation = math.inf  # its preconditioners see correlations

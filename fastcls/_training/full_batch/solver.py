@@ -14,6 +14,7 @@ from fastcls._training.full_batch.lbfgs import LBFGS
 from fastcls._training.full_batch.method import Method
 from fastcls._training.full_batch.newton_cg import NewtonCG
 from fastcls._training.full_batch.objective import LinearObjective
+from fastcls._training.full_batch.small.method import SmallMethod
 from fastcls._training.full_batch.stopping import StoppingRule
 
 
@@ -21,6 +22,7 @@ class Solver(ABC):
     """A subclass says which methods run. One serves a whole path of regs, in one basis."""
 
     name: ClassVar[str]
+    small_method: ClassVar[type[SmallMethod]]  # that takes its place on few rows
     is_serial: ClassVar[bool]  # whether most of its work runs on one thread
     uses_class_means: ClassVar[bool]  # as a preconditioner
     most_inflation: ClassVar[float]  # of a large column's variance, before a rotation pays

@@ -5,6 +5,7 @@ Methods report weights and lower bounds to it, and it alone says when a fit is o
 
 import math
 from collections.abc import Callable
+from itertools import accumulate
 
 from numpy import ndarray
 
@@ -17,6 +18,20 @@ from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.linear_sums import Plane
 
 _ROUNDING = 1e-13  # added to a gap: float64's sums over many rows are good to about this
+
+
+def proven_gap(value: float, bound: float) -> float:
+    """At least (objective − optimum) / objective."""
+    if not value < math.inf:
+        return math.inf
+    if value <= 0:
+        return 0.0
+    return float(min(max(1 - bound / value, 0) + _ROUNDING, 1))
+
+
+def falling(curve: list[float], value: float) -> list[float]:
+    """It ends at the final objective. Where rounding put an earlier one lower, it is raised."""
+    return [*(max(earlier, value) for earlier in accumulate(curve[:-1], min)), value]
 
 
 class StoppingRule:
@@ -51,16 +66,11 @@ class StoppingRule:
 
     @property
     def gap(self) -> float:
-        """At least (objective − optimum) / objective."""
         return self.gap_of(self.value)
 
     def gap_of(self, value: float) -> float:
         """The same, of other weights."""
-        if self.reg == 0 or not value < math.inf:
-            return math.inf
-        if value <= 0:
-            return 0.0
-        return float(min(max(1 - self.bound / value, 0) + _ROUNDING, 1))
+        return proven_gap(value, self.bound) if self.reg else math.inf
 
     @property
     def is_met(self) -> bool:

@@ -25,7 +25,16 @@ class LossParameters(NamedTuple):
     smoothing: float = 0.0  # the width over which the hinge's derivative rises from 0 to 1
 
 
-SOFTMAX = LossParameters(is_hinge=False)
+SOFTMAX = LossParameters(is_hinge=False, delta=0.0)
+
+
+@inline
+def margin_ceiling(loss: LossParameters, total: float, largest_share: float) -> float:
+    """A κ such that Σ factor × margin ≤ κ × loss, if a row's factors have this total at most.
+
+    The hinge is at least the sum of the margins. Softmax is at least each, but not their sum.
+    """
+    return total * largest_share if loss.is_hinge else total
 
 
 @inline

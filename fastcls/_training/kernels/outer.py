@@ -1,14 +1,15 @@
-"""Sums of x xᵀ over groups of rows, which are the blocks of a Hessian, and solving with them."""
+"""Sums of x xᵀ over groups of rows, which are the blocks of a Hessian, and putting it together."""
 
 from collections.abc import Callable
 from functools import cache
 
-from numpy import int64, ndarray
+from numpy import ndarray
 
-from fastcls._kernels.products import products
-from fastcls._runtime.jit import jit
+from fastcls._kernels.products import nothing_ahead, products
+from fastcls._runtime.jit import inline, jit, part
 from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, store
+from fastcls._training.kernels.cholesky import mirror
 from fastcls._training.kernels.examples import Standardizer, stage
 
 _BAND = 24  # rows of a block that are summed up to one column: a multiple of every tile's rows
@@ -33,8 +34,7 @@ def outer_kernel(dtype: str) -> Callable[..., None]:
         A group's entries should lie together. The rows of a block are padded to whole tiles.
         """
         size = blocks.shape[1]
-        address = int64(staged.ctypes.data)
-        nothing = (address, address)  # to prefetch
+        nothing = nothing_ahead(staged)
         start = 0
         while start < len(row_ids):
             stop = start + 1
@@ -55,22 +55,39 @@ def outer_kernel(dtype: str) -> Callable[..., None]:
     return add_outer_products
 
 
+@inline
+def group_of(a: int, b: int) -> int:
+    """A number for each two classes, counting from 0."""
+    high = max(a, b)
+    return high * (high - 1) // 2 + min(a, b)
+
+
+@inline
+def couple(block: ndarray, size: int, a: int, b: int, hessian: ndarray) -> None:
+    """hessian += (e_a − e_b)(e_a − e_b)ᵀ ⊗ block, for classes a > b. Class 0 is left out."""
+    a_start = (a - 1) * size
+    b_start = (b - 1) * size
+    _add_block(block, size, 1.0, hessian[a_start:], a_start)
+    if b > 0:
+        _add_block(block, size, 1.0, hessian[b_start:], b_start)
+        _add_block(block, size, -1.0, hessian[a_start:], b_start)
+        _add_block(block, size, -1.0, hessian[b_start:], a_start)
+
+
+@part
+def _add_block(block: ndarray, size: int, sign: float, rows: ndarray, left: int) -> None:
+    for i in range(size):
+        out = rows[i, left:]
+        for j in range(size):
+            out[j] += sign * block[i, j]
+
+
 @jit
 def couple_classes(blocks: ndarray, hessian: ndarray) -> None:
-    """hessian += Σ (e_a − e_b)(e_a − e_b)ᵀ ⊗ B over the classes a > b, leaving out class 0.
-
-    B is blocks[a(a − 1)/2 + b], by its lower triangle. hessian: (classes − 1, size) twice over.
-    """
-    group = 0
+    """`couple` the block of each group, which is given by its lower triangle."""
     size = blocks.shape[1]
-    for a in range(1, len(hessian) + 1):
+    for a in range(1, len(hessian) // size + 1):
         for b in range(a):
-            for i in range(size):
-                for j in range(size):
-                    entry = blocks[group, max(i, j), min(i, j)]
-                    hessian[a - 1, i, a - 1, j] += entry
-                    if b > 0:
-                        hessian[b - 1, i, b - 1, j] += entry
-                        hessian[a - 1, i, b - 1, j] -= entry
-                        hessian[b - 1, i, a - 1, j] -= entry
-            group += 1
+            block = blocks[group_of(a, b)]
+            mirror(block.T, 0, size, size)
+            couple(block, size, a, b, hessian)

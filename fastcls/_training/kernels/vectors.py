@@ -1,4 +1,7 @@
-"""Sums along rows of floats, which are padded to whole vectors. The first sets the length."""
+"""Arithmetic on rows of floats, which are padded to whole vectors. The first sets the length.
+
+A matrix in C order may stand for one row.
+"""
 
 from numpy import ndarray
 
@@ -11,7 +14,7 @@ from fastcls._simd.vector import total, zeros
 @inline
 def dot(a: ndarray, b: ndarray) -> float:
     sums = zeros(LANES, a.dtype)
-    for j in range(0, len(a), LANES):
+    for j in range(0, a.size, LANES):
         sums += load(a, j, LANES, a.dtype) * load(b, j, LANES, a.dtype)
     return total(sums)
 
@@ -19,8 +22,26 @@ def dot(a: ndarray, b: ndarray) -> float:
 @inline
 def add_scaled(out: ndarray, factor: float, x: ndarray) -> None:
     """out += factor × x."""
-    for j in range(0, len(out), LANES):
+    for j in range(0, out.size, LANES):
         store(out, j, load(out, j, LANES, out.dtype) + factor * load(x, j, LANES, out.dtype))
+
+
+@inline
+def scale(out: ndarray, factor: float) -> None:
+    for j in range(0, out.size, LANES):
+        store(out, j, factor * load(out, j, LANES, out.dtype))
+
+
+@inline
+def copy(out: ndarray, x: ndarray) -> None:
+    for j in range(0, out.size, LANES):
+        store(out, j, load(x, j, LANES, out.dtype))
+
+
+@inline
+def clear(out: ndarray) -> None:
+    for j in range(0, out.size, LANES):
+        store(out, j, zeros(LANES, out.dtype))
 
 
 @inline

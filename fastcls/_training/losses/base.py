@@ -56,10 +56,6 @@ class Loss(ABC):
     # Bounds. docs/solvers.md proves them.
 
     @abstractmethod
-    def margin_ceiling(self, factors: ndarray) -> float:
-        """A κ such that Σ_j factors[y, j] × margin ≤ κ × loss, for a row of any class y."""
-
-    @abstractmethod
     def row_planes(self, alphas: ndarray) -> tuple[ndarray, ndarray]:
         """For each row, c and κ such that c + Σ alpha × (s_j − s_y) ≤ (1 + κ) × loss everywhere."""
 

@@ -71,10 +71,6 @@ class Hinge(Loss):
         """Only the few pairs near a kink have curvature."""
         return size**2 / 4
 
-    def margin_ceiling(self, factors: ndarray) -> float:
-        """A row's hinge is at least the sum of its margins."""
-        return factors.max()
-
     def row_planes(self, alphas: ndarray) -> tuple[ndarray, ndarray]:
         return self.delta * alphas.sum(axis=0), np.maximum(alphas.max(axis=0) - 1, 0)
 

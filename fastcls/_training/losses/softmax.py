@@ -72,10 +72,6 @@ class Softmax(Loss):
         n_weights = (n_classes - 1) * size
         return n_weights * (n_weights / 2 + 4 * sizes.READ_WORK)
 
-    def margin_ceiling(self, factors: ndarray) -> float:
-        """A row's loss is at least each of its margins, but not their sum."""
-        return factors.sum(axis=1).max()
-
     def row_planes(self, alphas: ndarray) -> tuple[ndarray, ndarray]:
         """c is the entropy of the alphas, once the row's own class has what is left of 1."""
         total = alphas.sum(axis=0)

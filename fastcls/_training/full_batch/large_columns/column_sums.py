@@ -10,9 +10,9 @@ from fastcls._input.sparse import dense_columns
 from fastcls._runtime.pool import blocks
 from fastcls._training import sizes, sparse
 from fastcls._training.kernels.examples import Standardizer
-from fastcls._training.kernels.outer import couple_classes
 from fastcls._training.linear_sums import class_scores
 from fastcls._training.losses import Loss
+from fastcls._training.outer_sums import coupled
 from fastcls._training.shard import Shard
 
 POWER = 16  # shards can only be summed, so a sum of such powers stands in for a maximum
@@ -73,9 +73,7 @@ def imbalance(
             high = np.maximum(wrong, label)
             groups = high * (high - 1) // 2 + np.minimum(wrong, label)
             couplings[groups] += (own.T * pairs[wrong][:, None, labels == label]) @ own
-        hessian = np.zeros((n_classes - 1, size) * 2)
-        couple_classes(couplings, hessian)
-        return np.append(_by_class(pairs, labels)[1:] @ z, hessian)
+        return np.append(_by_class(pairs, labels)[1:] @ z, coupled(couplings, n_classes))
 
     def run(row_ids: ndarray) -> Any:
         height = sizes.STAGED_VALUES // (n_classes * (size + sizes.SCORE_ARRAYS))

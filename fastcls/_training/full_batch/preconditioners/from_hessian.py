@@ -9,7 +9,7 @@ from fastcls._training.full_batch.line_search import Point
 from fastcls._training.full_batch.newton_system import NewtonSystem
 from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.full_batch.preconditioners.base import Preconditioner
-from fastcls._training.kernels.triangular import solve_factored as solve_each
+from fastcls._training.kernels.cholesky import solve_each
 from fastcls._training.losses import Loss
 
 _TINY = 1e-30  # a curvature that float32 can still invert

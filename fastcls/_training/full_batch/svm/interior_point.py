@@ -6,23 +6,28 @@ The other pairs keep the alpha 0 or 1, and so add a constant gradient. A pass ov
 shows whether any of them has crossed its kink. If so, the set grows and the method runs again.
 """
 
+import math
+
 import numpy as np
 from numpy import ndarray
 
 from fastcls._runtime.log import log
+from fastcls._training.features import Features
+from fastcls._training.fits import Goal
 from fastcls._training.full_batch import costs
-from fastcls._training.full_batch.bound import lower_bound
 from fastcls._training.full_batch.large_columns.column_sums import Alphas
 from fastcls._training.full_batch.method import Method
 from fastcls._training.full_batch.objective import LinearObjective
+from fastcls._training.full_batch.small.central_path import CentralPath
+from fastcls._training.full_batch.small.problem import held_rows
 from fastcls._training.full_batch.stopping import StoppingRule
-from fastcls._training.full_batch.svm.central_path import CentralPath
-from fastcls._training.full_batch.svm.pairs import PairSet, all_margins
+from fastcls._training.full_batch.svm.pairs import all_margins, fixed_plane
+from fastcls._training.kernels.small.problem import Problem
 from fastcls._training.shard import Shard
 
 _PAIRS_PER_WEIGHT = 4  # at the optimum there is up to one pair on a kink for each weight
-_MOST_PAIRS = 2**19  # whose vectors take 100 MB
-_MOST_VALUES = 2**23  # of the staged rows: 64 MB
+_MOST_PAIRS = 2**19  # whose vectors take 60 MB
+_MOST_VALUES = 2**24  # of their columns: 128 MB
 _TYPICAL_STEPS = 15  # by which its cost is estimated
 _GROWTH = 2  # of the working set, so that all the earlier ones cost no more than the last
 _SET_SHARE = 0.25  # of tol, for the working set. The rest is for other pairs that have crossed
@@ -64,50 +69,56 @@ class InteriorPoint(Method):
         path = self.central_path
         if path is None:
             return False
-        path.step()
+        path.advance(Goal(rule.reg, tol=-math.inf, max_iter=1))  # the rule decides when to stop
         self._report(path, rule)
         is_set_solved = path.value - rule.bound <= _SET_SHARE * rule.tol * path.value
-        if path.is_at_end or (is_set_solved and not path.pairs.is_whole):
+        if path.is_at_end or (is_set_solved and not self.is_whole):
             self._close_set(path, rule)
-            if not (rule.is_over or path.pairs.is_whole):
+            if not (rule.is_over or self.is_whole):
                 self._open_set(rule.weights, rule)
         return self.central_path is not None
 
     def finish(self, rule: StoppingRule) -> None:
-        if self.central_path is not None:
+        if self.central_path is not None and self.central_path.has_begun:
             self._close_set(self.central_path, rule)
 
     def _open_set(self, start: ndarray, rule: StoppingRule) -> None:
         objective = self.objective
-        size = min(self.size, objective.n_rows * (objective.n_classes - 1))
+        n_pairs = objective.n_rows * (objective.n_classes - 1)
+        size = min(self.size, n_pairs)
         farthest = np.partition(self.distances, size - 1, axis=None)[size - 1]
         self.is_chosen |= self.distances <= farthest
         n_chosen = np.count_nonzero(self.is_chosen)
-        n_rows = np.count_nonzero(self.is_chosen.any(axis=1))
-        self.has_room = bool(
-            n_chosen <= _MOST_PAIRS and n_rows * objective.shape[1] <= _MOST_VALUES
-        )
+        self.is_whole = n_chosen == n_pairs
+        self.has_room = n_chosen <= min(_MOST_PAIRS, _MOST_VALUES // objective.shape[1])
         if not self.has_room:
             log.debug("svm: no room for a working set of %d pairs", n_chosen)
             return
         log.debug("svm: a working set of %d pairs", n_chosen)
-        pairs = PairSet(objective, self.shard, self.is_chosen, is_violated=self.margins > 0)
-        self.central_path = CentralPath(objective, pairs, start, rule.reg)
-        self._report(self.central_path, rule)
+        self.held = np.flatnonzero(self.is_chosen.any(axis=1))
+        rows, labels, shares = held_rows(self.shard, self.held)
+        model = objective.centre, objective.has_bias, objective.classes, objective.loss.parameters
+        self.central_path = CentralPath(
+            Problem(rows, labels, shares, *model), self.is_chosen[self.held]
+        )
+        fixed = fixed_plane(objective, self.shard, (self.margins > 0) & ~self.is_chosen)
+        # At an ordinary alpha, a wild row's gradient would swamp the rest. So it starts smaller.
+        self.central_path.begin(start, fixed, objective.delta * _wildness(objective.features, rows))
 
     def _report(self, path: CentralPath, rule: StoppingRule) -> None:
-        rule.prove(lower_bound(self.objective, path.plane, rule.reg))
-        if path.pairs.is_whole:
+        rule.prove(path.bound)
+        if self.is_whole:
             rule.offer(path.weights, path.value)
 
     def _close_set(self, path: CentralPath, rule: StoppingRule) -> None:
         self.central_path = None
         self.alphas[:] = self.margins > 0
-        self.alphas[self.is_chosen] = path.alphas
+        positions, wrong, alphas = path.alphas()
+        self.alphas[self.held[positions], wrong] = alphas
         if not rule.is_over:
             alphas = Alphas(self.objective.loss, path.weights, self.alphas)
             rule.prove_by_balancing(path.plane, alphas, is_last=True)
-        if not path.pairs.is_whole:
+        if not self.is_whole:
             self._check_other_pairs(path.weights, rule)
 
     def _check_other_pairs(self, weights: ndarray, rule: StoppingRule) -> None:
@@ -124,10 +135,18 @@ class InteriorPoint(Method):
             self.size *= _GROWTH**2
 
 
+def _wildness(features: Features, rows: ndarray) -> ndarray:
+    """How far out each row's wildest cell lies, in standard deviations; 0 if it has none."""
+    columns = features.wild_columns
+    distances = abs(rows[:, columns] - features.centre[columns])
+    distances[distances <= features.reach[columns]] = 0
+    return (distances / np.sqrt(features.variances[columns])).max(axis=1, initial=0)
+
+
 def cost(objective: LinearObjective, n_unsettled: int) -> float:
     n_pairs = _set_size(objective, n_unsettled)
-    steps = _TYPICAL_STEPS * costs.interior_step(objective, n_pairs)
-    return steps + 4 * costs.staged_pass(objective)
+    step = costs.PYTHON / 4 + costs.interior_step(n_pairs, objective.shape[1], objective.n_classes)
+    return _TYPICAL_STEPS * step + 4 * costs.staged_pass(objective)
 
 
 def _set_size(objective: LinearObjective, n_unsettled: int) -> int:

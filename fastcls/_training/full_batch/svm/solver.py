@@ -2,15 +2,15 @@
 
     coordinate ascent  →  interior point  →  smoothing
 
-Most fits end in the first. A tiny one starts with the second, which needs a Hessian small enough to
-factor. The third needs no alphas, so it serves alone on Dask, on huge data and with reg = 0.
+Most fits end in the first. The second needs a Hessian small enough to factor. The third needs no
+alphas, so it serves alone on Dask, on huge data and with reg = 0.
 """
 
-import numpy as np
 from numpy import ndarray
 
 from fastcls._training.full_batch import costs, newton_system
 from fastcls._training.full_batch.objective import LinearObjective
+from fastcls._training.full_batch.small.central_path import CentralPath
 from fastcls._training.full_batch.solver import Solver
 from fastcls._training.full_batch.stopping import StoppingRule
 from fastcls._training.full_batch.svm import interior_point
@@ -22,14 +22,13 @@ from fastcls._training.shard import Shard
 _MOST_PAIRS = 2**24  # whose alphas and lists take 170 MB
 _MOST_VALUES = 2**29  # of X. More may be a map beyond the page cache, which must be read in order
 _MOST_CLASSES = 2**15 - 1  # the lists of active classes are int16
-_TINY_STEP = 5.5 * costs.PYTHON  # an interior-point step this cheap is nearly all interpreter
-_FEWEST_INTERIOR_STEPS = 30  # its early steps give no useful weights
 _SMOOTHING_PASSES = 500  # about what a hard fit by smoothing costs
 _HOPELESS_GAP = 0.5  # after so much work, ascent would need many times more
 
 
 class SVMSolver(Solver):
     name = "svm"
+    small_method = CentralPath
     is_serial = True
     uses_class_means = False
     most_inflation = 300  # coordinate ascent sees no correlations
@@ -42,10 +41,7 @@ class SVMSolver(Solver):
     def solve(self, rule: StoppingRule) -> None:
         shard = self.objective.shards
         if rule.reg > 0 and isinstance(shard, Shard) and self._suits_the_dual(shard):
-            if self._is_tiny(rule):
-                self._solve_tiny(shard, rule)
-            else:
-                self._ascend(shard, rule)
+            self._ascend(shard, rule)
             self.has_given_up_dual = not rule.is_over
         if not rule.is_over:
             # From the run's start, since the dual's weights would make it skip its wide stages.
@@ -56,20 +52,6 @@ class SVMSolver(Solver):
         n_classes = self.objective.n_classes
         is_small = len(shard.rows) * n_classes <= _MOST_PAIRS and shard.rows.size <= _MOST_VALUES
         return is_small and n_classes <= _MOST_CLASSES and not self.has_given_up_dual
-
-    def _is_tiny(self, rule: StoppingRule) -> bool:
-        objective = self.objective
-        n_pairs = (objective.n_classes - 1) * objective.n_rows
-        is_cheap = costs.interior_step(objective, n_pairs) <= _TINY_STEP
-        return is_cheap and rule.max_iter >= _FEWEST_INTERIOR_STEPS
-
-    def _solve_tiny(self, shard: Shard, rule: StoppingRule) -> None:
-        """With all pairs at once, so that a row of weight 2 gives the very fit of two copies."""
-        objective = self.objective
-        if self.weights.any():  # the method gains nothing from a warm start, but must not lose it
-            rule.offer(self.weights, objective.value(self.weights, rule.reg))
-        alphas = np.zeros((len(shard.rows), objective.n_classes))
-        self.follow(InteriorPoint(objective, shard, 0 * self.weights, alphas, shard.row_ids), rule)
 
     def _ascend(self, shard: Shard, rule: StoppingRule) -> None:
         objective = self.objective

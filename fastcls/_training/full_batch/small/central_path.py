@@ -1,0 +1,138 @@
+"""The SVM on few pairs. `kernels/small/central_path.py` has the method."""
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._input.arrays import aligned_zeros
+from fastcls._simd.cpu import LANES
+from fastcls._training.fits import Goal
+from fastcls._training.full_batch import costs
+from fastcls._training.full_batch.small import problem as arrays
+from fastcls._training.full_batch.small.method import Result, SmallMethod
+from fastcls._training.kernels.small.central_path import CURSOR, Space, follow
+from fastcls._training.kernels.small.pairs import Margins, Pairs, list_pairs
+from fastcls._training.kernels.small.problem import Problem
+from fastcls._training.linear_sums import Plane
+from fastcls._training.outputs import as_classes, as_outputs
+
+_TYPICAL_STEPS = 11  # for two classes. More take about twice as many
+_PAIR_ARRAYS = 10  # in a `Space`, after the shares
+_WEIGHT_ARRAYS = 5  # after those
+
+# The first μ, in margins. The slacks must have room for as far as the margins have to go.
+_COLD_MU = 1.5
+_WARM_MU = 0.25
+
+
+class CentralPath(SmallMethod):
+    """For all pairs, or for a working set of them."""
+
+    name = "interior point"
+
+    def __init__(self, problem: Problem, is_chosen: ndarray | None = None) -> None:
+        super().__init__(problem)
+        n_rows, width = problem.rows.shape
+        n_classes = len(problem.classes.shares)
+        size = self.size = width + 1
+        if is_chosen is None:
+            is_chosen = np.ones((n_rows, n_classes), bool)
+        pairs = self.pairs = _listed(problem, is_chosen)
+        n_pairs = len(pairs.shares)
+        for_weights = aligned_zeros(
+            (_WEIGHT_ARRAYS + 1, n_classes, arrays.padded_size(size)), float
+        )
+        self.margins = Margins(
+            n_classes,
+            size,
+            pairs.starts,
+            arrays.columns_of(problem, pairs.row_ids, pairs.signs, n_pairs),
+            for_weights[-1, 0],
+            arrays.squares(1, size)[0],
+            arrays.gram_scratch(),
+        )
+        n_unknowns = (n_classes - 1) * size
+        self.space = Space(
+            pairs.shares,
+            *aligned_zeros((_PAIR_ARRAYS, n_pairs), np.float64),
+            *for_weights[:-1],
+            arrays.squares(1, n_unknowns)[0],
+            np.empty(n_unknowns),
+        )
+        self.cursors = np.zeros(1, CURSOR)
+
+    @staticmethod
+    def work(n_rows: int, size: int, n_classes: int) -> float:
+        n_steps = _TYPICAL_STEPS if n_classes == 2 else 2 * _TYPICAL_STEPS
+        return n_steps * costs.interior_step(n_rows * (n_classes - 1), size, n_classes)
+
+    def run(self, goal: Goal, start: ndarray | None) -> Result:
+        """From 0, since the method gains nothing from a warm start."""
+        self.space.weights.fill(0)
+        self.space.margins.fill(0)
+        self._reset(fixed_offset=0.0, first_mu=_COLD_MU)
+        curve = self.advance(goal)
+        return Result(self.weights, curve, self.value, 0.0, self.bound)
+
+    def begin(self, start: ndarray, fixed: Plane, lowerings: ndarray) -> None:
+        """For a working set. A row's first alphas are those for margins so much lower."""
+        gradient = fixed.gradient
+        if len(gradient) == 1:
+            gradient = np.vstack([-gradient, gradient])
+        self.space.fixed_gradient[:, : self.size] = gradient
+        self.space.weights[:, : self.size] = as_classes(start)
+        self.space.margins[:] = lowerings[self.pairs.row_ids]
+        self._reset(fixed.offset, first_mu=_WARM_MU)
+
+    def advance(self, goal: Goal) -> list[float]:
+        """Take up to `max_iter` more steps. Returns the objective after each."""
+        curve = np.empty(goal.max_iter)
+        arguments = self.problem, self.margins, self.space, self.cursors
+        return curve[: follow(*arguments, goal.reg, goal.tol, curve)].tolist()
+
+    @property
+    def weights(self) -> ndarray:
+        return as_outputs(self.space.weights[:, : self.size].copy())
+
+    @property
+    def value(self) -> float:
+        """The objective of the latest weights, unless pairs outside the set have crossed."""
+        return float(self.cursors["value"][0])
+
+    @property
+    def bound(self) -> float:
+        return float(self.cursors["bound"][0])
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.cursors["n_steps"][0])
+
+    @property
+    def is_at_end(self) -> bool:
+        return bool(self.cursors["is_at_end"][0])
+
+    @property
+    def plane(self) -> Plane:
+        """Under the loss of all pairs, chosen or not."""
+        gradient = self.space.gradient[:, : self.size]
+        outputs = gradient[1:] if len(gradient) == 2 else gradient
+        return Plane(float(self.cursors["offset"][0]), outputs.copy())
+
+    def alphas(self) -> tuple[ndarray, ndarray, ndarray]:
+        """Each pair's row, its wrong class and its alpha."""
+        return self.pairs.row_ids, self.pairs.wrong, self.space.alphas
+
+    def _reset(self, fixed_offset: float, first_mu: float) -> None:
+        self.cursors.fill(0)
+        self.cursors["fixed_offset"] = fixed_offset
+        self.cursors["first_mu"] = first_mu * self.problem.loss.delta
+
+
+def _listed(problem: Problem, is_chosen: ndarray) -> Pairs:
+    n_classes = is_chosen.shape[1]
+    n_groups = n_classes * (n_classes - 1) // 2
+    n_chosen = np.count_nonzero(is_chosen)
+    room = n_chosen + LANES * min(n_groups, n_chosen)
+    starts = np.zeros(n_groups + 1, np.int64)
+    pairs = Pairs(starts, *np.empty((2, room), np.int64), *np.zeros((2, room)))
+    list_pairs(is_chosen, problem.labels, problem.shares, np.zeros(n_groups, np.int64), pairs)
+    return Pairs(starts, *(each[: starts[-1]] for each in pairs[1:]))
