@@ -15,7 +15,7 @@ from fastcls._search.kernels.metric import Metric
 from fastcls._simd.cpu import STEPS
 
 FEWEST_QUERIES = 8  # in fewer, a tile is nearly all padding, and packing costs more than it saves
-_LEAST_WORK = 2**22  # differences, about a millisecond's: below it, preparing takes longer
+_LEAST_WORK = 2**23  # differences, about a millisecond's: below it, preparing takes longer
 LEAST_WIDTH = 16  # a shorter row takes as long as this one
 _POINTS_PER_RESULT = 4  # with fewer, a filter has too little to rule out
 _PASSES_PER_SEARCH = 16  # brute force takes a few queries as long as this many

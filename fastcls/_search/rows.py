@@ -12,10 +12,10 @@ from fastcls._runtime.pool import blocks, parallel_map
 from fastcls._search import sizes
 from fastcls._search.kernels import exact, matrix
 from fastcls._search.kernels.metric import Metric
+from fastcls._search.kernels.screen import TINY_SQUARE
 from fastcls._search.sample import Sample, draw, sample_size
 
 EXACT_COST = 12  # of one exact distance, in distances on a float tile
-_TINY_SQUARE = 1e-280  # below it, underflow blurs a row's direction
 _CHORD_SLACK = 3e-7  # covers the rounding of a cosine distance, and of a unit row to float32
 _LONGEST_CHORD = 2.0  # between two unit rows
 _FIRST_LOOK = 16  # rows, which show that most floats are no bytes
@@ -53,7 +53,7 @@ class Rows:
         if not self.metric.is_angular:
             return np.ones(len(self.values[part, :0]))
         squares = self.operand[1][part]
-        return 1 / np.sqrt(np.where(squares > _TINY_SQUARE, squares, np.inf))
+        return 1 / np.sqrt(np.where(squares > TINY_SQUARE, squares, np.inf))
 
     def slacks(self, part: slice | ndarray) -> ndarray:
         """How far each scaled row may be from what the exact distance takes it for."""

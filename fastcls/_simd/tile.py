@@ -103,14 +103,34 @@ def transpose_square(_: Any, source: Any, target: Any) -> Any:
         )
         kind = llvm.VectorType(context.get_value_type(source.dtype), SQUARE)
         lines = [ir.load(builder, row_start(builder, old, I64(i)), kind) for i in range(SQUARE)]
-        for _ in range(2):  # interleaving the first half with the second, twice, transposes
-            pairs = zip(lines[:2], lines[2:])
-            halves = [0, 4, 1, 5], [2, 6, 3, 7]
-            lines = [ir.pick(builder, a, half, b) for a, b in pairs for half in halves]
-        for i, line in enumerate(lines):
+        for i, line in enumerate(_transposed(builder, lines)):
             ir.store(builder, row_start(builder, new, I64(i)), line)
 
     return types.void(source, target), emit
+
+
+@emitter
+def transposed(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The same for four vectors of four floats."""
+    result = types.UniTuple(a, SQUARE)
+
+    def emit(context: Any, builder: Builder, _: Any, args: Any) -> Value:
+        return context.make_tuple(builder, result, _transposed(builder, list(args)))
+
+    return result(a, b, c, d), emit
+
+
+def _transposed(builder: Builder, lines: list[Value]) -> list[Value]:
+    """Interleave neighbouring lines, and then pair the halves. Each shuffle is one instruction."""
+    is_double = lines[0].type.element == llvm.DoubleType()
+    mixes = ([0, 4, 2, 6], [1, 5, 3, 7]) if is_double else ([0, 4, 1, 5], [2, 6, 3, 7])
+    a, b, c, d = (ir.pick(builder, lines[i], mix, lines[i + 1]) for i in (0, 2) for mix in mixes)
+    low, high = [0, 1, 4, 5], [2, 3, 6, 7]
+    if is_double:
+        picks = (a, low, c), (b, low, d), (a, high, c), (b, high, d)
+    else:
+        picks = (a, low, c), (a, high, c), (b, low, d), (b, high, d)
+    return [ir.pick(builder, *each) for each in picks]
 
 
 def vector_type(context: Any, dtype: type, lanes: int) -> Any:

@@ -13,6 +13,7 @@ from numpy import ndarray
 from fastcls._runtime import blas
 from fastcls._runtime.pool import thread_count
 from fastcls._training.basis import Basis
+from fastcls._training.prediction import Answer
 from fastcls._training.shard import Shard, Summary
 from fastcls.distributed._base import Distributed, Part, Parts
 from fastcls.distributed._chunks import chunks, joined
@@ -119,19 +120,18 @@ class _Linear(Distributed, Linear):
         summary = Summary(n_rows, self.n_features_in_, float(n_rows), tally.dtype, tally.row_cells)
         return self._fit_shards(_Shards(parts, summary, self.n_jobs), self._reg(weight))
 
-    def _from_scores(self, X: Any, finish: Callable[..., ndarray]) -> Any:
+    def _answer(self, X: Any, answer: Answer) -> Any:
         if not dask.is_dask_collection(X):
-            return super()._from_scores(X, finish)
+            return super()._answer(X, answer)
         rows = self._chunked_queries(X)
         model = delayed(deepcopy(self))  # a later fit changes self
-        task = delayed(_finish_chunk)
-        pieces = ((x, task(model, finish, x.rows())) for x in chunks(rows))
-        return joined(pieces, finish(np.zeros((1, len(self.classes_)))))
+        task = delayed(_answer_chunk)
+        pieces = ((x, task(model, answer, x.rows())) for x in chunks(rows))
+        return joined(pieces, self._answer_rows(np.zeros((1, self.n_features_in_)), answer, 1))
 
 
-def _finish_chunk(model: _Linear, finish: Callable[..., ndarray], rows: ndarray) -> ndarray:
-    with blas.single_threaded():
-        return model._finish_rows(rows, finish)
+def _answer_chunk(model: _Linear, answer: Answer, rows: ndarray) -> ndarray:
+    return model._answer_rows(rows, answer, task_threads(model.n_jobs))
 
 
 class LinearSVMClassifier(_Linear, _linear.LinearSVMClassifier):

@@ -1,37 +1,29 @@
 """Predicting from scores, as the linear models and the net do."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
-from scipy.special import log_softmax, softmax
-from sklearn.utils.validation import check_is_fitted
 
-from fastcls._input.sparse import Matrix, dense
-from fastcls._runtime.pool import blocks
+from fastcls._input.sparse import Matrix
+from fastcls._training.prediction import Answer, Layers, predict
 from fastcls.estimators._classifier import Classifier
-
-SCORED_ROWS = 4096  # at once, so that no float copy of all rows is made
-_SCORED_VALUES = 2**19  # fewer if they are wide: 4 MB
 
 
 class ArgmaxClassifier(Classifier):
     """A model that gives each class a score, and predicts the highest."""
 
-    def _forward(self, rows: ndarray) -> ndarray:
+    def _layers(self, width: int) -> Layers:
         raise NotImplementedError
 
-    def _from_scores(self, X: Any, finish: Callable[[ndarray], ndarray]) -> ndarray:
-        return self._finish_rows(self._rows_to_predict(X), finish)
+    def _answer(self, X: Any, answer: Answer) -> ndarray:
+        return self._answer_rows(self._unchecked_rows(X, "X"), answer, self._threads)
 
-    def _finish_rows(self, rows: Matrix, finish: Callable[[ndarray], ndarray]) -> ndarray:
-        return np.concatenate([finish(scores) for scores in self._score_blocks(rows)])
-
-    def _score_blocks(self, rows: Matrix) -> Iterator[ndarray]:
-        for span in blocks(len(rows), min(SCORED_ROWS, _SCORED_VALUES // rows.shape[1])):
-            yield self._forward(np.asarray(dense(rows[span]), float))
+    def _answer_rows(self, rows: Matrix, answer: Answer, threads: int) -> ndarray:
+        found = predict(self._layers(rows.shape[1]), rows, answer, threads)
+        if answer is Answer.WINNER:
+            return self.classes_[found[:, 0].astype(np.intp)]
+        return found[:, 0] if found.shape[1] == 1 else found
 
     def predict(self, X: Any) -> ndarray:
         """Find the class with the highest score.
@@ -46,9 +38,7 @@ class ArgmaxClassifier(Classifier):
         ndarray of shape (n_queries,)
             Each row's class.
         """
-        check_is_fitted(self)
-        classes = self.classes_
-        return self._from_scores(X, lambda scores: classes[scores.argmax(axis=1)])
+        return self._answer(X, Answer.WINNER)
 
 
 # The two methods of a model whose scores are logits.
@@ -67,7 +57,7 @@ def predict_proba(self: ArgmaxClassifier, X: Any) -> ndarray:
     ndarray of shape (n_queries, n_classes)
         In float64, with the classes in the order of `classes_`.
     """
-    return self._from_scores(X, partial(softmax, axis=1))
+    return self._answer(X, Answer.PROBABILITIES)
 
 
 def predict_log_proba(self: ArgmaxClassifier, X: Any) -> ndarray:
@@ -83,4 +73,4 @@ def predict_log_proba(self: ArgmaxClassifier, X: Any) -> ndarray:
     ndarray of shape (n_queries, n_classes)
         Finite even where the probability rounds to 0.
     """
-    return self._from_scores(X, partial(log_softmax, axis=1))
+    return self._answer(X, Answer.LOG_PROBABILITIES)

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,16 +10,16 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastcls._input.checks import as_parameter, check_learned, check_memory
 from fastcls._input.penalty import check_reg
-from fastcls._input.sparse import Matrix, SparseRows
-from fastcls._runtime.pool import blocks
+from fastcls._input.sparse import Matrix
 from fastcls._training.fits import Fit, Goal, OnOneBlasThread, Path
 from fastcls._training.full_batch.routing import full_batch_path, working_bytes
 from fastcls._training.full_batch.solver import Solver
 from fastcls._training.losses import Loss
 from fastcls._training.minibatch.linear import MinibatchPath
 from fastcls._training.outputs import as_classes, as_outputs
+from fastcls._training.prediction import Answer, Layers, affine
 from fastcls._training.shard import Shard, Shards
-from fastcls.estimators._argmax import SCORED_ROWS, ArgmaxClassifier
+from fastcls.estimators._argmax import ArgmaxClassifier
 from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, SCHEDULES
 from fastcls.estimators._classifier import unit_mean
 from fastcls.estimators._sklearn_private import StrOptions
@@ -89,24 +88,10 @@ class Linear(ArgmaxClassifier):
         ndarray of shape (n_queries, n_classes) or (n_queries,)
             With two classes, the one column s₁ − s₀.
         """
-        return self._from_scores(X, lambda s: s[:, 1] - s[:, 0] if s.shape[1] == 2 else s)
+        return self._answer(X, Answer.SCORES)
 
-    def _forward(self, rows: ndarray) -> ndarray:
-        return _for_each_class(rows @ self.coef_.T + self.intercept_)
-
-    def _score_blocks(self, rows: Matrix) -> Iterator[ndarray]:
-        if not isinstance(rows, SparseRows):
-            yield from super()._score_blocks(rows)
-            return
-        matrix = rows.matrix
-        coef = self.coef_
-        if rows.size < rows.shape[1]:  # for a few rows, transposing all weights would take longer
-            used = np.unique(matrix.indices)
-            matrix = matrix[:, used]
-            coef = coef[:, used]
-        table = np.ascontiguousarray(coef.T)
-        for span in blocks(len(rows), SCORED_ROWS):
-            yield _for_each_class(matrix[span] @ table + self.intercept_)
+    def _layers(self, width: int) -> Layers:
+        return Layers(affine(self.coef_, self.intercept_, width))
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore({"optimality_gap_": math.inf} | state)  # an older fit proved nothing
@@ -196,8 +181,3 @@ class Linear(ArgmaxClassifier):
         self.n_iter_ = len(fit.curve)
         self.optimality_gap_ = fit.gap
         return self
-
-
-def _for_each_class(outputs: ndarray) -> ndarray:
-    """Scores of (rows, classes). If two classes share an output, the first's score is 0."""
-    return np.hstack([np.zeros_like(outputs), outputs]) if outputs.shape[1] == 1 else outputs

@@ -13,6 +13,7 @@ from fastcls._input.checks import as_matrix, as_sample_weights, check_learned
 from fastcls._runtime import blas
 from fastcls._training.functions import as_net
 from fastcls._training.minibatch import net
+from fastcls._training.prediction import Layers, affine
 from fastcls._training.shard import Shard
 from fastcls.estimators import _argmax
 from fastcls.estimators._argmax import ArgmaxClassifier
@@ -243,6 +244,7 @@ class TwoLayerNetClassifier(ArgmaxClassifier):
         if len(biases) != len(self.classes_):
             raise ValueError(f"its net has {len(biases)} outputs for {len(self.classes_)} classes")
 
-    def _forward(self, rows: ndarray) -> ndarray:
-        W1, b1, W2, b2 = (self.params_[name] for name in ("W1", "b1", "W2", "b2"))
-        return np.maximum(rows @ W1 + b1, 0) @ W2 + b2
+    def _layers(self, width: int) -> Layers:
+        params = self.params_
+        first = affine(np.transpose(params["W1"]), params["b1"], width)
+        return Layers(first, affine(np.transpose(params["W2"]), params["b2"], len(first.biases)))

@@ -19,7 +19,7 @@ _parameter_names: Any = cache(BaseEstimator._get_param_names.__func__)
 
 
 def check_parameters(estimator: Any) -> None:
-    """Those that have passed are remembered: checking them again would double a small fit's time."""
+    """Those that have passed are remembered, since checking takes as long as a small fit."""
     kind: Any = type(estimator)
     parameters = estimator.get_params(deep=False)
     if _SCALARS.issuperset(map(type, parameters.values())):

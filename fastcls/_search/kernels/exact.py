@@ -17,8 +17,8 @@ from fastcls._search.kernels.sinks import SINKS
 from fastcls._simd.memory import load, stack_array
 from fastcls._simd.vector import total, zeros
 
-PAIRWISE_BLOCK = 128  # terms that NumPy adds without halving
-PARTIAL_SUMS = 8  # partial sums that NumPy keeps within such a block
+_PAIRWISE_BLOCK = 128  # terms that NumPy adds without halving
+_LANES = 8  # partial sums that NumPy keeps within such a block
 _DEEPEST = 64  # halvings, which is enough for any length
 
 # Between these, a product has neither underflowed nor overflowed.
@@ -27,7 +27,7 @@ _HUGE = 1e300
 
 
 @cache
-def term_function(metric: Metric) -> Callable[..., Any]:
+def _sum_of_terms(metric: Metric) -> Callable[..., float]:
     is_product = metric.is_angular
     is_absolute = metric.power == 1
 
@@ -37,19 +37,12 @@ def term_function(metric: Metric) -> Callable[..., Any]:
             return x * y
         return abs(x - y) if is_absolute else (x - y) * (x - y)
 
-    return term
-
-
-@cache
-def _sum_of_terms(metric: Metric) -> Callable[..., float]:
-    term = term_function(metric)
-
     @inline
     def short_sum(x: ndarray, y: ndarray, start: int, length: int) -> float:
-        lanes = zeros(PARTIAL_SUMS, float64)
-        whole = start + length // PARTIAL_SUMS * PARTIAL_SUMS
-        for j in range(start, whole, PARTIAL_SUMS):
-            lanes += term(load(x, j, PARTIAL_SUMS, float64), load(y, j, PARTIAL_SUMS, float64))
+        lanes = zeros(_LANES, float64)
+        whole = start + length // _LANES * _LANES
+        for j in range(start, whole, _LANES):
+            lanes += term(load(x, j, _LANES, float64), load(y, j, _LANES, float64))
         result = total(lanes)
         for j in range(whole, start + length):
             result += total(term(load(x, j, 1, float64), load(y, j, 1, float64)))
@@ -64,8 +57,8 @@ def _sum_of_terms(metric: Metric) -> Callable[..., float]:
         start = 0
         length = len(x)
         while True:
-            while length > PAIRWISE_BLOCK:
-                half = length // 2 // PARTIAL_SUMS * PARTIAL_SUMS
+            while length > _PAIRWISE_BLOCK:
+                half = length // 2 // _LANES * _LANES
                 second_lengths[depth] = length - half
                 depth += 1
                 length = half
@@ -103,29 +96,18 @@ def _cosine(xy: float, xx: float, yy: float) -> float:
 
 
 @cache
-def finish_function(metric: Metric) -> Callable[..., float]:
+def distance_function(metric: Metric) -> Callable[..., float]:
+    sum_of_terms = _sum_of_terms(metric)
     is_cosine = metric.is_angular
     is_root = metric.takes_root
 
     @inline
-    def finish(terms: float, queries: Any, i: int, points: Any, j: int) -> float:
-        """A distance, from the sum of its terms. Only cosine reads the sides' norms."""
-        if is_cosine:
-            return _cosine(terms, queries[1][i], points[1][j])
-        return math.sqrt(terms) if is_root else terms
-
-    return finish
-
-
-@cache
-def distance_function(metric: Metric) -> Callable[..., float]:
-    sum_of_terms = _sum_of_terms(metric)
-    finish = finish_function(metric)
-
-    @inline
     def distance(queries: Any, i: int, points: Any, j: int) -> float:
-        """From query i to point j. Each side is (rows, squared norms)."""
-        return finish(sum_of_terms(queries[0][i], points[0][j]), queries, i, points, j)
+        """From query i to point j. Each side is (rows, squared norms); only cosine reads norms."""
+        result = sum_of_terms(queries[0][i], points[0][j])
+        if is_cosine:
+            return _cosine(result, queries[1][i], points[1][j])
+        return math.sqrt(result) if is_root else result
 
     return distance
 

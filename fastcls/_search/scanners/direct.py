@@ -1,28 +1,50 @@
-"""The plain search: every distance in float64. Fastest when there is too little work to prepare."""
+"""The plain search, in float64. Fastest when there is too little work to prepare the points."""
 
-from numpy import arange, ndarray
+import numpy as np
+from numpy import ndarray
 
+from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
 from fastcls._search import sizes
 from fastcls._search.collectors.base import Batch
 from fastcls._search.driver import Scanner, segments
-from fastcls._search.kernels import narrow
 from fastcls._search.kernels.exact import search_kernel
+from fastcls._search.kernels.screen import Screen, screen_kernel, step_name
+from fastcls._search.planner import FEWEST_QUERIES
 from fastcls._search.rows import Rows, widened
+from fastcls._simd.cpu import LANES, STEPS
 
 
 class DirectScanner(Scanner):
+    speed = 4
+
     def __init__(self, points: Rows) -> None:
         self.points = points.operand
         self.metric = points.metric
         self.batch_size = sizes.direct_batch(points.width)
 
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
-        self.scan_some(widened(queries, self.metric), arange(len(queries)), span, batch)
+        self.scan_some(widened(queries, self.metric), np.arange(len(queries)), span, batch)
 
     def scan_some(self, queries: Rows, which: ndarray, span: slice, batch: Batch) -> None:
-        fills_lanes = queries.width <= narrow.WIDEST and 2 * len(which) > narrow.QUERIES
-        kernel = narrow.narrow_kernel if fills_lanes else search_kernel
-        search = kernel(self.metric, batch.sink_type)
-        for part in segments(span, (len(which), queries.width), sizes.DIRECT_WORK):
-            batch.fill(search, queries.operand, which, self.points, part.start, part.stop)
-            batch.evaluated += len(which) * (part.stop - part.start)
+        parts = segments(span, (len(which), queries.width), sizes.DIRECT_WORK)
+        arguments = queries.operand, which, self.points
+        if len(which) < FEWEST_QUERIES:
+            search = search_kernel(self.metric, batch.sink_type)
+            for part in parts:
+                batch.fill(search, *arguments, part.start, part.stop)
+                batch.evaluated += len(which) * (part.stop - part.start)
+            return
+        screen = self._screen(len(which), queries.width)
+        screened = screen_kernel(self.metric, batch.sink_type)
+        for part in parts:
+            batch.evaluated += batch.fill(screened, screen, *arguments, part.start, part.stop)
+
+    def _screen(self, n_queries: int, width: int) -> Screen:
+        step = STEPS[step_name(self.metric)]
+        n_panels = ceil_div(n_queries, step.columns)
+        return Screen(
+            aligned_zeros((n_panels, width, step.columns), np.float64),
+            *np.zeros((2, n_panels * step.columns)),
+            np.empty((step.rows, round_up(width, LANES))),
+            np.empty((step.rows, step.columns)),
+        )
