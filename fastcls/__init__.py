@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fastcls._training.gradient_check import gradient_check
     from fastcls.estimators._linear import LinearSVMClassifier, SoftmaxClassifier
     from fastcls.estimators._linear_cv import LinearSVMClassifierCV, SoftmaxClassifierCV
+    from fastcls.estimators._logistic import LogisticRegression
     from fastcls.estimators._nearest import KNeighborsTransformer, NearestNeighbors
     from fastcls.estimators._neighbors import KNeighborsClassifier
     from fastcls.estimators._neighbors_cv import KNeighborsClassifierCV
@@ -40,6 +41,7 @@ _LAZY_NAMES = {
     "SoftmaxClassifier": "estimators._linear",
     "LinearSVMClassifierCV": "estimators._linear_cv",
     "SoftmaxClassifierCV": "estimators._linear_cv",
+    "LogisticRegression": "estimators._logistic",
     "KNeighborsClassifier": "estimators._neighbors",
     "KNeighborsClassifierCV": "estimators._neighbors_cv",
     "KNeighborsTransformer": "estimators._nearest",
@@ -53,6 +55,7 @@ __all__ = [
     "KNeighborsTransformer",
     "LinearSVMClassifier",
     "LinearSVMClassifierCV",
+    "LogisticRegression",
     "NearestNeighbors",
     "SoftmaxClassifier",
     "SoftmaxClassifierCV",

@@ -95,9 +95,10 @@ class Estimator(PickledByPublicName, BaseEstimator):
 
             X = in_memory.transform(X, self._schema, features.Reading())
         rows = as_matrix(X, name)
+        width = getattr(self, "n_features_in_", rows.shape[1])  # weights set by hand have none
         if hasattr(X, "columns"):
             validate_data(self, X, skip_check_array=True, reset=False)
-        elif hasattr(self, "feature_names_in_") or rows.shape[1] != self.n_features_in_:
+        elif hasattr(self, "feature_names_in_") or rows.shape[1] != width:
             # For its message.
             validate_data(self, unwrapped(rows), skip_check_array=True, reset=False)
         return rows

@@ -10,10 +10,9 @@ from fastcls._training.full_batch.svm.solver import SVMSolver
 from fastcls._training.losses import Hinge, Loss, Softmax
 from fastcls.estimators import _argmax
 from fastcls.estimators._base import NOT_NEGATIVE
-from fastcls.estimators._linear_base import Linear
+from fastcls.estimators._linear_base import C_RANGE, Linear
 from fastcls.estimators._sklearn_private import Interval
 
-_C_RANGE = Interval(Real, 0, None, closed="right")  # infinity stands for no penalty
 _SVM_REG = 1e-4  # the default, which gives way to a C
 
 
@@ -100,7 +99,7 @@ class LinearSVMClassifier(Linear):
         **Linear._parameter_constraints,
         "delta": [Interval(Real, 0, LARGEST, closed="right")],
         "reg": [NOT_NEGATIVE],
-        "C": [_C_RANGE, None],
+        "C": [C_RANGE, None],
         "warm_start": ["boolean"],
     }
 
@@ -233,7 +232,7 @@ class SoftmaxClassifier(Linear):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **Linear._parameter_constraints,
         "reg": [NOT_NEGATIVE, None],
-        "C": [_C_RANGE, None],
+        "C": [C_RANGE, None],
         "warm_start": ["boolean"],
     }
 

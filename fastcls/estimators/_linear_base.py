@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from fastcls._input.checks import as_parameter, check_learned, check_memory
 from fastcls._input.penalty import check_reg
 from fastcls._input.sparse import Matrix
+from fastcls._runtime.progress import Progress
 from fastcls._training.fits import Fit, Goal, OnOneBlasThread, Path
 from fastcls._training.full_batch.routing import full_batch_path, working_bytes
 from fastcls._training.full_batch.solver import Solver
@@ -22,9 +24,10 @@ from fastcls._training.shard import Shard, Shards
 from fastcls.estimators._argmax import ArgmaxClassifier
 from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, SCHEDULES
 from fastcls.estimators._classifier import unit_mean
-from fastcls.estimators._sklearn_private import StrOptions
+from fastcls.estimators._sklearn_private import Interval, StrOptions
 from fastcls.estimators._state import all_or_nothing
 
+C_RANGE = Interval(Real, 0, None, closed="right")  # infinity stands for no penalty
 _NAMED_COLUMNS = 5  # in a warning, which should stay short
 
 
@@ -90,8 +93,13 @@ class Linear(ArgmaxClassifier):
         """
         return self._answer(X, Answer.SCORES)
 
+    @property
+    def _coef(self) -> ndarray:
+        """As an array."""
+        return self.coef_
+
     def _layers(self, width: int) -> Layers:
-        return Layers(affine(self.coef_, self.intercept_, width))
+        return Layers(affine(self._coef, self.intercept_, width))
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore({"optimality_gap_": math.inf} | state)  # an older fit proved nothing
@@ -105,7 +113,7 @@ class Linear(ArgmaxClassifier):
 
     def _check_restored(self) -> None:
         super()._check_restored()
-        as_parameter(self.coef_, "coef_", (self._n_outputs, self.n_features_in_), "the model")
+        as_parameter(self._coef, "coef_", (self._n_outputs, self.n_features_in_), "the model")
         as_parameter(self.intercept_, "intercept_", (self._n_outputs,), "the classes")
 
     def _check_classes(self, totals: ndarray) -> None:
@@ -130,18 +138,20 @@ class Linear(ArgmaxClassifier):
                 f"warm_start needs the same classes and features: coef_ has shape "
                 f"{self.coef_.shape}, and this data needs {shape}."
             )
-        return as_classes(np.column_stack([self.coef_, self.intercept_]))
+        return as_classes(np.column_stack([self._coef, self.intercept_]))
 
     def _fit_shards(self, shards: Shards, reg: float) -> Self:
         check_reg(reg)
         total = self.max_iter if self.solver == "sgd" else 1
         with self._progress("Fitting", total) as progress:
-            path = self._path(shards, self._start())
-            fit = path.fit(Goal(float(reg), self.tol, self.max_iter), progress)
+            fit = self._solve(self._path(shards, self._start()), float(reg), progress)
         self._keep(fit)
         if fit.complaint:
             warnings.warn(self._complaint(fit), ConvergenceWarning, stacklevel=4)
         return self
+
+    def _solve(self, path: Path, reg: float, progress: Progress) -> Fit:
+        return path.fit(Goal(reg, self.tol, self.max_iter), progress)
 
     def _path(self, shards: Any, start: ndarray) -> Path:
         problem = shards, self._loss, bool(self.fit_intercept), start

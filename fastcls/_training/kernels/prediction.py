@@ -11,7 +11,8 @@ from numpy import float64, ndarray
 from fastcls._kernels.products import nothing_ahead, products
 from fastcls._runtime.jit import compact_jit, inline
 from fastcls._simd.cpu import LANES, STEPS
-from fastcls._simd.memory import load, load_padded, store
+from fastcls._simd.memory import load, load_padded, prefetch, store
+from fastcls._simd.storage import CACHE_LINE
 from fastcls._simd.tile import SQUARE, transposed
 from fastcls._simd.vector import multiply_add, total, zeros
 
@@ -50,16 +51,13 @@ def answer_rows(
     squares = zeros(SQUARE, float64)
     for top in range(0, len(rows), BLOCK):
         n_rows = min(BLOCK, len(rows) - top)
-        address = nothing_ahead(rows)[0]
-        last = min(top + 2 * BLOCK, len(rows)) * rows.strides[0] - 1
-        ahead = address + min((top + BLOCK) * rows.strides[0], last), address + last
         _fill(scratch.outputs, first.biases)
         for left in range(0, width, DEPTH):
             for i in range(0, n_rows, SQUARE):
                 squares += _transpose(rows, top + i, left, scratch.panels, i)
             panels = scratch.panels[: width - left, 0:]
             outputs = scratch.outputs[:, :n_rows]
-            ahead = _multiply(first.weights[:, left:], panels, outputs, True, ahead)
+            _multiply(first.weights[:, left:], panels, outputs, True, nothing_ahead(panels))
         _finish(second, kind, scratch, out[top : top + n_rows])
     return total(squares)
 
@@ -96,7 +94,13 @@ def _transpose(rows: ndarray, top: int, left: int, panels: ndarray, column: int)
     third = min(top + 2, len(rows) - 1) * width + left
     fourth = min(top + 3, len(rows) - 1) * width + left
     squares = others = zeros(SQUARE, float64)
-    for j in range(0, min(DEPTH, width - left), SQUARE):
+    # As many cells of the next block are fetched meanwhile, in the order in which they lie.
+    depth = min(DEPTH, width - left)
+    later = (top - column + BLOCK) * width + left * BLOCK + column * depth
+    for j in range(0, depth, SQUARE):
+        ahead = rows.ctypes.data + min(later + j * SQUARE, rows.size - 1) * rows.itemsize
+        prefetch(ahead)
+        prefetch(ahead + CACHE_LINE)  # since sixteen cells of float64 take two lines
         a, b, c, d = transposed(
             load_padded(rows, first + j, SQUARE, float64),
             load_padded(rows, second + j, SQUARE, float64),

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 from fastcls._training.full_batch import hessians
-from fastcls._training.kernels.triangular import solve_factored
+from fastcls._training.kernels.cholesky import solve_each
 from fastcls._training.losses import Hinge, Softmax
 from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer
@@ -65,7 +65,7 @@ def test_solving_with_many_factors(rng, size):
     roots, sides = rng.normal(size=(3, size, 2 * size)), rng.normal(size=(3, size))
     matrices = roots @ roots.transpose(0, 2, 1)
     expected = np.linalg.solve(matrices, sides[..., None])[..., 0]
-    solve_factored(np.linalg.cholesky(matrices), sides)
+    solve_each(np.linalg.cholesky(matrices), sides)
     assert_allclose(sides, expected, 1e-9)
 
 

@@ -43,5 +43,5 @@ class SmallPath(Shortcut):
         method = self.method
         shape = *method.problem.rows.shape, len(self.weights)
         log.debug("shortcut: %d × %d, %d classes, reg %.3g, by %s", *shape, goal.reg, method.name)
-        goal = Goal(goal.reg, _TOL_SHARE * goal.tol, min(goal.max_iter, _MOST_STEPS))
+        goal = Goal(goal.reg, _TOL_SHARE * float(goal.tol), min(goal.max_iter, _MOST_STEPS))
         return method.run(goal, self.centred_start())
