@@ -34,6 +34,6 @@ def readable(rows: ndarray) -> ndarray:
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> ndarray:
     """Zeros that start on a cache line: a vector that straddles two takes twice as long to load."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    memory: Any = np.zeros(size + CACHE_LINE, np.uint8)
     address = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # sooner than `memory.ctypes`
     return ndarray(shape, dtype, memory, offset=-address % CACHE_LINE)

@@ -6,6 +6,7 @@ Even an empty range must be in mapped memory, or each prefetch costs a walk of t
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -24,7 +25,7 @@ CACHED_BYTES = 3328  # of each of a tile's rows, so that all of them stay in the
 @inline
 def nothing_ahead(array: ndarray) -> Addresses:
     """An empty range, at an array that is in use."""
-    address = np.int64(array.ctypes.data)
+    address: Any = np.int64(array.ctypes.data)
     return address, address
 
 

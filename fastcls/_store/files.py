@@ -29,6 +29,7 @@ _MODULES = {  # of the classes that a file may name. Only the one that is needed
     "SoftmaxClassifier": "_linear",
     "LinearSVMClassifierCV": "_linear_cv",
     "SoftmaxClassifierCV": "_linear_cv",
+    "LogisticRegression": "_logistic",
     "TwoLayerNetClassifier": "_net",
 }
 

@@ -21,7 +21,6 @@ _SUSPECT_EVENNESS = 0.25
 _TRIM_DEVIATIONS = 3  # cells within so many standard deviations of the mean stay in the bulk
 _MOST_TRIMS = 8  # each removes the wild cells of one order of magnitude, or more
 _COLLAPSE = 4  # a trim that divides the variance by this much has removed something
-_WILD_DISTANCE = 600  # times the bulk's typical distance; heavy tails and bytes stay within it
 
 _FAR = 1e6  # a mean of so many deviations leaves too few digits for the classes' own means
 
@@ -120,7 +119,7 @@ def _bulk(shards: Shards, whole: Moments) -> tuple[ndarray, ndarray, ndarray]:
         # In a column that is mostly 0, this is about half the size of the other cells.
         typical = trimmed.variance / np.where(is_open, trimmed.deviation, 1)
         farthest = np.maximum(farthest, np.sqrt(last.variance) / np.sqrt(removed))
-        found = is_open & (farthest > _WILD_DISTANCE * typical)
+        found = is_open & (farthest > moments.WILD_DISTANCE * typical)
         centre[found] = trimmed.mean[found]
         variances[found] = trimmed.variance[found]
         reach[found] = limit[found]

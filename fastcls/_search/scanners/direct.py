@@ -44,7 +44,8 @@ class DirectScanner(Scanner):
         n_panels = ceil_div(n_queries, step.columns)
         return Screen(
             aligned_zeros((n_panels, width, step.columns), np.float64),
-            *np.zeros((2, n_panels * step.columns)),
+            np.empty(n_panels * step.columns),
+            np.zeros(n_panels * step.columns),
             np.empty((step.rows, round_up(width, LANES))),
             np.empty((step.rows, step.columns)),
         )

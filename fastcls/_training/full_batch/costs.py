@@ -111,8 +111,14 @@ def interior_step(n_pairs: int, size: int, n_classes: int) -> float:
     return n_pairs * pair + cholesky((n_classes - 1) * size)
 
 
+def working_set(objective: LinearObjective) -> float:
+    """Choosing one from all pairs and checking it against them, and the interpreter's part."""
+    choosing = 4 * _NUMPY_SCORE * _rows(objective) * objective.n_classes
+    return 12 * PYTHON + 2 * staged_pass(objective) + choosing
+
+
 def newton_step(n_rows: int, size: int, n_classes: int) -> float:
-    """Likewise."""
+    """In its kernel."""
     outputs = 1 if n_classes == 2 else n_classes
     return outputs * (n_rows * size * (size / 2 + _NEWTON_FEATURE) + cholesky(size))
 

@@ -49,7 +49,7 @@ class LinearObjective:
             self.centre = np.zeros(self.width)
             self.variances = features.variances + features.centre**2
         class_means = features.class_means + (features.centre - self.centre)
-        self.classes = Classes(features.class_shares, class_means)
+        self.classes = Classes(features.class_shares, class_means, np.arange(self.n_classes))
         self.exact_standardizer = make_standardizer(summary, self.centre, 1, has_bias, np.float64)
         self.standardizer = self.exact_standardizer
         is_single = precision(summary, self.shape[0], self.variances) == np.float32

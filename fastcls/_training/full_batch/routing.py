@@ -15,7 +15,6 @@ from fastcls._runtime.progress import Progress
 from fastcls._training.fits import Fit, Goal, OnOneBlasThread, Path
 from fastcls._training.full_batch import costs
 from fastcls._training.full_batch.path import GeneralPath
-from fastcls._training.full_batch.small.method import SmallMethod
 from fastcls._training.full_batch.small.path import SmallPath
 from fastcls._training.full_batch.small.span import SpanPath
 from fastcls._training.full_batch.solver import Solver
@@ -30,6 +29,7 @@ _WEIGHT_ARRAYS = 20  # float64 arrays of the weights' size, at the peak of a fit
 _MOST_SMALL_PASSES = 80
 _MOST_SMALL_WORK = 2**28  # some 12 ms
 _MOST_SPAN_PASSES = 15  # for the rows' products, which still leave a fit to do
+_LEAST_SHORTENING = 4  # that pays for a general solver, which loses the features' own scales
 _MOST_SPAN_VALUES = 2**22  # of the rows, which are copied: 32 MB
 
 
@@ -61,7 +61,7 @@ class _Router(NamedTuple):
     has_bias: bool
 
     def path(self, shards: Shards, start: ndarray) -> Path:
-        if isinstance(shards, Shard) and _suits_the_span(shards.summary, len(start)):
+        if isinstance(shards, Shard) and self._suits_the_span(shards.summary, len(start)):
             long_way = partial(self.path_by_features, shards)
             problem = shards, self.loss, self.has_bias, start
             return OnOneBlasThread(SpanPath, self.path_by_features, *problem, long_way)
@@ -69,22 +69,23 @@ class _Router(NamedTuple):
 
     def path_by_features(self, shards: Shards, start: ndarray) -> Path:
         general = partial(OnOneBlasThread, GeneralPath, self.kind, shards, self.loss, self.has_bias)
-        method = self.kind.small_method
-        if isinstance(shards, Shard) and _is_small(method, shards.summary, len(start)):
+        if isinstance(shards, Shard) and self._is_small(shards.summary, len(start)):
+            method = self.kind.small_method
             return SmallPath(method, shards, self.loss, self.has_bias, start, general)
         return general(start)
 
+    def _suits_the_span(self, summary: Summary, n_classes: int) -> bool:
+        n_rows, width = summary.n_rows, summary.width
+        if n_rows >= width or n_rows * width > _MOST_SPAN_VALUES:
+            return False
+        if costs.span(n_rows, width) > _MOST_SPAN_PASSES * costs.any_pass(summary, n_classes):
+            return False
+        short = summary._replace(width=n_rows, row_cells=0)
+        return width >= _LEAST_SHORTENING * n_rows or self._is_small(short, n_classes)
 
-def _suits_the_span(summary: Summary, n_classes: int) -> bool:
-    n_rows, width = summary.n_rows, summary.width
-    if n_rows >= width or n_rows * width > _MOST_SPAN_VALUES:
-        return False
-    return costs.span(n_rows, width) <= _MOST_SPAN_PASSES * costs.any_pass(summary, n_classes)
-
-
-def _is_small(method: type[SmallMethod], summary: Summary, n_classes: int) -> bool:
-    most = min(_MOST_SMALL_WORK, _MOST_SMALL_PASSES * costs.any_pass(summary, n_classes))
-    return method.work(summary.n_rows, summary.width + 1, n_classes) <= most
+    def _is_small(self, summary: Summary, n_classes: int) -> bool:
+        most = min(_MOST_SMALL_WORK, _MOST_SMALL_PASSES * costs.any_pass(summary, n_classes))
+        return self.kind.small_method.work(summary.n_rows, summary.width + 1, n_classes) <= most
 
 
 class _PresentClasses:

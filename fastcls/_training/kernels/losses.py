@@ -29,12 +29,12 @@ SOFTMAX = LossParameters(is_hinge=False, delta=0.0)
 
 
 @inline
-def margin_ceiling(loss: LossParameters, total: float, largest_share: float) -> float:
-    """A κ such that Σ factor × margin ≤ κ × loss, if a row's factors have this total at most.
+def margin_ceiling(loss: LossParameters, total: float, largest: float) -> float:
+    """A κ such that Σ factor × margin ≤ κ × loss, from the sum and the largest of a row's factors.
 
     The hinge is at least the sum of the margins. Softmax is at least each, but not their sum.
     """
-    return total * largest_share if loss.is_hinge else total
+    return largest if loss.is_hinge else total
 
 
 @inline

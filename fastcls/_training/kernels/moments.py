@@ -9,6 +9,8 @@ from fastcls._simd.memory import load, store
 from fastcls._simd.vector import where, zeros
 from fastcls._training.kernels.examples import Examples, load_cells
 
+WILD_DISTANCE = 600  # times the bulk's typical distance; heavy tails and bytes stay within it
+
 
 @inline
 def _add(sums: ndarray, at: int, terms: object) -> None:

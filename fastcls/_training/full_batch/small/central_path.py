@@ -11,17 +11,14 @@ from fastcls._training.full_batch.small import problem as arrays
 from fastcls._training.full_batch.small.method import Result, SmallMethod
 from fastcls._training.kernels.small.central_path import CURSOR, Space, follow
 from fastcls._training.kernels.small.pairs import Margins, Pairs, list_pairs
-from fastcls._training.kernels.small.problem import Problem
+from fastcls._training.kernels.small.problem import Problem, find_wildness
 from fastcls._training.linear_sums import Plane
 from fastcls._training.outputs import as_classes, as_outputs
 
-_TYPICAL_STEPS = 11  # for two classes. More take about twice as many
+_TYPICAL_STEPS = 11  # for two classes
+_STEPS_FOR_MORE = 30  # more than is typical, since coordinate ascent does well with many classes
 _PAIR_ARRAYS = 10  # in a `Space`, after the shares
 _WEIGHT_ARRAYS = 5  # after those
-
-# The first μ, in margins. The slacks must have room for as far as the margins have to go.
-_COLD_MU = 1.5
-_WARM_MU = 0.25
 
 
 class CentralPath(SmallMethod):
@@ -51,37 +48,32 @@ class CentralPath(SmallMethod):
             arrays.gram_scratch(),
         )
         n_unknowns = (n_classes - 1) * size
-        self.space = Space(
-            pairs.shares,
-            *aligned_zeros((_PAIR_ARRAYS, n_pairs), np.float64),
-            *for_weights[:-1],
-            arrays.squares(1, n_unknowns)[0],
-            np.empty(n_unknowns),
-        )
+        for_pairs = aligned_zeros((_PAIR_ARRAYS, n_pairs), np.float64)
+        system = arrays.squares(1, n_unknowns)[0], np.empty(n_unknowns)
+        self.space = Space._make([pairs.shares, *for_pairs, *for_weights[:-1], *system])
         self.cursors = np.zeros(1, CURSOR)
 
     @staticmethod
     def work(n_rows: int, size: int, n_classes: int) -> float:
-        n_steps = _TYPICAL_STEPS if n_classes == 2 else 2 * _TYPICAL_STEPS
+        n_steps = _TYPICAL_STEPS if n_classes == 2 else _STEPS_FOR_MORE
         return n_steps * costs.interior_step(n_rows * (n_classes - 1), size, n_classes)
 
     def run(self, goal: Goal, start: ndarray | None) -> Result:
         """From 0, since the method gains nothing from a warm start."""
         self.space.weights.fill(0)
-        self.space.margins.fill(0)
-        self._reset(fixed_offset=0.0, first_mu=_COLD_MU)
+        self._reset()
         curve = self.advance(goal)
         return Result(self.weights, curve, self.value, 0.0, self.bound)
 
-    def begin(self, start: ndarray, fixed: Plane, lowerings: ndarray) -> None:
-        """For a working set. A row's first alphas are those for margins so much lower."""
+    def begin(self, start: ndarray, fixed: Plane) -> None:
+        """For a working set. `fixed` is the plane of the other pairs."""
         gradient = fixed.gradient
         if len(gradient) == 1:
             gradient = np.vstack([-gradient, gradient])
         self.space.fixed_gradient[:, : self.size] = gradient
         self.space.weights[:, : self.size] = as_classes(start)
-        self.space.margins[:] = lowerings[self.pairs.row_ids]
-        self._reset(fixed.offset, first_mu=_WARM_MU)
+        self._reset()
+        self.cursors["fixed_offset"] = fixed.offset
 
     def advance(self, goal: Goal) -> list[float]:
         """Take up to `max_iter` more steps. Returns the objective after each."""
@@ -121,10 +113,12 @@ class CentralPath(SmallMethod):
         """Each pair's row, its wrong class and its alpha."""
         return self.pairs.row_ids, self.pairs.wrong, self.space.alphas
 
-    def _reset(self, fixed_offset: float, first_mu: float) -> None:
+    def _reset(self) -> None:
+        """At an ordinary alpha, a wild row's gradient would swamp the rest, so it starts lower."""
+        wildness = np.zeros(len(self.problem.rows))
+        find_wildness(self.problem, wildness)
+        self.space.margins[:] = wildness[self.pairs.row_ids]
         self.cursors.fill(0)
-        self.cursors["fixed_offset"] = fixed_offset
-        self.cursors["first_mu"] = first_mu * self.problem.loss.delta
 
 
 def _listed(problem: Problem, is_chosen: ndarray) -> Pairs:

@@ -12,7 +12,6 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._runtime.log import log
-from fastcls._training.features import Features
 from fastcls._training.fits import Goal
 from fastcls._training.full_batch import costs
 from fastcls._training.full_batch.large_columns.column_sums import Alphas
@@ -28,7 +27,8 @@ from fastcls._training.shard import Shard
 _PAIRS_PER_WEIGHT = 4  # at the optimum there is up to one pair on a kink for each weight
 _MOST_PAIRS = 2**19  # whose vectors take 60 MB
 _MOST_VALUES = 2**24  # of their columns: 128 MB
-_TYPICAL_STEPS = 15  # by which its cost is estimated
+_TYPICAL_STEPS = 15  # by which its cost is estimated,
+_TYPICAL_SETS = 2  # with these
 _GROWTH = 2  # of the working set, so that all the earlier ones cost no more than the last
 _SET_SHARE = 0.25  # of tol, for the working set. The rest is for other pairs that have crossed
 
@@ -88,7 +88,7 @@ class InteriorPoint(Method):
         size = min(self.size, n_pairs)
         farthest = np.partition(self.distances, size - 1, axis=None)[size - 1]
         self.is_chosen |= self.distances <= farthest
-        n_chosen = np.count_nonzero(self.is_chosen)
+        n_chosen = int(np.count_nonzero(self.is_chosen))
         self.is_whole = n_chosen == n_pairs
         self.has_room = n_chosen <= min(_MOST_PAIRS, _MOST_VALUES // objective.shape[1])
         if not self.has_room:
@@ -102,8 +102,7 @@ class InteriorPoint(Method):
             Problem(rows, labels, shares, *model), self.is_chosen[self.held]
         )
         fixed = fixed_plane(objective, self.shard, (self.margins > 0) & ~self.is_chosen)
-        # At an ordinary alpha, a wild row's gradient would swamp the rest. So it starts smaller.
-        self.central_path.begin(start, fixed, objective.delta * _wildness(objective.features, rows))
+        self.central_path.begin(start, fixed)
 
     def _report(self, path: CentralPath, rule: StoppingRule) -> None:
         rule.prove(path.bound)
@@ -113,8 +112,8 @@ class InteriorPoint(Method):
     def _close_set(self, path: CentralPath, rule: StoppingRule) -> None:
         self.central_path = None
         self.alphas[:] = self.margins > 0
-        positions, wrong, alphas = path.alphas()
-        self.alphas[self.held[positions], wrong] = alphas
+        positions, wrong, found = path.alphas()
+        self.alphas[self.held[positions], wrong] = found
         if not rule.is_over:
             alphas = Alphas(self.objective.loss, path.weights, self.alphas)
             rule.prove_by_balancing(path.plane, alphas, is_last=True)
@@ -135,18 +134,10 @@ class InteriorPoint(Method):
             self.size *= _GROWTH**2
 
 
-def _wildness(features: Features, rows: ndarray) -> ndarray:
-    """How far out each row's wildest cell lies, in standard deviations; 0 if it has none."""
-    columns = features.wild_columns
-    distances = abs(rows[:, columns] - features.centre[columns])
-    distances[distances <= features.reach[columns]] = 0
-    return (distances / np.sqrt(features.variances[columns])).max(axis=1, initial=0)
-
-
 def cost(objective: LinearObjective, n_unsettled: int) -> float:
     n_pairs = _set_size(objective, n_unsettled)
-    step = costs.PYTHON / 4 + costs.interior_step(n_pairs, objective.shape[1], objective.n_classes)
-    return _TYPICAL_STEPS * step + 4 * costs.staged_pass(objective)
+    step = costs.interior_step(n_pairs, objective.shape[1], objective.n_classes)
+    return _TYPICAL_STEPS * step + _TYPICAL_SETS * costs.working_set(objective)
 
 
 def _set_size(objective: LinearObjective, n_unsettled: int) -> int:

@@ -26,15 +26,17 @@ from fastcls._training.kernels.small.pairs import Margins, add_gradient, add_hes
 from fastcls._training.kernels.small.problem import Problem, copy_coef, remove_shift
 from fastcls._training.kernels.vectors import add_scaled, clear, copy, dot
 
+_FIRST_MU = 1.5  # in deltas. The slacks need room for as far as the margins have to go
 _MOST_STEPS = 80  # far more than it needs, unless rounding stops it
 _TO_BOUNDARY = 0.995  # the share of the way to a bound that a step may go
+_FURTHEST_TARGET = 2  # times the present μ. After a short prediction, a correction overshoots
 _ROUNDING = 1e-14  # of the objective; a smaller μ gains nothing
 
 # Where the path has got to. A call of the kernel is short, and the next goes on from here.
 CURSOR = np.dtype(
     [
         ("fixed_offset", np.float64),  # of the plane of the pairs outside the set
-        ("first_mu", np.float64),
+        ("weight", np.float64),  # the pairs' shares, summed
         ("n_steps", np.int64),
         ("products", np.float64),  # Σ share × (α·spare + (1 − α)·loss), which is about the gap
         ("offset", np.float64),  # of the latest alphas' plane
@@ -55,7 +57,7 @@ class Space(NamedTuple):
     rests: ndarray  # 1 − α, which keeps its own digits
     spares: ndarray
     losses: ndarray
-    margins: ndarray  # less delta. At first, by how much to lower them for the starting point
+    margins: ndarray  # less delta. At first, by how many deltas to lower them for the start
     curvatures: ndarray
     terms: ndarray  # of a product with the columns
     alpha_changes: ndarray
@@ -85,17 +87,18 @@ def follow(
     """Step until the gap is within tol, or the curve of objectives is full. Returns the steps."""
     cursor = cursors[0]
     if cursor.n_steps == 0:
-        _start(problem, margins, space, cursor.first_mu)
+        _start(problem, margins, space, cursor)
         _arrive(problem, margins, space, cursor, reg)
     for n_steps in range(len(curve)):
         if cursor.is_at_end or cursor.value - cursor.bound <= tol * cursor.value:
             return n_steps
         _factor(margins, space, reg)
         # Predict how far μ can fall, and then correct for the products that Newton's ignores.
-        length, ignored = _find_direction(problem, margins, space, reg, 0.0)
+        mu = cursor.products / (2 * cursor.weight)
+        length, ignored = _find_direction(problem, margins, space, reg, 0.0, 0.0)
         fall = 1 - length + length**2 * ignored / cursor.products
-        mu = cursor.products / (2 * total_of(space.shares)) * fall**3
-        length, _ = _find_direction(problem, margins, space, reg, mu)
+        furthest = _FURTHEST_TARGET * mu
+        length, _ = _find_direction(problem, margins, space, reg, mu * fall**3, furthest)
         _move(space, _TO_BOUNDARY * length)
         cursor.n_steps += 1
         _arrive(problem, margins, space, cursor, reg)
@@ -104,25 +107,19 @@ def follow(
 
 
 @inline
-def total_of(values: ndarray) -> float:
-    sums = zeros(LANES, float64)
-    for at in range(0, len(values), LANES):
-        sums += _at(values, at)
-    return total(sums)
-
-
-@inline
 def _at(values: ndarray, at: int) -> Any:
     return load(values, at, LANES, float64)
 
 
 @inline
-def _start(problem: Problem, margins: Margins, space: Space, mu: float) -> None:
+def _start(problem: Problem, margins: Margins, space: Space, cursor: Any) -> None:
     """The alphas and slacks that meet the last two conditions at the weights."""
     delta = problem.loss.delta
+    mu = _FIRST_MU * delta
     find_changes(margins, space.weights, space.terms)
     for k in range(len(space.shares)):
-        margin = space.terms[k] + delta - space.margins[k]
+        cursor.weight += space.shares[k]
+        margin = space.terms[k] + delta * (1 - space.margins[k])
         larger = math.sqrt(mu**2 + margin**2 / 4) + abs(margin) / 2
         smaller = mu**2 / larger  # which is the root − |m|/2, without cancellation
         space.spares[k] = mu + (smaller if margin > 0 else larger)
@@ -182,9 +179,9 @@ def _factor(margins: Margins, space: Space, reg: float) -> None:
 
 @part
 def _find_direction(
-    problem: Problem, margins: Margins, space: Space, reg: float, mu: float
+    problem: Problem, margins: Margins, space: Space, reg: float, mu: float, furthest: float
 ) -> tuple[float, float]:
-    """Towards the products μ, less those of the changes that `space` holds.
+    """Towards the products μ, less those of the changes in `space`, but no further from 0.
 
     Returns the longest step, up to 1, that leaves nothing negative; and Σ share × the products of
     the new changes.
@@ -192,8 +189,10 @@ def _find_direction(
     delta = problem.loss.delta
     for at in range(0, len(space.shares), LANES):
         change = _at(space.alpha_changes, at)
-        spare = (mu - change * _at(space.spare_changes, at)) / _at(space.alphas, at)
-        loss = (mu + change * _at(space.loss_changes, at)) / _at(space.rests, at)
+        spare = _within(mu - change * _at(space.spare_changes, at), furthest) / _at(
+            space.alphas, at
+        )
+        loss = _within(mu + change * _at(space.loss_changes, at), furthest) / _at(space.rests, at)
         change = _at(space.curvatures, at) * (_at(space.margins, at) + delta + spare - loss)
         store(space.spare_changes, at, spare - _at(space.spares, at))  # if alpha stayed
         store(space.loss_changes, at, loss - _at(space.losses, at))
@@ -225,6 +224,11 @@ def _find_direction(
 
 
 @inline
+def _within(values: Any, furthest: float) -> Any:
+    return min(max(values, -furthest), furthest)
+
+
+@inline
 def _solve(margins: Margins, space: Space) -> None:
     """Replace the gradient that `step` holds by Newton's step."""
     size = margins.size
@@ -241,10 +245,8 @@ def _solve(margins: Margins, space: Space) -> None:
 
 @inline
 def _move(space: Space, length: float) -> None:
-    """The changes are spent, so the next prediction corrects for none."""
     add_scaled(space.weights, length, space.step)
     add_scaled(space.alphas, length, space.alpha_changes)
     add_scaled(space.rests, -length, space.alpha_changes)
     add_scaled(space.spares, length, space.spare_changes)
     add_scaled(space.losses, length, space.loss_changes)
-    clear(space.alpha_changes)

@@ -1,14 +1,18 @@
 """A small training set, and the columns that are made of it."""
 
+import math
 from typing import NamedTuple
 
 from numpy import ndarray
 
-from fastcls._runtime.jit import inline, jit
+from fastcls._runtime.jit import compact_jit, inline, jit
 from fastcls._simd.cpu import LANES
 from fastcls._training.kernels.bound import Classes
 from fastcls._training.kernels.losses import LossParameters
+from fastcls._training.kernels.moments import WILD_DISTANCE
 from fastcls._training.kernels.vectors import dot
+
+_BULK_DEVIATIONS = 8  # mean distances from the centre, beyond which no normal cell lies
 
 
 class Problem(NamedTuple):
@@ -45,6 +49,36 @@ def describe(problem: Problem, sizes: ndarray) -> None:
             classes.means[c, j] /= classes.shares[c] or 1.0
     for j in range(width):
         sizes[j] += abs(centre[j])
+
+
+@compact_jit
+def find_wildness(problem: Problem, out: ndarray) -> None:
+    """For each row, how far out its wildest cell lies, in typical distances; 0 if it has none.
+
+    A quick form of `features.py`, which trims each column once. It only sets a starting point.
+    """
+    rows = problem.rows
+    shares = problem.shares
+    for j in range(rows.shape[1]):
+        centre = problem.centre[j]
+        deviation = farthest = 0.0
+        for i in range(len(rows)):
+            deviation += shares[i] * abs(rows[i, j] - centre)
+            farthest = max(farthest, abs(rows[i, j] - centre))
+        reach = _BULK_DEVIATIONS * deviation
+        if farthest <= reach:
+            continue
+        origin = math.nan  # the bulk's first cell, from which a constant bulk is at exactly 0
+        distances = squares = 0.0
+        for i in range(len(rows)):
+            if abs(rows[i, j] - centre) <= reach:
+                origin = rows[i, j] if math.isnan(origin) else origin
+                distances += shares[i] * abs(rows[i, j] - origin)
+                squares += shares[i] * (rows[i, j] - origin) ** 2
+        if squares > 0 and farthest > WILD_DISTANCE * squares / distances:
+            for i in range(len(rows)):
+                wildness = abs(rows[i, j] - origin) * distances / squares
+                out[i] = max(out[i], wildness if wildness > WILD_DISTANCE else 0.0)
 
 
 @jit
