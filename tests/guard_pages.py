@@ -13,7 +13,9 @@ from numba.core.registry import CPUDispatcher
 
 
 def guarded(array):
-    assert array.flags.c_contiguous
+    if not array.flags.c_contiguous:
+        assert array.flags.f_contiguous
+        return guarded(array.T).T
     size = array.nbytes + -array.nbytes % mmap.PAGESIZE
     memory = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.uint8)
     guard = ctypes.c_void_p(memory.ctypes.data + size)

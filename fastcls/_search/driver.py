@@ -21,7 +21,7 @@ class Scanner(ABC):
     """One way to search the points."""
 
     batch_size: int  # queries that stay in cache together
-    speed = 1  # in pairs, over that of the direct search
+    speed = 1  # in pairs, over that of evaluating each
     can_split_points = True  # False if `scan` must be given all of the points at once
 
     @abstractmethod

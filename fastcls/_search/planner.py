@@ -45,7 +45,7 @@ _TINY = 1e-30  # which keeps a logarithm or a quotient finite
 
 
 class Plan(Enum):
-    DIRECT = "every distance in float64"
+    DIRECT = "every pair in float64"
     TREE = "a k-d tree, then float64"
     BYTES = "the byte tiles, which are exact"
     INT8_FILTER = "the 8-bit filter, then float64"

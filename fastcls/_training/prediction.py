@@ -1,14 +1,15 @@
 """A fitted model's answers for some rows, which are read once, as they are stored."""
 
+from collections.abc import Callable
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 from fastcls._input.arrays import aligned_zeros, ceil_div, readable, round_up
 from fastcls._input.checks import LARGEST, check_finite
-from fastcls._input.sparse import Matrix, SparseRows
+from fastcls._input.sparse import Matrix, SparseRows, dense
 from fastcls._runtime.pool import blocks, parallel_map, threads_for
 from fastcls._training import sizes
 from fastcls._training.kernels import prediction as kernels
@@ -49,57 +50,57 @@ def predict(layers: Layers, rows: Matrix, answer: Answer, threads: int) -> ndarr
     n_classes = max(n_outputs, 2)
     n_columns = {Answer.SCORES: n_outputs, Answer.WINNER: 1}.get(answer, n_classes)
     out = np.empty((len(rows), n_columns))
-    n_units = len(layers.first.biases)
-    row_work = _ANSWER_WORK * n_classes + (layers.second.weights.size if layers.second else 0)
-    if isinstance(rows, SparseRows):
+    if isinstance(rows, SparseRows) and layers.second is None:
         check_finite(rows, "X", threads)
-        _predict_sparse(layers, rows, answer, out, row_work, threads)
-        return out
-
-    cells = readable(rows)
-
-    def run(span: slice) -> float:
-        scratch = _scratch(layers, n_classes)
-        return kernels.answer_rows(cells[span], *layers, answer.value, scratch, out[span])
-
-    row_work += rows.shape[1] * (n_units + sizes.READ_WORK)
-    threads = threads_for(len(rows) * row_work, threads)
-    totals = parallel_map(run, _spans(len(rows), sizes.CALL_WORK // row_work, threads), threads)
-    if not sum(totals) <= LARGEST**2 / 2:
-        check_finite(rows, "X", threads)
+        _answer_sparse(layers.first, rows, answer, out, threads)
+    elif not _answer_dense(layers, rows, answer, out, threads) <= LARGEST**2 / 2:
+        check_finite(rows, "X", threads)  # which names the cell, if it is one that is too large
     return out
 
 
-def _predict_sparse(
-    layers: Layers, rows: SparseRows, answer: Answer, out: ndarray, row_work: int, threads: int
+def _answer_dense(
+    layers: Layers, rows: Matrix, answer: Answer, out: ndarray, threads: int
+) -> float:
+    """Returns the sum of the cells' squares. A net reads sparse rows as dense, as in its fit."""
+    first, second = layers
+    n_hidden = len(first.biases) if second else 0
+    n_classes = max(len((second or first).biases), 2)
+
+    def run(span: slice) -> float:
+        tables = aligned_zeros((DEPTH + n_hidden + n_classes, LENGTH), np.float64)
+        scratch = Scratch(tables[:DEPTH], tables[DEPTH:-n_classes], tables[-n_classes:])
+        cells = readable(dense(rows[span]))
+        return kernels.answer_rows(cells, first, second, answer.value, scratch, out[span])
+
+    width = rows.shape[1]
+    row_work = first.weights.size + sizes.READ_WORK * width + (n_hidden + _ANSWER_WORK) * n_classes
+    longest = sizes.CALL_WORK // row_work
+    if isinstance(rows, SparseRows):
+        longest = min(longest, sizes.STAGED_VALUES // width)
+    return sum(_map_spans(run, len(rows), longest, threads_for(len(rows) * row_work, threads)))
+
+
+def _answer_sparse(
+    layer: Affine, rows: SparseRows, answer: Answer, out: ndarray, threads: int
 ) -> None:
     matrix = rows.matrix
-    weights, biases = layers.first
+    weights, biases = layer
     if rows.size < rows.shape[1]:  # for a few rows, transposing all weights would take longer
         used = np.unique(matrix.indices)
         matrix = matrix[:, used]
         weights = weights[:, used]
     table = np.ascontiguousarray(weights.T)
-    n_classes = max(len((layers.second or layers.first).biases), 2)
+    n_classes = max(len(biases), 2)
 
     def run(span: slice) -> None:
-        outputs = matrix[span] @ table + biases
-        scratch = _scratch(layers, n_classes)
-        kernels.answer_outputs(outputs, layers.second, answer.value, scratch, out[span])
+        scores = aligned_zeros((n_classes, LENGTH), np.float64)
+        kernels.answer_outputs(matrix[span] @ table + biases, answer.value, scores, out[span])
 
-    threads = threads_for(len(rows) * row_work + rows.size * (CELL_COST + len(biases)), threads)
-    parallel_map(run, _spans(len(rows), sizes.SPARSE_SCORES * 4 // len(biases), threads), threads)
+    work = rows.size * (CELL_COST + n_classes) + len(rows) * n_classes * _ANSWER_WORK
+    _map_spans(run, len(rows), sizes.STAGED_VALUES // n_classes, threads_for(work, threads))
 
 
-def _spans(n_rows: int, longest: int, threads: int) -> list[slice]:
+def _map_spans(run: Callable[[slice], Any], n_rows: int, longest: int, threads: int) -> list[Any]:
     n_spans = 1 if threads == 1 else sizes.FEWEST_RUNS * threads
-    return blocks(n_rows, round_up(min(ceil_div(n_rows, n_spans), longest + 1), BLOCK))
-
-
-def _scratch(layers: Layers, n_classes: int) -> Scratch:
-    n_units = len(layers.first.biases)
-    n_hidden = n_units if layers.second else 0
-    tables = aligned_zeros((DEPTH + n_hidden + n_classes, LENGTH), np.float64)
-    scores = tables[-n_classes:]
-    outputs = tables[DEPTH : DEPTH + n_hidden] if layers.second else scores[-n_units:]
-    return Scratch(tables[:DEPTH], outputs, scores)
+    length = min(round_up(ceil_div(n_rows, n_spans), BLOCK), longest)
+    return parallel_map(run, blocks(n_rows, length), threads)

@@ -113,7 +113,7 @@ class Linear(ArgmaxClassifier):
 
     def _check_restored(self) -> None:
         super()._check_restored()
-        as_parameter(self._coef, "coef_", (self._n_outputs, self.n_features_in_), "the model")
+        as_parameter(self.coef_, "coef_", (self._n_outputs, self.n_features_in_), "the model")
         as_parameter(self.intercept_, "intercept_", (self._n_outputs,), "the classes")
 
     def _check_classes(self, totals: ndarray) -> None:

@@ -165,6 +165,8 @@ class LogisticRegression(Linear):
     def sparsify(self) -> Self:
         """Keep `coef_` as a sparse matrix. That saves nothing here, as few weights are 0.
 
+        A saved or pickled model has it as an array again.
+
         Returns
         -------
         self
@@ -197,6 +199,9 @@ class LogisticRegression(Linear):
         coef: Any = self.coef_
         return coef.toarray() if issparse(coef) else coef
 
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"coef_": self._coef}
+
     def _reg(self, total_weight: float) -> float:
         if self.penalty is None or math.inf == self.C:
             return 0.0
@@ -213,7 +218,9 @@ class LogisticRegression(Linear):
         n_steps = self.max_iter * (_STEPS_PER_NEWTON_STEP if self.solver in _SECOND_ORDER else 1)
         fit = path.fit(Goal(reg, self._aim(reg), max(n_steps, _FEWEST_STEPS)), progress)
         enough = min(max(_GAP_PER_TOL * self.tol, _NARROWEST_GAP), _WIDEST_GAP)
-        if not fit.complaint or fit.gap <= enough:
+        # Where the classes separate, the objective may be too near 0 for a relative gap to matter.
+        is_negligible = fit.curve[-1] <= _NARROWEST_AIM
+        if not fit.complaint or fit.gap <= enough or is_negligible:
             return fit._replace(complaint="")
         rest = path.fit(Goal(reg, enough, _MORE_STEPS), progress)
         return rest._replace(curve=fit.curve + rest.curve)

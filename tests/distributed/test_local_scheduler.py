@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 import fastcls
 from fastcls import distributed, reference
 from fastcls.distributed._tasks import compute
+from tests.methods import general_only
 
 pytestmark = pytest.mark.slow
 
@@ -83,7 +84,8 @@ def test_linear_fits_reach_the_objective_of_one_machine(rng, blobs, name, loss):
 def test_a_linear_model_predicts_lazily_and_saves_as_a_plain_one(blobs, tmp_path):
     X, y = blobs
     model = distributed.SoftmaxClassifier(C=0.01).fit(da.from_array(X, 400), y)
-    assert_allclose(model.coef_, fastcls.SoftmaxClassifier(C=0.01).fit(X, y).coef_, atol=1e-6)
+    with general_only():
+        assert_allclose(model.coef_, fastcls.SoftmaxClassifier(C=0.01).fit(X, y).coef_, atol=1e-6)
     fastcls.save(model, tmp_path / "model")
     loaded = fastcls.load(tmp_path / "model")
     assert type(loaded) is fastcls.SoftmaxClassifier

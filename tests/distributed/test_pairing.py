@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastcls
 from fastcls import distributed
 from fastcls.distributed._pairing import paired
+from tests.methods import general_only
 
 N = 360
 FEATURES = ["id", *"abcdef"]
@@ -228,7 +229,8 @@ def test_a_fit_on_a_merged_frame_equals_that_on_one_machine(sources, table):
     X, rows = frame[["a", "b"]], table[["a", "b"]]
     X, rows = (X - X.mean()) / X.std(), (rows - rows.mean()) / rows.std()
     ours = distributed.SoftmaxClassifier(0.1).fit(X, frame.a > 0, frame.weight)
-    local = fastcls.SoftmaxClassifier(0.1).fit(rows, table.a > 0, table.weight)
+    with general_only():
+        local = fastcls.SoftmaxClassifier(0.1).fit(rows, table.a > 0, table.weight)
     assert_allclose(ours.coef_, local.coef_)
     assert_allclose(
         ours.score(X, frame.b > 0, frame.weight), local.score(rows, table.b > 0, table.weight)

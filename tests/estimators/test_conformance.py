@@ -24,6 +24,7 @@ def expected_failures(estimator):
         fastcls.LinearSVMClassifier(),
         fastcls.SoftmaxClassifier(),
         fastcls.SoftmaxClassifier(solver="sgd"),
+        fastcls.LogisticRegression(),
         fastcls.LinearSVMClassifierCV(3, cv=2),
         fastcls.SoftmaxClassifierCV(3, cv=2),
         fastcls.TwoLayerNetClassifier(),

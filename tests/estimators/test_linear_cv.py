@@ -14,6 +14,7 @@ MODELS = [LinearSVMClassifierCV, SoftmaxClassifierCV]
 IRIS = load_iris(return_X_y=True)
 
 
+@pytest.mark.filterwarnings("ignore:The best reg")  # which of these wins is not the point
 @pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_a_path_scores_as_a_grid_search_does(rng, kind, is_weighted):

@@ -20,6 +20,7 @@ ITERATIVE = [
     fastcls.LinearSVMClassifier(0.1),
     fastcls.SoftmaxClassifier(),
     fastcls.LinearSVMClassifierCV([0.1, 1]),
+    fastcls.LogisticRegression(),
     fastcls.SoftmaxClassifierCV([0.1, 1]),
     fastcls.TwoLayerNetClassifier(8, random_state=0),
 ]

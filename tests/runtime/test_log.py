@@ -21,8 +21,8 @@ def test_a_search_tells_its_plan_and_why(rng, debug_log):
 
 
 def test_a_fit_tells_each_handover_and_ends_at_its_own_gap(rng, debug_log):
-    X = rng.normal(size=(3000, 30))
-    y = X[:, 0] + rng.normal(size=3000) > 0
+    X = rng.normal(size=(20_000, 30))
+    y = X[:, 0] + rng.normal(size=20_000) > 0
     model = fastcls.LinearSVMClassifier(tol=1e-9).fit(X, y)
     text = "\n".join(debug_log())
     handovers = re.findall(rf"svm: (.*) → (.*) {GAP}", text)

@@ -85,7 +85,7 @@ def test_the_float_filter_takes_over_only_where_eight_bits_fail(rng, debug_log, 
 
 
 def test_single_queries_pack_the_points_once_they_have_paid_for_it(rng, plans):
-    X = frozen(rng.normal(size=(N_POINTS, 40)))
+    X = frozen(rng.normal(size=(2 * N_POINTS, 40)))
     index = Index(X, "euclidean")
     for query in X[:10, None]:
         index.nearest(query, K, 1)

@@ -27,6 +27,7 @@ MODELS = [
     fastcls.SoftmaxClassifierCV([0.1, 1], cv=2),
     fastcls.TwoLayerNetClassifier(5, random_state=0),
 ]
+ALL_MODELS = [*MODELS, fastcls.LogisticRegression(C=10)]  # with those that version 1 lacked
 VERSION_1 = Path(__file__).with_name("version-1")
 
 
@@ -50,15 +51,15 @@ def path(tmp_path):
 
 @pytest.mark.slow
 def test_every_model_opens_whole_in_a_new_process(python, tmp_path):
-    for number, model in enumerate(MODELS):
+    for number, model in enumerate(ALL_MODELS):
         fastcls.save(model.fit(X, y), tmp_path / str(number))
     python(f"""
         import os, pickle, fastcls
         os.chdir({str(tmp_path)!r})
         with open("models", "wb") as file:
-            pickle.dump([fastcls.load(str(n)) for n in range({len(MODELS)})], file)
+            pickle.dump([fastcls.load(str(n)) for n in range({len(ALL_MODELS)})], file)
     """)
-    for model, loaded in zip(MODELS, pickle.loads((tmp_path / "models").read_bytes())):
+    for model, loaded in zip(ALL_MODELS, pickle.loads((tmp_path / "models").read_bytes())):
         assert repr(loaded) == repr(model)
         assert_equal(loaded._state(), model._state())
         assert_array_equal(loaded.predict(X), model.predict(X), strict=True)

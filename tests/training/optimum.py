@@ -21,11 +21,14 @@ def weights_of(model):
     return np.hstack([-W, W]) / 2 if W.shape[1] == 1 else W
 
 
+def excesses(name, models, X, y, reg):
+    """For each, (objective − optimum) / objective, or less."""
+    least = objective(name, svm(X, y, reg) if name == "svm" else softmax(X, y, reg), X, y, reg)
+    return [1 - least / objective(name, weights_of(model), X, y, reg) for model in models]
+
+
 def excess(name, model, X, y, reg):
-    """(objective − optimum) / objective, or less."""
-    best = svm(X, y, reg) if name == "svm" else softmax(X, y, reg)
-    ours = weights_of(model)
-    return 1 - objective(name, best, X, y, reg) / objective(name, ours, X, y, reg)
+    return excesses(name, [model], X, y, reg)[0]
 
 
 def _standardised(X):

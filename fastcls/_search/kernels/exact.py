@@ -118,10 +118,10 @@ def search_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
     put = SINKS[sink_type].put
 
     @jit
-    def search(queries: Any, which: ndarray, points: Any, start: int, stop: int, sink: Any) -> None:
-        """Offer each point from `start` to `stop` to each of the queries `which`."""
+    def search(queries: Any, points: Any, start: int, stop: int, sink: Any) -> None:
+        """Offer each point from `start` to `stop` to each of the queries."""
         for j in range(start, stop):
-            for i in which:
+            for i in range(len(queries[0])):
                 put(sink, i, distance(queries, i, points, j), j)
 
     return search

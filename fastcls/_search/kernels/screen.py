@@ -64,36 +64,34 @@ def screen_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
         return terms * (1 + width * _ROUNDING) + width * _UNDERFLOW
 
     @inline
-    def pack(screen: Screen, queries: Any, which: ndarray, sink: Any) -> None:
+    def pack(screen: Screen, queries: Any, sink: Any) -> None:
         """A lane with no query reaches nothing."""
         width = screen.panels.shape[1]
-        for at in range(len(screen.reaches)):
-            screen.reaches[at] = -math.inf
-        for at, i in enumerate(which):
+        for i in range(len(screen.reaches)):
+            screen.reaches[i] = -math.inf
+        for i in range(len(queries[0])):
             for j in range(width):
-                screen.panels[at // columns, j, at % columns] = queries[0][i, j]
-            screen.reaches[at] = reach(limit(sink, i), width)
+                screen.panels[i // columns, j, i % columns] = queries[0][i, j]
+            screen.reaches[i] = reach(limit(sink, i), width)
             if is_cosine:
-                screen.norms[at] = _norm(queries[1][i])
+                screen.norms[i] = _norm(queries[1][i])
 
     @compact_jit
-    def search(
-        screen: Screen, queries: Any, which: ndarray, points: Any, start: int, stop: int, sink: Any
-    ) -> int:
-        """Offer the queries `which` the points from `start` to `stop` that may be within reach.
+    def search(screen: Screen, queries: Any, points: Any, start: int, stop: int, sink: Any) -> int:
+        """Offer each query the points from `start` to `stop` that may be within reach.
 
         Returns how many distances were evaluated.
         """
         width = screen.panels.shape[1]
         n_evaluated = 0
-        pack(screen, queries, which, sink)
+        pack(screen, queries, sink)
         for top in range(start, stop, rows):
             some = screen.points[: min(rows, stop - top)]
             for row in range(len(some)):
                 for j in range(0, width, LANES):
                     cells = load_padded(points[0], (top + row) * width + j, LANES, float64)
                     store(some[row], j, cells)
-            for first in range(0, len(which), columns):
+            for first in range(0, len(queries[0]), columns):
                 fill(some, 0, screen.panels[first // columns], screen.sums)
                 for row in range(len(some)):
                     estimates = load(screen.sums[row], 0, columns, float64)
@@ -104,9 +102,9 @@ def screen_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
                     within = true_lanes(estimates <= load(screen.reaches, first, columns, float64))
                     while within:
                         lane, within = pop_lane(within)
-                        i = which[first + lane]
+                        i = first + lane
                         put(sink, i, distance(queries, i, points, top + row), top + row)
-                        screen.reaches[first + lane] = reach(limit(sink, i), width)
+                        screen.reaches[i] = reach(limit(sink, i), width)
                         n_evaluated += 1
         return n_evaluated
 

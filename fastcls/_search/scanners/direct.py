@@ -15,7 +15,7 @@ from fastcls._simd.cpu import LANES, STEPS
 
 
 class DirectScanner(Scanner):
-    speed = 4
+    speed = 4  # where the tile screens
 
     def __init__(self, points: Rows) -> None:
         self.points = points.operand
@@ -23,18 +23,15 @@ class DirectScanner(Scanner):
         self.batch_size = sizes.direct_batch(points.width)
 
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
-        self.scan_some(widened(queries, self.metric), np.arange(len(queries)), span, batch)
-
-    def scan_some(self, queries: Rows, which: ndarray, span: slice, batch: Batch) -> None:
-        parts = segments(span, (len(which), queries.width), sizes.DIRECT_WORK)
-        arguments = queries.operand, which, self.points
-        if len(which) < FEWEST_QUERIES:
+        parts = segments(span, queries.shape, sizes.DIRECT_WORK)
+        arguments = widened(queries, self.metric).operand, self.points
+        if len(queries) < FEWEST_QUERIES:
             search = search_kernel(self.metric, batch.sink_type)
             for part in parts:
                 batch.fill(search, *arguments, part.start, part.stop)
-                batch.evaluated += len(which) * (part.stop - part.start)
+                batch.evaluated += len(queries) * (part.stop - part.start)
             return
-        screen = self._screen(len(which), queries.width)
+        screen = self._screen(*queries.shape)
         screened = screen_kernel(self.metric, batch.sink_type)
         for part in parts:
             batch.evaluated += batch.fill(screened, screen, *arguments, part.start, part.stop)

@@ -120,7 +120,8 @@ def working_set(objective: LinearObjective) -> float:
 def newton_step(n_rows: int, size: int, n_classes: int) -> float:
     """In its kernel."""
     outputs = 1 if n_classes == 2 else n_classes
-    return outputs * (n_rows * size * (size / 2 + _NEWTON_FEATURE) + cholesky(size))
+    row = outputs * size * (size / 2 + _NEWTON_FEATURE) + 2 * _LOSS * n_classes
+    return n_rows * row + outputs * cholesky(size)
 
 
 def span(n_rows: int, width: int) -> float:

@@ -38,7 +38,7 @@ class Affine(NamedTuple):
 
 class Scratch(NamedTuple):
     panels: ndarray  # a table of DEPTH features
-    outputs: ndarray  # a table of the first layer's: a view of the scores, if there is no other
+    hidden: ndarray  # a table of a net's units
     scores: ndarray  # a table of the classes. If two share an output, the first's score is 0
 
 
@@ -48,31 +48,33 @@ def answer_rows(
 ) -> float:
     """`second` is a net's layer after its ReLU, or None. Returns the sum of the cells' squares."""
     width = rows.shape[1]
+    outputs = scratch.scores[-len(first.biases) :] if second is None else scratch.hidden
     squares = zeros(SQUARE, float64)
     for top in range(0, len(rows), BLOCK):
         n_rows = min(BLOCK, len(rows) - top)
-        _fill(scratch.outputs, first.biases)
+        _fill(outputs, first.biases)
         for left in range(0, width, DEPTH):
             for i in range(0, n_rows, SQUARE):
                 squares += _transpose(rows, top + i, left, scratch.panels, i)
             panels = scratch.panels[: width - left, 0:]
-            outputs = scratch.outputs[:, :n_rows]
-            _multiply(first.weights[:, left:], panels, outputs, True, nothing_ahead(panels))
-        _finish(second, kind, scratch, out[top : top + n_rows])
+            sums = outputs[:, :n_rows]
+            _multiply(first.weights[:, left:], panels, sums, True, nothing_ahead(panels))
+        if second is not None:
+            _second_layer(second, scratch, n_rows)
+        _finish(scratch.scores, kind, out[top : top + n_rows])
     return total(squares)
 
 
 @compact_jit
-def answer_outputs(
-    outputs: ndarray, second: Any, kind: int, scratch: Scratch, out: ndarray
-) -> None:
-    """The same, from the first layer's (rows, outputs)."""
+def answer_outputs(outputs: ndarray, kind: int, scores: ndarray, out: ndarray) -> None:
+    """The same, from a linear model's (rows, outputs)."""
+    table = scores[-outputs.shape[1] :]
     for top in range(0, len(outputs), BLOCK):
         n_rows = min(BLOCK, len(outputs) - top)
         for i in range(n_rows):
-            for unit in range(outputs.shape[1]):
-                scratch.outputs[unit, i] = outputs[top + i, unit]
-        _finish(second, kind, scratch, out[top : top + n_rows])
+            for unit in range(len(table)):
+                table[unit, i] = outputs[top + i, unit]
+        _finish(scores, kind, out[top : top + n_rows])
 
 
 @inline
@@ -118,14 +120,18 @@ def _transpose(rows: ndarray, top: int, left: int, panels: ndarray, column: int)
 
 
 @inline
-def _finish(second: Any, kind: int, scratch: Scratch, out: ndarray) -> None:
-    _, hidden, scores = scratch
-    if second is not None:
-        for unit in hidden:
-            for at in range(0, BLOCK, LANES):
-                store(unit, at, max(0.0, load(unit, at, LANES, float64)))
-        _fill(scores, second.biases)
-        _multiply(second.weights, hidden[:, 0:], scores[:, : len(out)], True, nothing_ahead(hidden))
+def _second_layer(layer: Affine, scratch: Scratch, n_rows: int) -> None:
+    hidden = scratch.hidden
+    for unit in hidden:
+        for at in range(0, BLOCK, LANES):
+            store(unit, at, max(0.0, load(unit, at, LANES, float64)))
+    outputs = scratch.scores[-len(layer.biases) :]
+    _fill(outputs, layer.biases)
+    _multiply(layer.weights, hidden[:, 0:], outputs[:, :n_rows], True, nothing_ahead(hidden))
+
+
+@inline
+def _finish(scores: ndarray, kind: int, out: ndarray) -> None:
     if kind == WINNER:
         for i in range(len(out)):
             out[i, 0] = _winner(scores, i)

@@ -3,8 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fastcls import knn_vote, reference
+from fastcls._search.collectors.nearest import KNearest
 from fastcls._search.planner import Plan
-from tests.search.by_plan import check, check_nearest, check_radius
+from tests.search.by_plan import check, check_nearest, check_radius, search
 
 pytestmark = pytest.mark.slow
 
@@ -53,3 +54,30 @@ def test_the_vote_equals_the_reference(rng):
     labels, weights = rng.integers(0, 5, (33, 7)), rng.random((33, 7))
     assert_array_equal(knn_vote(labels, 6), reference.knn_vote(labels, 6))
     assert_array_equal(knn_vote(labels, 6, weights), reference.knn_vote(labels, 6, weights))
+
+
+METRICS = ["euclidean", "sqeuclidean", "manhattan", "cosine"]
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_the_screen_keeps_distances_that_differ_by_rounding(rng, metric):
+    for width in [1, 7, 24, 129, 300]:
+        point = rng.random(width)
+        points = np.array([rng.permutation(point) + 9 * (i % 3 == 0) for i in range(101)])
+        queries = np.ones((37, width)) * np.arange(37)[:, None] / 7
+        check(Plan.DIRECT, queries, points, 5, metric)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("scale", [1e-170, 1e-160, 1e-145, 1e149])
+def test_the_screen_at_the_ends_of_float64(rng, metric, scale):
+    X = rng.normal(size=(90, 11)) * scale ** rng.integers(2, size=(90, 1))
+    X[::10] = 0
+    check(Plan.DIRECT, X[:33], X[20:], 4, metric)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.int64])
+def test_the_screen_leaves_few_distances_to_evaluate(rng, dtype):
+    X = (100 * rng.normal(size=(1009, 19))).astype(dtype)
+    check_nearest(Plan.DIRECT, X[:9], X[9:], 3, "euclidean")
+    assert search(Plan.DIRECT, X[:9], X[9:], "euclidean", KNearest(9, 3)).evaluated < 9 * 30

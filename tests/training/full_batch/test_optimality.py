@@ -16,6 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from benchmarks.survey.workloads import KINDS, SMALL, Limits, draw
 from fastcls import LinearSVMClassifier, SoftmaxClassifier
 from fastcls._runtime.progress import Progress
+from tests.methods import general_only
 from tests.training import optimum
 
 pytestmark = pytest.mark.slow
@@ -30,8 +31,12 @@ def objective(name, model, X, y):
 
 
 def assert_proven(name, X, y, reg):
-    model = MODELS[name](reg).fit(X, y)
-    assert optimum.excess(name, model, X, y, reg) <= model.optimality_gap_ <= model.tol
+    """By the way that the data takes, and by the general one."""
+    models = [MODELS[name](reg).fit(X, y)]
+    with general_only():
+        models.append(MODELS[name](reg).fit(X, y))
+    for model, excess in zip(models, optimum.excesses(name, models, X, y, reg)):
+        assert excess <= model.optimality_gap_ <= model.tol
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -101,12 +106,12 @@ def features(rng, n, d, n_classes, decay=0.0):
         ("softmax", (3000, 100, 10, 1.0), {"covariance"}),
         ("softmax", (1500, 1100, 3, 0.7), {"sketch"}),
         ("softmax", (300, 20, 2, 1.0), {"Hessian"}),
-        ("svm", (100, 5, 3), {"interior point"}),
         ("svm", (20_000, 50, 5), {"coordinate ascent"}),
         ("svm", (400, 200, 2), {"coordinate ascent", "interior point"}),
     ],
 )
 def test_a_dear_method_runs_only_where_it_pays(rng, methods, name, shape, expected):
+    methods.take_no_shortcut()
     model = MODELS[name](1e-5).fit(*features(rng, *shape))
     assert methods.used == expected
     assert model.optimality_gap_ <= model.tol

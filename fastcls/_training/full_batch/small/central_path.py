@@ -9,7 +9,7 @@ from fastcls._training.fits import Goal
 from fastcls._training.full_batch import costs
 from fastcls._training.full_batch.small import problem as arrays
 from fastcls._training.full_batch.small.method import Result, SmallMethod
-from fastcls._training.kernels.small.central_path import CURSOR, Space, follow
+from fastcls._training.kernels.small.central_path import CURSOR, MOST_STEPS, Space, follow
 from fastcls._training.kernels.small.pairs import Margins, Pairs, list_pairs
 from fastcls._training.kernels.small.problem import Problem, find_wildness
 from fastcls._training.linear_sums import Plane
@@ -77,7 +77,7 @@ class CentralPath(SmallMethod):
 
     def advance(self, goal: Goal) -> list[float]:
         """Take up to `max_iter` more steps. Returns the objective after each."""
-        curve = np.empty(goal.max_iter)
+        curve = np.empty(min(goal.max_iter, MOST_STEPS))
         arguments = self.problem, self.margins, self.space, self.cursors
         return curve[: follow(*arguments, goal.reg, goal.tol, curve)].tolist()
 

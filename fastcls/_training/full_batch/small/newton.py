@@ -14,6 +14,7 @@ from fastcls._training.kernels.small.problem import Problem
 
 _ROW_MULTIPLE = max(LANES, STEPS["float64_dot"].columns)
 _TYPICAL_STEPS = 4
+_MOST_STEPS = 40  # more than wild cells need. Ctrl-C then waits well under a second
 _WEIGHT_ARRAYS = 7  # at the end of a `Space`
 
 
@@ -49,6 +50,6 @@ class Newton(SmallMethod):
     def run(self, goal: Goal, start: ndarray | None) -> Result:
         weights = self.space.weights[:, : len(self.problem.centre) + 1]
         weights[:] = 0 if start is None else start
-        curve = np.empty(goal.max_iter)
+        curve = np.empty(min(goal.max_iter, _MOST_STEPS))
         n_steps, value, bound = minimise(self.problem, self.space, goal.reg, goal.tol, curve)
         return Result(weights.copy(), curve[:n_steps].tolist(), value, 0.0, bound)

@@ -16,7 +16,6 @@ from fastcls._training.kernels.small.problem import Problem, describe
 from fastcls._training.losses import Loss
 from fastcls._training.shard import Shard
 
-_MOST_STEPS = 80  # far more than either method needs, unless rounding stops it
 _TOL_SHARE = 0.9  # for the kernel. The rest is for the rounding of its weights
 
 
@@ -45,5 +44,5 @@ class SmallPath(Shortcut):
         method = self.method
         shape = *method.problem.rows.shape, len(self.weights)
         log.debug("shortcut: %d × %d, %d classes, reg %.3g, by %s", *shape, goal.reg, method.name)
-        goal = Goal(goal.reg, _TOL_SHARE * float(goal.tol), min(goal.max_iter, _MOST_STEPS))
+        goal = Goal(goal.reg, _TOL_SHARE * float(goal.tol), goal.max_iter)
         return method.run(goal, self.centred_start())

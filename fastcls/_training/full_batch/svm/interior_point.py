@@ -27,6 +27,7 @@ from fastcls._training.shard import Shard
 _PAIRS_PER_WEIGHT = 4  # at the optimum there is up to one pair on a kink for each weight
 _MOST_PAIRS = 2**19  # whose vectors take 60 MB
 _MOST_VALUES = 2**24  # of their columns: 128 MB
+_MOST_STEP_WORK = 1.2e10  # Ctrl-C waits for a step: under a second
 _TYPICAL_STEPS = 15  # by which its cost is estimated,
 _TYPICAL_SETS = 2  # with these
 _GROWTH = 2  # of the working set, so that all the earlier ones cost no more than the last
@@ -90,7 +91,7 @@ class InteriorPoint(Method):
         self.is_chosen |= self.distances <= farthest
         n_chosen = int(np.count_nonzero(self.is_chosen))
         self.is_whole = n_chosen == n_pairs
-        self.has_room = n_chosen <= min(_MOST_PAIRS, _MOST_VALUES // objective.shape[1])
+        self.has_room = _has_room(objective, n_chosen)
         if not self.has_room:
             log.debug("svm: no room for a working set of %d pairs", n_chosen)
             return
@@ -138,6 +139,12 @@ def cost(objective: LinearObjective, n_unsettled: int) -> float:
     n_pairs = _set_size(objective, n_unsettled)
     step = costs.interior_step(n_pairs, objective.shape[1], objective.n_classes)
     return _TYPICAL_STEPS * step + _TYPICAL_SETS * costs.working_set(objective)
+
+
+def _has_room(objective: LinearObjective, n_pairs: int) -> bool:
+    size = objective.shape[1]
+    is_short = costs.interior_step(n_pairs, size, objective.n_classes) <= _MOST_STEP_WORK
+    return is_short and n_pairs <= _MOST_PAIRS and n_pairs * size <= _MOST_VALUES
 
 
 def _set_size(objective: LinearObjective, n_unsettled: int) -> int:

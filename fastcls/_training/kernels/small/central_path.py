@@ -27,7 +27,7 @@ from fastcls._training.kernels.small.problem import Problem, copy_coef, remove_s
 from fastcls._training.kernels.vectors import add_scaled, clear, copy, dot
 
 _FIRST_MU = 1.5  # in deltas. The slacks need room for as far as the margins have to go
-_MOST_STEPS = 80  # far more than it needs, unless rounding stops it
+MOST_STEPS = 80  # far more than it needs, unless rounding stops it
 _TO_BOUNDARY = 0.995  # the share of the way to a bound that a step may go
 _FURTHEST_TARGET = 2  # times the present μ. After a short prediction, a correction overshoots
 _ROUNDING = 1e-14  # of the objective; a smaller μ gains nothing
@@ -154,7 +154,7 @@ def _arrive(problem: Problem, margins: Margins, space: Space, cursor: Any, reg: 
     penalty = reg * copy_coef(space.weights, len(problem.centre), space.coef)
     cursor.value = fixed_loss + total(losses) + penalty
     has_digits_left = cursor.products > _ROUNDING * abs(cursor.value)
-    cursor.is_at_end = cursor.n_steps >= _MOST_STEPS or not has_digits_left
+    cursor.is_at_end = cursor.n_steps >= MOST_STEPS or not has_digits_left
 
 
 @inline

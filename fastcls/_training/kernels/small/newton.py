@@ -25,7 +25,7 @@ from fastcls._training.kernels.small.gram import gram
 from fastcls._training.kernels.small.problem import Problem, copy_coef, remove_shift, ridge_of
 from fastcls._training.kernels.vectors import add_scaled, clear, copy, dot, scale
 
-MOST_CG_STEPS = 40  # for one direction. Any number gives a direction of descent
+_MOST_CG_STEPS = 40  # for one direction. Any number gives a direction of descent
 _ROUGHEST = 0.03  # the share of the squared residual that they may leave, far from the optimum
 _FLAT = 0.2  # a length is taken once the slope there is within this share of the first
 _MOST_TRIALS = 30  # of a length, beyond which only rounding can be in the way
@@ -144,7 +144,7 @@ def _find_step(problem: Problem, space: Space, ridge: float, value: float) -> No
     clear(step)
     left = dot(residual, direction)
     enough = min(_ROUGHEST, math.sqrt(left / value)) * left
-    for _ in range(MOST_CG_STEPS):
+    for _ in range(_MOST_CG_STEPS):
         _multiply_by_hessian(problem, space, ridge)
         curvature = dot(direction, product)
         if not curvature > 0:
