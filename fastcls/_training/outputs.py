@@ -16,6 +16,6 @@ def as_classes(weights: ndarray) -> ndarray:
     return weights * _HALVES if len(weights) == 1 else weights
 
 
-def solver_weights(weights: ndarray) -> ndarray:
-    """As outputs, and with no shift of all classes alike, which only adds to the penalty."""
-    return as_outputs(weights) if len(weights) == 2 else weights - weights.mean(axis=0)
+def without_shift(outputs: ndarray) -> ndarray:
+    """No loss sees a shift of all classes alike, and the penalty is least without one."""
+    return outputs if len(outputs) == 1 else outputs - outputs.mean(axis=0)

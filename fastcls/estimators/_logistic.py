@@ -219,7 +219,7 @@ class LogisticRegression(Linear):
         fit = path.fit(Goal(reg, self._aim(reg), max(n_steps, _FEWEST_STEPS)), progress)
         enough = min(max(_GAP_PER_TOL * self.tol, _NARROWEST_GAP), _WIDEST_GAP)
         # Where the classes separate, the objective may be too near 0 for a relative gap to matter.
-        is_negligible = fit.curve[-1] <= _NARROWEST_AIM
+        is_negligible = fit.curve[-1] <= _NARROWEST_GAP
         if not fit.complaint or fit.gap <= enough or is_negligible:
             return fit._replace(complaint="")
         rest = path.fit(Goal(reg, enough, _MORE_STEPS), progress)

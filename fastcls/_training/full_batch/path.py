@@ -17,7 +17,7 @@ from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.full_batch.solver import Solver
 from fastcls._training.full_batch.stopping import StoppingRule, falling
 from fastcls._training.losses import Loss
-from fastcls._training.outputs import as_classes, solver_weights
+from fastcls._training.outputs import as_classes, as_outputs, without_shift
 from fastcls._training.shard import Shards
 
 _FIRST_CHECK = 32  # iterations before the columns are checked, and again as they double
@@ -49,7 +49,7 @@ class GeneralPath:
         self.loss = loss
         self.has_bias = has_bias
         self.rebaser = Rebaser(shards, features, has_bias, kind.most_inflation)
-        self.weights = solver_weights(start)
+        self.weights = without_shift(as_outputs(start))
         self._make_solver()
 
     def fit(self, goal: Goal, progress: Progress) -> Fit:

@@ -13,6 +13,7 @@ from numpy import ndarray
 from fastcls._training.basis import Basis, accurate_product
 from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.full_batch.stopping import StoppingRule
+from fastcls._training.outputs import without_shift
 from fastcls._training.standardizing import to_raw
 
 SCORE_ROUNDING = 4 * float(np.finfo(np.float64).eps)  # of the sum of its terms' sizes
@@ -33,9 +34,7 @@ def rounded(
     objective: LinearObjective, basis: Basis, rule: StoppingRule, negligible: float
 ) -> Rounded:
     """The rule's best weights. Their objective is taken again, unless little is lost."""
-    weights = rule.weights
-    if len(weights) > 1:
-        weights = weights - weights.mean(axis=0)
+    weights = without_shift(rule.weights)
     if not len(basis.changed):
         error = _score_error(weights, abs(objective.centre) + np.sqrt(objective.variances))
         uncertainty = 2 * error * objective.loss.sensitivity(rule.value, objective.n_classes)

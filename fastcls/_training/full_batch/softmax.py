@@ -18,6 +18,7 @@ from fastcls._training.full_batch.solver import Solver
 from fastcls._training.full_batch.stopping import StoppingRule
 
 _NEAR = 1.5  # times tol: an estimated gap from which the dearer proof is worth trying
+_FLOAT32_GAP = 1e-6  # the bound pays for the bias's gradient, which float32 leaves near 1e-7
 _CONVERGED_SHARE = 0.25  # of tol, that the last steps may have gained: later ones gain some more
 
 
@@ -60,6 +61,11 @@ class _SoftmaxDescent(DescentMethod):
     def __init__(self, descent: Descent, starts: list[ndarray]) -> None:
         super().__init__(descent)
         self.starts = starts
+
+    def needs_float64(self, reg: float) -> str:
+        if self.estimated_gap < _FLOAT32_GAP and self.descent.tol < _FLOAT32_GAP:
+            return "its rounding would keep the gap open"
+        return super().needs_float64(reg)
 
     def begin(self, rule: StoppingRule) -> None:
         self.descent.begin(self.objective.loss, self.starts, rule.reg, rule.tol)

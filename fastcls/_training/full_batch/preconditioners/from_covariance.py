@@ -13,6 +13,7 @@ from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.full_batch.preconditioners import sketch
 from fastcls._training.full_batch.preconditioners.base import Preconditioner
 from fastcls._training.losses import Loss
+from fastcls._training.outputs import without_shift
 
 _SCALES = 1e-12, 1e6  # the range of c
 _FLOAT32_RESOLUTION = 1e-5  # the least eigenvalue of the correlations that float32 resolves
@@ -33,7 +34,7 @@ class Variances(Preconditioner):
     def __call__(self, gradient: ndarray) -> ndarray:
         step = gradient / self.scale  # the bias is a feature of variance 1, with no penalty
         step[:, :-1] = self._solve(gradient[:, :-1])
-        return step
+        return without_shift(step)  # which would grow from rounding, and no later rung sees it
 
     def learn(self, change: ndarray, curvature: float) -> None:
         excess = self.overshoot(change, curvature)

@@ -11,6 +11,7 @@ from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.full_batch.preconditioners.base import Preconditioner
 from fastcls._training.kernels.cholesky import solve_each
 from fastcls._training.losses import Loss
+from fastcls._training.outputs import without_shift
 
 _TINY = 1e-30  # a curvature that float32 can still invert
 _BLOCK_VALUES = 2**18  # 2 MB
@@ -41,7 +42,7 @@ class HessianDiagonal(Preconditioner):
         self.diagonal = np.where(diagonal > 0, diagonal, np.inf)
 
     def __call__(self, gradient: ndarray) -> ndarray:
-        return _without_shift(gradient / self.diagonal)
+        return without_shift(gradient / self.diagonal)
 
 
 class FlooredDiagonal(HessianDiagonal, _Rescaled):
@@ -112,7 +113,7 @@ class ClassMeans(_Rescaled):
         along = (coef_gradient - self.means * bias_gradient) @ self.directions
         step = (along / self.diagonal) @ self.directions.T
         bias_step = bias_gradient / self.curvatures - np.sum(self.means * step, 1, keepdims=True)
-        return _without_shift(np.hstack([step, bias_step])) / self.excess
+        return without_shift(np.hstack([step, bias_step])) / self.excess
 
 
 class ClassBlocks(_Rescaled):
@@ -162,7 +163,7 @@ class ClassBlocks(_Rescaled):
         parallel_map(
             lambda span: solve_each(self.factors[span], step[span]), self._spans(), threads
         )
-        return _without_shift(step)
+        return without_shift(step)
 
     def _spans(self) -> list[slice]:
         """Groups of classes whose blocks are handled at once."""
@@ -211,8 +212,3 @@ def _with_floors(curvatures: ndarray, point: Point, share: float) -> ndarray:
     A class that has lost its rows has no curvature. On its way back it has as much as its gradient.
     """
     return curvatures + share * curvatures.mean() + np.maximum(-point.gradient[:, -1], 0) + _TINY
-
-
-def _without_shift(step: ndarray) -> ndarray:
-    """The loss ignores a shift of all classes alike, which one class's curvature cannot know."""
-    return step if len(step) == 1 else step - step.mean(axis=0)

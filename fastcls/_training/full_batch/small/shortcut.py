@@ -13,7 +13,7 @@ from fastcls._training.full_batch.raw_weights import SCORE_ROUNDING
 from fastcls._training.full_batch.small.method import Result
 from fastcls._training.full_batch.stopping import falling, proven_gap
 from fastcls._training.losses import Loss
-from fastcls._training.outputs import as_classes, solver_weights
+from fastcls._training.outputs import as_classes, as_outputs, without_shift
 
 
 class Shortcut(ABC):
@@ -46,7 +46,7 @@ class Shortcut(ABC):
         """As `LinearObjective` holds weights. None stands for zeros."""
         if not np.count_nonzero(self.weights):
             return None
-        weights = solver_weights(self.weights)
+        weights = without_shift(as_outputs(self.weights))
         weights[:, -1] += _products(weights, self.centre)
         return weights
 
