@@ -3,6 +3,7 @@
 The cache and the compiler of parts check for what they need, and stand aside if it is gone.
 """
 
+import gc
 import pickle
 from typing import Any
 
@@ -95,3 +96,13 @@ class CompactCompiler(_CompilerWithLibrary):
     """Tells LLVM to unroll and vectorise no loop at the cost of more code."""
 
     library = _CompactLibrary
+
+    def compile_extra(self, function: Any) -> Any:
+        """Collecting garbage meanwhile would take a tenth of the time."""
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_digits, load_iris
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import scale
 
 from benchmarks.survey.workloads import KINDS, SMALL, Limits, draw
 from fastcls import LinearSVMClassifier, SoftmaxClassifier
@@ -192,3 +193,11 @@ def test_a_tol_of_zero_proves_no_less_than_a_tiny_one():
     with pytest.warns(ConvergenceWarning):
         model = LinearSVMClassifier(tol=0).fit(X, y)
     assert model.optimality_gap_ <= 1e-12
+
+
+def test_a_tight_fit_of_one_hot_columns_does_not_stall(rng):
+    """Their covariance is singular. A shift of all classes grew there, and held the gap at 5e-6."""
+    codes = rng.choice(5, (3000, 40), p=[0.25, 0.25, 0.25, 0.248, 0.002])
+    X = scale(np.eye(5)[codes].reshape(3000, -1))
+    y = (3 * X[:, :30] @ rng.normal(size=(30, 3)) + rng.gumbel(size=(3000, 3))).argmax(axis=1)
+    assert SoftmaxClassifier(tol=1e-10).fit(X, y).optimality_gap_ <= 1e-10

@@ -12,9 +12,10 @@ from fastcls._training.full_batch.small import problem as arrays
 from fastcls._training.full_batch.small.central_path import CentralPath
 from fastcls._training.kernels import cholesky
 from fastcls._training.kernels.bound import Classes, bound_of_plane
+from fastcls._training.kernels.examples import Examples
 from fastcls._training.kernels.losses import SOFTMAX, LossParameters
 from fastcls._training.kernels.small.gram import gram
-from fastcls._training.kernels.small.problem import Problem, describe, find_wildness
+from fastcls._training.kernels.small.rows import describe, find_wildness
 from tests.training import optimum
 
 pytestmark = pytest.mark.slow
@@ -35,9 +36,10 @@ def problem_of(X, y, weights, loss=HINGE):
     n_classes, width = y.max() + 1, X.shape[1]
     classes = Classes(np.zeros(n_classes), np.zeros((n_classes, width)), np.arange(n_classes))
     shares = weights / weights.sum()
-    problem = Problem(frozen(X), frozen(y), shares, np.zeros(width), True, classes, loss)
+    data = Examples(frozen(X), frozen(y), shares)
+    problem = arrays.Problem(data, np.zeros(width), True, classes, loss)
     sizes = np.zeros(width)
-    describe(problem, sizes)
+    describe(data, True, problem.centre, classes, sizes)
     return problem, sizes
 
 
@@ -92,7 +94,7 @@ def test_only_a_wild_cell_makes_a_row_wild(rng):
     X = np.column_stack([rng.normal(size=500), np.arange(500) == 3, rng.lognormal(size=500)])
     X[7, 0] = -1e6
     wildness = np.zeros(500)
-    find_wildness(problem_of(X, np.arange(500) % 2, np.ones(500))[0], wildness)
+    find_wildness(frozen(X), np.full(500, 1 / 500), X.mean(axis=0), wildness)
     assert_array_equal(np.flatnonzero(wildness), [7])
     offsets = np.delete(X[:, 0], 7) - X[0, 0]
     assert wildness[7] == pytest.approx((1e6 + X[0, 0]) * abs(offsets).sum() / (offsets @ offsets))
@@ -107,7 +109,7 @@ def test_each_chosen_pair_is_listed_once_with_its_share(rng, n_classes):
     table = np.zeros(is_chosen.shape)
     np.add.at(table, (row_ids, wrong), shares)
     is_pair = is_chosen & (y[:, None] != np.arange(n_classes))
-    assert_array_equal(table, is_pair * problem.shares[:, None])
+    assert_array_equal(table, is_pair * problem.data.weights[:, None])
     assert_array_equal(signs, np.sign(wrong - y[row_ids]))
 
 

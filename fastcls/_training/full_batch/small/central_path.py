@@ -9,16 +9,17 @@ from fastcls._training.fits import Goal
 from fastcls._training.full_batch import costs
 from fastcls._training.full_batch.small import problem as arrays
 from fastcls._training.full_batch.small.method import Result, SmallMethod
+from fastcls._training.full_batch.small.problem import Problem
+from fastcls._training.kernels.small import slacks
 from fastcls._training.kernels.small.central_path import CURSOR, MOST_STEPS, Space, follow
 from fastcls._training.kernels.small.pairs import Margins, Pairs, list_pairs
-from fastcls._training.kernels.small.problem import Problem, find_wildness
+from fastcls._training.kernels.small.rows import find_wildness
 from fastcls._training.linear_sums import Plane
 from fastcls._training.outputs import as_classes, as_outputs
 
 _TYPICAL_STEPS = 11  # for two classes
 _STEPS_FOR_MORE = 30  # more than is typical, since coordinate ascent does well with many classes
-_PAIR_ARRAYS = 10  # in a `Space`, after the shares
-_WEIGHT_ARRAYS = 5  # after those
+_WEIGHT_ARRAYS = 5  # at the end of a `Space`
 
 
 class CentralPath(SmallMethod):
@@ -28,29 +29,31 @@ class CentralPath(SmallMethod):
 
     def __init__(self, problem: Problem, is_chosen: ndarray | None = None) -> None:
         super().__init__(problem)
-        n_rows, width = problem.rows.shape
+        n_rows, width = problem.data.rows.shape
         n_classes = len(problem.classes.shares)
         size = self.size = width + 1
         if is_chosen is None:
             is_chosen = np.ones((n_rows, n_classes), bool)
         pairs = self.pairs = _listed(problem, is_chosen)
         n_pairs = len(pairs.shares)
-        for_weights = aligned_zeros(
-            (_WEIGHT_ARRAYS + 1, n_classes, arrays.padded_size(size)), float
-        )
+        padded_size = arrays.padded_size(size)
         self.margins = Margins(
             n_classes,
             size,
             pairs.starts,
             arrays.columns_of(problem, pairs.row_ids, pairs.signs, n_pairs),
-            for_weights[-1, 0],
+            np.zeros(padded_size),
             arrays.squares(1, size)[0],
             arrays.gram_scratch(),
         )
         n_unknowns = (n_classes - 1) * size
-        for_pairs = aligned_zeros((_PAIR_ARRAYS, n_pairs), np.float64)
-        system = arrays.squares(1, n_unknowns)[0], np.empty(n_unknowns)
-        self.space = Space._make([pairs.shares, *for_pairs, *for_weights[:-1], *system])
+        self.space = Space(
+            aligned_zeros((slacks.N_QUANTITIES, n_pairs), np.float64),
+            arrays.squares(1, n_unknowns)[0],
+            np.empty(n_unknowns),
+            *np.zeros((_WEIGHT_ARRAYS, n_classes, padded_size)),
+        )
+        self.space.table[slacks.SHARE] = pairs.shares
         self.cursors = np.zeros(1, CURSOR)
 
     @staticmethod
@@ -78,7 +81,7 @@ class CentralPath(SmallMethod):
     def advance(self, goal: Goal) -> list[float]:
         """Take up to `max_iter` more steps. Returns the objective after each."""
         curve = np.empty(min(goal.max_iter, MOST_STEPS))
-        arguments = self.problem, self.margins, self.space, self.cursors
+        arguments = self.problem.loss, self.problem.classes, self.margins, self.space, self.cursors
         return curve[: follow(*arguments, goal.reg, goal.tol, curve)].tolist()
 
     @property
@@ -111,13 +114,13 @@ class CentralPath(SmallMethod):
 
     def alphas(self) -> tuple[ndarray, ndarray, ndarray]:
         """Each pair's row, its wrong class and its alpha."""
-        return self.pairs.row_ids, self.pairs.wrong, self.space.alphas
+        return self.pairs.row_ids, self.pairs.wrong, self.space.table[slacks.ALPHA]
 
     def _reset(self) -> None:
-        """At an ordinary alpha, a wild row's gradient would swamp the rest, so it starts lower."""
-        wildness = np.zeros(len(self.problem.rows))
-        find_wildness(self.problem, wildness)
-        self.space.margins[:] = wildness[self.pairs.row_ids]
+        rows, _, shares = self.problem.data
+        wildness = np.zeros(len(rows))
+        find_wildness(rows, shares, self.problem.centre, wildness)
+        self.space.table[slacks.MARGIN] = wildness[self.pairs.row_ids]
         self.cursors.fill(0)
 
 
@@ -128,5 +131,7 @@ def _listed(problem: Problem, is_chosen: ndarray) -> Pairs:
     room = n_chosen + LANES * min(n_groups, n_chosen)
     starts = np.zeros(n_groups + 1, np.int64)
     pairs = Pairs(starts, *np.empty((2, room), np.int64), *np.zeros((2, room)))
-    list_pairs(is_chosen, problem.labels, problem.shares, np.zeros(n_groups, np.int64), pairs)
+    list_pairs(
+        is_chosen, problem.data.labels, problem.data.weights, np.zeros(n_groups, np.int64), pairs
+    )
     return Pairs(starts, *(each[: starts[-1]] for each in pairs[1:]))

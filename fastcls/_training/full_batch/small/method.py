@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 from numpy import ndarray
 
 from fastcls._training.fits import Goal
-from fastcls._training.kernels.small.problem import Problem
+from fastcls._training.full_batch.small.problem import Problem
 
 
 class Result(NamedTuple):

@@ -1,28 +1,41 @@
 """Holds a few rows for the kernels in `kernels/small/`, and makes the arrays that they share."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import ndarray
 
 from fastcls._input.arrays import aligned_zeros, frozen, round_up
 from fastcls._input.sparse import dense
 from fastcls._simd.cpu import LANES
+from fastcls._training.kernels.bound import Classes
+from fastcls._training.kernels.examples import Examples
+from fastcls._training.kernels.losses import LossParameters
 from fastcls._training.kernels.small import gram
-from fastcls._training.kernels.small.problem import Problem, fill_columns
+from fastcls._training.kernels.small.rows import fill_columns
 from fastcls._training.layout import ROW_GROUP
 from fastcls._training.shard import Shard
 
 _LINE_VALUES = 8  # floats in a cache line
 
 
-def held_rows(shard: Shard, row_ids: ndarray) -> tuple[ndarray, ndarray, ndarray]:
-    """These rows as dense float64, their labels, and their shares of the weight."""
+class Problem(NamedTuple):
+    data: Examples  # dense rows in float64, whose weights are their shares of all the weight
+    centre: ndarray  # that the solver takes off the rows
+    has_bias: bool
+    classes: Classes
+    loss: LossParameters
+
+
+def held_rows(shard: Shard, row_ids: ndarray) -> Examples:
+    """Some of the rows, as a `Problem` holds them."""
     rows = shard.rows
     _, labels, weights = shard.data
     if len(row_ids) < len(rows):
         rows = rows[row_ids]
         labels = frozen(labels[row_ids])
         weights = weights[row_ids]
-    return frozen(dense(rows), np.float64), labels, weights / shard.summary.weight
+    return Examples(frozen(dense(rows), np.float64), labels, weights / shard.summary.weight)
 
 
 def padded_size(size: int) -> int:
@@ -39,7 +52,7 @@ def columns_of(problem: Problem, row_ids: ndarray, signs: ndarray, length: int) 
     """An odd number of cache lines in a row keeps a column from filling one set of the cache."""
     shape = len(problem.centre) + ROW_GROUP, length + _LINE_VALUES
     columns = aligned_zeros(shape, np.float64)
-    fill_columns(problem, row_ids, signs, columns)
+    fill_columns(problem.data.rows, problem.centre, problem.has_bias, row_ids, signs, columns)
     return columns
 
 

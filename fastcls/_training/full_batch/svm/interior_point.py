@@ -18,10 +18,9 @@ from fastcls._training.full_batch.large_columns.column_sums import Alphas
 from fastcls._training.full_batch.method import Method
 from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.full_batch.small.central_path import CentralPath
-from fastcls._training.full_batch.small.problem import held_rows
+from fastcls._training.full_batch.small.problem import Problem, held_rows
 from fastcls._training.full_batch.stopping import StoppingRule
 from fastcls._training.full_batch.svm.pairs import all_margins, fixed_plane
-from fastcls._training.kernels.small.problem import Problem
 from fastcls._training.shard import Shard
 
 _PAIRS_PER_WEIGHT = 4  # at the optimum there is up to one pair on a kink for each weight
@@ -97,11 +96,9 @@ class InteriorPoint(Method):
             return
         log.debug("svm: a working set of %d pairs", n_chosen)
         self.held = np.flatnonzero(self.is_chosen.any(axis=1))
-        rows, labels, shares = held_rows(self.shard, self.held)
+        data = held_rows(self.shard, self.held)
         model = objective.centre, objective.has_bias, objective.classes, objective.loss.parameters
-        self.central_path = CentralPath(
-            Problem(rows, labels, shares, *model), self.is_chosen[self.held]
-        )
+        self.central_path = CentralPath(Problem(data, *model), self.is_chosen[self.held])
         fixed = fixed_plane(objective, self.shard, (self.margins > 0) & ~self.is_chosen)
         self.central_path.begin(start, fixed)
 

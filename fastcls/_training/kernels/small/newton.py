@@ -18,12 +18,12 @@ from fastcls._simd.cpu import LANES
 from fastcls._simd.memory import load, store
 from fastcls._simd.vector import zeros
 from fastcls._training.kernels import cholesky
-from fastcls._training.kernels.bound import bound_under
+from fastcls._training.kernels.bound import Classes, bound_under
 from fastcls._training.kernels.examples import Examples
-from fastcls._training.kernels.losses import differentiate
+from fastcls._training.kernels.losses import SOFTMAX, differentiate
 from fastcls._training.kernels.small.gram import gram
-from fastcls._training.kernels.small.problem import Problem, copy_coef, remove_shift, ridge_of
-from fastcls._training.kernels.vectors import add_scaled, clear, copy, dot, scale
+from fastcls._training.kernels.small.weights import copy_coef, remove_shift
+from fastcls._training.kernels.vectors import add_scaled, clear, copy, dot
 
 _MOST_CG_STEPS = 40  # for one direction. Any number gives a direction of descent
 _ROUGHEST = 0.03  # the share of the squared residual that they may leave, far from the optimum
@@ -35,48 +35,60 @@ _TINY = 1e-300  # which keeps the padding's quotients finite
 _multiply, _multiply_rows = products("float64")
 
 
-class Space(NamedTuple):
-    """What a fit works in. A table is (classes, rows), with each row padded as the columns are."""
+class Point(NamedTuple):
+    """Some weights, and what `_evaluate` finds there. The last three have one shape."""
 
-    columns: ndarray
-    row_ids: ndarray  # 0, 1, 2, …
-    shares: ndarray  # of the rows, padded
-    derivatives: ndarray  # a table: share × (p − 1 for the right class). Later, share × p
-    moves: ndarray  # a table: how a direction changes the scores
-    curvatures: ndarray  # of one class, for each row
+    derivatives: ndarray  # (classes, rows): share × (p − 1 for the right class)
+    weights: ndarray
+    coef: ndarray  # the weights, less their biases
+    gradient: ndarray
+
+
+class Space(NamedTuple):
+    """What a step is found in. The rows are padded as the columns are."""
+
     blocks: ndarray  # for each output, its block's factor
     scratch: ndarray  # of `gram`
-    # These have the shape of the weights.
-    weights: ndarray
-    coef: ndarray  # some weights, less their biases
-    gradient: ndarray
+    moves: ndarray  # (classes, rows): how a direction changes the scores
+    # These have the shape of the weights. All but the first are for conjugate gradients.
     step: ndarray
-    residual: ndarray  # from here on, for conjugate gradients
+    residual: ndarray
     direction: ndarray
     product: ndarray
 
 
 @compact_jit
 def minimise(
-    problem: Problem, space: Space, reg: float, tol: float, curve: ndarray
+    padded: Examples,
+    row_ids: ndarray,
+    classes: Classes,
+    point: Point,
+    space: Space,
+    reg: float,
+    tol: float,
+    curve: ndarray,
 ) -> tuple[int, float, float]:
     """Step from the weights until the gap is within tol, or the curve of objectives is full.
 
-    Returns the number of steps, the objective and its lower bound.
+    The examples' rows are columns, and their weights shares. Returns the number of steps, the
+    objective and its lower bound.
     """
-    ridge = ridge_of(problem, reg)
-    value, offset = _evaluate(problem, space, ridge)
+    ridge = reg if len(point.weights) == 1 else 2 * reg  # the penalty's second derivative
+    size = classes.means.shape[1] + 1
+    data = Examples(padded.rows[:size, 0:], padded.labels, padded.weights)
+    step = space.step
+    value, offset = _evaluate(data, row_ids, point, ridge)
     bound = 0.0
     n_steps = 0
     while True:
-        copy(space.product, space.gradient)
-        add_scaled(space.product, -ridge, space.coef)
-        bound = max(bound, bound_under(offset, space.product, problem.loss, problem.classes, reg))
+        copy(step, point.gradient)  # which holds the loss's own gradient for a moment
+        add_scaled(step, -ridge, point.coef)
+        bound = max(bound, bound_under(offset, step, SOFTMAX, classes, reg))
         if value - bound <= tol * value or n_steps == len(curve):
             return n_steps, value, bound
-        _factor_blocks(problem, space, ridge)
-        _find_step(problem, space, ridge, value)
-        value, offset, has_moved = _search_line(problem, space, ridge, value)
+        _factor_blocks(data, point.derivatives, space, ridge)
+        _find_step(data, point, space, ridge, value)
+        value, offset, has_moved = _search_line(data, row_ids, point, step, ridge, value)
         curve[n_steps] = value
         n_steps += 1
         if not has_moved:
@@ -84,128 +96,125 @@ def minimise(
 
 
 @part
-def _evaluate(problem: Problem, space: Space, ridge: float) -> tuple[float, float]:
-    """Find the gradient at the weights. Returns the objective, and the loss's tangent's offset."""
-    _forward(problem, space, space.weights, space.derivatives)
-    data = Examples(problem.rows, problem.labels, problem.shares)
-    loss = differentiate(problem.loss, space.derivatives, data, space.row_ids)
-    _backward(problem, space, space.derivatives, space.gradient)
-    offset = loss - dot(space.gradient, space.weights)
-    squares = copy_coef(space.weights, len(problem.centre), space.coef)
-    add_scaled(space.gradient, ridge, space.coef)
+def _evaluate(data: Examples, row_ids: ndarray, point: Point, ridge: float) -> tuple[float, float]:
+    """Returns the objective, and the offset of the loss's tangent plane."""
+    derivatives, weights, coef, gradient = point
+    _forward(weights, data.rows, derivatives)
+    loss = differentiate(SOFTMAX, derivatives, data, row_ids)
+    _backward(derivatives, data.rows, gradient)
+    offset = loss - dot(gradient, weights)
+    squares = copy_coef(weights, len(data.rows) - 1, coef)
+    add_scaled(gradient, ridge, coef)
     return loss + ridge / 2 * squares, offset
 
 
-@inline
-def _forward(problem: Problem, space: Space, weights: ndarray, table: ndarray) -> None:
+@part
+def _forward(weights: ndarray, columns: ndarray, scores: ndarray) -> None:
     """If two classes share an output, the first's score is 0."""
-    columns = space.columns[: len(problem.centre) + 1, 0:]
-    clear(table[0])
-    outputs = table[len(table) - len(weights) :, : len(space.shares)]
-    _multiply(weights, columns, outputs, False, nothing_ahead(table))
+    clear(scores[0])
+    _multiply(weights, columns, scores[-len(weights) :], False, nothing_ahead(scores))
+
+
+@part
+def _backward(derivatives: ndarray, columns: ndarray, gradient: ndarray) -> None:
+    outputs = derivatives[-len(gradient) :, 0:]
+    _multiply_rows(outputs, columns, gradient[:, 0:], False, nothing_ahead(gradient))
 
 
 @inline
-def _backward(problem: Problem, space: Space, table: ndarray, gradient: ndarray) -> None:
-    columns = space.columns[: len(problem.centre) + 1, 0:]
-    outputs = table[len(table) - len(gradient) :, : len(space.shares)]
-    _multiply_rows(outputs, columns, gradient[:, 0:], False, nothing_ahead(table))
-
-
-@inline
-def _factor_blocks(problem: Problem, space: Space, ridge: float) -> None:
+def _factor_blocks(data: Examples, derivatives: ndarray, space: Space, ridge: float) -> None:
     """A class's curvature is p·(1 − p), and the size of its derivative is one or the other."""
-    width = len(problem.centre)
-    first_output = len(space.derivatives) - len(space.blocks)
+    size = len(data.rows)
+    curvatures = space.moves[0]
     for output in range(len(space.blocks)):
-        for at in range(0, len(space.shares), LANES):
-            share = max(load(space.shares, at, LANES, float64), _TINY)
-            size = abs(load(space.derivatives[first_output + output], at, LANES, float64))
-            store(space.curvatures, at, size * max(1.0 - size / share, 0.0))
+        own = derivatives[output - len(space.blocks)]
+        for at in range(0, len(own), LANES):
+            share = max(load(data.weights, at, LANES, float64), _TINY)
+            steepness = abs(load(own, at, LANES, float64))
+            store(curvatures, at, steepness * max(1.0 - steepness / share, 0.0))
         block = space.blocks[output]
-        gram(space.columns[:, 0:], space.curvatures, width + 1, space.scratch, block)
-        for j in range(width):
+        gram(data.rows, curvatures, size, space.scratch, block)
+        for j in range(size - 1):
             block[j, j] += ridge
-        cholesky.factor(block, width + 1)
+        cholesky.factor(block, size)
 
 
 @inline
-def _find_step(problem: Problem, space: Space, ridge: float, value: float) -> None:
+def _find_step(data: Examples, point: Point, space: Space, ridge: float, value: float) -> None:
     """Solve Hessian·step = −gradient: roughly at first, and more exactly as less is left."""
-    step, residual, direction, product = space.step, space.residual, space.direction, space.product
-    copy(residual, space.gradient)
-    scale(residual, -1.0)
-    _precondition(problem, space, step)
-    if len(step) == 1:
-        return
-    for i in range(len(problem.labels)):
-        space.derivatives[problem.labels[i], i] += problem.shares[i]
-    copy(direction, step)
+    size = len(data.rows)
+    blocks, _, moves, step, residual, direction, product = space
     clear(step)
-    left = dot(residual, direction)
+    clear(residual)
+    add_scaled(residual, -1.0, point.gradient)
+    left = _precondition(blocks, size, residual, direction)
+    if len(step) == 1:
+        copy(step, direction)
+        return
+    chances = point.derivatives  # which become share × p. The point is about to be left
+    for i in range(len(data.labels)):
+        chances[data.labels[i], i] += data.weights[i]
     enough = min(_ROUGHEST, math.sqrt(left / value)) * left
     for _ in range(_MOST_CG_STEPS):
-        _multiply_by_hessian(problem, space, ridge)
+        _forward(direction, data.rows, moves)
+        _to_derivative_changes(moves, chances, data.weights)
+        _backward(moves, data.rows, product)
+        copy_coef(direction, size - 1, point.coef)
+        add_scaled(product, ridge, point.coef)
         curvature = dot(direction, product)
         if not curvature > 0:
             return
         add_scaled(step, left / curvature, direction)
         add_scaled(residual, -left / curvature, product)
-        _precondition(problem, space, product)
         was_left = left
-        left = dot(residual, product)
+        left = _precondition(blocks, size, residual, product)
         if left <= enough:
             return
-        scale(direction, left / was_left)
-        add_scaled(direction, 1.0, product)
+        add_scaled(product, left / was_left, direction)
+        copy(direction, product)
 
 
 @part
-def _precondition(problem: Problem, space: Space, result: ndarray) -> None:
-    """Solve each block for its part of the residual."""
-    copy(result, space.residual)
+def _precondition(blocks: ndarray, size: int, residual: ndarray, result: ndarray) -> float:
+    """Solve each block for its part of the residual. Returns the residual's square in that norm."""
+    copy(result, residual)
     for output in range(len(result)):
-        cholesky.solve(space.blocks[output], result[output, : len(problem.centre) + 1])
+        cholesky.solve(blocks[output], result[output, :size])
     remove_shift(result)
+    return dot(residual, result)
 
 
 @inline
-def _multiply_by_hessian(problem: Problem, space: Space, ridge: float) -> None:
-    """product = Hessian·direction. A row's derivatives change by p × (move − the mean move)."""
-    moves = space.moves
-    _forward(problem, space, space.direction, moves)
-    for at in range(0, len(space.shares), LANES):
+def _to_derivative_changes(moves: ndarray, chances: ndarray, shares: ndarray) -> None:
+    """A row's derivatives change by p × (move − the mean move)."""
+    for at in range(0, len(shares), LANES):
         mean = zeros(LANES, float64)
-        for c in range(len(moves)):
-            part = load(space.derivatives[c], at, LANES, float64)
-            mean += part * load(moves[c], at, LANES, float64)
-        mean /= max(load(space.shares, at, LANES, float64), _TINY)
-        for c in range(len(moves)):
-            part = load(space.derivatives[c], at, LANES, float64)
-            store(moves[c], at, part * (load(moves[c], at, LANES, float64) - mean))
-    _backward(problem, space, moves, space.product)
-    copy_coef(space.direction, len(problem.centre), space.coef)
-    add_scaled(space.product, ridge, space.coef)
+        for cell in range(at, moves.size, len(shares)):
+            mean += load(chances, cell, LANES, float64) * load(moves, cell, LANES, float64)
+        mean /= max(load(shares, at, LANES, float64), _TINY)
+        for cell in range(at, moves.size, len(shares)):
+            move = load(moves, cell, LANES, float64) - mean
+            store(moves, cell, load(chances, cell, LANES, float64) * move)
 
 
 @inline
 def _search_line(
-    problem: Problem, space: Space, ridge: float, first_value: float
+    data: Examples, row_ids: ndarray, point: Point, step: ndarray, ridge: float, first_value: float
 ) -> tuple[float, float, bool]:
     """Move along the step to where the objective is nearly flat.
 
     Returns what `_evaluate` does there, and whether such a place was found. Where the classes
     nearly separate, it lies well beyond Newton's own length.
     """
-    first_slope = dot(space.gradient, space.step)
+    first_slope = dot(point.gradient, step)
     short, short_slope = 0.0, first_slope
     long, long_slope = math.inf, 0.0
     last_length, length = 0.0, 1.0
     value = offset = 0.0
     for _ in range(_MOST_TRIALS):
-        add_scaled(space.weights, length - last_length, space.step)
-        value, offset = _evaluate(problem, space, ridge)
-        slope = dot(space.gradient, space.step)
+        add_scaled(point.weights, length - last_length, step)
+        value, offset = _evaluate(data, row_ids, point, ridge)
+        slope = dot(point.gradient, step)
         has_fallen = slope <= 0 or value <= first_value
         if has_fallen and abs(slope) <= -_FLAT * first_slope:
             return value, offset, first_slope < 0

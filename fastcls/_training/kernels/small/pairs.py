@@ -73,7 +73,7 @@ def list_pairs(
 @part
 def find_changes(margins: Margins, weights: ndarray, out: ndarray) -> None:
     """Each pair's margin, less delta. Here, as below, the weights have a row for each class."""
-    difference = margins.difference
+    difference = margins.difference[::1]  # typed as in `cholesky.py`, so that one product serves
     clear(out)
     for a in range(1, margins.n_classes):
         for b in range(a):
