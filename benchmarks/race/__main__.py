@@ -4,10 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.race import floats, harness, neighbors, search, tables, text, training
+from benchmarks.race import floats, harness, neighbors, search, small, tables, text, training
 from fastcls import datasets
 
-RACES = search.RACES | floats.RACES | neighbors.RACES | tables.RACES | training.RACES | text.RACES
+RACES = search.RACES | floats.RACES | neighbors.RACES | tables.RACES | training.RACES
+RACES |= small.RACES | text.RACES
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
 

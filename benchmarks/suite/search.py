@@ -26,7 +26,7 @@ def _search(rows: int, features: int, dtype: str, metric: str) -> Callable:
 
 class SearchBySize(_Call):
     param_names = ("rows", "features", "dtype")
-    params = ([2_000, 20_000, 100_000], [3, 64, 784], DTYPES[:2])
+    params = ([200, 2_000, 20_000, 100_000], [3, 64, 784], DTYPES[:2])
 
     def prepare(self, rows: int, features: int, dtype: str) -> Callable:
         return _search(rows, features, dtype, "euclidean")

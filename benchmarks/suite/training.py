@@ -21,7 +21,7 @@ FITS = {
 
 
 def setup_cache() -> None:
-    fill_disk_cache(LinearLoss, NetLoss, Fit, SmallFit, SparseFit, ManyClasses)
+    fill_disk_cache(LinearLoss, NetLoss, Fit, SmallFit, SparseFit, ManyClasses, Predict)
 
 
 setup_cache.timeout = 600  # a new commit compiles every kernel
@@ -61,14 +61,24 @@ class Fit(_Call):
 
 
 class SmallFit(_Call):
-    """Here the time is the interpreter's, and that of any factorisation that was not needed."""
+    """From the fixed cost of a fit, through the compiled loops and the span, to beyond them."""
 
-    param_names = ("model", "features", "classes")
-    params = (["LinearSVMClassifier", "SoftmaxClassifier"], [10, 384], [2, 10])
+    param_names = ("model", "rows", "features", "classes")
+    params = (["LinearSVMClassifier", "SoftmaxClassifier"], [80, 1500], [10, 384], [2, 10])
 
-    def prepare(self, name: str, width: int, classes: int) -> Callable:
-        X, y = clusters(1500, width, "float32", spread=10)
+    def prepare(self, name: str, n_rows: int, width: int, classes: int) -> Callable:
+        X, y = clusters(n_rows, width, "float32", spread=10)
         return partial(feature(name)(1.0).fit, X, y % classes)
+
+
+class Predict(_Call):
+    param_names = ("model", "rows", "dtype")
+    params = (["SoftmaxClassifier", "TwoLayerNetClassifier"], [1, 20_000], DTYPES)
+
+    def prepare(self, name: str, n_rows: int, dtype: str) -> Callable:
+        warnings.simplefilter("ignore", UserWarning)  # two steps are meant to be too few
+        model = feature(name)(max_iter=2).fit(*clusters(1000, 784, "float32"))
+        return partial(model.predict_proba, clusters(n_rows, 784, dtype)[0])
 
 
 class SparseFit(_Call):

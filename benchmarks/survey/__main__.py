@@ -22,7 +22,7 @@ import fastcls
 from benchmarks.race import harness
 from benchmarks.survey.workloads import RACED, Workload, draw
 
-_MOST_RATIO = 10  # in the mean, so that a peer's failure cannot hide one of ours
+MOST_RATIO = 10  # in the mean, so that a peer's failure cannot hide one of ours
 _MOST_TURNS = 5
 _ENOUGH_SECONDS = 1.0
 _PAUSE = 0.1  # seconds for the last contender's threads to stop spinning
@@ -51,12 +51,12 @@ def softmax_objective(model: Any, workload: Workload) -> float:
     return loss
 
 
-def best_times(calls: list[Callable[[], Any]]) -> list[float]:
+def best_times(calls: list[Callable[[], Any]], pause: float = _PAUSE) -> list[float]:
     turns: list[list[float]] = []
     while len(turns) < _MOST_TURNS and np.sum(turns) < _ENOUGH_SECONDS:
         turns.append([])
         for call in calls:
-            time.sleep(_PAUSE)
+            time.sleep(pause)
             start = time.perf_counter()
             call()
             turns[-1].append(time.perf_counter() - start)
@@ -122,7 +122,7 @@ def main() -> None:
 
     harness.set_up()
     ratios, faults = zip(*(race(args.model, args.seed, number) for number in range(args.count)))
-    mean = geometric_mean(min(ratio, _MOST_RATIO) for ratio in ratios)
+    mean = geometric_mean(min(ratio, MOST_RATIO) for ratio in ratios)
     print(f"geometric mean {mean:.2f}×, worst {min(ratios):.2f}×, {sum(map(bool, faults))} faults")
     sys.exit(any(faults))
 
