@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastcls._input.checks import as_parameter, check_learned, check_memory
 from fastcls._input.penalty import check_reg
-from fastcls._input.sparse import Matrix
+from fastcls._input.sparse import Matrix, is_sparse
 from fastcls._runtime.progress import Progress
 from fastcls._training.fits import Fit, Goal, OnOneBlasThread, Path
 from fastcls._training.full_batch.routing import full_batch_path, working_bytes
@@ -95,8 +95,9 @@ class Linear(ArgmaxClassifier):
 
     @property
     def _coef(self) -> ndarray:
-        """As an array."""
-        return self.coef_
+        """As an array, even if it has been made sparse."""
+        coef: Any = self.coef_
+        return coef.toarray() if is_sparse(coef) else coef
 
     def _layers(self, width: int) -> Layers:
         return Layers(affine(self._coef, self.intercept_, width))
@@ -138,7 +139,8 @@ class Linear(ArgmaxClassifier):
                 f"warm_start needs the same classes and features: coef_ has shape "
                 f"{self.coef_.shape}, and this data needs {shape}."
             )
-        return as_classes(np.column_stack([self._coef, self.intercept_]))
+        biases = self.intercept_ if self.fit_intercept else np.zeros(self._n_outputs)
+        return as_classes(np.column_stack([self._coef, biases]))
 
     def _fit_shards(self, shards: Shards, reg: float) -> Self:
         check_reg(reg)

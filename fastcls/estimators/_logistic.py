@@ -5,8 +5,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy import ndarray
-from scipy.sparse import csr_matrix, issparse
+from scipy.sparse import csr_matrix
 
 from fastcls._input.penalty import reg_for
 from fastcls._runtime.progress import Progress
@@ -194,11 +193,6 @@ class LogisticRegression(Linear):
     def _loss(self) -> Loss:
         return Softmax()
 
-    @property
-    def _coef(self) -> ndarray:
-        coef: Any = self.coef_
-        return coef.toarray() if issparse(coef) else coef
-
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"coef_": self._coef}
 
@@ -215,7 +209,9 @@ class LogisticRegression(Linear):
         return reg_for(self.C, total_weight, len(self.classes_))
 
     def _solve(self, path: Path, reg: float, progress: Progress) -> Fit:
-        n_steps = self.max_iter * (_STEPS_PER_NEWTON_STEP if self.solver in _SECOND_ORDER else 1)
+        n_steps = int(self.max_iter) * (
+            _STEPS_PER_NEWTON_STEP if self.solver in _SECOND_ORDER else 1
+        )
         fit = path.fit(Goal(reg, self._aim(reg), max(n_steps, _FEWEST_STEPS)), progress)
         enough = min(max(_GAP_PER_TOL * self.tol, _NARROWEST_GAP), _WIDEST_GAP)
         # Where the classes separate, the objective may be too near 0 for a relative gap to matter.

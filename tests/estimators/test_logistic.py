@@ -152,3 +152,10 @@ def test_weights_that_were_set_by_hand():
     assert model.predict([[1, 2], [3, 0]]).tolist() == ["a", "b"]
     with pytest.raises(ValueError, match="do not fit 3 inputs"):
         model.predict([[1, 2, 3]])
+
+
+def test_any_linear_model_predicts_with_sparse_weights():
+    model = fastcls.SoftmaxClassifier().fit(*IRIS)
+    expected = model.decision_function(IRIS[0])
+    model.coef_ = sparse.csr_matrix(model.coef_)
+    assert_array_equal(model.decision_function(IRIS[0]), expected)

@@ -25,9 +25,7 @@ class DirectScanner(Scanner):
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         parts = segments(span, queries.shape, sizes.DIRECT_WORK)
         arguments = widened(queries, self.metric).operand, self.points
-        wants_most = (
-            2 * batch.expected > span.stop - span.start
-        )  # so a screen would pass nearly all
+        wants_most = 2 * batch.expected > span.stop - span.start  # a screen would then gain nothing
         if len(queries) < FEWEST_QUERIES or wants_most:
             search = search_kernel(self.metric, batch.sink_type)
             for part in parts:

@@ -34,6 +34,10 @@ def falling(curve: list[float], value: float) -> list[float]:
     return [*(max(earlier, value) for earlier in accumulate(curve[:-1], min)), value]
 
 
+def progress_note(value: float, gap: float) -> str:
+    return f"objective {value:.5g}, gap {gap:.1e}"
+
+
 class StoppingRule:
     """Keeps the best weights so far, and the best lower bound on the least objective.
 
@@ -139,4 +143,4 @@ class StoppingRule:
         if self._progress.show:
             gap = min(max(min(self.gap, estimated_gap), _ROUNDING), 1.0)
             share = math.log(gap) / math.log(min(max(self.tol, _ROUNDING), 0.5))
-            self._progress.reach(share, note=f"objective {self.value:.5g}, gap {gap:.1e}")
+            self._progress.reach(share, note=progress_note(self.value, gap))

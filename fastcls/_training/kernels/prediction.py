@@ -12,14 +12,12 @@ from fastcls._kernels.products import nothing_ahead, products
 from fastcls._runtime.jit import compact_jit, inline
 from fastcls._simd.cpu import LANES, STEPS
 from fastcls._simd.memory import load, load_padded, prefetch, store
-from fastcls._simd.storage import CACHE_LINE
+from fastcls._simd.storage import CACHE_LINE, LINE_FLOATS
 from fastcls._simd.tile import SQUARE, transposed
 from fastcls._simd.vector import multiply_add, total, zeros
 
 BLOCK = 32  # rows: a whole number of panels on every CPU
-LENGTH = (
-    BLOCK + 8
-)  # of a table's row: an odd number of cache lines, which spreads it over the cache
+LENGTH = BLOCK + LINE_FLOATS  # of a table's row: an odd number of lines spreads over the cache
 DEPTH = STEPS["float64_dot"].most_steps  # features that are transposed at once
 
 # The kinds of answer.

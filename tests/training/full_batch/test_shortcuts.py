@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 from fastcls import LinearSVMClassifier, LinearSVMClassifierCV, SoftmaxClassifier
 from fastcls._training.full_batch import costs, routing
@@ -174,6 +174,22 @@ def test_newton_goes_on_from_a_warm_start(rng, width):
     coef = model.coef_
     assert model.fit(X + 5, y).n_iter_ == 1
     assert_allclose(model.coef_, coef, atol=1e-9)
+
+
+@pytest.mark.parametrize("width", [4, 100])
+def test_a_warm_start_without_an_intercept_drops_the_earlier_one(rng, width):
+    X, y = blobs(rng, 30, width, 3)
+    model = SoftmaxClassifier(0.01, warm_start=True, tol=1e-11).fit(X + 5, y)
+    cold = SoftmaxClassifier(0.01, fit_intercept=False, tol=1e-11).fit(X + 5, y)
+    assert not model.set_params(fit_intercept=False).fit(X + 5, y).intercept_.any()
+    assert_allclose(model.coef_, cold.coef_, atol=1e-4)
+
+
+@pytest.mark.parametrize("weight", [1e-15, 1e-4, 100, 1000])
+def test_very_unequal_weights_do_not_jam_the_interior_point(ways, weight):
+    for X, y in load_wine(return_X_y=True), load_breast_cancer(return_X_y=True):
+        assert LinearSVMClassifier(class_weight={0: weight}).fit(X, y).n_iter_ < 45
+    assert ways() == ["interior point"] * 2
 
 
 def test_the_folds_take_the_loop_too(ways):

@@ -19,7 +19,9 @@ from fastcls._training.outputs import as_classes, as_outputs
 
 _TYPICAL_STEPS = 11  # for two classes
 _STEPS_FOR_MORE = 30  # more than is typical, since coordinate ascent does well with many classes
-_WEIGHT_ARRAYS = 5  # at the end of a `Space`
+_N_VECTORS = 5  # of the weights' shape, at the end of a `Space`
+_LIGHT = 1 / 8  # of the largest share. A few copies of a row stay within it
+_LOOSEST = 1e50  # whose square is still far from overflow
 
 
 class CentralPath(SmallMethod):
@@ -51,9 +53,10 @@ class CentralPath(SmallMethod):
             aligned_zeros((slacks.N_QUANTITIES, n_pairs), np.float64),
             arrays.squares(1, n_unknowns)[0],
             np.empty(n_unknowns),
-            *np.zeros((_WEIGHT_ARRAYS, n_classes, padded_size)),
+            *np.zeros((_N_VECTORS, n_classes, padded_size)),
         )
         self.space.table[slacks.SHARE] = pairs.shares
+        self.space.table[slacks.LOOSENESS] = _looseness(problem.data.weights)[pairs.row_ids]
         self.cursors = np.zeros(1, CURSOR)
 
     @staticmethod
@@ -122,6 +125,12 @@ class CentralPath(SmallMethod):
         find_wildness(rows, shares, self.problem.centre, wildness)
         self.space.table[slacks.MARGIN] = wildness[self.pairs.row_ids]
         self.cursors.fill(0)
+
+
+def _looseness(shares: ndarray) -> ndarray:
+    """For each row. The light ones all resist a step alike."""
+    light = _LIGHT * shares.max()
+    return light / np.minimum(np.maximum(shares, light / _LOOSEST), light)
 
 
 def _listed(problem: Problem, is_chosen: ndarray) -> Pairs:

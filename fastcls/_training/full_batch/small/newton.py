@@ -14,6 +14,7 @@ from fastcls._training.kernels.examples import Examples
 from fastcls._training.kernels.small.newton import Point, Space, minimise
 
 _ROW_MULTIPLE = max(LANES, STEPS["float64_dot"].columns)
+_N_VECTORS = 4  # of the weights' shape, at the end of a `Space`
 _TYPICAL_STEPS = 4
 _MOST_STEPS = 40  # more than wild cells need. Ctrl-C then waits well under a second
 
@@ -34,9 +35,9 @@ class Newton(SmallMethod):
         self.data = Examples(columns, problem.data.labels, shares)
         derivatives, moves = aligned_zeros((2, n_classes, length), np.float64)
         shape = n_outputs, arrays.padded_size(width + 1)
-        self.point = Point(derivatives, *np.zeros((3, *shape)))
+        self.point = Point(derivatives, np.zeros(shape), np.zeros(shape), np.zeros(shape))
         blocks = arrays.squares(n_outputs, width + 1)
-        self.space = Space(blocks, arrays.gram_scratch(), moves, *np.zeros((4, *shape)))
+        self.space = Space(blocks, arrays.gram_scratch(), moves, *np.zeros((_N_VECTORS, *shape)))
 
     @staticmethod
     def work(n_rows: int, size: int, n_classes: int) -> float:

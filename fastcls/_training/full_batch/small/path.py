@@ -43,5 +43,5 @@ class SmallPath(Shortcut):
         method = self.method
         shape = *method.problem.data.rows.shape, len(self.weights)
         log.debug("shortcut: %d × %d, %d classes, reg %.3g, by %s", *shape, goal.reg, method.name)
-        goal = Goal(goal.reg, _TOL_SHARE * float(goal.tol), goal.max_iter)
+        goal = Goal(goal.reg, _TOL_SHARE * float(goal.tol), int(goal.max_iter))
         return method.run(goal, self.centred_start())

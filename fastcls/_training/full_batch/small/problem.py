@@ -8,6 +8,7 @@ from numpy import ndarray
 from fastcls._input.arrays import aligned_zeros, frozen, round_up
 from fastcls._input.sparse import dense
 from fastcls._simd.cpu import LANES
+from fastcls._simd.storage import LINE_FLOATS
 from fastcls._training.kernels.bound import Classes
 from fastcls._training.kernels.examples import Examples
 from fastcls._training.kernels.losses import LossParameters
@@ -15,8 +16,6 @@ from fastcls._training.kernels.small import gram
 from fastcls._training.kernels.small.rows import fill_columns
 from fastcls._training.layout import ROW_GROUP
 from fastcls._training.shard import Shard
-
-_LINE_VALUES = 8  # floats in a cache line
 
 
 class Problem(NamedTuple):
@@ -49,8 +48,9 @@ def squares(count: int, size: int) -> ndarray:
 
 
 def columns_of(problem: Problem, row_ids: ndarray, signs: ndarray, length: int) -> ndarray:
-    """An odd number of cache lines in a row keeps a column from filling one set of the cache."""
-    shape = len(problem.centre) + ROW_GROUP, length + _LINE_VALUES
+    """Some centred rows, each with the bias's feature and times its sign, as padded columns."""
+    # An odd number of cache lines in a row keeps a column from filling one set of the cache.
+    shape = len(problem.centre) + ROW_GROUP, length + LINE_FLOATS
     columns = aligned_zeros(shape, np.float64)
     fill_columns(problem.data.rows, problem.centre, problem.has_bias, row_ids, signs, columns)
     return columns

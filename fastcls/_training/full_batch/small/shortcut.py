@@ -11,7 +11,7 @@ from fastcls._runtime.progress import Progress
 from fastcls._training.fits import Fit, Goal, Path
 from fastcls._training.full_batch.raw_weights import SCORE_ROUNDING
 from fastcls._training.full_batch.small.method import Result
-from fastcls._training.full_batch.stopping import falling, proven_gap
+from fastcls._training.full_batch.stopping import falling, progress_note, proven_gap
 from fastcls._training.losses import Loss
 from fastcls._training.outputs import as_classes, as_outputs, without_shift
 
@@ -38,6 +38,7 @@ class Shortcut(ABC):
                 fit = self._proven_fit(goal, progress)
             if fit is not None:
                 self.weights = fit.weights
+                progress.advance(0, note=progress_note(fit.curve[-1], fit.gap))
                 return fit
             self.long_way = self.make_long_way(self.weights)
         return self.long_way.fit(goal, progress)

@@ -6,8 +6,11 @@ A pair's margin is split as m = loss − spare, both positive. With its alpha, t
 
     2·reg·W + mean of α·∂m/∂W = 0          α·spare = μ          (1 − α)·loss = μ          for μ → 0.
 
-Newton's method follows these as μ shrinks. It takes 10 to 30 steps whatever the features' scales,
-and each solves one system, in which a pair has the curvature 1 / (loss/(1 − α) + spare/α).
+Newton's method follows these as μ shrinks. Most fits take 5 to 30 steps, whatever the features'
+scales. Each solves one system, in which a pair has the curvature 1 / (loss/(1 − α) + spare/α).
+
+With one μ for all, a row of weight 2 takes the very steps of two copies. But a far lighter pair
+would barely resist a step, and then cut it short. So it gets a larger μ, by its *looseness*.
 """
 
 from typing import NamedTuple
@@ -25,7 +28,7 @@ from fastcls._training.kernels.small.slacks import MARGIN, TERM
 from fastcls._training.kernels.small.weights import copy_coef, remove_shift
 from fastcls._training.kernels.vectors import add_scaled, clear, copy, dot
 
-MOST_STEPS = 80  # far more than it needs, unless rounding stops it
+MOST_STEPS = 80  # which only rounding, or a very rare class among many rows, exhausts
 _TO_BOUNDARY = 0.995  # the share of the way to a bound that a step may go
 _FURTHEST_TARGET = 2  # times the present μ. After a short prediction, a correction overshoots
 _ROUNDING = 1e-14  # of the objective; a smaller μ gains nothing
@@ -34,7 +37,7 @@ _ROUNDING = 1e-14  # of the objective; a smaller μ gains nothing
 CURSOR = np.dtype(
     [
         ("fixed_offset", np.float64),  # of the plane of the pairs outside the set
-        ("weight", np.float64),  # the pairs' shares, summed
+        ("weight", np.float64),  # Σ share × looseness
         ("n_steps", np.int64),
         ("offset", np.float64),  # of the latest alphas' plane
         ("value", np.float64),  # of the latest weights, unless other pairs have crossed

@@ -76,7 +76,7 @@ def fill_columns(
     signs: ndarray,
     columns: ndarray,
 ) -> None:
-    """columns[:, k] = signs[k] × row row_ids[k], less the centre."""
+    """columns[:, k] = signs[k] × (row row_ids[k] − the centre, and then the bias's feature)."""
     width = rows.shape[1]
     for start in range(0, len(row_ids), LANES):  # so that each cache line is written whole
         stop = min(start + LANES, len(row_ids))

@@ -26,7 +26,8 @@ TERM = int64(7)  # what goes into a product with the columns, or comes out of on
 ALPHA_CHANGE = int64(8)
 SPARE_CHANGE = int64(9)
 LOSS_CHANGE = int64(10)
-N_QUANTITIES = 11
+LOOSENESS = int64(11)  # the pair's own μ, over that of the path
+N_QUANTITIES = 12
 
 _FIRST_MU = 1.5  # in deltas. The slacks need room for as far as the margins have to go
 
@@ -43,24 +44,24 @@ def _set(table: ndarray, quantity: int64, at: int, values: Any) -> None:
 
 @inline
 def start(table: ndarray, delta: float) -> float:
-    """Put each pair on its own central path, from its margin in TERM. Returns Σ share.
+    """Put each pair on its own central path, from its margin in TERM. Returns Σ share × looseness.
 
     At an ordinary alpha, a wild row's gradient would swamp the rest. So it starts smaller.
     """
-    mu = _FIRST_MU * delta
-    shares = zeros(LANES, float64)
+    weights = zeros(LANES, float64)
     for at in range(0, table.shape[1], LANES):
+        mu = _FIRST_MU * delta * _get(table, LOOSENESS, at)
         margin = _get(table, TERM, at) + delta * (1.0 - _get(table, MARGIN, at))
         # The root − |margin| / 2, without cancellation.
-        both = mu + mu**2 / (math.sqrt(mu**2 + margin * margin / 4.0) + abs(margin) / 2.0)
+        both = mu + mu * mu / (math.sqrt(mu * mu + margin * margin / 4.0) + abs(margin) / 2.0)
         spare = both + max(0.0 - margin, 0.0)
         loss = both + max(margin, 0.0)
         _set(table, SPARE, at, spare)
         _set(table, LOSS, at, loss)
         _set(table, ALPHA, at, mu / spare)
         _set(table, REST, at, mu / loss)
-        shares += _get(table, SHARE, at)
-    return total(shares)
+        weights += _get(table, SHARE, at) * _get(table, LOOSENESS, at)
+    return total(weights)
 
 
 @inline
@@ -98,8 +99,10 @@ def aim(table: ndarray, delta: float, mu: float, furthest: float) -> None:
     """
     for at in range(0, table.shape[1], LANES):
         last = _get(table, ALPHA_CHANGE, at)
-        spare_target = min(max(mu - last * _get(table, SPARE_CHANGE, at), -furthest), furthest)
-        loss_target = min(max(mu + last * _get(table, LOSS_CHANGE, at), -furthest), furthest)
+        own_mu = mu * _get(table, LOOSENESS, at)
+        most = furthest * _get(table, LOOSENESS, at)
+        spare_target = min(max(own_mu - last * _get(table, SPARE_CHANGE, at), 0.0 - most), most)
+        loss_target = min(max(own_mu + last * _get(table, LOSS_CHANGE, at), 0.0 - most), most)
         spare = spare_target / _get(table, ALPHA, at)
         loss = loss_target / _get(table, REST, at)
         change = _get(table, CURVATURE, at) * (_get(table, MARGIN, at) + delta + spare - loss)
