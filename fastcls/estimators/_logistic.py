@@ -25,6 +25,7 @@ _FEWEST_STEPS = 100  # that are allowed, since a few of theirs may beat a few of
 
 # The gap that a fit aims at.
 _GRADIENT_SHARE = 0.01  # of tol, since their last step often ends well within it
+_SQUARE_SHARE = 0.1  # of tol². A gap below it is no gain, however steep the penalty
 _WIDEST_AIM = 1e-6  # which leaves a probability some three digits
 _NARROWEST_AIM = 1e-12  # a little above the rounding of a gap
 
@@ -53,7 +54,7 @@ class LogisticRegression(Linear):
     dual : bool, default False
         Has no effect.
     tol : float, default 0.0001
-        The fit aims at a gradient a hundred times smaller than this.
+        The fit aims at a gradient a hundred times smaller than this, or a gap of tol² / 10.
     fit_intercept : bool, default True
         Whether to learn a bias, which is never penalised.
     intercept_scaling : float, default 1
@@ -223,8 +224,10 @@ class LogisticRegression(Linear):
 
     def _aim(self, reg: float) -> float:
         """A gap g, of an objective near 1, leaves a gradient whose square is 4·reg·g at most."""
-        square = (_GRADIENT_SHARE * min(self.tol, 1)) ** 2
-        gap = square / (4 * reg) if reg else self.tol * self.tol
+        tol = min(float(self.tol), 1)
+        gap = tol**2 * _SQUARE_SHARE
+        if reg:
+            gap = max(gap, (_GRADIENT_SHARE * tol) ** 2 / (4 * reg))
         return min(max(gap, _NARROWEST_AIM), _WIDEST_AIM)
 
     def _keep(self, fit: Fit) -> Self:

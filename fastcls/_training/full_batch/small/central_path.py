@@ -140,7 +140,6 @@ def _listed(problem: Problem, is_chosen: ndarray) -> Pairs:
     room = n_chosen + LANES * min(n_groups, n_chosen)
     starts = np.zeros(n_groups + 1, np.int64)
     pairs = Pairs(starts, *np.empty((2, room), np.int64), *np.zeros((2, room)))
-    list_pairs(
-        is_chosen, problem.data.labels, problem.data.weights, np.zeros(n_groups, np.int64), pairs
-    )
+    _, labels, shares = problem.data
+    list_pairs(is_chosen, labels, shares, np.zeros(n_groups, np.int64), pairs)
     return Pairs(starts, *(each[: starts[-1]] for each in pairs[1:]))

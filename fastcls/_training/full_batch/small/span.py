@@ -24,6 +24,7 @@ from fastcls._training.outputs import as_classes, as_outputs
 from fastcls._training.shard import Shard
 
 _EPSILON = float(np.finfo(np.float64).eps)
+_MOST_BLUR = 1e-3  # of a score by its row's own feature, which is up to raise × share / reg
 _LONGEST_ROW = 100  # squared, over the median. A wild cell would spread to all of L's columns
 _TINY = 1e-200  # the least square of a row, far enough from underflow that its sum is accurate
 
@@ -53,8 +54,7 @@ class SpanPath(Shortcut):
 
     def attempt(self, goal: Goal, progress: Progress) -> Result | None:
         raises = np.sort(self.raises)
-        # A row's own feature moves its score by about its raise × its share / reg.
-        is_blurred = not raises[-1] < goal.tol * goal.reg * len(raises)
+        is_blurred = not raises[-1] < _MOST_BLUR * goal.reg * len(raises)
         if is_blurred or raises[-1] > _LONGEST_ROW * raises[len(raises) // 2]:
             return None
         log.debug("shortcut: %d × %d, in the span of the rows", *self.rows.shape)

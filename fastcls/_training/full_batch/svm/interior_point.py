@@ -24,7 +24,7 @@ from fastcls._training.full_batch.svm.pairs import all_margins, fixed_plane
 from fastcls._training.shard import Shard
 
 _PAIRS_PER_WEIGHT = 4  # at the optimum there is up to one pair on a kink for each weight
-_MOST_PAIRS = 2**19  # whose vectors take 60 MB
+_MOST_PAIRS = 2**19  # whose vectors take 70 MB
 _MOST_VALUES = 2**24  # of their columns: 128 MB
 _MOST_STEP_WORK = 1.2e10  # Ctrl-C waits for a step: under a second
 _TYPICAL_STEPS = 15  # by which its cost is estimated,
