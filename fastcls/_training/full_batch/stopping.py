@@ -18,14 +18,15 @@ from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.linear_sums import Plane
 
 _ROUNDING = 1e-13  # added to a gap: float64's sums over many rows are good to about this
+_UNDERFLOW = 1e-300  # a smaller objective has lost its digits, or soon will
 
 
 def proven_gap(value: float, bound: float) -> float:
     """At least (objective − optimum) / objective."""
     if not value < math.inf:
         return math.inf
-    if value <= 0:
-        return 0.0
+    if value < _UNDERFLOW:
+        return 1.0
     return float(min(max(1 - bound / value, 0) + _ROUNDING, 1))
 
 
@@ -130,6 +131,8 @@ class StoppingRule:
             wanted = self.value * (1 - (self.gap / 2 if is_last else self.reachable_tol))
             allowed = self.value * self.reachable_tol
             bound = self.balancer.bound(plane, alphas, wanted, allowed, is_last)
+            if bound > 2 * self.value:  # which no true bound is: its sums have cancelled
+                return
             self._float64_bound = max(self._float64_bound, bound)
             self.prove(bound)
 

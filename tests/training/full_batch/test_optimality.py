@@ -16,7 +16,13 @@ from sklearn.preprocessing import scale
 
 from benchmarks.survey.workloads import KINDS, SMALL, Limits, draw
 from fastcls import LinearSVMClassifier, SoftmaxClassifier
-from fastcls._runtime.progress import Progress
+from fastcls._runtime.progress import QUIET, Progress
+from fastcls._training.features import describe
+from fastcls._training.fits import Goal
+from fastcls._training.full_batch.objective import LinearObjective
+from fastcls._training.full_batch.stopping import StoppingRule
+from fastcls._training.losses import Hinge
+from fastcls._training.shard import Shard
 from tests.methods import general_only
 from tests.training import optimum
 
@@ -201,3 +207,20 @@ def test_a_tight_fit_of_one_hot_columns_does_not_stall(rng):
     X = scale(np.eye(5)[codes].reshape(3000, -1))
     y = (3 * X[:, :30] @ rng.normal(size=(30, 3)) + rng.gumbel(size=(3000, 3))).argmax(axis=1)
     assert SoftmaxClassifier(tol=1e-10).fit(X, y).optimality_gap_ <= 1e-10
+
+
+def test_an_objective_that_underflows_proves_nothing():
+    with pytest.warns(ConvergenceWarning):
+        model = LinearSVMClassifier(delta=1e-170, max_iter=50).fit(IRIS[0][:100], IRIS[1][:100])
+    assert model.optimality_gap_ == 1
+
+
+def test_a_bound_far_above_the_objective_is_not_believed(rng):
+    X, y = features(rng, 40, 3, 2)
+    shard = Shard(1e6 * X, y, np.ones(40), 1)
+    hinge = LinearObjective(shard, describe(shard, 2), Hinge(), has_bias=True)
+    rule = StoppingRule(hinge, Goal(1e-6, 1e-3, 10), np.zeros((1, 4)), QUIET, lambda *_: False)
+    rule.offer(rule.weights, 1.0)
+    rule.balancer.bound = lambda *_: 1e75
+    rule.prove_by_balancing(None, None, is_last=True)
+    assert rule.gap == 1
