@@ -19,8 +19,11 @@ from fastcls import LinearSVMClassifier, SoftmaxClassifier
 from fastcls._runtime.progress import QUIET, Progress
 from fastcls._training.features import describe
 from fastcls._training.fits import Goal
+from fastcls._training.full_batch import newton_system
 from fastcls._training.full_batch.objective import LinearObjective
 from fastcls._training.full_batch.stopping import StoppingRule
+from fastcls._training.full_batch.svm import solver
+from fastcls._training.full_batch.svm.coordinate_ascent import CoordinateAscent
 from fastcls._training.losses import Hinge
 from fastcls._training.shard import Shard
 from tests.methods import general_only
@@ -224,3 +227,19 @@ def test_a_bound_far_above_the_objective_is_not_believed(rng):
     rule.balancer.bound = lambda *_: 1e75
     rule.prove_by_balancing(None, None, is_last=True)
     assert rule.gap == 1
+
+
+def test_an_ascent_that_is_stuck_hands_over(rng, monkeypatch, methods):
+    """Too many weights to factor, and rounds that visit no row."""
+    monkeypatch.setattr(newton_system, "MOST_WEIGHTS", 0)
+    methods.take_no_shortcut()
+    ascend = CoordinateAscent._ascend
+
+    def stall(self, order, reg):
+        return ascend(self, order[:0] if self.n_rounds else order, reg)
+
+    monkeypatch.setattr(CoordinateAscent, "_ascend", stall)
+    monkeypatch.setattr(solver, "_HOPELESS_GAP", 2)
+    model = LinearSVMClassifier(1e-4).fit(*features(rng, 2000, 30, 5, decay=1))
+    assert "smoothing" in methods.used
+    assert model.optimality_gap_ <= model.tol

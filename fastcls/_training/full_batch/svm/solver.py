@@ -24,6 +24,7 @@ _MOST_VALUES = 2**29  # of X. More may be a map beyond the page cache, which mus
 _MOST_CLASSES = 2**15 - 1  # the lists of active classes are int16
 _SMOOTHING_PASSES = 500  # about what a hard fit by smoothing costs
 _HOPELESS_GAP = 0.5  # after so much work, ascent would need many times more
+_STUCK_ROUNDS = 32  # in which the gap has not fallen at all: its weights then circle for good
 
 
 class SVMSolver(Solver):
@@ -63,7 +64,8 @@ class SVMSolver(Solver):
 
         def is_hopeless() -> bool:
             is_overdue = ascent.work >= _SMOOTHING_PASSES * costs.gradient(objective)
-            return is_overdue and ascent.gap(rule) > _HOPELESS_GAP
+            is_stuck = ascent.n_idle > _STUCK_ROUNDS
+            return is_overdue and (is_stuck or ascent.gap(rule) > _HOPELESS_GAP)
 
         if newton_system.can_factor(objective):
             self.follow(ascent, rule, until=is_worth_finishing)

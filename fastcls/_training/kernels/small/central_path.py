@@ -13,7 +13,7 @@ With one μ for all, a row of weight 2 takes the very steps of two copies. But a
 would barely resist a step, and then cut it short. So it gets a larger μ, by its *looseness*.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -28,10 +28,15 @@ from fastcls._training.kernels.small.slacks import MARGIN, TERM
 from fastcls._training.kernels.small.weights import copy_coef, remove_shift
 from fastcls._training.kernels.vectors import add_scaled, clear, copy, dot
 
-MOST_STEPS = 80  # which only rounding, or a very rare class among many rows, exhausts
+MOST_STEPS = 80  # which only rounding exhausts, or very many rows that all but separate
 _TO_BOUNDARY = 0.995  # the share of the way to a bound that a step may go
 _FURTHEST_TARGET = 2  # times the present μ. After a short prediction, a correction overshoots
 _ROUNDING = 1e-14  # of the objective; a smaller μ gains nothing
+
+# Among many pairs, some few always cut a step short. So it goes further, and they are held back.
+_OVERSTEP = 2.5  # times the length that they allow
+_KEPT = 0.1  # of a value that is held back
+_MOST_SETBACKS = 3  # steps after which μ is not the least so far. From then on, none goes further
 
 # Where the path has got to. A call of the kernel is short, and the next goes on from here.
 CURSOR = np.dtype(
@@ -39,6 +44,8 @@ CURSOR = np.dtype(
         ("fixed_offset", np.float64),  # of the plane of the pairs outside the set
         ("weight", np.float64),  # Σ share × looseness
         ("n_steps", np.int64),
+        ("least_products", np.float64),  # of Σ share × (α·spare + (1 − α)·loss), so far
+        ("n_setbacks", np.int64),
         ("offset", np.float64),  # of the latest alphas' plane
         ("value", np.float64),  # of the latest weights, unless other pairs have crossed
         ("bound", np.float64),  # the best so far
@@ -120,10 +127,23 @@ def follow(
             length, ignored = slacks.complete_changes(table)
             target = mu * (1 - length + length**2 * ignored / products) ** 3
             furthest = _FURTHEST_TARGET * mu
-        add_scaled(weights, _TO_BOUNDARY * length, step)
-        slacks.move(table, _TO_BOUNDARY * length)
+        length, kept = _choose_length(cursor, products, length)
+        add_scaled(weights, length, step)
+        slacks.move(table, length, kept)
         cursor.n_steps += 1
         n_steps += 1
+
+
+@inline
+def _choose_length(cursor: Any, products: float, longest: float) -> tuple[float, float]:
+    """Of a step, and the share of each value that it must leave."""
+    if cursor.n_steps and products >= cursor.least_products:
+        cursor.n_setbacks += 1
+    else:
+        cursor.least_products = products
+    if longest < _TO_BOUNDARY and cursor.n_setbacks < _MOST_SETBACKS:
+        return _TO_BOUNDARY * min(_OVERSTEP * longest, 1.0), _KEPT
+    return _TO_BOUNDARY * longest, 0.0
 
 
 @inline

@@ -139,10 +139,21 @@ def complete_changes(table: ndarray) -> tuple[float, float]:
 
 
 @inline
-def move(table: ndarray, length: float) -> None:
+def move(table: ndarray, length: float, kept: float) -> None:
+    """Each pair goes only so far as leaves all of its four values this share of their size."""
     for at in range(0, table.shape[1], LANES):
+        alpha = _get(table, ALPHA, at)
+        rest = _get(table, REST, at)
         change = length * _get(table, ALPHA_CHANGE, at)
-        _set(table, ALPHA, at, _get(table, ALPHA, at) + change)
-        _set(table, REST, at, _get(table, REST, at) - change)
-        _set(table, SPARE, at, _get(table, SPARE, at) + length * _get(table, SPARE_CHANGE, at))
-        _set(table, LOSS, at, _get(table, LOSS, at) + length * _get(table, LOSS_CHANGE, at))
+        change = min(max(change, (kept - 1) * alpha), (1 - kept) * rest)
+        _set(table, ALPHA, at, alpha + change)
+        _set(table, REST, at, rest - change)
+
+        # The slacks rise together, so that their difference is still the margin.
+        least_spare = kept * _get(table, SPARE, at)
+        least_loss = kept * _get(table, LOSS, at)
+        spare = _get(table, SPARE, at) + length * _get(table, SPARE_CHANGE, at)
+        loss = _get(table, LOSS, at) + length * _get(table, LOSS_CHANGE, at)
+        rise = max(0.0, max(least_spare - spare, least_loss - loss))
+        _set(table, SPARE, at, max(spare + rise, least_spare))
+        _set(table, LOSS, at, max(loss + rise, least_loss))
