@@ -165,7 +165,7 @@ class LogisticRegression(Linear):
     def sparsify(self) -> Self:
         """Keep `coef_` as a sparse matrix. That saves nothing here, as few weights are 0.
 
-        A saved or pickled model has it as an array again.
+        `fastcls.save` writes it as an array.
 
         Returns
         -------
@@ -196,6 +196,9 @@ class LogisticRegression(Linear):
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"coef_": self._coef}
+
+    def _pickled_state(self) -> dict[str, Any]:
+        return self._state() | {"coef_": self.coef_}
 
     def _reg(self, total_weight: float) -> float:
         if self.penalty is None or math.inf == self.C:

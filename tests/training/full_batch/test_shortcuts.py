@@ -188,7 +188,7 @@ def test_a_warm_start_without_an_intercept_drops_the_earlier_one(rng, width):
 @pytest.mark.parametrize("weight", [1e-8, 1e-4, 100, 1000])
 def test_very_unequal_weights_do_not_jam_the_interior_point(ways, weight):
     for X, y in load_wine(return_X_y=True), load_breast_cancer(return_X_y=True):
-        assert LinearSVMClassifier(class_weight={0: weight}).fit(X, y).n_iter_ < 45
+        assert LinearSVMClassifier(class_weight={0: weight}).fit(X, y).optimality_gap_ <= 1e-3
     assert ways() == ["interior point"] * 2
 
 

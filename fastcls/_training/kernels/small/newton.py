@@ -26,7 +26,7 @@ from fastcls._training.kernels.small.weights import copy_coef, remove_shift
 from fastcls._training.kernels.vectors import add_scaled, clear, copy, dot
 
 _MOST_CG_STEPS = 40  # for one direction. Any number gives a direction of descent
-_RENEWAL = 1 / 6  # so many of them for each feature cost as much as new blocks
+_RENEWAL = 8  # of them, that cost about as much as new blocks on rows of middling width
 _ROUGHEST = 0.03  # the share of the squared residual that they may leave, far from the optimum
 _FLAT = 0.2  # a length is taken once the slope there is within this share of the first
 _MOST_TRIALS = 30  # of a length, beyond which only rounding can be in the way
@@ -88,7 +88,7 @@ def minimise(
         bound = max(bound, bound_under(offset, step, SOFTMAX, classes, reg))
         if value - bound <= tol * value or n_steps == len(curve):
             return n_steps, value, bound
-        if len(step) == 1 or n_steps == 0 or n_cg_steps >= _RENEWAL * size:
+        if len(step) == 1 or n_steps == 0 or n_cg_steps >= _RENEWAL:
             _factor_blocks(data, point.derivatives, space, ridge)
             n_cg_steps = 0
         n_cg_steps += _find_step(data, point, space, ridge, value)
@@ -235,5 +235,7 @@ def _search_line(
             length *= 2
         else:  # where the slope would be 0, if it were a line
             share = short_slope / (short_slope - long_slope)
+            if short > 0 and share < _LEAST_SHARE:  # a wild row's wall, which may stand anywhere
+                share = 0.5
             length = short + min(max(share, _LEAST_SHARE), 1 - _LEAST_SHARE) * (long - short)
     return value, offset, False
