@@ -70,11 +70,13 @@ class SpanPath(Shortcut):
         value = fit.curve[-1]
         uncertainty = 2 * score_error * self.loss.sensitivity(value, len(self.weights))
         uncertainty += goal.reg * max(more_squares, 0)
-        weights = np.hstack([coef, short[:, -1:]])
+        weights = np.concatenate([coef, short[:, -1:]], axis=1)
         return Result(weights, fit.curve, value, uncertainty, value * (1 - fit.gap))
 
     def _shortened(self) -> Path:
-        self.factor = np.linalg.cholesky(self.products + np.diag(self.raises))
+        self.products.flat[:: len(self.rows) + 1] += self.raises
+        self.factor, failure = lapack.dpotrf(self.products, lower=True)
+        assert not failure  # which the raises rule out
         start = np.zeros((len(self.weights), len(self.rows) + 1))
         long = self.centred_start()
         if long is not None:

@@ -4,7 +4,8 @@ Nocedal and Wright (2006), "Numerical Optimization", section 7.1.
 
 A row with the probabilities p has the Hessian (diag(p) − p pᵀ) ⊗ z zᵀ. Each class's own block of
 the sum is factored. With two classes that is all of it. With more, it preconditions conjugate
-gradients, which find what the classes' couplings add. The blocks then serve for several steps.
+gradients, which find what the classes' couplings add. Older blocks would be cheaper, but with them
+the steps magnify rounding, and a row of weight 2 no longer gives the fit of two copies.
 """
 
 import math
@@ -26,7 +27,6 @@ from fastcls._training.kernels.small.weights import copy_coef, remove_shift
 from fastcls._training.kernels.vectors import add_scaled, clear, copy, dot
 
 _MOST_CG_STEPS = 40  # for one direction. Any number gives a direction of descent
-_RENEWAL = 8  # of them, that cost about as much as new blocks on rows of middling width
 _ROUGHEST = 0.03  # the share of the squared residual that they may leave, far from the optimum
 _FLAT = 0.2  # a length is taken once the slope there is within this share of the first
 _MOST_TRIALS = 30  # of a length, beyond which only rounding can be in the way
@@ -81,17 +81,14 @@ def minimise(
     value, offset = _evaluate(data, row_ids, point, ridge)
     bound = 0.0
     n_steps = 0
-    n_cg_steps = 0  # since the blocks were factored
     while True:
         copy(step, point.gradient)  # which holds the loss's own gradient for a moment
         add_scaled(step, -ridge, point.coef)
         bound = max(bound, bound_under(offset, step, SOFTMAX, classes, reg))
         if value - bound <= tol * value or n_steps == len(curve):
             return n_steps, value, bound
-        if len(step) == 1 or n_steps == 0 or n_cg_steps >= _RENEWAL:
-            _factor_blocks(data, point.derivatives, space, ridge)
-            n_cg_steps = 0
-        n_cg_steps += _find_step(data, point, space, ridge, value)
+        _factor_blocks(data, point.derivatives, space, ridge)
+        _find_step(data, point, space, ridge, value)
         value, offset, has_moved = _search_line(data, row_ids, point, step, ridge, value)
         curve[n_steps] = value
         n_steps += 1
@@ -144,11 +141,8 @@ def _factor_blocks(data: Examples, derivatives: ndarray, space: Space, ridge: fl
 
 
 @inline
-def _find_step(data: Examples, point: Point, space: Space, ridge: float, value: float) -> int:
-    """Solve Hessian·step = −gradient: roughly at first, and more exactly as less is left.
-
-    Returns the steps of conjugate gradients.
-    """
+def _find_step(data: Examples, point: Point, space: Space, ridge: float, value: float) -> None:
+    """Solve Hessian·step = −gradient: roughly at first, and more exactly as less is left."""
     size = len(data.rows)
     blocks, _, moves, step, residual, direction, product = space
     clear(step)
@@ -157,12 +151,12 @@ def _find_step(data: Examples, point: Point, space: Space, ridge: float, value: 
     left = _precondition(blocks, size, residual, direction)
     if len(step) == 1:
         copy(step, direction)
-        return 0
+        return
     chances = point.derivatives  # which become share × p. The point is about to be left
     for i in range(len(data.labels)):
         chances[data.labels[i], i] += data.weights[i]
     enough = min(_ROUGHEST, math.sqrt(left / value)) * left
-    for n_steps in range(1, _MOST_CG_STEPS + 1):
+    for _ in range(_MOST_CG_STEPS):
         _forward(direction, data.rows, moves)
         _to_derivative_changes(moves, chances, data.weights)
         _backward(moves, data.rows, product)
@@ -170,16 +164,15 @@ def _find_step(data: Examples, point: Point, space: Space, ridge: float, value: 
         add_scaled(product, ridge, point.coef)
         curvature = dot(direction, product)
         if not curvature > 0:
-            return n_steps
+            return
         add_scaled(step, left / curvature, direction)
         add_scaled(residual, -left / curvature, product)
         was_left = left
         left = _precondition(blocks, size, residual, product)
         if left <= enough:
-            return n_steps
+            return
         add_scaled(product, left / was_left, direction)
         copy(direction, product)
-    return _MOST_CG_STEPS
 
 
 @part
