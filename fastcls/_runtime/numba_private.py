@@ -67,6 +67,10 @@ class _PartLibrary(codegen.JITCodeLibrary):
 
 
 class _CompactLibrary(codegen.JITCodeLibrary):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.enable_object_caching()  # as Numba does for a library of its own making
+
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if not function.is_declaration:

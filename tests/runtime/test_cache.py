@@ -98,3 +98,20 @@ def test_processes_compile_at_once(call, tmp_path):
     assert [line.split()[0] for line in printed] == ["2", "2", "1.5", "1.5"]
     assert len(list(tmp_path.glob("cache/fastcls/*/*"))) == 2  # no draft is left behind
     assert call(0.5, before="caller(1); assert not caller.stats.cache_misses") == "1.5 loaded"
+
+
+@pytest.mark.slow
+def test_a_second_process_compiles_nothing_for_a_small_fit(python):
+    program = """
+        import logging, sys
+        import numpy as np
+        import fastcls
+
+        logging.basicConfig(stream=sys.stdout)
+        logging.getLogger("fastcls").setLevel("INFO")
+        X, y = np.random.default_rng(0).random((60, 3)), np.arange(60) % 3
+        for name in "Softmax", "LinearSVM", "KNeighbors":
+            getattr(fastcls, f"{name}Classifier")().fit(X, y).predict(X)
+    """
+    python(program)
+    assert python(program) == ""
