@@ -53,8 +53,11 @@ def predict(layers: Layers, rows: Matrix, answer: Answer, threads: int) -> ndarr
     if isinstance(rows, SparseRows) and layers.second is None:
         check_finite(rows, "X", threads)
         _answer_sparse(layers.first, rows, answer, out, threads)
-    elif not _answer_dense(layers, rows, answer, out, threads) <= LARGEST**2 / 2:
-        check_finite(rows, "X", threads)  # which names the cell, if it is one that is too large
+        return out
+    squares = _answer_dense(layers, rows, answer, out, threads)
+    # Some CPU paths load float16's NaN and infinity as finite numbers, so the sum cannot tell.
+    if rows.dtype == np.float16 or not squares <= LARGEST**2 / 2:
+        check_finite(rows, "X", threads)  # which names the cell, if there is a bad one
     return out
 
 
