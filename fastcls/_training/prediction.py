@@ -30,6 +30,14 @@ class Layers(NamedTuple):
     first: Affine
     second: Affine | None = None  # of a net, after its ReLU
 
+    @property
+    def n_outputs(self) -> int:
+        return len((self.second or self.first).biases)
+
+    @property
+    def n_classes(self) -> int:
+        return max(self.n_outputs, 2)  # two classes may share one output
+
 
 def affine(weights: ndarray, biases: ndarray, n_inputs: int) -> Affine:
     """From attributes that a user may have set. The weights are (outputs, inputs)."""
@@ -46,13 +54,11 @@ def affine(weights: ndarray, biases: ndarray, n_inputs: int) -> Affine:
 
 def predict(layers: Layers, rows: Matrix, answer: Answer, threads: int) -> ndarray:
     """(rows, columns) in float64; `WINNER` has one column. It refuses rows that are not finite."""
-    n_outputs = len((layers.second or layers.first).biases)
-    n_classes = max(n_outputs, 2)
-    n_columns = {Answer.SCORES: n_outputs, Answer.WINNER: 1}.get(answer, n_classes)
+    n_columns = {Answer.SCORES: layers.n_outputs, Answer.WINNER: 1}.get(answer, layers.n_classes)
     out = np.empty((len(rows), n_columns))
     if isinstance(rows, SparseRows) and layers.second is None:
         check_finite(rows, "X", threads)
-        _answer_sparse(layers.first, rows, answer, out, threads)
+        _answer_sparse(layers, rows, answer, out, threads)
         return out
     squares = _answer_dense(layers, rows, answer, out, threads)
     # Some CPU paths load float16's NaN and infinity as finite numbers, so the sum cannot tell.
@@ -67,7 +73,7 @@ def _answer_dense(
     """Returns the sum of the cells' squares. A net reads sparse rows as dense, as in its fit."""
     first, second = layers
     n_hidden = len(first.biases) if second else 0
-    n_classes = max(len((second or first).biases), 2)
+    n_classes = layers.n_classes
 
     def run(span: slice) -> float:
         tables = aligned_zeros((DEPTH + n_hidden + n_classes, LENGTH), np.float64)
@@ -84,16 +90,16 @@ def _answer_dense(
 
 
 def _answer_sparse(
-    layer: Affine, rows: SparseRows, answer: Answer, out: ndarray, threads: int
+    layers: Layers, rows: SparseRows, answer: Answer, out: ndarray, threads: int
 ) -> None:
     matrix = rows.matrix
-    weights, biases = layer
+    weights, biases = layers.first
     if rows.size < rows.shape[1]:  # for a few rows, transposing all weights would take longer
         used = np.unique(matrix.indices)
         matrix = matrix[:, used]
         weights = weights[:, used]
     table = np.ascontiguousarray(weights.T)
-    n_classes = max(len(biases), 2)
+    n_classes = layers.n_classes
 
     def run(span: slice) -> None:
         scores = aligned_zeros((n_classes, LENGTH), np.float64)

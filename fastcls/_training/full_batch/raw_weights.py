@@ -36,7 +36,7 @@ def rounded(
     """The rule's best weights. Their objective is taken again, unless little is lost."""
     weights = without_shift(rule.weights)
     if not len(basis.changed):
-        error = _score_error(weights, abs(objective.centre) + np.sqrt(objective.variances))
+        error = score_error(weights, abs(objective.centre) + np.sqrt(objective.variances))
         uncertainty = 2 * error * objective.loss.sensitivity(rule.value, objective.n_classes)
         if uncertainty <= negligible:
             return Rounded(to_raw(weights, objective.exact_standardizer), rule.value, uncertainty)
@@ -58,9 +58,9 @@ def _measured(objective: LinearObjective, basis: Basis, weights: ndarray, reg: f
     weights = from_raw(objective, basis, raw)
     spreads = np.sqrt(objective.variances)
     offsets = abs(objective.centre)
-    error = _score_error(weights, spreads + offsets if objective.is_sparse else spreads)
+    error = score_error(weights, spreads + offsets if objective.is_sparse else spreads)
     raw_sizes = abs(basis.shift) + basis.raw_sizes(spreads + offsets)
-    error += _LONG_DOUBLE * _score_error(raw, raw_sizes)
+    error += _LONG_DOUBLE * score_error(raw, raw_sizes)
     value = objective.value(weights, reg)
     uncertainty = objective.loss.rise(2 * error, value, partial(objective.value, weights, reg))
     return Rounded(raw, value, uncertainty)
@@ -85,6 +85,12 @@ def _moved_bias(
     return accurate_product(terms, factors[:, None])[:, 0]
 
 
-def _score_error(weights: ndarray, sizes: ndarray) -> float:
+def score_error(weights: ndarray, sizes: ndarray) -> float:
     """The rounding error of a typical score, if the cells have these sizes."""
-    return SCORE_ROUNDING * float((abs(weights) @ np.append(sizes, 1)).max())
+    magnitudes = abs(weights)
+    return SCORE_ROUNDING * float((products(magnitudes, sizes) + magnitudes[:, -1]).max())
+
+
+def products(weights: ndarray, row: ndarray) -> ndarray:
+    """Less the bias. Without BLAS, since limiting its threads would outlast a small fit."""
+    return np.einsum("ij,j->i", weights[:, :-1], row)

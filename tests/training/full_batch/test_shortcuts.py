@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 from fastcls import LinearSVMClassifier, LinearSVMClassifierCV, SoftmaxClassifier
-from fastcls._training.full_batch import costs, routing
+from fastcls._training.full_batch import costs
 from fastcls._training.full_batch.svm import interior_point
 from tests.methods import general_only
 from tests.training import optimum
@@ -199,7 +199,13 @@ def test_the_folds_take_the_loop_too(ways):
     assert ways() == ["interior point"] * 10
 
 
-def test_no_call_of_a_kernel_is_a_second_of_work():
-    """A core does 16·10⁹ units in one. A hard fit may take forty times the typical work."""
-    assert 40 * routing._MOST_SMALL_WORK < 16e9
-    assert costs.interior_step(0, 300, 11) < interior_point._MOST_STEP_WORK < 16e9
+@pytest.mark.parametrize("is_too_long", [False, True])
+def test_no_working_set_is_opened_whose_step_would_hold_up_ctrl_c(
+    monkeypatch, debug_log, is_too_long
+):
+    if is_too_long:
+        monkeypatch.setattr(interior_point, "_MOST_STEP_WORK", costs.interior_step(0, 31, 2))
+    with general_only():
+        model = LinearSVMClassifier(1e-5).fit(*load_breast_cancer(return_X_y=True))
+    assert any("svm: a working set of" in line for line in debug_log()) != is_too_long
+    assert model.optimality_gap_ <= model.tol

@@ -9,7 +9,7 @@ from numpy import ndarray
 from fastcls._runtime.log import log
 from fastcls._runtime.progress import Progress
 from fastcls._training.fits import Fit, Goal, Path
-from fastcls._training.full_batch.raw_weights import SCORE_ROUNDING
+from fastcls._training.full_batch.raw_weights import SCORE_ROUNDING, products, score_error
 from fastcls._training.full_batch.small.method import Result
 from fastcls._training.full_batch.stopping import falling, progress_note, proven_gap
 from fastcls._training.losses import Loss
@@ -48,7 +48,7 @@ class Shortcut(ABC):
         if not np.count_nonzero(self.weights):
             return None
         weights = without_shift(as_outputs(self.weights))
-        weights[:, -1] += _products(weights, self.centre)
+        weights[:, -1] += products(weights, self.centre)
         return weights
 
     def _proven_fit(self, goal: Goal, progress: Progress) -> Fit | None:
@@ -60,19 +60,11 @@ class Shortcut(ABC):
         if result is None:
             return None
         weights, curve, value, uncertainty, bound = result
-        magnitudes = abs(weights)
-        largest_terms = (_products(magnitudes, self.sizes) + magnitudes[:, -1]).max()
-        score_error = SCORE_ROUNDING * float(largest_terms)
         sensitivity = self.loss.sensitivity(value, len(self.weights))
-        uncertainty += 2 * score_error * sensitivity + hidden * sensitivity**2
+        uncertainty += 2 * score_error(weights, self.sizes) * sensitivity + hidden * sensitivity**2
         gap = proven_gap(value + uncertainty, bound)
         log.debug("shortcut: gap %.1e on the raw features, after %d iterations", gap, len(curve))
         if not gap <= goal.tol:
             return None
-        weights[:, -1] -= _products(weights, self.centre)
+        weights[:, -1] -= products(weights, self.centre)
         return Fit(as_classes(weights), falling(curve, value), gap, "")
-
-
-def _products(weights: ndarray, row: ndarray) -> ndarray:
-    """Less the bias. Without BLAS, since limiting its threads would take longer than this."""
-    return (weights[:, :-1] * row).sum(axis=1)
