@@ -3,7 +3,7 @@
 import pytest
 
 from fastcls._search import pairwise
-from fastcls._search.kernels import int8_filter
+from fastcls._search.kernels.filters import int8
 from fastcls._search.kernels.shortlist import ROOM
 from fastcls._simd import cpu
 from fastcls._training.kernels import outer
@@ -26,8 +26,8 @@ def test_the_tiles_of_every_path_fit_the_blocks(path):
 
 
 def test_a_block_of_the_filter_is_whole_tiles_and_fits_a_list():
-    assert int8_filter.BLOCK % cpu.PATH.code_dot.rows == 0
-    assert 0 < int8_filter.BLOCK <= ROOM
+    assert int8.BLOCK % cpu.PATH.code_dot.rows == 0
+    assert 0 < int8.BLOCK <= ROOM
 
 
 @pytest.mark.slow
@@ -36,7 +36,8 @@ def test_a_filter_tile_of_twelve_rows(python, tmp_path):
         from dataclasses import replace
         from fastcls._simd import cpu
         cpu.STEPS["code_dot"] = replace(cpu.STEPS["code_dot"], rows=12)
-        from fastcls._search.kernels import int8_filter, shortlist
-        print(int8_filter.BLOCK, shortlist.ROOM)
+        from fastcls._search.kernels import shortlist
+        from fastcls._search.kernels.filters import int8
+        print(int8.BLOCK, shortlist.ROOM)
     """
     assert python(program, NUMBA_CACHE_DIR=tmp_path) == "252 256"

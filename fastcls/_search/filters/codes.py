@@ -7,8 +7,8 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
-from fastcls._search.kernels.coarse import POINT_BIAS, CoarseQueries, write_queries
-from fastcls._search.kernels.codes import CodeRange, Codes, quantize
+from fastcls._search.kernels.filters.coarse import POINT_BIAS, CoarseQueries, write_queries
+from fastcls._search.kernels.filters.codes import CodeRange, Codes, quantize
 from fastcls._search.rows import Rows
 from fastcls._simd.codes import RUN, STEP, SUMS_PER_COLUMN
 from fastcls._simd.cpu import LANES

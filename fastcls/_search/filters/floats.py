@@ -8,7 +8,7 @@ from fastcls._runtime.once import lazy
 from fastcls._search import sizes
 from fastcls._search.filters.candidates import Candidates
 from fastcls._search.filters.chain import Filter
-from fastcls._search.kernels.float_filter import list_points_kernel
+from fastcls._search.kernels.filters.floats import list_points_kernel
 from fastcls._search.kernels.shortlist import ROOM
 from fastcls._search.packing import pack
 from fastcls._search.rows import Rows, tile_type

@@ -12,9 +12,14 @@ from fastcls._search.filters import codes
 from fastcls._search.filters.candidates import Candidates
 from fastcls._search.filters.chain import Filter
 from fastcls._search.filters.projection import Projection
-from fastcls._search.kernels.coarse import POINT_BIAS, CoarsePoints, CoarseQueries, write_points
-from fastcls._search.kernels.codes import Codes
-from fastcls._search.kernels.int8_filter import list_points, list_without_tile
+from fastcls._search.kernels.filters.coarse import (
+    POINT_BIAS,
+    CoarsePoints,
+    CoarseQueries,
+    write_points,
+)
+from fastcls._search.kernels.filters.codes import Codes
+from fastcls._search.kernels.filters.int8 import list_points, list_without_tile
 from fastcls._search.rows import Rows
 from fastcls._simd.codes import STEP
 

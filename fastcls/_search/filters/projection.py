@@ -9,8 +9,8 @@ from numpy import ndarray
 from fastcls._input.arrays import aligned_zeros, frozen, round_up
 from fastcls._runtime import blas
 from fastcls._search.filters.codes import blank_codes
-from fastcls._search.kernels.codes import CodeRange, Codes, quantize
-from fastcls._search.kernels.projection import project
+from fastcls._search.kernels.filters.codes import CodeRange, Codes, quantize
+from fastcls._search.kernels.filters.projection import project
 from fastcls._search.rows import Rows
 from fastcls._simd.cpu import STEPS
 

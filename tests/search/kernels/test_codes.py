@@ -9,7 +9,7 @@ from fastcls._input.arrays import frozen
 from fastcls._search.filters import codes
 from fastcls._search.filters.manhattan import ManhattanFilter, Moved
 from fastcls._search.filters.projection import Projection
-from fastcls._search.kernels.coarse import POINT_BIAS
+from fastcls._search.kernels.filters.coarse import POINT_BIAS
 from fastcls._search.kernels.metric import EUCLIDEAN, MANHATTAN
 from fastcls._search.rows import Rows
 from fastcls._simd import codes as simd

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from numpy import ndarray
 
 from fastcls._runtime.jit import inline, jit
-from fastcls._search.kernels.codes import Codes
+from fastcls._search.kernels.filters.codes import Codes
 from fastcls._simd.codes import STEP, SUMS_PER_COLUMN
 
 POINT_BIAS = STEP.biases[0]

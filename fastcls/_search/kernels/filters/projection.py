@@ -11,7 +11,7 @@ from numpy import float64, ndarray
 
 from fastcls._kernels.products import products
 from fastcls._runtime.jit import jit
-from fastcls._search.kernels.codes import LANES, LEAST_SCALE, centred
+from fastcls._search.kernels.filters.codes import LANES, LEAST_SCALE, centred
 from fastcls._simd.memory import load, store
 from fastcls._simd.vector import multiply_add, quick_total, zeros
 

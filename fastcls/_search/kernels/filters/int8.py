@@ -10,8 +10,8 @@ from typing import Any
 from numpy import float32, float64, int32, int64, ndarray, uint64
 
 from fastcls._runtime.jit import inline, jit
-from fastcls._search.kernels.coarse import FAR, MARGIN, CoarsePoints, CoarseQueries
-from fastcls._search.kernels.codes import Codes
+from fastcls._search.kernels.filters.coarse import FAR, MARGIN, CoarsePoints, CoarseQueries
+from fastcls._search.kernels.filters.codes import Codes
 from fastcls._search.kernels.shortlist import ROOM, Shortlists, admit
 from fastcls._simd.codes import STEP, code_dot, code_tile
 from fastcls._simd.memory import load, prefetch, stack_array, store

@@ -1,0 +1,1 @@
+"""The kernels of the filters, which bound the distances between dense rows."""
