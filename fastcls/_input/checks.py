@@ -166,9 +166,8 @@ def check_finite(rows: Matrix, name: str, threads: int = 1, first_row: int = 0) 
             largest = float(max(part.max(), -part.min()))
         if largest <= LARGEST:
             return largest
-        row = span.start + np.argwhere(~(np.abs(part, dtype=np.float64) <= LARGEST))[0][0]
-        if isinstance(rows, SparseRows):  # so far it is the cell's place among those stored
-            row = np.searchsorted(rows.matrix.indptr, row, "right") - 1
+        is_bad = ~(np.abs(part, dtype=np.float64) <= LARGEST)
+        row = _row_of(rows, span.start + np.argwhere(is_bad)[0][0])
         if math.isnan(largest):
             fault = "NaN"
         elif math.isinf(largest):
@@ -179,8 +178,37 @@ def check_finite(rows: Matrix, name: str, threads: int = 1, first_row: int = 0) 
 
     if 0 < array.nbytes <= _CHECKED_BYTES:
         return check(slice(0, None))
-    spans = blocks(len(array), _CHECKED_BYTES * len(array) // max(array.nbytes, 1))
-    return max(parallel_map(check, spans, threads), default=0.0)
+    return max(parallel_map(check, _checked_spans(array), threads), default=0.0)
+
+
+def check_bits(rows: Matrix, name: str, metric: str, threads: int = 1) -> None:
+    array = rows.matrix.data if isinstance(rows, SparseRows) else rows
+
+    def check(span: slice) -> None:
+        part = array[span]
+        if part.dtype.kind != "f" and part.view(f"u{part.itemsize}").max() <= 1:
+            return
+        is_other = (part != 0) & (part != 1)
+        if is_other.any():
+            row = _row_of(rows, span.start + np.argwhere(is_other)[0][0])
+            raise ValueError(
+                f"{name} contains {part[is_other][0]} (the first bad row is {row}), but {metric} "
+                "needs rows of 0 and 1, or of booleans. Compare the rows with 0 or, if their bits "
+                "are packed, use np.unpackbits."
+            )
+
+    parallel_map(check, _checked_spans(array), threads)
+
+
+def _checked_spans(array: ndarray) -> list[slice]:
+    return blocks(len(array), _CHECKED_BYTES * len(array) // max(array.nbytes, 1))
+
+
+def _row_of(rows: Matrix, place: int) -> int:
+    """From a place along the first axis of the values that are stored."""
+    if isinstance(rows, SparseRows):
+        return int(np.searchsorted(rows.matrix.indptr, place, "right")) - 1
+    return place
 
 
 def check_learned(weights: list[ndarray]) -> None:

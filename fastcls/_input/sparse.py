@@ -53,6 +53,15 @@ def dense(rows: Matrix) -> ndarray:
     return frozen(rows.convert(block) if rows.convert else block)
 
 
+def to_csr(rows: Matrix) -> Any:
+    """A CSR matrix, which is the rows' own if they have one."""
+    from scipy.sparse import csr_array
+
+    if isinstance(rows, SparseRows):
+        return rows.matrix
+    return csr_array(rows.astype(np.float32) if rows.dtype == np.float16 else rows)
+
+
 def dense_columns(rows: Matrix, which: slice | ndarray, columns: ndarray) -> ndarray:
     """A new float64 array of a few columns of the given rows."""
     if isinstance(rows, SparseRows):
@@ -63,6 +72,12 @@ def dense_columns(rows: Matrix, which: slice | ndarray, columns: ndarray) -> nda
 def row_cells(rows: Matrix) -> int:
     """What the mean row stores, with one for the bias. 0 stands for dense rows."""
     return 1 + rows.size // len(rows) if isinstance(rows, SparseRows) else 0
+
+
+def stored_share(rows: Matrix) -> float:
+    """Of the cells. In an array, those count that are not 0."""
+    n_stored = rows.size if isinstance(rows, SparseRows) else np.count_nonzero(rows)
+    return n_stored / (len(rows) * rows.shape[1])
 
 
 def unwrapped(rows: Matrix) -> Any:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import Any
 
 from numpy import ndarray
 
@@ -39,7 +40,7 @@ def segments(span: slice, shape: tuple[int, ...], work: int = sizes.TILE_WORK) -
 
 def run(
     scanner: Scanner,
-    queries: ndarray,
+    queries: Any,
     points: slice,
     collector: Collector,
     threads: int = 1,

@@ -19,6 +19,7 @@ from fastcls._search.filters.spectrum import Spectrum
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.planner import Facts, History, Plan, Trial
 from fastcls._search.rows import Rows, byte_type
+from fastcls._search.scanners.bits import BitScanner
 from fastcls._search.scanners.bytes import ByteScanner
 from fastcls._search.scanners.copies import Copies, CopiesScanner, repeats_often
 from fastcls._search.scanners.direct import DirectScanner
@@ -70,6 +71,8 @@ class Engine:
                 return DirectScanner(points)
             case Plan.TREE:
                 return self._tree()
+            case Plan.BITS:
+                return self._packed("bits", lambda: BitScanner(points))
             case Plan.BYTES:
                 arguments = self.rows.values, self.metric, byte_kind, points.threads
                 return self._packed(byte_kind, lambda: ByteScanner(*arguments))

@@ -1,33 +1,36 @@
 """The points of a search, and the way in: `Index.search` hands each chunk to an `Engine`."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
-from numpy.typing import ArrayLike
 
 from fastcls import _unpickle
 from fastcls._input import maps
 from fastcls._input.arrays import frozen
-from fastcls._input.checks import as_count, as_rows, check_finite, check_widths
-from fastcls._input.sparse import Matrix, SparseRows, dense
+from fastcls._input.checks import as_count, as_matrix, check_widths
+from fastcls._input.sparse import Matrix, SparseRows, dense, stored_share
 from fastcls._runtime.log import log
-from fastcls._runtime.once import lazy
+from fastcls._runtime.once import lazy, once
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import QUIET, Progress
-from fastcls._search import driver, sizes
+from fastcls._search import driver, planner, sizes
 from fastcls._search.collectors.base import Collector
 from fastcls._search.collectors.nearest import KNearest, Neighbors
 from fastcls._search.engine import Engine
 from fastcls._search.kernels.metric import as_metric
+from fastcls._search.planner import Facts, History, Plan
+from fastcls._search.rows import check_values
+from fastcls._search.scanners.postings import PostingScanner
 
 _GROWTH = 4  # of k, each time that a search is repeated to find enough marked points
 
 
 def nearest_neighbors(
-    queries: ArrayLike,
-    points: ArrayLike,
+    queries: Any,
+    points: Any,
     k: int,
     metric: str = "euclidean",
     *,
@@ -37,15 +40,16 @@ def nearest_neighbors(
 
     Parameters
     ----------
-    queries : array-like of shape (n_queries, n_features)
+    queries : array-like or sparse matrix of shape (n_queries, n_features)
         The rows whose neighbours are wanted.
-    points : array-like of shape (n_points, n_features)
+    points : array-like or sparse matrix of shape (n_points, n_features)
         The rows to search.
     k : int
         How many to find, from 1 to n_points.
     metric : str, default "euclidean"
-        "euclidean" or "l2"; "sqeuclidean"; "manhattan", "l1" or "cityblock"; or "cosine", under
-        which a row of zeros is at distance 1 from every row.
+        "euclidean" or "l2"; "sqeuclidean"; "manhattan", "l1" or "cityblock"; "cosine", under
+        which a row of zeros is at distance 1 from every row; "inner_product", whose distance is
+        −x·y; or, for rows of 0 and 1, "hamming" or "jaccard", as SciPy defines them.
     n_jobs : int or None, default None
         Threads. None is every core that the affinity and a container's quota allow, at most
         `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
@@ -67,15 +71,15 @@ def nearest_neighbors(
     ([[1.0, 2.0]], [[2, 0]])
     """
     threads = thread_count(n_jobs)
-    metric = as_metric(metric).name
-    queries = as_rows(queries, "queries")
-    points = as_rows(points, "points")
-    check_widths(queries, "queries", points, "points")
-    if as_count(k, "k") > len(points):
-        raise ValueError(f"k = {k} is more than the number of points, {len(points)}.")
-    check_finite(queries, "queries", threads)
-    check_finite(points, "points", threads)
-    return Index(points, metric).nearest(queries, int(k), threads)
+    measure = as_metric(metric)
+    asked = as_matrix(queries, "queries")
+    searched = as_matrix(points, "points")
+    check_widths(asked, "queries", searched, "points")
+    if as_count(k, "k") > len(searched):
+        raise ValueError(f"k = {k} is more than the number of points, {len(searched)}.")
+    check_values(asked, "queries", measure, threads)
+    check_values(searched, "points", measure, threads)
+    return Index(searched, measure.name).nearest(asked, int(k), threads)
 
 
 class Index:
@@ -88,6 +92,8 @@ class Index:
         self.metric = as_metric(metric)
         self.algorithm = algorithm
         self.leaf_size = leaf_size
+        self._history = History()
+        self._listed: dict[str, PostingScanner] = {}
 
     def __reduce__(self) -> tuple:  # packings belong to one CPU
         return _unpickle.index, (self.points, self.metric.name, self.algorithm, self.leaf_size)
@@ -104,7 +110,8 @@ class Index:
 
     def _check_again(self, threads: int) -> None:
         """The points are the user's own array, which may have been written to."""
-        check_finite(self.points, "The fitted X has changed since the fit, and", threads)
+        name = "The fitted X has changed since the fit, and"
+        check_values(self.points, name, self.metric, threads)
 
     def nearest_of(
         self, is_wanted: ndarray, queries: Matrix, k: int, own: ndarray | None, threads: int
@@ -131,12 +138,15 @@ class Index:
     def search(
         self, queries: Matrix, collector: Collector, threads: int, progress: Progress = QUIET
     ) -> None:
-        """Large maps and sparse rows are searched a chunk at a time. Only a lone chunk is kept."""
+        """Large maps, and sparse rows that are made dense, go by chunks. A lone chunk is kept."""
         check_widths(queries, "X", self.points, "the model")  # a thread may have refitted it
         if self.points.size <= sizes.RECHECKED_VALUES:
             self._check_again(threads)
         shapes = len(queries), *self.points.shape
         log.debug("search: %d queries, %d × %d points, %s", *shapes, self.metric.name)
+        if self._suits_postings(queries, collector.expected):
+            self._search_postings(queries, collector, threads, progress)
+            return
         chunks = blocks(len(self.points), self._chunk_length())
         share = 1 / len(chunks)
         for chunk in chunks:
@@ -145,6 +155,29 @@ class Index:
                 scanner = engine.scanner(some, collector.expected, threads)
                 driver.run(scanner, some, chunk, collector, threads, progress, share, first)
             del scanner, engine  # before the next is packed
+
+    def _suits_postings(self, queries: Matrix, n_results: int) -> bool:
+        points = self.points
+        sparse_sides = [rows for rows in (queries, points) if isinstance(rows, SparseRows)]
+        if not sparse_sides or any(rows.convert for rows in sparse_sides):  # which fills all cells
+            return False
+        if not isinstance(points, SparseRows) and points.size > sizes.DENSE_VALUES:
+            return False  # their lists would take several times their memory
+        self._history = self._history.after(len(queries))
+        facts = Facts(self.metric, len(points), points.shape[1], n_results, self._history)
+        return planner.suits_postings(facts, stored_share(queries), self._stored_share)
+
+    @lazy
+    def _stored_share(self) -> float:
+        return stored_share(self.points)
+
+    def _search_postings(
+        self, queries: Matrix, collector: Collector, threads: int, progress: Progress
+    ) -> None:
+        log.debug("search: %s, since most cells are empty", Plan.POSTINGS.value)
+        make = partial(PostingScanner, self.points, self.metric, threads)
+        scanner = once(self._listed, "scanner", make)
+        driver.run(scanner, queries, slice(0, len(self.points)), collector, threads, progress)
 
     def _chunk_length(self) -> int:
         width = max(self.points.shape[1], sizes.LEAST_PACKED_WIDTH)

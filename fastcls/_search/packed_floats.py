@@ -6,6 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._input.arrays import round_up
+from fastcls._search.kernels.screen import TINY_SQUARE
 from fastcls._search.packing import pack
 from fastcls._search.rows import Rows
 from fastcls._simd.cpu import STEPS
@@ -50,6 +51,8 @@ class PackedFloats:
 
     def _shift(self, rows: Rows, part: slice, out: ndarray) -> ndarray:
         squares = rows.shifted(part, self.centre, out)
+        if self.metric.is_signed:
+            return np.sqrt(squares + TINY_SQUARE)
         terms = squares if self.may_cancel else 0.0
         has_direction = rows.factors(part) > 0
         return np.where(has_direction, terms, np.nan)  # a distance from NaN is never trusted

@@ -43,6 +43,13 @@ _REFINE_TIME = 15  # for each survivor of the tile
 _REFINE_RATE = 28  # its products in a nanosecond
 _TINY = 1e-30  # which keeps a logarithm or a quotient finite
 
+COMMON_SHARE = 1 / 16  # of the points. A column that more of them store is quicker added as vectors
+_LIST_TIME = 0.5  # to add one cell of a posting list
+_SCAN_TIME = 0.15  # to test one total
+_LISTING_TIME = 25  # to prepare one stored cell
+_DENSE_TIME = 1.5  # to make one value dense, and to pack it
+_BIT_RATE = 350  # of the tile that counts them
+
 
 class Plan(Enum):
     DIRECT = "every pair in float64"
@@ -51,6 +58,8 @@ class Plan(Enum):
     INT8_FILTER = "the 8-bit filter, then float64"
     PROJECTION_FILTER = "the 8-bit filter on a projection, then on whole rows, then float64"
     MANHATTAN_FILTER = "the byte tile on rounded rows, then float64"
+    BITS = "the tile that counts bits, which is exact"
+    POSTINGS = "posting lists, then float64"
 
 
 class History(NamedTuple):
@@ -91,6 +100,8 @@ class Choice(NamedTuple):
 
 def choose(facts: Facts) -> Choice:
     """Nothing is prepared until the queries so far would have paid for it."""
+    if facts.metric.counts_bits:
+        return Choice(Plan.BITS, "packing them takes no longer than one plain pass")
     if _suits_a_tree(facts):
         reason = "it should visit few points" if facts.algorithm == "auto" else "it was asked for"
         return Choice(Plan.TREE, reason)
@@ -103,7 +114,7 @@ def choose(facts: Facts) -> Choice:
     if facts.n_points < _POINTS_PER_RESULT * facts.n_results:
         return Choice(Plan.DIRECT, "so many of the points are wanted that few could be ruled out")
     plan = Plan.INT8_FILTER if facts.metric.power == 2 else Plan.MANHATTAN_FILTER
-    if facts.metric.is_angular:
+    if not facts.metric.sums_differences:
         return Choice(plan, "this metric has neither a tree nor a byte tile")
     if facts.algorithm == "brute":
         return Choice(plan, "the rows are not bytes, and no tree was wanted")
@@ -120,6 +131,24 @@ def _tile_time(facts: Facts, width: int) -> float:
     return facts.history.n_passes * facts.n_points * (_TEST_TIME + width / _CODE_RATE)
 
 
+# Posting lists
+
+
+def suits_postings(facts: Facts, query_share: float, point_share: float) -> bool:
+    """If a side is sparse. A share is that of a side's cells which are not 0."""
+    if is_small_job(facts):
+        return False
+    n_pairs = facts.history.n_queries * facts.n_points
+    n_values = facts.n_points * facts.width
+    n_added = facts.width * query_share * min(point_share, 2 * COMMON_SHARE)
+    listing = n_values * point_share * _LISTING_TIME
+    by_lists = listing + n_pairs * (_SCAN_TIME + n_added * _LIST_TIME)
+    rate = _BIT_RATE if facts.metric.counts_bits else _CODE_RATE
+    widening = (n_values + facts.history.n_queries * facts.width) * _DENSE_TIME
+    by_tiles = widening + n_pairs * (_TEST_TIME + facts.width / rate)
+    return facts.width > TREE_FEATURES and by_lists < by_tiles
+
+
 # The tree
 
 
@@ -129,7 +158,7 @@ def is_worth_a_trial(facts: Facts) -> bool:
 
 
 def _suits_a_tree(facts: Facts) -> bool:
-    if facts.metric.is_angular or facts.algorithm == "brute":
+    if not facts.metric.sums_differences or facts.algorithm == "brute":
         return False
     if facts.algorithm != "auto":
         return True
@@ -184,7 +213,7 @@ def projected_widths(width: int) -> list[int]:
 
 def is_worth_a_spectrum(facts: Facts) -> bool:
     widths = projected_widths(facts.width)
-    if facts.metric.power != 2 or not widths or facts.n_points < SPECTRUM_ROWS:
+    if not facts.metric.is_euclidean or not widths or facts.n_points < SPECTRUM_ROWS:
         return False
     n_products = _SPECTRUM_PASSES * SPECTRUM_ROWS * facts.width * max(widths)
     finding = _SPECTRUM_TIME + n_products / _FLOAT_RATE

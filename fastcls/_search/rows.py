@@ -6,7 +6,8 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._input.arrays import frozen, readable, round_up
-from fastcls._input.checks import check_finite
+from fastcls._input.checks import check_bits, check_finite
+from fastcls._input.sparse import Matrix
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, parallel_map
 from fastcls._search import sizes
@@ -41,9 +42,9 @@ class Rows:
 
     @lazy
     def operand(self) -> tuple[ndarray, ndarray]:
-        """The rows and, for cosine, their squared norms: a side of an exact distance."""
+        """The rows and, for a sum of products, their squared norms: a side of an exact distance."""
         rows = self.readable
-        squares = np.empty(len(self) if self.metric.is_angular else 0)
+        squares = np.empty(0 if self.metric.sums_differences else len(self))
         spans = blocks(len(squares), sizes.TASK_VALUES // self.width)
         parallel_map(lambda at: exact.square_norms(rows[at], squares[at]), spans, self.threads)
         return rows, squares
@@ -68,6 +69,8 @@ class Rows:
     @lazy
     def centre(self) -> ndarray:
         """Any centre is correct. One amid the rows makes the bounds tight."""
+        if self.metric.is_signed:
+            return self.padded(0)  # a shift would change the products
         return self.padded(self.sample.mean)
 
     def padded(self, centre: ndarray | float) -> ndarray:
@@ -108,6 +111,14 @@ class Rows:
         return set.intersection(*parallel_map(holding, parts, self.threads))
 
 
+def check_values(rows: Matrix, name: str, metric: Metric, threads: int) -> float:
+    """Refuse those that the metric cannot take. Returns a bound on the magnitudes."""
+    if metric.counts_bits:
+        check_bits(rows, name, metric.name, threads)
+        return 1.0
+    return check_finite(rows, name, threads)
+
+
 def widened(queries: ndarray, metric: Metric) -> Rows:
     """Queries in float64, so that kernels compile once for each type of the points alone."""
     return Rows(frozen(queries, np.float64), metric)
@@ -115,7 +126,7 @@ def widened(queries: ndarray, metric: Metric) -> Rows:
 
 def byte_type(a: Rows, b: Rows) -> type | None:
     """The 8-bit type in which the byte tiles give these rows' distances, if there is one."""
-    if a.metric.is_angular or not a.byte_types:
+    if not a.metric.sums_differences or not a.byte_types:
         return None
     return next((kind for kind in _BYTES if kind in a.byte_types & b.byte_types), None)
 

@@ -13,6 +13,7 @@ ENCODED_VALUES = 2**19  # that are rounded to codes, and then projected
 ENCODED_ROWS = 2**14  # at most, since each also has its scale, square and slack
 FLOAT_BLOCK_VALUES = 2**16  # of the points, for each row of the float filter's tile
 RECHECKED_VALUES = 2**15  # so few points are checked for NaN at every search: some 10 µs
+SEGMENT_POINTS = 2**15  # of sparse rows, whose totals take 128 KB. Their ids have 16 bits
 MIRROR_ROWS = 128  # of a block of a symmetric matrix, which is read and written transposed
 MIRROR_COLUMNS = 256
 
@@ -25,6 +26,8 @@ DIRECT_WORK = 2**26  # differences in float64
 TILE_WORK = 2**29  # products on a tile
 INT8_WORK = 2**32  # products on the 8-bit filter's tile
 TREE_WORK = 2**30  # differences, should every point be evaluated
+LIST_WORK = 2**26  # cells of posting lists
+SPARSE_MATRIX_ENTRIES = 2**21
 HEAP_WIDTH = 512  # features: narrower rows count as this wide, to allow for the heap's work
 MATRIX_CALL_VALUES = 2**20  # of Y
 MATRIX_CALL_WIDTH = 256  # narrower rows count as this wide, to allow for writing the entries
@@ -36,6 +39,7 @@ LEAST_RESULTS = 100  # a shortlist's spare room takes about as much memory as so
 REPEATED_RESULTS = 2**21  # of a search that is repeated until it finds marked points
 SORTED_PAIRS = 2**20  # of a radius search
 VOTE_TOTALS = 2**21  # in float64: 16 MB
+SEGMENT_CELLS = 2**19  # that one thread turns into lists, through several copies
 DENSE_VALUES = 2**24  # of sparse points, and as many of sparse queries, that are made dense
 MOST_DISTINCT_BYTES = 2**26  # for a copy of the distinct rows. With more, no copy is made
 MATRIX_BLOCK_VALUES = 2**22  # of X, that one thread encodes
@@ -48,6 +52,7 @@ _BYTE_BATCH_BYTES = 2**18  # half of the second-level cache; the panels pass thr
 _FEWEST_BYTE_QUERIES = 24  # a multiple of every byte tile's rows
 _INT8_BATCH_VALUES = 2**21  # 2 MB of codes, which pass by points that stay in cache
 _FLOAT_BATCH_VALUES = 2**20  # fewer, since a float takes more room than a code
+POSTING_BATCH = 512  # queries share nothing but the cached lists, and the cost of some calls
 
 
 def direct_batch(width: int) -> int:
@@ -61,6 +66,10 @@ def tree_batch(width: int) -> int:
 
 def byte_batch(row_bytes: int) -> int:
     return _batch(_BYTE_BATCH_BYTES, row_bytes, fewest=_FEWEST_BYTE_QUERIES, most=1024)
+
+
+def bit_batch(width: int) -> int:
+    return byte_batch(1 + width // 8)
 
 
 def manhattan_batch(width: int) -> int:

@@ -109,7 +109,7 @@ class Vote:
         """Whether a softmax's temperature leaves nearly every vote to the nearest neighbour."""
         if self.rule != "softmax" or distances.shape[1] < 2:
             return False
-        unmatched = distances[distances[:, 0] > 0]  # a query's own copy deserves the vote
+        unmatched = distances[distances[:, 0] != 0]  # a query's own copy deserves the vote
         votes = self._weights(unmatched)
         assert votes is not None
         is_taken = votes[:, 0] > _NEARLY_ALL * votes.sum(axis=1)

@@ -120,6 +120,11 @@ def portable_l1(builder: Builder, total: Value, a: Value, b: Value) -> Value:
     return builder.add(total, builder.add(low, high))
 
 
+def shared_bits(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """The ones that two words have in common. LLVM knows each CPU's best way to count them."""
+    return builder.add(total, ir.call_lanewise(builder, "ctpop", builder.and_(a, b)))
+
+
 def product(builder: Builder, total: Value, a: Value, b: Value) -> Value:
     """One product of floats, fused with the addition where the CPU can."""
     return ir.call_lanewise(builder, "fmuladd", a, b, total)

@@ -1,8 +1,8 @@
 """A vector type for Numba, so that a kernel can read like its formula.
 
 `memory.load` makes a vector. Arithmetic, comparisons, `abs`, `max`, `min`, `round` and `math`'s
-`sqrt`, `exp` and `log1p` work lane by lane, and a scalar operand fills every lane. A vector may be
-wider than a register.
+`sqrt`, `copysign`, `exp` and `log1p` work lane by lane, and a scalar operand fills every lane. A
+vector may be wider than a register.
 """
 
 import itertools
@@ -109,6 +109,12 @@ def pop_lane(_: Any, lanes: Any) -> Any:
     return pair(types.int64), emit
 
 
+@emitter
+def count_lanes(_: Any, lanes: Any) -> Any:
+    """The size of a set."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
 # Lane by lane, on floats
 
 
@@ -177,6 +183,7 @@ _lanewise(min, 2, _choose("<"))
 _lanewise(abs, 1, _generic("fabs"))
 _lanewise(multiply_add, 3, _generic("fmuladd"))
 _lanewise(math.sqrt, 1, _generic("sqrt"))
+_lanewise(math.copysign, 2, _generic("copysign"))
 _lanewise(round, 1, functions.nearest_integer)
 _lanewise(math.exp, 1, functions.exp)
 _lanewise(math.log1p, 1, functions.log1p)

@@ -21,7 +21,6 @@ _VALIDATION_SHARE = 0.2  # as much as one of five folds
 _MANY_ROWS = 20_000  # beyond which one split is both enough and much quicker
 _FEWEST_ROWS_TO_SPLIT = 2000  # with fewer, one split would choose too roughly
 _MANY_VALUES = 2**22  # beyond which five folds of a linear model are slow
-_SLOW_SEARCH = 1e12  # pairs of rows times features, which with many categories take a minute
 _LARGE_MAP_BYTES = 2**22  # beyond which a fold must not copy mapped rows
 
 
@@ -42,7 +41,6 @@ def train(recipe: Recipe, data: Dataset, schema: Schema, groups: Callable[[], Gr
     params = dict(recipe.given)
     if schema.encoder and recipe.name == "knn":
         model.standardize = False  # the encoder has done so, and spared the categories
-        _warn_if_slow(schema, len(data.y_train))
     C_of_reg = _regs_for(recipe.Cs, model, data.y_train)
     if C_of_reg:
         model.regs = list(C_of_reg)
@@ -63,16 +61,6 @@ def train(recipe: Recipe, data: Dataset, schema: Schema, groups: Callable[[], Gr
         for tried, mean, std in zip(*columns)
     ]
     return Trained(recipe.name, model, schema, params, validation, notes)
-
-
-def _warn_if_slow(schema: Schema, n_rows: int) -> None:
-    width = len(schema.encoded_names or ())
-    if schema.encoder and schema.encoder.is_sparse and n_rows**2 * width > _SLOW_SEARCH:
-        warnings.warn(
-            f"kNN searches the {width:,} features as dense rows, which may take many minutes. "
-            "The other models are quick: choose them with --model.",
-            stacklevel=1,
-        )
 
 
 def _regs_for(Cs: tuple[float, ...], model: Any, y: ndarray) -> dict[float, float]:

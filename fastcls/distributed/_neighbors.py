@@ -15,7 +15,7 @@ from distributed import futures_of
 from numpy import ndarray
 from scipy import sparse
 
-from fastcls._input.checks import as_matrix
+from fastcls._input.checks import as_matrix, check_bits
 from fastcls._input.sparse import Matrix, is_sparse, unwrapped
 from fastcls._runtime.pool import blocks
 from fastcls._search.collectors.nearest import Neighbors, merge, others_than_self
@@ -38,6 +38,7 @@ class _Points:
         row_ids = part.start + np.arange(len(part.rows), dtype=np.int64)
         self.tags = row_ids * len(classes) + np.searchsorted(classes, part.labels)
         self.index = Index(part.rows, *options)
+        self._check_bits(part.rows)
         self.own_bytes = part.own_bytes
 
     def __sizeof__(self) -> int:
@@ -47,8 +48,14 @@ class _Points:
         """As an argument, the chunk that lent the rows shows Dask where their bytes lie."""
         k = min(k, len(self.tags))
         threads = task_threads(n_jobs)
-        distances, indices = self.index.nearest(as_matrix(queries, "X"), k, threads)
+        queries = as_matrix(queries, "X")
+        self._check_bits(queries)
+        distances, indices = self.index.nearest(queries, k, threads)
         return distances, self.tags[indices]
+
+    def _check_bits(self, rows: Matrix) -> None:
+        if self.index.metric.counts_bits:
+            check_bits(rows, "A chunk of X", self.index.metric.name)
 
 
 def _untag(found: Neighbors, n_classes: int, own: ndarray | None) -> tuple[ndarray, ...]:
@@ -73,10 +80,11 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
         How many neighbours vote. A tied vote goes to the first class in `classes_`.
     weights : {"uniform", "distance", "softmax"} or callable, default "uniform"
         A neighbour's vote: 1; 1 / distance, where those at 0 take all of it;
-        exp(−distance / temperature); or a function of the (n_queries, k) distances.
+        exp(−distance / temperature); or a function of the (n_queries, k) distances. An inner
+        product may be negative, so it refuses "distance".
     metric : str, default "minkowski"
-        Or "euclidean", "sqeuclidean", "manhattan", "cosine", or another name that
-        `nearest_neighbors` takes.
+        Or "euclidean", "sqeuclidean", "manhattan", "cosine", "inner_product", "hamming",
+        "jaccard", or another name that `nearest_neighbors` takes.
     p : {1, 2}, default 2
         The power of the minkowski metric.
     temperature : float, default 0.07
@@ -89,8 +97,8 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
     standardize : bool, default False
         Give each feature mean 0 and variance 1 first, in a float64 copy of the rows.
     algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
-        May change the speed, never the answer. Both tree names ask for a k-d tree. Cosine has
-        none, and a large map or sparse matrix gets one only where it pays.
+        May change the speed, never the answer. Both tree names ask for a k-d tree, which only
+        euclidean and manhattan have. A large map or sparse matrix gets one only where it pays.
     leaf_size : int, default 30
         The most points in a leaf of the tree. Less than 8 counts as 8.
     n_jobs : int or None, default None

@@ -11,6 +11,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastcls._search.collectors.radius import Ragged, WithinRadius
+from fastcls._search.kernels.metric import METRICS
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._neighbors_base import Graph, NeighborsBase, check_mode
 from fastcls.estimators._sklearn_private import Interval, StrOptions, check_parameters
@@ -52,15 +53,16 @@ class NearestNeighbors(_Unlabelled):
     n_neighbors : int, default 5
         The default of `kneighbors`.
     radius : float, default 1.0
-        The default of `radius_neighbors`, in the units of the metric.
+        The default of `radius_neighbors`, in the units of the metric. With "inner_product",
+        −0.8 asks for the rows whose product is 0.8 or more.
     metric : str, default "minkowski"
-        Or "euclidean", "sqeuclidean", "manhattan", "cosine", or another name that
-        `nearest_neighbors` takes.
+        Or "euclidean", "sqeuclidean", "manhattan", "cosine", "inner_product", "hamming",
+        "jaccard", or another name that `nearest_neighbors` takes.
     p : {1, 2}, default 2
         The power of the minkowski metric.
     algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
-        May change the speed, never the answer. Both tree names ask for a k-d tree. Cosine has
-        none, and a large map or sparse matrix gets one only where it pays.
+        May change the speed, never the answer. Both tree names ask for a k-d tree, which only
+        euclidean and manhattan have. A large map or sparse matrix gets one only where it pays.
     leaf_size : int, default 30
         The most points in a leaf of the tree. Less than 8 counts as 8.
     n_jobs : int or None, default None
@@ -94,7 +96,7 @@ class NearestNeighbors(_Unlabelled):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **NeighborsBase._parameter_constraints,
         "n_neighbors": [COUNT, None],
-        "radius": [Interval(Real, 0, math.inf, closed="both"), None],
+        "radius": [Interval(Real, -math.inf, math.inf, closed="both"), None],
     }
 
     def __init__(
@@ -182,11 +184,16 @@ class NearestNeighbors(_Unlabelled):
         check_mode(mode)
         return self._graph(*self._within(X, radius, sort_results), mode)
 
+    def _metric_name(self) -> str:
+        name = super()._metric_name()
+        if self.radius is not None:
+            _check_radius(self.radius, name)
+        return name
+
     def _within(self, X: Any, radius: Any, by_distance: bool) -> Ragged:
         check_is_fitted(self)
         radius = self.radius if radius is None else radius
-        if not isinstance(radius, Real) or not float(radius) >= 0:
-            raise ValueError(f"radius must be a number that is not negative, got {radius!r}.")
+        _check_radius(radius, self.effective_metric_)
         queries = self._queries(X)
         collector = WithinRadius(len(queries), float(radius), leaves_out_self=X is None)
         try:
@@ -197,6 +204,13 @@ class NearestNeighbors(_Unlabelled):
             error = collector.too_large()
         del collector  # or the traceback would keep what was found
         raise error
+
+
+def _check_radius(radius: Any, metric: str) -> None:
+    if not isinstance(radius, Real) or math.isnan(radius):
+        raise ValueError(f"radius must be a number, got {radius!r}.")
+    if radius < 0 and not METRICS[metric].is_signed:
+        raise ValueError(f"radius must not be negative under metric={metric!r}, got {radius!r}.")
 
 
 def _split(values: ndarray, starts: ndarray) -> ndarray:
@@ -216,13 +230,13 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
     n_neighbors : int, default 5
         The links of a row. With distances it gets one more, since a training row finds itself.
     metric : str, default "minkowski"
-        Or "euclidean", "sqeuclidean", "manhattan", "cosine", or another name that
-        `nearest_neighbors` takes.
+        Or "euclidean", "sqeuclidean", "manhattan", "cosine", "inner_product", "hamming",
+        "jaccard", or another name that `nearest_neighbors` takes.
     p : {1, 2}, default 2
         The power of the minkowski metric.
     algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
-        May change the speed, never the answer. Both tree names ask for a k-d tree. Cosine has
-        none, and a large map or sparse matrix gets one only where it pays.
+        May change the speed, never the answer. Both tree names ask for a k-d tree, which only
+        euclidean and manhattan have. A large map or sparse matrix gets one only where it pays.
     leaf_size : int, default 30
         The most points in a leaf of the tree. Less than 8 counts as 8.
     n_jobs : int or None, default None

@@ -19,6 +19,7 @@ from fastcls._input.checks import (
 from fastcls._input.labels import class_weights
 from fastcls._input.maps import derive, take
 from fastcls._input.sparse import Matrix, SparseRows
+from fastcls._search.kernels.metric import METRICS
 from fastcls._search.vote import Vote
 from fastcls._training.features import mean_and_variance
 from fastcls._training.shard import Shard
@@ -40,10 +41,11 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         How many neighbours vote. A tied vote goes to the first class in `classes_`.
     weights : {"uniform", "distance", "softmax"} or callable, default "uniform"
         A neighbour's vote: 1; 1 / distance, where those at 0 take all of it;
-        exp(−distance / temperature); or a function of the (n_queries, k) distances.
+        exp(−distance / temperature); or a function of the (n_queries, k) distances. An inner
+        product may be negative, so it refuses "distance".
     metric : str, default "minkowski"
-        Or "euclidean", "sqeuclidean", "manhattan", "cosine", or another name that
-        `nearest_neighbors` takes.
+        Or "euclidean", "sqeuclidean", "manhattan", "cosine", "inner_product", "hamming",
+        "jaccard", or another name that `nearest_neighbors` takes.
     p : {1, 2}, default 2
         The power of the minkowski metric.
     temperature : float, default 0.07
@@ -56,8 +58,8 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
     standardize : bool, default False
         Give each feature mean 0 and variance 1 first, in a float64 copy of the rows.
     algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
-        May change the speed, never the answer. Both tree names ask for a k-d tree. Cosine has
-        none, and a large map or sparse matrix gets one only where it pays.
+        May change the speed, never the answer. Both tree names ask for a k-d tree, which only
+        euclidean and manhattan have. A large map or sparse matrix gets one only where it pays.
     leaf_size : int, default 30
         The most points in a leaf of the tree. Less than 8 counts as 8.
     n_jobs : int or None, default None
@@ -275,11 +277,28 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
     @property
     def _votes(self) -> list[Vote]:
         """One for each output."""
+        self._check_weights_suit(self.effective_metric_)
         if isinstance(self._vote_scale, list):
             outputs = list(zip(self.classes_, self._vote_scale))
         else:
             outputs = [(self.classes_, self._vote_scale)]
         return [Vote(self.weights, self.temperature, *output) for output in outputs]
+
+    def _metric_name(self) -> str:
+        name = super()._metric_name()
+        self._check_weights_suit(name)
+        if self.standardize and METRICS[name].counts_bits:
+            raise ValueError(
+                f"metric={name!r} needs rows of 0 and 1, so standardize must be False."
+            )
+        return name
+
+    def _check_weights_suit(self, metric: str) -> None:
+        if self.weights == "distance" and METRICS[metric].is_signed:
+            raise ValueError(
+                f"weights='distance' needs a true distance, and those of metric={metric!r} may be "
+                "negative. Use weights='softmax' or 'uniform'."
+            )
 
     def _encode(self, y: Any) -> tuple[Any, ndarray]:
         if hasattr(y, "toarray"):

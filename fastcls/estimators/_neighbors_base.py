@@ -8,7 +8,7 @@ from numpy import ndarray
 from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 
-from fastcls._input.checks import as_count, as_matrix, check_finite
+from fastcls._input.checks import as_count, as_matrix, check_bits, check_finite
 from fastcls._input.sparse import Matrix, unwrapped
 from fastcls._search.collectors.nearest import Neighbors, others_than_self
 from fastcls._search.index import Index
@@ -91,8 +91,18 @@ class NeighborsBase(Estimator):
         return METRICS[f"l{self.p:.0f}"].name
 
     def _index_rows(self, rows: Matrix) -> None:
+        self._check_bits(rows)
         self.n_samples_fit_ = len(rows)
         self._index = Index(rows, self.effective_metric_, self.algorithm, self.leaf_size)
+
+    def _check_bits(self, rows: Matrix) -> None:
+        if METRICS[self.effective_metric_].counts_bits:
+            check_bits(rows, "X", self.effective_metric_, self._threads)
+
+    def _rows_to_predict(self, X: Any, name: str = "X") -> Matrix:
+        rows = super()._rows_to_predict(X, name)
+        self._check_bits(rows)
+        return rows
 
     @property
     def _rows(self) -> Matrix:

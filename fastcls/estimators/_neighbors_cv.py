@@ -37,10 +37,11 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         One scikit-learn scorer. None is accuracy, weighted by `class_weight`.
     weights : {"uniform", "distance", "softmax"} or callable, default "uniform"
         A neighbour's vote: 1; 1 / distance, where those at 0 take all of it;
-        exp(−distance / temperature); or a function of the (n_queries, k) distances.
+        exp(−distance / temperature); or a function of the (n_queries, k) distances. An inner
+        product may be negative, so it refuses "distance".
     metric : str, default "minkowski"
-        Or "euclidean", "sqeuclidean", "manhattan", "cosine", or another name that
-        `nearest_neighbors` takes.
+        Or "euclidean", "sqeuclidean", "manhattan", "cosine", "inner_product", "hamming",
+        "jaccard", or another name that `nearest_neighbors` takes.
     p : {1, 2}, default 2
         The power of the minkowski metric.
     temperature : float, default 0.07
@@ -53,8 +54,8 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
     standardize : bool, default False
         Give each feature mean 0 and variance 1 first, in a float64 copy of the rows.
     algorithm : {"auto", "brute", "kd_tree", "ball_tree"}, default "auto"
-        May change the speed, never the answer. Both tree names ask for a k-d tree. Cosine has
-        none, and a large map or sparse matrix gets one only where it pays.
+        May change the speed, never the answer. Both tree names ask for a k-d tree, which only
+        euclidean and manhattan have. A large map or sparse matrix gets one only where it pays.
     leaf_size : int, default 30
         The most points in a leaf of the tree. Less than 8 counts as 8.
     n_jobs : int or None, default None

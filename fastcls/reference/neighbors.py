@@ -37,6 +37,19 @@ def _cosine(x: ndarray, Y: ndarray) -> ndarray:
     return np.clip(1 - similarity, 0, 2)
 
 
+def _inner_product(x: ndarray, Y: ndarray) -> ndarray:
+    return 0.0 - _sum(x * Y)
+
+
+def _hamming(x: ndarray, Y: ndarray) -> ndarray:
+    return (x != Y).mean(axis=1)
+
+
+def _jaccard(x: ndarray, Y: ndarray) -> ndarray:
+    in_either = np.logical_or(x, Y).sum(axis=1)
+    return (x != Y).sum(axis=1) / np.maximum(in_either, 1)
+
+
 _METRICS = {
     "euclidean": _euclidean,
     "l2": _euclidean,
@@ -45,10 +58,15 @@ _METRICS = {
     "l1": _manhattan,
     "cityblock": _manhattan,
     "cosine": _cosine,
+    "inner_product": _inner_product,
+    "hamming": _hamming,
+    "jaccard": _jaccard,
 }
 
 
 def as_matrix(X: ArrayLike) -> ndarray:
+    if hasattr(X, "toarray"):
+        X = X.toarray()
     X = np.ascontiguousarray(X, np.float64)
     return X.reshape(len(X), -1)
 
@@ -64,13 +82,14 @@ def pairwise_distances(
 
     Parameters
     ----------
-    X : array-like of shape (n_x, n_features)
+    X : array-like or sparse matrix of shape (n_x, n_features)
         Some rows.
-    Y : array-like of shape (n_y, n_features), optional
+    Y : array-like or sparse matrix of shape (n_y, n_features), optional
         Others. By default `X` itself.
     metric : str, default "euclidean"
-        "euclidean" or "l2"; "sqeuclidean"; "manhattan", "l1" or "cityblock"; or "cosine", under
-        which a row of zeros is at distance 1 from every row.
+        "euclidean" or "l2"; "sqeuclidean"; "manhattan", "l1" or "cityblock"; "cosine", under
+        which a row of zeros is at distance 1 from every row; "inner_product", whose distance is
+        −x·y; or, for rows of 0 and 1, "hamming" or "jaccard", as SciPy defines them.
     n_jobs : int or None, default None
         Threads. None is every core that the affinity and a container's quota allow, at most
         `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2
@@ -107,15 +126,16 @@ def nearest_neighbors(
 
     Parameters
     ----------
-    queries : array-like of shape (n_queries, n_features)
+    queries : array-like or sparse matrix of shape (n_queries, n_features)
         The rows whose neighbours are wanted.
-    points : array-like of shape (n_points, n_features)
+    points : array-like or sparse matrix of shape (n_points, n_features)
         The rows to search.
     k : int
         How many to find, from 1 to n_points.
     metric : str, default "euclidean"
-        "euclidean" or "l2"; "sqeuclidean"; "manhattan", "l1" or "cityblock"; or "cosine", under
-        which a row of zeros is at distance 1 from every row.
+        "euclidean" or "l2"; "sqeuclidean"; "manhattan", "l1" or "cityblock"; "cosine", under
+        which a row of zeros is at distance 1 from every row; "inner_product", whose distance is
+        −x·y; or, for rows of 0 and 1, "hamming" or "jaccard", as SciPy defines them.
     n_jobs : int or None, default None
         Threads. None is every core that the affinity and a container's quota allow, at most
         `NUMBA_NUM_THREADS` or, if that is unset, `OMP_NUM_THREADS`. −1 is all such cores, and −2

@@ -2,9 +2,9 @@
 
 import pytest
 
-from fastcls._search import pairwise
 from fastcls._search.kernels.filters import int8
 from fastcls._search.kernels.shortlist import ROOM
+from fastcls._search.matrices import dense
 from fastcls._simd import cpu
 from fastcls._training.kernels import outer
 
@@ -19,7 +19,7 @@ def test_the_tiles_of_every_path_fit_the_blocks(path):
         tiles += [(rows, vectors * path.register_bits // bits) for bits in (32, 64)]
     for rows, columns in tiles:
         assert cpu.PANEL % columns == 0
-        assert pairwise._WHOLE_TILES % columns == 0
+        assert dense._WHOLE_TILES % columns == 0
         assert columns <= MASK_BITS
         assert max(2 * rows, columns) <= ROOM
     assert outer._BAND % path.product_tile[0] == 0

@@ -5,16 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy import ndarray
 
-from fastcls._input.arrays import round_up
 from fastcls._runtime.pool import checkpoint
 from fastcls._search.collectors.base import Batch
 from fastcls._search.driver import segments
-from fastcls._search.kernels.limits import room_for
-from fastcls._search.kernels.shortlist import ENTRY, ROOM, Shortlists, make_room, settle_kernel
+from fastcls._search.kernels.shortlist import ROOM, blank_lists, make_room, settle_kernel
 from fastcls._search.rows import EXACT_COST, Rows, widened
-from fastcls._simd.cpu import PANEL
-
-_LISTED_PER_RESULT = 4  # a list's room, which is enough unless the bounds are loose
 
 
 class Candidates:
@@ -24,18 +19,9 @@ class Candidates:
         self.queries = widened(queries, points.metric)
         self.points = points
         self.batch = batch
-        self.capacity = _LISTED_PER_RESULT * batch.expected + 2 * ROOM
-        limits = np.full(round_up(len(queries), PANEL), np.nan)  # padding admits nothing
-        limits[: len(queries)] = points.metric.length(batch.limit)
-        k = batch.k or 0
-        self.lists = Shortlists(
-            k=k,
-            limits=limits,
-            counts=np.zeros(len(queries), np.int64),
-            least_uppers=np.full((len(queries), room_for(k)), np.inf),
-            n_uppers=np.zeros(len(queries), np.int64),
-            entries=np.empty((len(queries), self.capacity), ENTRY),
-        )
+        limit = points.metric.length(batch.limit)
+        self.lists = blank_lists(len(queries), batch.k or 0, batch.expected, limit, ROOM)
+        self.capacity = self.lists.entries.shape[1]
 
     @property
     def excess(self) -> float:

@@ -40,7 +40,7 @@ def encode(rows: Rows, part: slice, centre: ndarray, limits: CodeRange, out: Cod
         out.slacks[:] += rows.slacks(part)
 
 
-def as_panels(queries: Codes, width: int, unit: float) -> CoarseQueries:
+def as_panels(queries: Codes, width: int, unit: float, is_signed: bool) -> CoarseQueries:
     n_panels = ceil_div(len(queries.values), STEP.columns)
     n_steps = ceil_div(width, STEP.group)
     offsets_shape = n_panels, ceil_div(width, RUN), STEP.columns * SUMS_PER_COLUMN
@@ -52,6 +52,7 @@ def as_panels(queries: Codes, width: int, unit: float) -> CoarseQueries:
         squares=squares,
         slacks=slacks,
         unit=unit,
+        is_signed=is_signed,
     )
     write_queries(queries, coarse)
     return coarse

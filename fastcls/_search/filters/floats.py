@@ -1,5 +1,7 @@
 """Bounds distances on a float tile: for data that defeats eight bits."""
 
+import math
+
 import numpy as np
 from numpy import ndarray
 
@@ -8,7 +10,7 @@ from fastcls._runtime.once import lazy
 from fastcls._search import sizes
 from fastcls._search.filters.candidates import Candidates
 from fastcls._search.filters.chain import Filter
-from fastcls._search.kernels.filters.floats import list_points_kernel
+from fastcls._search.kernels.filters.floats import list_points_kernel, relative_error
 from fastcls._search.kernels.shortlist import ROOM
 from fastcls._search.packing import pack
 from fastcls._search.rows import Rows, tile_type
@@ -25,7 +27,8 @@ class FloatFilter(Filter):
         points = self.points
         k = candidates.batch.k
         dtype = tile_type(Rows(queries, points.metric), points)
-        name = f"{dtype.__name__}_l{points.metric.power}"
+        form = "dot" if points.metric.is_signed else f"l{points.metric.power}"
+        name = f"{dtype.__name__}_{form}"
         step = STEPS[name]
         list_points = list_points_kernel(name)
         origin = points.padded(0)
@@ -33,9 +36,8 @@ class FloatFilter(Filter):
         panels = pack(
             step, queries.shape, lambda at, out: candidates.queries.shifted(at, origin, out)
         )
-        underflow = np.sqrt(points.width * float(np.finfo(dtype).tiny))
-        slacks = np.full(len(panels) * step.columns, underflow)
-        slacks[: len(queries)] += candidates.queries.slacks(slice(None))
+        slacks = np.zeros(len(panels) * step.columns)
+        slacks[: len(queries)] = _slacks(candidates.queries, slice(None), name)
 
         sums = aligned_zeros((step.rows, step.columns), np.float64)
         height = min(ROOM // step.rows, 1 + sizes.FLOAT_BLOCK_VALUES // points.width) * step.rows
@@ -52,12 +54,19 @@ class FloatFilter(Filter):
                 points.shifted(part, origin, staged)
                 rows = staged[: len(ids)]
             candidates.make_room(len(rows))
-            list_points(
-                panels, slacks, frozen(rows), points.slacks(part), ids, sums, candidates.lists
-            )
+            point_slacks = _slacks(points, part, name)
+            list_points(panels, slacks, frozen(rows), point_slacks, ids, sums, candidates.lists)
         return span.stop
 
     @lazy
     def _earlier_copies(self) -> ndarray:
         """After k copies, a row is no one's neighbour."""
         return Copies(self.points.values).ranks()
+
+
+def _slacks(rows: Rows, part: slice | ndarray, step: str) -> ndarray:
+    """Two rows' slacks are added to bound a length, and multiplied to bound an inner product."""
+    underflow = math.sqrt(rows.width * float(np.finfo(STEPS[step].total_dtype).tiny))
+    if rows.metric.is_signed:
+        return math.sqrt(relative_error(step)) * np.sqrt(rows.operand[1][part]) + underflow
+    return rows.slacks(part) + underflow

@@ -1,4 +1,4 @@
-"""Bounds euclidean lengths at the speed of bytes, from 8-bit copies of the rows."""
+"""Bounds euclidean lengths or inner products at the speed of bytes, from 8-bit codes."""
 
 from functools import partial
 
@@ -19,7 +19,7 @@ from fastcls._search.kernels.filters.coarse import (
     write_points,
 )
 from fastcls._search.kernels.filters.codes import Codes
-from fastcls._search.kernels.filters.int8 import list_points, list_without_tile
+from fastcls._search.kernels.filters.int8 import FineQueries, list_points, list_without_tile
 from fastcls._search.rows import Rows
 from fastcls._simd.codes import STEP
 
@@ -55,13 +55,13 @@ class Int8Filter(Filter):
             self.coarse.values[span] = coarse.values
         else:
             codes.encode(points, span, self.centre, codes.COARSE_POINTS, coarse)
-        write_points(coarse, self.unit, span.start, self.coarse)
+        write_points(coarse, self.unit, points.metric.is_signed, span.start, self.coarse)
 
     def run(self, queries: ndarray, span: slice, candidates: Candidates, may_give_up: bool) -> int:
         fine = codes.blank_codes(len(queries), queries.shape[1], np.int16)
         codes.encode(candidates.queries, slice(None), self.centre, codes.FINE_QUERIES, fine)
         offsets = -POINT_BIAS * fine.values.sum(axis=1, dtype=np.int64)
-        fine_sides = fine, offsets, self.fine
+        fine_sides = FineQueries(fine, offsets, candidates.queries.metric.is_signed), self.fine
         if self.projection or len(queries) > _FEW_QUERIES or self.tile_width < _WIDE:
             panels = self._panels(candidates.queries, fine)
             kernel = partial(list_points, panels, self.coarse, *fine_sides, span.start)
@@ -82,4 +82,4 @@ class Int8Filter(Filter):
         else:
             coarse = codes.blank_codes(len(queries), queries.width, np.int16)
             codes.encode(queries, every, self.centre, codes.COARSE_QUERIES, coarse)
-        return codes.as_panels(coarse, self.tile_width, self.unit)
+        return codes.as_panels(coarse, self.tile_width, self.unit, queries.metric.is_signed)

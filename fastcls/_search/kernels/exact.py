@@ -13,22 +13,24 @@ from numpy import float64, int64, ndarray
 
 from fastcls._runtime.jit import inline, jit
 from fastcls._search.kernels.metric import COSINE, Metric
+from fastcls._search.kernels.overlap import distance_from_overlap
 from fastcls._search.kernels.sinks import SINKS
 from fastcls._simd.memory import load, stack_array
 from fastcls._simd.vector import total, zeros
 
-_PAIRWISE_BLOCK = 128  # terms that NumPy adds without halving
-_LANES = 8  # partial sums that NumPy keeps within such a block
-_DEEPEST = 64  # halvings, which is enough for any length
+PAIRWISE_BLOCK = 128  # terms that NumPy adds without halving
+PAIRWISE_LANES = 8  # partial sums that NumPy keeps within such a block
+DEEPEST = 64  # halvings, which is enough for any length
 
-# Between these, a product has neither underflowed nor overflowed.
-_TINY = 1e-300
-_HUGE = 1e300
+
+@inline
+def first_half(length: int) -> int:
+    return length // 2 // PAIRWISE_LANES * PAIRWISE_LANES
 
 
 @cache
-def _sum_of_terms(metric: Metric) -> Callable[..., float]:
-    is_product = metric.is_angular
+def term_function(metric: Metric) -> Callable[..., Any]:
+    is_product = not metric.sums_differences
     is_absolute = metric.power == 1
 
     @inline
@@ -37,12 +39,19 @@ def _sum_of_terms(metric: Metric) -> Callable[..., float]:
             return x * y
         return abs(x - y) if is_absolute else (x - y) * (x - y)
 
+    return term
+
+
+@cache
+def _sum_of_terms(metric: Metric) -> Callable[..., float]:
+    term = term_function(metric)
+
     @inline
     def short_sum(x: ndarray, y: ndarray, start: int, length: int) -> float:
-        lanes = zeros(_LANES, float64)
-        whole = start + length // _LANES * _LANES
-        for j in range(start, whole, _LANES):
-            lanes += term(load(x, j, _LANES, float64), load(y, j, _LANES, float64))
+        lanes = zeros(PAIRWISE_LANES, float64)
+        whole = start + length // PAIRWISE_LANES * PAIRWISE_LANES
+        for j in range(start, whole, PAIRWISE_LANES):
+            lanes += term(load(x, j, PAIRWISE_LANES, float64), load(y, j, PAIRWISE_LANES, float64))
         result = total(lanes)
         for j in range(whole, start + length):
             result += total(term(load(x, j, 1, float64), load(y, j, 1, float64)))
@@ -51,14 +60,14 @@ def _sum_of_terms(metric: Metric) -> Callable[..., float]:
     @inline
     def pairwise_sum(x: ndarray, y: ndarray) -> float:
         """sum(first half) + sum(second half), down to 128 terms, with a stack for the recursion."""
-        first_sums = stack_array(_DEEPEST, float64)
-        second_lengths = stack_array(_DEEPEST, int64)  # 0 once the second half is under way
+        first_sums = stack_array(DEEPEST, float64)
+        second_lengths = stack_array(DEEPEST, int64)  # 0 once the second half is under way
         depth = 0
         start = 0
         length = len(x)
         while True:
-            while length > _PAIRWISE_BLOCK:
-                half = length // 2 // _LANES * _LANES
+            while length > PAIRWISE_BLOCK:
+                half = first_half(length)
                 second_lengths[depth] = length - half
                 depth += 1
                 length = half
@@ -85,28 +94,19 @@ def square_norms(rows: ndarray, squares: ndarray) -> None:
         squares[i] = _dot(rows[i], rows[i])
 
 
-@inline
-def _cosine(xy: float, xx: float, yy: float) -> float:
-    if xx == 0 or yy == 0:
-        return 1.0
-    # One root makes equal rows give exactly 0; two keep extreme rows in range.
-    is_in_range = _TINY < xx * yy < _HUGE
-    norms = math.sqrt(xx * yy) if is_in_range else math.sqrt(xx) * math.sqrt(yy)
-    return min(max(1 - xy / norms, 0.0), 2.0)
-
-
 @cache
 def distance_function(metric: Metric) -> Callable[..., float]:
     sum_of_terms = _sum_of_terms(metric)
-    is_cosine = metric.is_angular
+    from_overlap = distance_from_overlap(metric)
+    is_product = not metric.sums_differences
     is_root = metric.takes_root
 
     @inline
     def distance(queries: Any, i: int, points: Any, j: int) -> float:
-        """From query i to point j. Each side is (rows, squared norms); only cosine reads norms."""
+        """From query i to point j. Each side is its rows and, for products, their squares."""
         result = sum_of_terms(queries[0][i], points[0][j])
-        if is_cosine:
-            return _cosine(result, queries[1][i], points[1][j])
+        if is_product:
+            return from_overlap(result, queries[1][i], points[1][j], points[0].shape[1])
         return math.sqrt(result) if is_root else result
 
     return distance
@@ -133,11 +133,11 @@ def repair_kernel(metric: Metric) -> Callable[..., float]:
 
     @jit
     def repair(queries: Any, points: Any, start: int, stop: int, matrix: ndarray) -> float:
-        """Evaluate the negative entries in some columns. Returns the least that is not 0."""
+        """Evaluate the NaN entries in some columns. Returns the least that is above 0."""
         least = math.inf
         for i in range(len(matrix)):
             for j in range(start, stop):
-                if matrix[i, j] < 0:
+                if math.isnan(matrix[i, j]):
                     exact = distance(queries, i, points, j)
                     matrix[i, j] = exact
                     if exact > 0:

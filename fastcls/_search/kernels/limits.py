@@ -54,7 +54,7 @@ def _thin(uppers: ndarray, k: int) -> tuple[int, float]:
     """Find a bound that a little over k do not exceed. Returns how many are kept, and the bound."""
     most = k + (len(uppers) - k) // 4  # dropping more than the rest is safe, as ties may force
     low = math.inf
-    high = 0.0
+    high = -math.inf
     for upper in uppers:
         low = min(low, upper)
         high = max(high, upper)

@@ -11,16 +11,19 @@ from fastcls._runtime.jit import jit
 from fastcls._search.kernels.panels import panel_sums
 from fastcls._simd.cpu import LANES, STEPS
 from fastcls._simd.memory import load, load_padded, store_clipped
-from fastcls._simd.vector import total, where, zeros
+from fastcls._simd.vector import count_lanes, total, true_lanes, where, zeros
 
 
 class Formula(NamedTuple):
-    """value = both rows' terms + weight × the tile's sum; entry = scale × value, or √value."""
+    """value = both rows' terms + weight × the tile's sum; entry = scale × value, or √value.
+
+    For an inner product the terms are the rows' norms. They are multiplied, and only judge a value.
+    """
 
     weight: float
     scale: float
     is_root: bool
-    tolerance: float  # a value is trusted if it is above tolerance × the terms + floor
+    tolerance: float  # a value is trusted if its size is above tolerance × the terms + floor
     floor: float
 
 
@@ -38,7 +41,7 @@ def shift(rows: ndarray, factors: ndarray, centre: ndarray, out: ndarray, square
 
 
 @cache
-def matrix_kernel(step: str) -> Callable[..., float]:
+def matrix_kernel(step: str, is_signed: bool) -> Callable[..., int]:
     fill = panel_sums(step)
     rows = STEPS[step].rows
     columns = STEPS[step].columns
@@ -53,21 +56,26 @@ def matrix_kernel(step: str) -> Callable[..., float]:
         formula: Formula,
         sums: ndarray,
         out: ndarray,
-    ) -> float:
-        """Fill the columns from `first` on, with −1 where in doubt. Returns the doubts' count."""
-        doubts = zeros(columns, float64)
+    ) -> int:
+        """Fill the columns from `first` on, with NaN where in doubt. Returns how many are."""
+        n_doubts = 0
         for p in range(len(panels)):
             column_terms = load(y_terms, p * columns, columns, float64)
             for top in range(0, len(xs), rows):
                 fill(xs, top, panels[p], sums)
                 for i in range(top, min(top + rows, len(xs))):
-                    terms = x_terms[i] + column_terms
-                    value = terms + formula.weight * load(sums[i - top], 0, columns, float64)
-                    trusted = value > formula.tolerance * terms + formula.floor
+                    value = formula.weight * load(sums[i - top], 0, columns, float64)
+                    if is_signed:
+                        terms = x_terms[i] * column_terms
+                        size = abs(value)
+                    else:
+                        terms = x_terms[i] + column_terms
+                        value += terms
+                        size = value
+                    trusted = size > formula.tolerance * terms + formula.floor
                     entry = math.sqrt(value) if formula.is_root else formula.scale * value
-                    entry = where(trusted, entry, -1.0)
-                    store_clipped(out[i], first + p * columns, entry)
-                    doubts -= min(entry, 0.0)
-        return total(doubts)
+                    store_clipped(out[i], first + p * columns, where(trusted, entry, math.nan))
+                    n_doubts += columns - count_lanes(true_lanes(trusted))
+        return n_doubts
 
     return distances

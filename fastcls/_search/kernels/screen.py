@@ -32,18 +32,13 @@ class Screen(NamedTuple):
 
     panels: ndarray  # (panels, features, columns)
     reaches: ndarray  # each query's limit, as the tile would give it at most
-    norms: ndarray  # of the queries, for cosine
+    norms: ndarray  # of the queries, where the tile sums products
     points: ndarray  # one tile's rows, padded to whole vectors
     sums: ndarray  # of one tile
 
 
 def step_name(metric: Metric) -> str:
-    return "float64_dot" if metric.is_angular else f"float64_l{metric.power}"
-
-
-@inline
-def _norm(square: float) -> float:
-    return math.sqrt(square) if square > TINY_SQUARE else 0.0
+    return f"float64_l{metric.power}" if metric.sums_differences else "float64_dot"
 
 
 @cache
@@ -54,10 +49,19 @@ def screen_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
     distance = distance_function(metric)
     limit, put, _ = SINKS[sink_type]
     is_cosine = metric.is_angular
+    is_signed = metric.is_signed
     is_root = metric.takes_root
 
     @inline
+    def norm(square: float) -> float:
+        if is_signed:
+            return math.sqrt(square + TINY_SQUARE)
+        return math.sqrt(square) if square > TINY_SQUARE else 0.0
+
+    @inline
     def reach(furthest: float, width: int) -> float:
+        if is_signed:
+            return furthest
         if is_cosine:
             return furthest + width * _ROUNDING
         terms = furthest * furthest if is_root else furthest
@@ -73,8 +77,8 @@ def screen_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
             for j in range(width):
                 screen.panels[i // columns, j, i % columns] = queries[0][i, j]
             screen.reaches[i] = reach(limit(sink, i), width)
-            if is_cosine:
-                screen.norms[i] = _norm(queries[1][i])
+            if is_cosine or is_signed:
+                screen.norms[i] = norm(queries[1][i])
 
     @compact_jit
     def search(screen: Screen, queries: Any, points: Any, start: int, stop: int, sink: Any) -> int:
@@ -95,10 +99,13 @@ def screen_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
                 fill(some, 0, screen.panels[first // columns], screen.sums)
                 for row in range(len(some)):
                     estimates = load(screen.sums[row], 0, columns, float64)
-                    if is_cosine:
+                    if is_cosine or is_signed:
                         norms = load(screen.norms, first, columns, float64)
-                        norms *= _norm(points[1][top + row])
-                        estimates = where(norms > 0.0, 1.0 - estimates / norms, 0.0)
+                        norms *= norm(points[1][top + row])
+                        if is_cosine:
+                            estimates = where(norms > 0.0, 1.0 - estimates / norms, 0.0)
+                        else:
+                            estimates = -width * _ROUNDING * norms - estimates
                     within = true_lanes(estimates <= load(screen.reaches, first, columns, float64))
                     while within:
                         lane, within = pop_lane(within)

@@ -14,14 +14,16 @@ from numpy import ndarray
 
 from fastcls._runtime.jit import inline, jit, part
 from fastcls._search.kernels.exact import distance_function
-from fastcls._search.kernels.limits import note
+from fastcls._search.kernels.limits import note, room_for
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.kernels.sinks import SINKS
+from fastcls._simd.cpu import PANEL
 from fastcls._simd.memory import prefetch
 from fastcls._simd.storage import CACHE_LINE
 
 ENTRY = np.dtype([("lower", np.float64), ("upper", np.float64), ("point", np.int64)], align=True)
 ROOM = 256  # the most points that a kernel may list for a query between two calls of make_room
+_LISTED_PER_RESULT = 4  # a list's room, which is enough unless the bounds are loose
 _FETCHED_BYTES = 4096  # of a row. By then the CPU's own prefetcher has taken over
 
 
@@ -34,6 +36,20 @@ class Shortlists(NamedTuple):
     least_uppers: ndarray  # see limits.py
     n_uppers: ndarray
     entries: ndarray  # (queries, capacity) of ENTRY
+
+
+def blank_lists(n_queries: int, k: int, expected: int, limit: float, room: int) -> Shortlists:
+    """For a kernel that lists up to `room` points at a time."""
+    limits = np.full(n_queries + -n_queries % PANEL, np.nan)  # padding admits nothing
+    limits[:n_queries] = limit
+    return Shortlists(
+        k=k,
+        limits=limits,
+        counts=np.zeros(n_queries, np.int64),
+        least_uppers=np.full((n_queries, room_for(k)), np.inf),
+        n_uppers=np.zeros(n_queries, np.int64),
+        entries=np.empty((n_queries, _LISTED_PER_RESULT * expected + 2 * room), ENTRY),
+    )
 
 
 @inline
@@ -56,13 +72,13 @@ def make_room(lists: Shortlists, room: int) -> bool:
     succeeded = True
     for i in range(len(lists.counts)):
         if lists.counts[i] > capacity - room:
-            _prune(lists, i)
+            prune(lists, i)
             succeeded &= lists.counts[i] <= capacity // 2
     return succeeded
 
 
 @part
-def _prune(lists: Shortlists, i: int) -> None:
+def prune(lists: Shortlists, i: int) -> None:
     entries = lists.entries[i]
     kept = 0
     for at in range(lists.counts[i]):
@@ -85,7 +101,7 @@ def settle_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
         evaluated = 0
         limits = lists.limits
         for i in which:
-            _prune(lists, i)
+            prune(lists, i)
             _put_likeliest_first(lists, i)
             entries = lists.entries[i, : lists.counts[i]]
             for at in range(len(entries)):

@@ -65,7 +65,7 @@ def test_no_product_of_codes_overflows(rng, width):
     X = worst_rows(rng, STEP.columns, width)
     points, point_codes = encoded(X, codes.COARSE_POINTS)
     queries, query_codes = encoded(X, codes.COARSE_QUERIES)
-    panels = codes.as_panels(queries, width, 1.0)
+    panels = codes.as_panels(queries, width, 1.0, is_signed=False)
     out = np.empty(STEP.rows * STEP.columns, np.int32)
     TILE(points.values, panels.panels[0], panels.offsets[0], out)
     assert_array_equal(out.reshape(STEP.rows, -1), point_codes[: STEP.rows] @ query_codes.T)

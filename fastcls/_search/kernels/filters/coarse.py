@@ -17,6 +17,7 @@ MARGIN = 2e-6  # of each square in the test: over 30 roundings of float32
 FAR = 1e16  # a length whose square fits float32
 _FARTHEST_TESTED = FAR / 10  # a longer row gets the slack FAR, and passes every test
 _UNDERFLOW = 1e-30  # far more than float32 can lose in the test
+_USUAL_SLACK = 0.01  # over a row's norm. Any value is correct, and the true one is tightest
 _COLUMNS = STEP.columns
 _GROUP = STEP.group
 _RUN_STEPS = STEP.most_steps
@@ -37,6 +38,7 @@ class CoarseQueries(NamedTuple):
     squares: ndarray
     slacks: ndarray
     unit: float
+    is_signed: bool  # whether the distance is −q·p
 
 
 @inline
@@ -49,21 +51,38 @@ def _terms(codes: Codes, i: int, unit: float) -> tuple[float, float, float]:
     return codes.scales[i] / unit, (1 - MARGIN) * norm * norm, slack
 
 
+@inline
+def _product_slack(codes: Codes, i: int) -> float:
+    """A product of rounded rows is off by less than the product of the two rows' values of this."""
+    slack = codes.slacks[i]
+    norm = math.sqrt(codes.squares[i]) + slack
+    balance = math.sqrt(_USUAL_SLACK)
+    return math.hypot(slack / balance, norm * balance) * (1 + MARGIN / _USUAL_SLACK)
+
+
 @jit
-def write_points(codes: Codes, unit: float, first: int, out: CoarsePoints) -> None:
+def write_points(codes: Codes, unit: float, is_signed: bool, first: int, out: CoarsePoints) -> None:
     """The terms of the points from `first` on."""
     for i in range(len(codes.scales)):
         scale, square, slack = _terms(codes, i, unit)
+        floor = square - (1 + MARGIN) * slack * slack
+        if is_signed:
+            floor = 0.0
+            slack = _product_slack(codes, i) / unit if slack < FAR else FAR
         out.scales[first + i] = scale
         out.slacks[first + i] = slack
-        out.floors[first + i] = square - (1 + MARGIN) * slack * slack - _UNDERFLOW
+        out.floors[first + i] = floor - _UNDERFLOW
 
 
 @jit
 def write_queries(codes: Codes, out: CoarseQueries) -> None:
     """The offsets start at 0, and wrap around as the tile's sums do."""
     for i in range(len(codes.scales)):
-        out.scales[i], out.squares[i], out.slacks[i] = _terms(codes, i, out.unit)
+        if out.is_signed:  # a query's own length changes no order, so it is divided out
+            out.slacks[i] = _product_slack(codes, i)
+            out.scales[i] = codes.scales[i] / out.slacks[i]
+        else:
+            out.scales[i], out.squares[i], out.slacks[i] = _terms(codes, i, out.unit)
         row = codes.values[i]
         panel = out.panels[i // _COLUMNS]
         offsets = out.offsets[i // _COLUMNS]

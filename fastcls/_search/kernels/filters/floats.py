@@ -1,7 +1,8 @@
 """Bounds on the distance between float rows, from a float tile that sums their differences.
 
-Nothing cancels, so the bounds are tight whatever the data. Here the queries form the panels, which
-lets the points be read as they lie.
+Nothing cancels, so the bounds are tight whatever the data. For an inner product the tile sums
+products, and is off by a share of the norms. Here the queries form the panels, which lets the
+points be read as they lie.
 """
 
 import math
@@ -21,13 +22,19 @@ from fastcls._simd.vector import lane, pop_lane, true_lanes
 _LEAST_ERROR = 1e-9  # relative. It covers the sums in float64, and the exact distance's own
 
 
+def relative_error(step: str) -> float:
+    """Of a tile's sum, over that of its terms' magnitudes."""
+    return max(float(np.finfo(STEPS[step].total_dtype).eps) * STEPS[step].most_steps, _LEAST_ERROR)
+
+
 @cache
 def list_points_kernel(step: str) -> Callable[..., None]:
     fill = panel_sums(step)
     rows = STEPS[step].rows
     columns = STEPS[step].columns
     is_square = step.endswith("l2")
-    error = max(float(np.finfo(STEPS[step].total_dtype).eps) * STEPS[step].most_steps, _LEAST_ERROR)
+    is_product = step.endswith("dot")
+    error = relative_error(step)
 
     @jit
     def list_points(
@@ -46,13 +53,20 @@ def list_points_kernel(step: str) -> Callable[..., None]:
                 fill(points, top, panels[p], sums)
                 for j in range(top, min(top + rows, len(points))):
                     limits = load(lists.limits, p * columns, columns, float64)
-                    reach = (limits + slacks + point_slacks[j]) * (1 + error)
                     totals = load(sums[j - top], 0, columns, float64)
-                    within = true_lanes(totals <= (reach * reach if is_square else reach))
+                    if is_product:
+                        within = true_lanes(0.0 - totals - slacks * point_slacks[j] <= limits)
+                    else:
+                        reach = (limits + slacks + point_slacks[j]) * (1 + error)
+                        within = true_lanes(totals <= (reach * reach if is_square else reach))
                     while within:
                         i, within = pop_lane(within)
-                        length = math.sqrt(lane(totals, i)) if is_square else lane(totals, i)
-                        slack = error * length + query_slacks[p * columns + i] + point_slacks[j]
+                        if is_product:
+                            length = -lane(totals, i)
+                            slack = lane(slacks, i) * point_slacks[j]
+                        else:
+                            length = math.sqrt(lane(totals, i)) if is_square else lane(totals, i)
+                            slack = error * length + lane(slacks, i) + point_slacks[j]
                         admit(lists, p * columns + i, row_ids[j], length - slack, length + slack)
 
     return list_points

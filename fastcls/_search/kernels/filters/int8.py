@@ -1,11 +1,11 @@
-"""Bounds on euclidean lengths from 8-bit codes, in two stages. docs/exactness.md has the proof.
+"""Bounds on euclidean lengths or inner products, from 8-bit codes. docs/exactness.md has the proof.
 
 A tile of coarse codes, which may be of a projection, rules out most pairs. For each that is left,
 one product of fine codes gives the length of the rounded rows, and so a lower and an upper bound.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy import float32, float64, int32, int64, ndarray, uint64
 
@@ -16,7 +16,7 @@ from fastcls._search.kernels.shortlist import ROOM, Shortlists, admit
 from fastcls._simd.codes import STEP, code_dot, code_tile
 from fastcls._simd.memory import load, prefetch, stack_array, store
 from fastcls._simd.storage import CACHE_LINE
-from fastcls._simd.vector import multiply_add, pop_lane, true_lanes
+from fastcls._simd.vector import multiply_add, pop_lane, true_lanes, zeros
 
 _ROWS = STEP.rows
 _COLUMNS = STEP.columns
@@ -24,8 +24,28 @@ _COLUMNS = STEP.columns
 BLOCK = min(32, ROOM // _ROWS) * _ROWS
 _FIRST_BLOCK = 2 * _ROWS  # the limits are renewed between blocks, and at first they fall fast
 _PANELS_TO_PREFETCH = 8  # with fewer, most of the fine codes are never read
-_TWO_COLUMNS = 2 * _COLUMNS
+_THREE_COLUMNS = 3 * _COLUMNS
 _TILE_SIZE = _ROWS * _COLUMNS
+
+
+@inline
+def _query_terms(queries: CoarseQueries, first: int, limits: ndarray) -> tuple[Any, Any, Any]:
+    """For a panel: the factors of scale_p·dot and of slack_p in the tile's test, and the rest.
+
+    With R = limit + slack_q, a pair may be wanted if its rounded length is within R + slack_p:
+
+        square_p − slack_p² ≤ 2·scale_q·scale_p·dot + 2·R·slack_p + (R² − square_q)
+
+    An inner product may be wanted if 0 ≤ scale_q·scale_p·dot + slack_p + limit / slack_q.
+    """
+    limit = load(limits, first, _COLUMNS, float64)  # NaN pads it, and stays
+    scales = load(queries.scales, first, _COLUMNS, float64)
+    slacks = load(queries.slacks, first, _COLUMNS, float64)
+    if queries.is_signed:
+        rest = max(-FAR / 2, limit / (slacks * queries.unit))
+        return scales, zeros(_COLUMNS, float64) + 1.0, rest
+    reach = min(FAR, limit * (1 / queries.unit) + slacks) * (1 + MARGIN)
+    return 2 * scales, 2 * reach, reach * reach - load(queries.squares, first, _COLUMNS, float64)
 
 
 @inline
@@ -39,61 +59,65 @@ def _find_hits(
     hit_points: ndarray,
     hit_queries: ndarray,
 ) -> int:
-    """Note each point that a query of panel p may want, with the set of them. Returns how many.
-
-    With R = limit + slack_q, a pair may be wanted if its rounded length is within R + slack_p:
-
-        square_p − slack_p² ≤ 2·scale_q·scale_p·dot + 2·R·slack_p + (R² − square_q)
-    """
-    first = p * _COLUMNS
-    reach = load(limits, first, _COLUMNS, float64) * (1 / queries.unit)
-    reach = min(FAR, reach + load(queries.slacks, first, _COLUMNS, float64))  # padding stays NaN
-    reach *= 1 + MARGIN
-    narrowed = stack_array(_TWO_COLUMNS, float32)  # 2·R, and then R² − square_q
+    """Note each point that a query of panel p may want, with the set of them. Returns how many."""
+    narrowed = stack_array(_THREE_COLUMNS, float32)
     sums = stack_array(_TILE_SIZE, int32)
-    store(narrowed, 0, 2 * reach)
-    store(narrowed, _COLUMNS, reach * reach - load(queries.squares, first, _COLUMNS, float64))
-    doubled_scales = 2 * load(queries.scales, first, _COLUMNS, float32)
+    dot_factors, slack_factors, rests = _query_terms(queries, p * _COLUMNS, limits)
+    store(narrowed, 0, dot_factors)
+    store(narrowed, _COLUMNS, slack_factors)
+    store(narrowed, 2 * _COLUMNS, rests)
 
     count = uint64(0)  # an unsigned index is not checked for counting from the end
     for top in range(start, stop, _ROWS):
         code_tile(points.values, top, queries.panels[p], queries.offsets[p], sums)
-        doubled_reach = load(narrowed, 0, _COLUMNS, float32)
-        rest = load(narrowed, _COLUMNS, _COLUMNS, float32)
+        per_dot = load(narrowed, 0, _COLUMNS, float32)
+        per_slack = load(narrowed, _COLUMNS, _COLUMNS, float32)
+        rest = load(narrowed, 2 * _COLUMNS, _COLUMNS, float32)
         for i in range(_ROWS):
             j = uint64(top + i)
             dots = points.scales[j] * load(sums, i * _COLUMNS, _COLUMNS, float32)
-            allowed = multiply_add(points.slacks[j], doubled_reach, rest)
-            wanted = true_lanes(points.floors[j] <= multiply_add(dots, doubled_scales, allowed))
+            allowed = multiply_add(points.slacks[j], per_slack, rest)
+            wanted = true_lanes(points.floors[j] <= multiply_add(dots, per_dot, allowed))
             hit_points[count] = j
             hit_queries[count] = wanted
             count += uint64(wanted != 0)  # a branch here would be mispredicted too often
     return int(count)
 
 
+class FineQueries(NamedTuple):
+    codes: Codes
+    offsets: ndarray  # that cancel the points' bias
+    is_signed: bool  # whether the distance is −q·p
+
+
 @inline
-def _refine(
-    queries: Codes, offsets: ndarray, i: Any, points: Codes, j: Any, lists: Shortlists
-) -> bool:
+def _refine(fine: FineQueries, i: Any, points: Codes, j: Any, lists: Shortlists) -> bool:
     """Returns whether the query's list is now short of room."""
-    dot = code_dot(queries.values[i], points.values[j], offsets[i])
+    queries = fine.codes
+    dot = code_dot(queries.values[i], points.values[j], fine.offsets[i])
     products = queries.scales[i] * (points.scales[j] * dot)
-    rounded = queries.squares[i] + points.squares[j] - 2 * products
-    slack = queries.slacks[i] + points.slacks[j]
-    reach = lists.limits[i] + slack
-    if rounded <= reach * reach:
+    if fine.is_signed:
+        length = -products
+        slack = queries.slacks[i] * math.sqrt(points.squares[j])
+        slack += points.slacks[j] * (math.sqrt(queries.squares[i]) + queries.slacks[i])
+        if not length - slack <= lists.limits[i]:
+            return False
+    else:
+        rounded = queries.squares[i] + points.squares[j] - 2 * products
+        slack = queries.slacks[i] + points.slacks[j]
+        reach = lists.limits[i] + slack
+        if not rounded <= reach * reach:
+            return False
         length = math.sqrt(max(rounded, 0.0))
-        admit(lists, i, j, length - slack, length + slack)
-        return lists.counts[i] > lists.entries.shape[1] - BLOCK
-    return False
+    admit(lists, i, j, length - slack, length + slack)
+    return lists.counts[i] > lists.entries.shape[1] - BLOCK
 
 
 @jit
 def list_points(
     coarse_queries: CoarseQueries,
     coarse_points: CoarsePoints,
-    queries: Codes,
-    offsets: ndarray,
+    queries: FineQueries,
     points: Codes,
     origin: int,
     start: int,
@@ -126,7 +150,7 @@ def list_points(
                 while wanted and j < uint64(end):  # the last tile may have read on
                     lane, wanted = pop_lane(wanted)
                     i = uint64(p * _COLUMNS + lane)
-                    is_full |= _refine(queries, offsets, i, points, j, lists)
+                    is_full |= _refine(queries, i, points, j, lists)
                     n_refined += 1
         start = end
     return start, n_refined
@@ -134,17 +158,17 @@ def list_points(
 
 @jit
 def list_without_tile(
-    queries: Codes, offsets: ndarray, points: Codes, start: int, stop: int, lists: Shortlists
+    queries: FineQueries, points: Codes, start: int, stop: int, lists: Shortlists
 ) -> tuple[int, int]:
     """The same, by the second stage alone."""
     for j in range(start, stop):
         is_full = False
-        for i in range(len(offsets)):
-            is_full |= _refine(queries, offsets, i, points, j, lists)
+        for i in range(len(queries.offsets)):
+            is_full |= _refine(queries, i, points, j, lists)
         if is_full:
             stop = j + 1
             break
-    return stop, (stop - start) * len(offsets)
+    return stop, (stop - start) * len(queries.offsets)
 
 
 @inline

@@ -1,0 +1,1 @@
+"""The kernels for sparse rows: exact distances, and overlaps from posting lists."""

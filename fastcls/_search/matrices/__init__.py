@@ -1,0 +1,1 @@
+"""Ways to fill a matrix of distances. `pairwise.py` chooses one."""
