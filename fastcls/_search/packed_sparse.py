@@ -1,24 +1,35 @@
 """Sparse rows, ready for exact distances. Points are also turned into posting lists."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from fastcls._input.arrays import aligned_zeros, ceil_div, frozen, round_up
+from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
 from fastcls._input.sparse import Matrix, SparseRows, to_csr
 from fastcls._kernels.csr import CSR
 from fastcls._runtime.pool import blocks, parallel_map, threads_for
 from fastcls._search import sizes
 from fastcls._search.kernels.metric import Metric
-from fastcls._search.kernels.sparse.exact import Operand, Terms, measure
-from fastcls._search.kernels.sparse.postings import GROUP, LEAST_NORM, UNTOUCHED, Segment, Totals
-from fastcls._search.kernels.sparse.search import FLAGS, point_terms
+from fastcls._search.kernels.sparse.bars import point_terms
+from fastcls._search.kernels.sparse.exact import MARKS, SENTINELS, Operand, Room, prepare_queries
+from fastcls._search.kernels.sparse.listing import Directory, distribute, measure
+from fastcls._search.kernels.sparse.postings import (
+    GROUP,
+    LEAST_NORM,
+    OTHER_ROUNDINGS,
+    UNTOUCHED,
+    Segment,
+    Totals,
+)
+from fastcls._search.kernels.sparse.search import FLAGS
 from fastcls._search.planner import COMMON_SHARE
 
 _SINGLE_RANGE = 1e-14, 1e14  # of values whose products and sums neither underflow nor overflow
 _EXACT_SIZE = 2**24  # float32 holds every integer up to it
 _COLUMNS_PER_CELL = 4  # with more, the unused columns take longer to pass than to drop
+_CELLS_PER_BUCKET = 2  # at least, so that the buckets take less memory than the lists
 _CELL_WORK = 200  # multiply-adds that take as long as preparing one cell
 
 
@@ -31,78 +42,34 @@ class Values(NamedTuple):
 
 class PackedQueries:
     def __init__(self, queries: Matrix, metric: Metric) -> None:
-        """In one set of types, so that kernels compile once for each type of the points alone."""
-        rows = SparseRows(to_csr(queries).sorted_indices()).csr
-        wide = frozen(rows.values, np.float64), frozen(rows.columns, np.uint32)
-        rows = CSR(*wide, frozen(rows.starts, np.int64), rows.width)
+        """In one set of types, so that a search compiles once for each type of the points."""
+        given = SparseRows(to_csr(queries)).csr
+        cells = np.empty(len(given.values)), np.empty(len(given.values), np.uint32)
+        rows = CSR(*cells, given.starts.astype(np.int64), given.width)
         self.operand = Operand(rows, np.empty(len(queries)))
-        self.values = _measured(rows, metric, self.operand.sizes)
         self.longest = _longest(rows)
+        self.values = _measured(given, metric, self.operand.sizes)
+        prepare_queries(given, metric.power, _room(self.longest), self.operand)
 
     def are_exact_with(self, segment: Segment) -> bool:
         return self.values.are_small_integers and segment.are_small_integers
 
 
 class PackedPoints:
-    def __init__(self, given: Matrix, metric: Metric, threads: int, dtype: Any) -> None:
+    def __init__(self, points: Matrix, metric: Metric, threads: int, dtype: Any) -> None:
         """The lists hold `dtype`, or float64 where that cannot hold the values."""
-        points = SparseRows(to_csr(given))
-        self.metric = metric
-        self.dtype = dtype
-        self.is_sorted = points.matrix.has_sorted_indices
-        rows = points.csr
-        if not self.is_sorted:
-            rows = rows._replace(
-                values=np.empty_like(rows.values), columns=np.empty_like(rows.columns)
-            )
-        self.unfinished = rows
-        rows = rows._replace(values=frozen(rows.values), columns=frozen(rows.columns))
-        self.operand = Operand(rows, np.empty(len(points)))
+        rows = SparseRows(to_csr(points)).csr
+        self.operand = Operand(rows, np.full(len(points), np.nan))
         self.longest = _longest(rows)
-
-        threads = threads_for(points.size * _CELL_WORK, threads)
-        spans = _spans(points, threads)
-        self.segments = parallel_map(lambda span: self._segment(points, span), spans, threads)
-
-    def _segment(self, points: SparseRows, span: slice) -> Segment:
-        columns, by_column = _by_column(points.matrix[span])
-        rows = self.operand.rows._replace(
-            starts=self.operand.rows.starts[span.start : span.stop + 1]
+        threads = threads_for(len(rows.values) * _CELL_WORK, threads)
+        n_spans = max(
+            ceil_div(len(points), sizes.SEGMENT_POINTS),
+            ceil_div(len(rows.values), sizes.SEGMENT_CELLS),
         )
-        if not self.is_sorted:  # a second transposition is the quickest way to sort
-            in_order = by_column.tocsr()
-            cells = slice(rows.starts[0], rows.starts[-1])
-            self.unfinished.values[cells] = in_order.data
-            self.unfinished.columns[cells] = columns.take(in_order.indices)
-        row_sizes = self.operand.sizes[span]
-        values = _measured(rows, self.metric, row_sizes)
-        real = self.dtype if values.fit_float32 else np.float64
+        spans = blocks(len(points), ceil_div(len(points), n_spans))
+        self.segments = parallel_map(partial(_segment, rows, metric, dtype), spans, threads)
 
-        common = _common_columns(by_column)
-        lines = np.full(len(columns), -1, np.int32)
-        lines[common] = np.arange(len(common))
-        table = _lines(by_column[:, common].T.toarray(), real)
-        table[table == 0] = UNTOUCHED
-        lengths = np.diff(by_column.indptr)
-        is_listed = np.repeat(lines < 0, lengths)
-        lengths[common] = 0
-        return Segment(
-            first=span.start,
-            n_points=len(row_sizes),
-            epsilon=float(np.finfo(real).eps),
-            are_small_integers=values.are_small_integers,
-            least_size=float(row_sizes.min()),
-            columns=columns,
-            lines=lines,
-            starts=np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]),
-            ids=by_column.indices.astype(np.uint16)[is_listed],
-            values=by_column.data[is_listed].astype(real, copy=False),
-            table=table,
-            common_norms=_lines(_norms(table, self.metric), real),
-            terms=_lines(point_terms(self.metric, row_sizes), real),
-        )
-
-    def room(self, queries: PackedQueries) -> Terms:
+    def room(self, queries: PackedQueries) -> Room:
         return _room(self.longest + queries.longest)
 
     def totals(self, queries: PackedQueries, dtype: Any) -> Totals:
@@ -110,47 +77,82 @@ class PackedPoints:
         length = round_up(self.segments[0].n_points, FLAGS * GROUP)
         overlaps = aligned_zeros((length,), dtype)
         overlaps[:] = UNTOUCHED
-        common = np.empty(queries.longest, np.int64), np.empty(queries.longest, dtype)
-        return Totals(overlaps, np.zeros(length // GROUP, np.uint8), *common)
+        places, lines = np.empty((2, queries.longest), np.int64)
+        flags = np.zeros(length // GROUP, np.uint8)
+        return Totals(overlaps, flags, places, lines, np.empty(queries.longest, dtype))
 
 
-def _spans(points: SparseRows, threads: int) -> list[slice]:
-    n_spans = max(
-        ceil_div(len(points), sizes.SEGMENT_POINTS), ceil_div(points.size, sizes.SEGMENT_CELLS)
+def _segment(all_rows: CSR, metric: Metric, dtype: Any, span: slice) -> Segment:
+    rows = all_rows._replace(starts=all_rows.starts[span.start : span.stop + 1])
+    n_points = span.stop - span.start
+    row_sizes = np.empty(n_points)
+    held = _measured(rows, metric, row_sizes)
+    real = dtype if held.fit_float32 else np.float64
+
+    directory, lengths = _directory(rows.columns[rows.starts[0] : rows.starts[-1]], rows.width)
+    common = _common_places(lengths, n_points)
+    lengths[common] = 0
+    starts = _starts(lengths)
+    ends = starts[:-1].astype(np.int64)
+    ends[common] = ~np.arange(len(common))
+    ids = np.empty(starts[-1], np.uint16)
+    values = np.empty(starts[-1], real)
+    table = aligned_zeros((len(common), round_up(n_points, GROUP)), real)
+    table[:] = UNTOUCHED
+    distribute(rows, directory, ends, ids, values, table)
+    terms = point_terms(metric, row_sizes)
+    return Segment(
+        first=span.start,
+        n_points=n_points,
+        epsilon=float(np.finfo(real).eps),
+        are_small_integers=held.are_small_integers,
+        sizes=row_sizes,
+        size_error=(_longest(rows) + OTHER_ROUNDINGS) * float(np.finfo(np.float64).eps),
+        least_size=float(row_sizes.min()),
+        directory=directory,
+        starts=starts,
+        ids=ids,
+        values=values,
+        common_columns=directory.columns[common],
+        table=table,
+        common_norms=_line(_norms(table, metric), real),
+        terms=_line(terms, real),
+        least_term=float(terms.min()),
+        greatest_term=float(terms.max()),
     )
-    return blocks(len(points), ceil_div(len(points), round_up(n_spans, threads)))
 
 
-def _by_column(matrix: Any) -> tuple[ndarray, Any]:
-    """The columns in which a cell is stored, and those alone as a CSC matrix."""
-    from scipy.sparse import csc_array, csr_array
-
-    n_rows, width = matrix.shape
-    if width > _COLUMNS_PER_CELL * matrix.nnz:
-        columns, places = np.unique(matrix.indices, return_inverse=True)
-        narrow = csr_array((matrix.data, places, matrix.indptr), (n_rows, len(columns)))
-        return columns.astype(np.uint32), narrow.tocsc()
-    whole = matrix.tocsc()
-    columns = np.flatnonzero(whole.indptr[1:] > whole.indptr[:-1])
-    starts = np.append(whole.indptr[columns], whole.indptr[-1:])
-    narrow = csc_array((whole.data, whole.indices, starts), (n_rows, len(columns)))
-    return columns.astype(np.uint32), narrow
+def _directory(stored: ndarray, width: int) -> tuple[Directory, ndarray]:
+    """From the column of each cell. Also returns how many cells each of its columns has."""
+    if width > _COLUMNS_PER_CELL * len(stored):
+        columns, lengths = np.unique(stored, return_counts=True)
+    else:
+        counts = np.bincount(stored.astype(np.intp))
+        columns = np.flatnonzero(counts)
+        lengths = counts[columns]
+    shift = (_CELLS_PER_BUCKET * width // (len(stored) + 1)).bit_length()
+    buckets = (columns >> shift).astype(np.intp)
+    firsts = _starts(np.bincount(buckets, minlength=1 + (width >> shift)))
+    return Directory(columns.astype(np.uint32), firsts, shift), lengths
 
 
-def _common_columns(by_column: Any) -> ndarray:
-    """The fullest of them, if their table would have more cells than are stored."""
-    n_rows = by_column.shape[0]
-    lengths = np.diff(by_column.indptr)
-    common = np.flatnonzero(lengths > COMMON_SHARE * n_rows)
-    return common[np.argsort(-lengths[common])[: by_column.nnz // n_rows]]
+def _starts(lengths: ndarray) -> ndarray:
+    starts = np.zeros(len(lengths) + 1, np.uint32)
+    starts[1:] = np.cumsum(lengths)
+    return starts
 
 
-def _lines(values: ndarray, dtype: Any) -> ndarray:
+def _common_places(lengths: ndarray, n_points: int) -> ndarray:
+    """In order. Only the fullest, if their table would have more cells than are stored."""
+    common = np.flatnonzero(lengths > COMMON_SHARE * n_points)
+    return np.sort(common[np.argsort(-lengths[common])[: lengths.sum() // n_points]])
+
+
+def _line(values: ndarray, dtype: Any) -> ndarray:
     """Padded with zeros to whole groups."""
-    *shape, length = values.shape
-    lines = aligned_zeros((*shape, round_up(length, GROUP)), dtype)
-    lines[..., :length] = values
-    return lines
+    line = aligned_zeros((round_up(len(values), GROUP),), dtype)
+    line[: len(values)] = values
+    return line
 
 
 def _norms(table: ndarray, metric: Metric) -> ndarray:
@@ -161,7 +163,7 @@ def _norms(table: ndarray, metric: Metric) -> ndarray:
 
 def _measured(rows: CSR, metric: Metric, row_sizes: ndarray) -> Values:
     """Writes the sizes."""
-    least, greatest, are_integers = measure(rows, metric.power, _room(_longest(rows)), row_sizes)
+    least, greatest, are_integers = measure(rows, metric.power, row_sizes)
     return Values(
         fit_float32=_SINGLE_RANGE[0] < least and greatest < _SINGLE_RANGE[1],
         are_small_integers=are_integers and bool(row_sizes.max() <= _EXACT_SIZE),
@@ -172,5 +174,6 @@ def _longest(rows: CSR) -> int:
     return int(np.diff(rows.starts).max())
 
 
-def _room(n_terms: int) -> Terms:
-    return Terms(np.empty(n_terms, np.int64), np.empty(n_terms))
+def _room(n_cells: int) -> Room:
+    keys, columns = np.empty((2, n_cells + SENTINELS), np.int64)
+    return Room(keys, columns, np.empty(len(columns)), np.zeros(MARKS, np.uint8))

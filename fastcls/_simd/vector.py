@@ -17,6 +17,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from fastcls._runtime.numba_private import AbstractTemplate, cgutils, infer_global
 from fastcls._simd import functions, ir
+from fastcls._simd.cpu import PATH
 from fastcls._simd.ir import I32, I64, Builder, Value
 
 
@@ -48,12 +49,16 @@ def zeros(_: Any, lanes: Any, dtype: Any) -> Any:
 # Across lanes
 
 
-def _folded(builder: Builder, vector: Value, combine: Callable[..., Value]) -> Value:
-    """Combine the two halves, until one lane is left."""
-    while (lanes := vector.type.count) > 1:
+def _narrowed(builder: Builder, vector: Value, combine: Callable[..., Value], left: int) -> Value:
+    """Combine the two halves, until so many lanes are left."""
+    while (lanes := vector.type.count) > left:
         halves = (range(lanes // 2), range(lanes // 2, lanes))
         vector = combine(builder, *(ir.pick(builder, vector, half) for half in halves))
-    return builder.extract_element(vector, I32(0))
+    return vector
+
+
+def _folded(builder: Builder, vector: Value, combine: Callable[..., Value]) -> Value:
+    return builder.extract_element(_narrowed(builder, vector, combine, 1), I32(0))
 
 
 @emitter
@@ -62,6 +67,20 @@ def greatest(_: Any, vector: Any) -> Any:
         return _folded(builder, args[0], _choose(">"))
 
     return vector.dtype(vector), emit
+
+
+@emitter
+def all_negative(_: Any, vector: Any) -> Any:
+    """Of lanes that are not NaN. It is quicker than a comparison of several registers."""
+
+    def emit(_: Any, builder: Builder, __: Any, args: Any) -> Value:
+        lanes = min(vector.lanes, PATH.register_bits // vector.dtype.bitwidth)
+        greatest = _narrowed(builder, args[0], _choose(">"), lanes)
+        mask = builder.fcmp_ordered("<", greatest, greatest.type(None))
+        every = llvm.IntType(lanes)
+        return builder.icmp_signed("==", builder.bitcast(mask, every), every(-1))
+
+    return types.boolean(vector), emit
 
 
 @emitter

@@ -288,9 +288,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         name = super()._metric_name()
         self._check_weights_suit(name)
         if self.standardize and METRICS[name].counts_bits:
-            raise ValueError(
-                f"metric={name!r} needs rows of 0 and 1, so standardize must be False."
-            )
+            raise ValueError(f"metric={name!r} needs rows of 0 and 1: turn standardize off.")
         return name
 
     def _check_weights_suit(self, metric: str) -> None:

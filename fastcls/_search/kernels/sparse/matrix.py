@@ -9,8 +9,8 @@ from numpy import float64, ndarray
 from fastcls._runtime.jit import jit
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.kernels.sparse import postings
-from fastcls._search.kernels.sparse.exact import Operand, Terms, distance_function
-from fastcls._search.kernels.sparse.postings import GROUP, UNTOUCHED, Segment, Totals
+from fastcls._search.kernels.sparse.exact import Operand, Room, distance_function, mark
+from fastcls._search.kernels.sparse.postings import GROUP, UNTOUCHED, Segment, Totals, query_against
 from fastcls._simd.memory import load, store
 
 _ALLOWED_ERROR = 0.99e-10  # just within what is promised
@@ -21,7 +21,6 @@ def matrix_kernel(metric: Metric) -> Callable[..., float]:
     add_lists = postings.adding_function(metric)
     with_common = postings.completing_function(metric, float64)
     bounds = postings.bounds_function(metric)
-    relative_error = postings.relative_error
     distance = distance_function(metric)
 
     @jit
@@ -31,28 +30,29 @@ def matrix_kernel(metric: Metric) -> Callable[..., float]:
         segment: Segment,
         is_exact: bool,
         totals: Totals,
-        room: Terms,
+        room: Room,
         out: ndarray,
     ) -> float:
         """Fill the segment's columns. Returns the least magnitude that is not 0."""
         overlaps = totals.overlaps
-        width = ys.rows.width
         least = math.inf
         for i in range(len(out)):
             n_common = add_lists(xs.rows, i, segment, totals)[0]
             for first in range(0, segment.n_points, GROUP):
                 sums = load(overlaps, first, GROUP, float64)
                 store(overlaps, first, with_common(sums, segment.table, first, totals, n_common))
-            error = 0.0 if is_exact else relative_error(xs.rows, i, segment)
+            query = query_against(segment, xs, i, is_exact)
+            mark(xs, i, 1, room)
             for at in range(segment.n_points):
                 j = segment.first + at
-                lower, upper = bounds(overlaps[at], error, xs.sizes[i], ys.sizes[j], width)
+                lower, upper = bounds(query, overlaps[at], segment.sizes[at])
                 overlaps[at] = UNTOUCHED
                 entry = (lower + upper) / 2
                 if upper - lower > _ALLOWED_ERROR * abs(entry):
                     entry = distance(xs, i, ys, j, room)
                 out[i, j] = entry
                 least = min(least, abs(entry) if entry else math.inf)
+            mark(xs, i, 0, room)
         return least
 
     return distances

@@ -10,22 +10,23 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import float64, int64, ndarray
+from numpy import float64, ndarray
 
 from fastcls._kernels.csr import CSR, cells
 from fastcls._runtime.jit import inline, part
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.kernels.overlap import distance_from_overlap
-from fastcls._simd.memory import load
+from fastcls._search.kernels.sparse.exact import Operand
+from fastcls._search.kernels.sparse.listing import Directory, place_of
+from fastcls._simd.memory import load, prefetch
 from fastcls._simd.vector import true_lanes
 
 GROUP = 32  # points that are tested together
 # A total starts at −0. No sum of other numbers gives that, so it marks a *stranger*: a point whose
 # overlap with the query has no term at all.
 UNTOUCHED = -0.0
-_OTHER_ROUNDINGS = 64  # beside one for each cell of the query; the exact sum alone has under 60
-_EPSILON = float(np.finfo(np.float64).eps)
-LEAST_NORM = 1e-145  # whose square, times _EPSILON, is more than all that can underflow
+OTHER_ROUNDINGS = 64  # beside one for each cell of a row; the exact sum alone has under 60
+LEAST_NORM = 1e-145  # whose square, times 2⁻⁵², is more than all that can underflow
 
 
 class Segment(NamedTuple):
@@ -35,15 +36,19 @@ class Segment(NamedTuple):
     n_points: int
     epsilon: float  # of the type of its values
     are_small_integers: bool
+    sizes: ndarray  # of the points, to within
+    size_error: float  # this share of themselves
     least_size: float
-    columns: ndarray  # that any point stores, in order
-    lines: ndarray  # of each in the table, or −1 if it has a list
-    starts: ndarray  # of each one's list
+    directory: Directory
+    starts: ndarray  # of each column's list, which is empty if it is common
     ids: ndarray
     values: ndarray
+    common_columns: ndarray  # in order: one for each line of the table
     table: ndarray  # an empty cell is UNTOUCHED
     common_norms: ndarray  # of each point's cells in the table: euclidean, or else manhattan
-    terms: ndarray  # each point's in the test: see `search.py`
+    terms: ndarray  # each point's in the test: see `bars.py`
+    least_term: float
+    greatest_term: float
 
 
 class Totals(NamedTuple):
@@ -51,6 +56,7 @@ class Totals(NamedTuple):
 
     overlaps: ndarray  # in the columns that have lists
     is_touched: ndarray  # for each group
+    places: ndarray  # of the query's columns in the directory
     lines: ndarray  # the query's common columns,
     values: ndarray  # and its values in them
 
@@ -72,15 +78,9 @@ def overlap_function(metric: Metric) -> Callable[..., Any]:
 
 
 @inline
-def _place(columns: ndarray, column: Any) -> int:
-    """Where it is among these, or −1. No branch depends on the columns."""
-    low = 0
-    length = len(columns)
-    while length > 1:
-        half = length // 2
-        low += half * (columns[low + half] <= column)
-        length -= half
-    return low if length and columns[low] == column else -1
+def is_selective(n_common: int, n_added: int, segment: Segment) -> bool:
+    """Whether a query leaves so many groups untouched that it pays to flag the others."""
+    return n_common == 0 and n_added * GROUP < segment.n_points
 
 
 @cache
@@ -92,23 +92,31 @@ def adding_function(metric: Metric) -> Callable[..., tuple[int, int]]:
         """Returns how many common columns query i has, and how many cells were added."""
         real = totals.overlaps.dtype.type
         columns, values = cells(queries, i)
-        n_common = n_added = 0
+        for at in range(len(columns)):  # apart, so that the waits for memory overlap
+            place = place_of(segment.directory, columns[at]) if values[at] else -1
+            totals.places[at] = place
+            prefetch(segment.ids.ctypes.data + segment.ids.itemsize * segment.starts[place])
+            prefetch(segment.values.ctypes.data + segment.values.itemsize * segment.starts[place])
+        n_common = n_added = line = 0
         for at in range(len(columns)):
-            value = real(values[at])
-            place = _place(segment.columns, columns[at])
-            if place < 0 or value == 0:
+            place = totals.places[at]
+            if place < 0:
                 continue
-            if segment.lines[place] >= 0:
-                totals.lines[n_common] = segment.lines[place]
-                totals.values[n_common] = value
-                n_common += 1
+            value = real(values[at])
             ids = segment.ids[segment.starts[place] : segment.starts[place + 1]]
             stored = segment.values[segment.starts[place] :]
-            for cell in range(len(ids)):
-                j = ids[cell]
-                totals.overlaps[j] += overlap(value, real(stored[cell]))
-                totals.is_touched[j // np.uint16(GROUP)] = 1
+            if not len(ids):
+                while segment.common_columns[line] != columns[at]:
+                    line += 1
+                totals.lines[n_common] = line
+                totals.values[n_common] = value
+                n_common += 1
             n_added += len(ids)
+            for cell in range(len(ids)):
+                totals.overlaps[ids[cell]] += overlap(value, real(stored[cell]))
+            if is_selective(n_common, n_added, segment):
+                for j in ids:
+                    totals.is_touched[j // np.uint16(GROUP)] = 1
         return n_common, n_added
 
     return add_lists
@@ -134,11 +142,21 @@ def strangers(sums: Any) -> int:
     return true_lanes(sums == 0.0) & true_lanes(math.copysign(1.0, sums) < 0.0)
 
 
+class Query(NamedTuple):
+    """All that the bounds need to know of a query and a segment."""
+
+    size: float
+    error: float  # of an overlap, over the sum of its terms' magnitudes
+    size_error: float
+    is_exact: bool  # whether no sum is rounded after all
+    width: int
+
+
 @inline
-def relative_error(queries: CSR, i: int, segment: Segment) -> float:
-    """Of an overlap, over the sum of its terms' magnitudes."""
-    n_cells = int64(queries.starts[i + 1] - queries.starts[i])
-    return (n_cells + _OTHER_ROUNDINGS) * segment.epsilon
+def query_against(segment: Segment, queries: Operand, i: int, is_exact: bool) -> Query:
+    n_cells = len(cells(queries.rows, i)[0])
+    error = (n_cells + OTHER_ROUNDINGS) * segment.epsilon + segment.size_error
+    return Query(queries.sizes[i], error, segment.size_error, is_exact, queries.rows.width)
 
 
 @cache
@@ -148,20 +166,20 @@ def bounds_function(metric: Metric) -> Callable[..., tuple[float, float]]:
     is_absolute = metric.power == 1
 
     @inline
-    def bounds(
-        overlap: float, error: float, x_size: float, y_size: float, width: int
-    ) -> tuple[float, float]:
-        """On the exact distance. An error of 0 says that no sum was rounded."""
-        if overlap == 0 and math.copysign(1.0, overlap) < 0:
+    def bounds(query: Query, overlap: float, size: float) -> tuple[float, float]:
+        """On the exact distance to a point of this size."""
+        is_stranger = overlap == 0 and math.copysign(1.0, overlap) < 0
+        if query.is_exact or is_stranger:
             doubt = 0.0
         elif is_absolute:
-            doubt = error * min(x_size, y_size)
+            doubt = query.error * min(query.size, size)
         else:
-            doubt = error * (math.sqrt(x_size) + LEAST_NORM) * (math.sqrt(y_size) + LEAST_NORM)
-        if may_cancel and error:
-            doubt += _OTHER_ROUNDINGS * _EPSILON * (x_size + y_size + LEAST_NORM**2)
-        lower = distance(float64(overlap) + doubt, x_size, y_size, width)
-        upper = distance(float64(overlap) - doubt, x_size, y_size, width)
+            doubt = query.error * (math.sqrt(query.size) + LEAST_NORM)
+            doubt *= math.sqrt(size) + LEAST_NORM
+        if may_cancel and not query.is_exact:
+            doubt += query.size_error * (query.size + size + LEAST_NORM**2)
+        lower = distance(float64(overlap) + doubt, query.size, size, query.width)
+        upper = distance(float64(overlap) - doubt, query.size, size, query.width)
         return lower, upper
 
     return bounds
