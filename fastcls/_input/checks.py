@@ -14,6 +14,7 @@ from fastcls._runtime import memory
 from fastcls._runtime.pool import blocks, parallel_map
 
 LARGEST = 1e150  # sums of squares stay within float64
+_MOST_BITS = 2**31 - 1  # in a row, which are counted in 32 bits
 _CHECKED_BYTES = 2**20  # at once, so that the second pass over them finds them in cache
 _ALWAYS_AFFORDABLE = 2**26  # bytes, below which the system is not asked
 
@@ -182,6 +183,8 @@ def check_finite(rows: Matrix, name: str, threads: int = 1, first_row: int = 0) 
 
 
 def check_bits(rows: Matrix, name: str, metric: str, threads: int = 1) -> None:
+    if rows.shape[1] > _MOST_BITS:
+        raise ValueError(f"{name} has {rows.shape[1]:,} columns; the limit is {_MOST_BITS:,}.")
     array = rows.matrix.data if isinstance(rows, SparseRows) else rows
 
     def check(span: slice) -> None:

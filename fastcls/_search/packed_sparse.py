@@ -11,13 +11,12 @@ from fastcls._input.sparse import Matrix, SparseRows, to_csr
 from fastcls._kernels.csr import CSR
 from fastcls._runtime.pool import blocks, parallel_map, threads_for
 from fastcls._search import sizes
+from fastcls._search.kernels.bars import LEAST_NORM, point_terms
 from fastcls._search.kernels.metric import Metric
-from fastcls._search.kernels.sparse.bars import point_terms
 from fastcls._search.kernels.sparse.exact import MARKS, SENTINELS, Operand, Room, prepare_queries
-from fastcls._search.kernels.sparse.listing import Directory, distribute, measure
+from fastcls._search.kernels.sparse.listing import Directory, distribute, measure, posting_type
 from fastcls._search.kernels.sparse.postings import (
     GROUP,
-    LEAST_NORM,
     OTHER_ROUNDINGS,
     UNTOUCHED,
     Segment,
@@ -95,11 +94,10 @@ def _segment(all_rows: CSR, metric: Metric, dtype: Any, span: slice) -> Segment:
     starts = _starts(lengths)
     ends = starts[:-1].astype(np.int64)
     ends[common] = ~np.arange(len(common))
-    ids = np.empty(starts[-1], np.uint16)
-    values = np.empty(starts[-1], real)
+    postings = np.empty(starts[-1], posting_type(real))
     table = aligned_zeros((len(common), round_up(n_points, GROUP)), real)
     table[:] = UNTOUCHED
-    distribute(rows, directory, ends, ids, values, table)
+    distribute(rows, directory, ends, postings, table)
     terms = point_terms(metric, row_sizes)
     return Segment(
         first=span.start,
@@ -111,8 +109,7 @@ def _segment(all_rows: CSR, metric: Metric, dtype: Any, span: slice) -> Segment:
         least_size=float(row_sizes.min()),
         directory=directory,
         starts=starts,
-        ids=ids,
-        values=values,
+        postings=postings,
         common_columns=directory.columns[common],
         table=table,
         common_norms=_line(_norms(table, metric), real),
@@ -128,7 +125,7 @@ def _directory(stored: ndarray, width: int) -> tuple[Directory, ndarray]:
         columns, lengths = np.unique(stored, return_counts=True)
     else:
         counts = np.bincount(stored.astype(np.intp))
-        columns = np.flatnonzero(counts)
+        columns = np.flatnonzero(counts > 0)
         lengths = counts[columns]
     shift = (_CELLS_PER_BUCKET * width // (len(stored) + 1)).bit_length()
     buckets = (columns >> shift).astype(np.intp)

@@ -69,7 +69,7 @@ def byte_batch(row_bytes: int) -> int:
 
 
 def bit_batch(width: int) -> int:
-    return byte_batch(1 + width // 8)
+    return byte_batch(1 + width // 4)
 
 
 def manhattan_batch(width: int) -> int:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from numba import config
-from numpy import float32, float64, int8, int16, int32, int64, uint8, uint64
+from numpy import float32, float64, int8, int16, int32, int64, uint8
 
 from fastcls._runtime import cache, numba_private
 from fastcls._simd import steps
@@ -164,12 +164,16 @@ STEPS = {"byte_dot": PATH.byte_dot, "byte_l1": PATH.byte_l1, "code_dot": PATH.co
     for kind, bits in ((float32, 32), (float64, 64))
     for name, (accumulate, shape, most_steps) in _FLOAT_STEPS.items()
 }
+
+# Most x86 CPUs cannot count the bits of a vector, but can look up four at a time.
+DIGIT_BITS = 4 if "avx" in PATH.name and "avx512bitalg" not in FEATURES else 8  # in each byte
 STEPS["bits"] = _step(
-    steps.shared_bits,
-    uint64,
-    uint64,
-    int64,
+    steps.vpshufb_bits if DIGIT_BITS == 4 else steps.shared_bits,
+    uint8,
+    uint8,
+    uint8,
     group=1,
-    lanes=PATH.register_bits // 64,
-    tile=(4, PATH.difference_tile[1]),  # counting takes several registers
+    lanes=PATH.register_bits // 8,
+    tile=(PATH.difference_tile[0], 8 * PANEL // PATH.register_bits),
+    most_steps=255 // DIGIT_BITS,
 )

@@ -10,8 +10,9 @@ import numpy as np
 from llvmlite import binding
 from llvmlite import ir as llvm
 
+from fastcls._runtime.numba_private import cgutils
 from fastcls._simd import ir
-from fastcls._simd.ir import I16, I32, I64, Builder, Value
+from fastcls._simd.ir import I8, I16, I32, I64, Builder, Value
 
 
 @dataclass(frozen=True)
@@ -121,8 +122,22 @@ def portable_l1(builder: Builder, total: Value, a: Value, b: Value) -> Value:
 
 
 def shared_bits(builder: Builder, total: Value, a: Value, b: Value) -> Value:
-    """The ones that two words have in common. LLVM knows each CPU's best way to count them."""
+    """The ones that two bytes have in common, by the CPU's count if it has one."""
     return builder.add(total, ir.call_lanewise(builder, "ctpop", builder.and_(a, b)))
+
+
+def vpshufb_bits(builder: Builder, total: Value, a: Value, b: Value) -> Value:
+    """The same for bytes of four bits. `a` picks a line of a table, in which each `b` is found."""
+    line = llvm.VectorType(I8, 16)
+    lines = [line([(x & y).bit_count() for y in range(16)]) for x in range(16)]
+    table = builder.module.globals.get("shared_bits") or cgutils.global_constant(
+        builder, "shared_bits", llvm.ArrayType(line, 16)(lines)
+    )
+    x = builder.zext(builder.extract_element(a, I32(0)), I64)
+    counts = ir.load(builder, builder.gep(table, [I64(0), x]), line)
+    counts = ir.pick(builder, counts, [lane % 16 for lane in range(total.type.count)])
+    name = "llvm.x86." + ("avx512.pshuf.b.512" if total.type.count == 64 else "avx2.pshuf.b")
+    return builder.add(total, ir.call(builder, name, total.type, counts, b))
 
 
 def product(builder: Builder, total: Value, a: Value, b: Value) -> Value:

@@ -201,7 +201,8 @@ def _write(builder: Builder, totals: list[list[Value]], out: Any, add: Value) ->
             if total.type.element == I64:  # the sums fit 32 bits, which convert faster
                 total = ir.convert(builder, total, I32)
             cell = builder.gep(row_start(builder, out, I64(i)), [I64(j * total.type.count)])
-            cells.append((cell, ir.convert(builder, total, element)))
+            is_signed = total.type.element != I8  # bytes count bits
+            cells.append((cell, ir.convert(builder, total, element, is_signed)))
     write_cells(builder, cells, add)
 
 

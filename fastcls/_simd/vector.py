@@ -15,6 +15,7 @@ from llvmlite import ir as llvm
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
+from fastcls._runtime.jit import inline
 from fastcls._runtime.numba_private import AbstractTemplate, cgutils, infer_global
 from fastcls._simd import functions, ir
 from fastcls._simd.cpu import PATH
@@ -71,7 +72,7 @@ def greatest(_: Any, vector: Any) -> Any:
 
 @emitter
 def all_negative(_: Any, vector: Any) -> Any:
-    """Of lanes that are not NaN. It is quicker than a comparison of several registers."""
+    """Quicker than a comparison of several registers. A NaN may give either answer."""
 
     def emit(_: Any, builder: Builder, __: Any, args: Any) -> Value:
         lanes = min(vector.lanes, PATH.register_bits // vector.dtype.bitwidth)
@@ -126,6 +127,12 @@ def pop_lane(_: Any, lanes: Any) -> Any:
         return context.make_tuple(builder, pair, [first, rest])
 
     return pair(types.int64), emit
+
+
+@inline
+def first_lanes(count: int) -> int:
+    """The set of so many, which are under 64."""
+    return (1 << count) - 1
 
 
 @emitter

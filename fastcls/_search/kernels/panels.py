@@ -22,7 +22,7 @@ def panel_sums(step: str) -> Callable[..., None]:
 
     @inline
     def fill(rows: ndarray, top: int, panel: ndarray, sums: ndarray) -> None:
-        """sums[i, j] = Σ f(rows[top + i], the panel's j-th), in float64 so that none overflows."""
+        """sums[i, j] = Σ f(rows[top + i], the panel's j-th). Their type must hold them all."""
         # The first few tiles on a panel each fetch a part of the next one.
         part = min(top // n_rows * len(panel) * CACHE_LINE, panel.nbytes)
         ahead = panel.ctypes.data + panel.nbytes + part

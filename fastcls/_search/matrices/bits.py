@@ -19,8 +19,8 @@ def fill(xs: Matrix, ys: Matrix, metric: Metric, out: ndarray, threads: int) -> 
 
     def fill_rows(rows: slice) -> None:
         queries = packed_queries(xs[rows])
-        sums = aligned_zeros((STEP.rows, STEP.columns), np.float64)
-        for part in segments(slice(0, len(ys)), (len(queries.words), queries.width)):
+        sums = aligned_zeros((STEP.rows, STEP.columns), np.int32)
+        for part in segments(slice(0, len(ys)), (len(queries.digits), queries.width)):
             kernel(queries, points, part.start, part.stop, sums, out[rows])
 
     height = min(ceil_div(len(xs), threads), sizes.bit_batch(xs.shape[1]))

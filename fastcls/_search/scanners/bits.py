@@ -23,6 +23,7 @@ class BitScanner(Scanner):
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         search = search_kernel(self.metric, batch.sink_type)
         packed = packed_queries(queries)
-        sums = aligned_zeros((STEP.rows, STEP.columns), np.float64)
+        bars = np.empty((len(queries), 2), np.float32)
+        sums = aligned_zeros((STEP.rows, STEP.columns), np.int32)
         for part in segments(span, queries.shape):
-            batch.fill(search, packed, self.points, part.start, part.stop, sums)
+            batch.fill(search, packed, self.points, part.start, part.stop, bars, sums)

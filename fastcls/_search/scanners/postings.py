@@ -31,7 +31,7 @@ class PostingScanner(Scanner):
         lists = blank_lists(len(queries), batch.k or 0, batch.expected, batch.limit, GROUP)
         room = points.room(packed)
         for segment in points.segments:
-            real: Any = segment.values.dtype.type if packed.values.fit_float32 else np.float64
+            real: Any = segment.table.dtype.type if packed.values.fit_float32 else np.float64
             search = search_kernel(self.metric, real, batch.sink_type)
             totals = points.totals(packed, real)
             is_exact = packed.are_exact_with(segment)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy import float64
 
 from fastcls._runtime.jit import part
+from fastcls._search.kernels.bars import Query, bar_function
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.kernels.sparse import postings
-from fastcls._search.kernels.sparse.bars import bar_function
-from fastcls._search.kernels.sparse.postings import GROUP, Query, Segment, Totals
+from fastcls._search.kernels.sparse.postings import GROUP, Segment, Totals
 from fastcls._simd.memory import load, stack_array
 from fastcls._simd.vector import count_lanes, lane, multiply_add, true_lanes, where, zeros
 

@@ -18,12 +18,19 @@ class Directory(NamedTuple):
     shift: int  # the low bits
 
 
+def posting_type(real: Any) -> np.dtype:
+    """One record, so that a short list is a single cache line."""
+    return np.dtype([("point", np.uint16), ("value", real)])
+
+
 @inline
 def place_of(directory: Directory, column: Any) -> int:
     """Or −1, if no point stores it."""
-    bucket = uint32(column >> directory.shift)
+    bucket = uint32(column) >> uint32(directory.shift)
     low = int64(directory.firsts[bucket])
     stop = int64(directory.firsts[bucket + uint32(1)])
+    if not directory.shift:
+        return low if low < stop else -1
     while stop - low > 1:
         middle = (low + stop) // 2
         if directory.columns[middle] <= column:
@@ -59,17 +66,17 @@ def measure(rows: CSR, power: int, sizes: ndarray) -> tuple[float, float, bool]:
 
 @jit
 def distribute(
-    rows: CSR, directory: Directory, ends: ndarray, ids: ndarray, values: ndarray, table: ndarray
+    rows: CSR, directory: Directory, ends: ndarray, postings: ndarray, table: ndarray
 ) -> None:
     """Put each cell at the end of its column's list or, if that end is ~line, in the table."""
     for j in range(len(rows.starts) - 1):
         columns, stored = cells(rows, j)
         for at in range(len(columns)):
-            place = place_of(directory, columns[at])
+            place = uint32(place_of(directory, columns[at]))
             end = ends[place]
             if end < 0:
                 table[~end, j] = stored[at]
             else:
-                ids[end] = j
-                values[end] = stored[at]
+                postings[uint32(end)].point = j
+                postings[uint32(end)].value = stored[at]
                 ends[place] = end + 1

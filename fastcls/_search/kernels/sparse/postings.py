@@ -9,11 +9,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy import float64, ndarray
+from numpy import float64, ndarray, uint16
 
 from fastcls._kernels.csr import CSR, cells
 from fastcls._runtime.jit import inline, part
+from fastcls._search.kernels.bars import LEAST_NORM, Query
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.kernels.overlap import distance_from_overlap
 from fastcls._search.kernels.sparse.exact import Operand
@@ -26,7 +26,6 @@ GROUP = 32  # points that are tested together
 # overlap with the query has no term at all.
 UNTOUCHED = -0.0
 OTHER_ROUNDINGS = 64  # beside one for each cell of a row; the exact sum alone has under 60
-LEAST_NORM = 1e-145  # whose square, times 2⁻⁵², is more than all that can underflow
 
 
 class Segment(NamedTuple):
@@ -41,12 +40,11 @@ class Segment(NamedTuple):
     least_size: float
     directory: Directory
     starts: ndarray  # of each column's list, which is empty if it is common
-    ids: ndarray
-    values: ndarray
+    postings: ndarray  # see `posting_type`
     common_columns: ndarray  # in order: one for each line of the table
     table: ndarray  # an empty cell is UNTOUCHED
     common_norms: ndarray  # of each point's cells in the table: euclidean, or else manhattan
-    terms: ndarray  # each point's in the test: see `bars.py`
+    terms: ndarray  # each point's in the test: see `kernels/bars.py`
     least_term: float
     greatest_term: float
 
@@ -55,7 +53,7 @@ class Totals(NamedTuple):
     """One query's."""
 
     overlaps: ndarray  # in the columns that have lists
-    is_touched: ndarray  # for each group
+    flags: ndarray  # see `flag_groups`
     places: ndarray  # of the query's columns in the directory
     lines: ndarray  # the query's common columns,
     values: ndarray  # and its values in them
@@ -78,9 +76,9 @@ def overlap_function(metric: Metric) -> Callable[..., Any]:
 
 
 @inline
-def is_selective(n_common: int, n_added: int, segment: Segment) -> bool:
-    """Whether a query leaves so many groups untouched that it pays to flag the others."""
-    return n_common == 0 and n_added * GROUP < segment.n_points
+def _list_at(segment: Segment, place: int) -> slice:
+    """Place −1 has an empty one, since its slice runs backwards."""
+    return slice(segment.starts[place], segment.starts[place + 1])
 
 
 @cache
@@ -95,31 +93,32 @@ def adding_function(metric: Metric) -> Callable[..., tuple[int, int]]:
         for at in range(len(columns)):  # apart, so that the waits for memory overlap
             place = place_of(segment.directory, columns[at]) if values[at] else -1
             totals.places[at] = place
-            prefetch(segment.ids.ctypes.data + segment.ids.itemsize * segment.starts[place])
-            prefetch(segment.values.ctypes.data + segment.values.itemsize * segment.starts[place])
+            prefetch(segment.postings[_list_at(segment, place)].ctypes.data)
         n_common = n_added = line = 0
         for at in range(len(columns)):
-            place = totals.places[at]
-            if place < 0:
-                continue
             value = real(values[at])
-            ids = segment.ids[segment.starts[place] : segment.starts[place + 1]]
-            stored = segment.values[segment.starts[place] :]
-            if not len(ids):
+            postings = segment.postings[_list_at(segment, totals.places[at])]
+            for cell in range(len(postings)):
+                totals.overlaps[postings[cell].point] += overlap(value, real(postings[cell].value))
+            n_added += len(postings)
+            if totals.places[at] >= 0 and not len(postings):
                 while segment.common_columns[line] != columns[at]:
                     line += 1
                 totals.lines[n_common] = line
                 totals.values[n_common] = value
                 n_common += 1
-            n_added += len(ids)
-            for cell in range(len(ids)):
-                totals.overlaps[ids[cell]] += overlap(value, real(stored[cell]))
-            if is_selective(n_common, n_added, segment):
-                for j in ids:
-                    totals.is_touched[j // np.uint16(GROUP)] = 1
         return n_common, n_added
 
     return add_lists
+
+
+@part
+def flag_groups(segment: Segment, n_cells: int, totals: Totals) -> None:
+    """Those that are in the lists of a query with so many cells."""
+    for place in totals.places[:n_cells]:
+        postings = segment.postings[_list_at(segment, place)]
+        for cell in range(len(postings)):
+            totals.flags[postings[cell].point // uint16(GROUP)] = 1
 
 
 @cache
@@ -140,16 +139,6 @@ def completing_function(metric: Metric, real: type) -> Callable[..., Any]:
 def strangers(sums: Any) -> int:
     """Their set, in a group."""
     return true_lanes(sums == 0.0) & true_lanes(math.copysign(1.0, sums) < 0.0)
-
-
-class Query(NamedTuple):
-    """All that the bounds need to know of a query and a segment."""
-
-    size: float
-    error: float  # of an overlap, over the sum of its terms' magnitudes
-    size_error: float
-    is_exact: bool  # whether no sum is rounded after all
-    width: int
 
 
 @inline

@@ -10,31 +10,39 @@ from typing import Any, NamedTuple
 
 from numpy import float32, float64, ndarray
 
+from fastcls._kernels.csr import cells
 from fastcls._runtime.jit import inline, jit, part
+from fastcls._search.kernels.bars import LEAST_NORM, bar_function
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.kernels.overlap import distance_from_overlap
 from fastcls._search.kernels.shortlist import Shortlists, admit, prune
 from fastcls._search.kernels.sinks import SINKS
 from fastcls._search.kernels.sparse import postings
-from fastcls._search.kernels.sparse.bars import bar_function
 from fastcls._search.kernels.sparse.exact import Operand, Room, distance_function, mark
 from fastcls._search.kernels.sparse.limit import first_limit_function
 from fastcls._search.kernels.sparse.postings import (
     GROUP,
-    LEAST_NORM,
     UNTOUCHED,
     Segment,
     Totals,
-    is_selective,
+    flag_groups,
     query_against,
     strangers,
 )
 from fastcls._simd.memory import load, prefetch, stack_array, store
-from fastcls._simd.vector import all_negative, multiply_add, pop_lane, true_lanes, zeros
+from fastcls._simd.vector import (
+    all_negative,
+    first_lanes,
+    multiply_add,
+    pop_lane,
+    true_lanes,
+    zeros,
+)
 
 FLAGS = 32  # groups whose flags are read together
 _NORM_MARGIN = 1e-6  # relative: far more than the rounding of two norms and their product
 _ALIKE = 1.01  # where no term is more than this times another, one bar does for all of them
+_POSTINGS_PER_RESULT = 4  # with fewer, so few points are listed that a first limit saves nothing
 _EXACT_WORK = 20  # cells of a list that take as long to add as one cell of an exact distance
 
 
@@ -144,26 +152,26 @@ def search_kernel(metric: Metric, real: type, sink_type: type) -> Callable[..., 
         segment = job.segment
         query = query_against(segment, job.queries, i, job.is_exact)
         n_common, n_added = add_lists(job.queries.rows, i, segment, totals)
-        is_flagged = is_selective(n_common, n_added, segment)
-        if (
-            not (is_radius or segment.first)
-            and lists.k <= GROUP <= segment.n_points
-            and n_added > 2 * lists.k
-        ):
+        has_no_limit = not is_radius and segment.first == 0
+        can_guess = lists.k <= GROUP <= segment.n_points
+        if has_no_limit and can_guess and n_added > _POSTINGS_PER_RESULT * lists.k:
             lists.limits[i] = first_limit(query, segment, totals, n_common, lists.k)
         norm = real(common_norm(totals, n_common) if n_common else 0.0)
         # No stranger is nearer than a row of zeros, nor than the bound for the smallest.
         nearest_stranger = bounds(query, UNTOUCHED, segment.least_size)[0]
         nearest_stranger = max(nearest_stranger, from_overlap(0.0, query.size, 0.0, query.width))
         base, slope = bar(query, lists.limits[i])
+        is_flagged = not n_common and n_added * GROUP < segment.n_points  # most groups are bare
+        if is_flagged:
+            flag_groups(segment, len(cells(job.queries.rows, i)[0]), totals)
         capacity = lists.entries.shape[1]
         overlaps = stack_array(GROUP, real)
         n_evaluated = 0
         for start in range(0, segment.n_points, FLAGS * GROUP):
-            groups = (1 << min(FLAGS, (segment.n_points - start + GROUP - 1) // GROUP)) - 1
+            groups = first_lanes(min(FLAGS, (segment.n_points - start + GROUP - 1) // GROUP))
             if is_flagged and not is_wanted(nearest_stranger, lists.limits[i]):
-                groups = true_lanes(load(totals.is_touched, start // GROUP, FLAGS, float32) > 0.0)
-            store(totals.is_touched, start // GROUP, zeros(FLAGS, float32))
+                groups = true_lanes(load(totals.flags, start // GROUP, FLAGS, float32) > 0.0)
+            store(totals.flags, start // GROUP, zeros(FLAGS, float32))
             while True:
                 first, groups, sums = next_group(segment, totals, start, groups, norm, base, slope)
                 if first < 0:
@@ -175,7 +183,7 @@ def search_kernel(metric: Metric, real: type, sink_type: type) -> Callable[..., 
                     continue
                 if not is_wanted(nearest_stranger, lists.limits[i]):
                     within &= ~strangers(sums)
-                within &= (1 << min(GROUP, segment.n_points - first)) - 1
+                within &= first_lanes(min(GROUP, segment.n_points - first))
                 store(overlaps, 0, sums)
                 while within:
                     at, within = pop_lane(within)

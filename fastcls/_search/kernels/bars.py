@@ -8,6 +8,7 @@ That form can be tested on vectors, with no root and no division. Each bar is lo
 import math
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -15,9 +16,19 @@ from numpy import ndarray
 from fastcls._runtime.jit import inline
 from fastcls._search.kernels.metric import JACCARD, Metric
 from fastcls._search.kernels.screen import TINY_SQUARE
-from fastcls._search.kernels.sparse.postings import LEAST_NORM, Query
 
+LEAST_NORM = 1e-145  # whose square, times 2⁻⁵², is more than all that can underflow
 _TINY_NORMS = 2 * math.sqrt(TINY_SQUARE)  # under cosine, this passes every point that is so short
+
+
+class Query(NamedTuple):
+    """All that a bar or a bound needs to know of one."""
+
+    size: float  # see overlap.py
+    error: float  # of an overlap, over the sum of its terms' magnitudes
+    size_error: float  # of a point's size, over itself
+    is_exact: bool  # whether neither is rounded after all
+    width: int
 
 
 def point_terms(metric: Metric, sizes: ndarray) -> ndarray:
