@@ -1,7 +1,8 @@
-"""Measure two-class fits on a million sparse rows: their memory, and how a pass's time grows."""
+"""Measure fits and a search on a million sparse rows: their memory, and how their time grows."""
 
 from functools import partial
 from timeit import repeat
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from benchmarks.suite.common import documents
 ROWS = 1_000_000
 WIDTH = 100_000
 WORDS = 50
+QUERIES = 1000
 
 
 def main() -> None:
@@ -30,6 +32,18 @@ def main() -> None:
         fit = partial(model.fit, X, y)
         seconds = min(timed(fit)[0] for _ in range(2))
         print(f"  a fit: {seconds:.1f} s, gap {model.optimality_gap_:.1e}, {allocated(fit)}")
+    for rows in X, documents(ROWS, 10 * WIDTH, WORDS, n_classes=2)[0]:
+        search(rows)
+
+
+def search(X: Any) -> None:
+    calls = [
+        partial(fastcls.nearest_neighbors, X[:QUERIES], X[:n], 10, "cosine")
+        for n in (ROWS // 10, ROWS)
+    ]
+    short, long = (min(repeat(call, number=1, repeat=3)) for call in calls)
+    growth = f"{long:.2f} s, which is {long / short:.1f}× that of a tenth"
+    print(f"{QUERIES:,} queries, {X.shape[1]:,} columns: {growth}; {allocated(calls[1])}")
 
 
 if __name__ == "__main__":

@@ -4,11 +4,21 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.race import floats, harness, neighbors, search, small, tables, text, training
+from benchmarks.race import (
+    floats,
+    harness,
+    metrics,
+    neighbors,
+    search,
+    small,
+    tables,
+    text,
+    training,
+)
 from fastcls import datasets
 
 RACES = search.RACES | floats.RACES | neighbors.RACES | tables.RACES | training.RACES
-RACES |= small.RACES | text.RACES
+RACES |= metrics.RACES | small.RACES | text.RACES
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
 

@@ -21,6 +21,8 @@ _MODULES = {
     "scikit-learn-intelex": "sklearnex",
     "faiss": "faiss",
     "torch": "torch",
+    "sp-matmul-rs": "sp_matmul_rs",
+    "sparse-dot-topn": "sparse_dot_topn",
 }
 
 
@@ -120,7 +122,8 @@ def _version(peer: str) -> str | None:
     except ImportError:
         return None
     # sklearnex.__version__ is a placeholder, and faiss is packaged under several names.
-    return next((found.version for found in metadata.distributions(name=peer)), module.__version__)
+    installed = next(iter(metadata.distributions(name=peer)), None)
+    return installed.version if installed else module.__version__
 
 
 def _processor() -> str:

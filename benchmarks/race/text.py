@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import LinearSVC
 
 import fastcls
@@ -17,9 +19,10 @@ from benchmarks.race.training import on_either_threads, softmax_objective
 from fastcls.datasets import Dataset
 
 FORTUNES = Path("/usr/share/games/fortunes")
+_K = 10
 
 
-def fortunes() -> tuple[Any, np.ndarray]:
+def fortunes(**options: Any) -> tuple[Any, np.ndarray]:
     if not FORTUNES.is_dir():
         raise SystemExit(f"There is no folder {FORTUNES}. Install Debian's fortunes.")
     texts = []
@@ -29,7 +32,7 @@ def fortunes() -> tuple[Any, np.ndarray]:
         entries = [text for text in re.split(r"(?m)^%$", path.read_text("utf-8")) if text.strip()]
         texts += entries
         labels += [label] * len(entries)
-    return TfidfVectorizer(min_df=2).fit_transform(texts), np.array(labels)
+    return TfidfVectorizer(min_df=2, **options).fit_transform(texts), np.array(labels)
 
 
 def _title(job: str, X: Any, y: np.ndarray) -> str:
@@ -71,19 +74,46 @@ def svm(_: Dataset) -> Race:
     )
 
 
-def knn(_: Dataset) -> Race:
-    X, y = fortunes()
-    queries = X[::15]
-    ours = fastcls.KNeighborsClassifier(metric="cosine", n_jobs=THREADS)
-    peer = KNeighborsClassifier(metric="cosine")
+def knn(options: dict[str, Any], _: Dataset) -> Race:
+    """The specialists multiply unit rows in float32. Each contender returns its distances."""
+    rows, y = fortunes(dtype=np.float32, **options)
+    is_query = np.arange(len(y)) % 5 == 0
+    queries, X = rows[is_query], rows[~is_query]
+
+    def search(kind: type) -> np.ndarray:
+        return kind(n_neighbors=_K, metric="cosine", n_jobs=THREADS).fit(X).kneighbors(queries)[0]
+
+    def multiply(library: str) -> Any:
+        top_n = import_module(library).sp_matmul_topn
+        return top_n(queries, X.T.tocsr(), top_n=_K, sort=True, n_threads=THREADS)
+
+    def compare(ours: np.ndarray, theirs: Any) -> str:
+        is_matrix = hasattr(theirs, "tocsr")
+        nearest = 1 - theirs.max(axis=1).toarray().ravel() if is_matrix else theirs[:, 0]
+        return f"the least distances differ by {abs(ours[:, 0] - nearest).max():.1e}"
+
+    def check(distances: np.ndarray) -> bool:
+        expected = fastcls.reference.nearest_neighbors(queries[::1000], X, _K, "cosine")
+        return np.array_equal(distances[::1000], expected[0])
+
     return Race(
         _title(f"cosine kNN for {queries.shape[0]:,} queries", X, y),
-        0,
-        lambda: ours.fit(X, y).kneighbors(queries)[0],
-        {"scikit-learn": lambda: peer.fit(X, y).kneighbors(queries)[0]},
-        lambda ours, theirs: f"the distances differ by {abs(ours - theirs).max():.1e}",
-        lambda distances: np.allclose(distances, peer.kneighbors(queries)[0], atol=1e-9),
+        1.2,
+        partial(search, fastcls.NearestNeighbors),
+        {
+            "scikit-learn": partial(search, NearestNeighbors),
+            "sp-matmul-rs": partial(multiply, "sp_matmul_rs"),
+            "sparse-dot-topn": partial(multiply, "sparse_dot_topn"),
+        },
+        compare,
+        check,
     )
 
 
-RACES = {"text-softmax": softmax, "text-svm": svm, "text-knn": knn}
+RACES = {
+    "text-softmax": softmax,
+    "text-svm": svm,
+    "text-knn": partial(knn, {}),
+    "text-knn-3-grams": partial(knn, {"analyzer": "char_wb", "ngram_range": (3, 3)}),
+    "text-knn-rare-words": partial(knn, {"stop_words": "english"}),
+}

@@ -5,14 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from .common import _Call, clusters, feature, fill_disk_cache
+from .common import _Call, clusters, documents, feature, fill_disk_cache
 
 DTYPES = ["uint8", "float32", "float64"]
-METRICS = ["euclidean", "manhattan", "cosine"]
+METRICS = ["euclidean", "manhattan", "cosine", "inner_product"]
 
 
 def setup_cache() -> None:
     fill_disk_cache(SearchBySize, SearchByMetric, Radius, Matrix, Vote, Classifier, OneQuery)
+    fill_disk_cache(Sparse, Bits)
 
 
 setup_cache.timeout = 600  # a new commit compiles every kernel
@@ -38,6 +39,26 @@ class SearchByMetric(_Call):
 
     def prepare(self, dtype: str, metric: str) -> Callable:
         return _search(20_000, 784, dtype, metric)
+
+
+class Sparse(_Call):
+    param_names = ("job", "metric")
+    params = (["search", "matrix"], METRICS)
+
+    def prepare(self, job: str, metric: str) -> Callable:
+        X = documents(20_000, 5000, 20, n_classes=2)[0]
+        if job == "matrix":
+            return partial(feature("pairwise_distances"), X[:500], X[:5000], metric)
+        return partial(feature("nearest_neighbors"), X[:500], X, 5, metric)
+
+
+class Bits(_Call):
+    param_names = ("bits", "metric")
+    params = ([256, 2048], ["hamming", "jaccard"])
+
+    def prepare(self, bits: int, metric: str) -> Callable:
+        X = clusters(20_000, bits, "uint8")[0] > 128
+        return partial(feature("nearest_neighbors"), X[:500], X, 5, metric)
 
 
 class Radius(_Call):

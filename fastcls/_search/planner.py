@@ -46,8 +46,8 @@ _TINY = 1e-30  # which keeps a logarithm or a quotient finite
 COMMON_SHARE = 1 / 16  # of the points. A column that more of them store is quicker added as vectors
 _LIST_TIME = 0.5  # to add one cell of a posting list
 _SCAN_TIME = 0.15  # to test one total
-_LISTING_TIME = 25  # to prepare one stored cell
-_DENSE_TIME = 1.5  # to make one value dense, and to pack it
+_LISTING_TIME = 20  # to prepare one stored cell
+_DENSE_TIME = 2.5  # to make one value dense, and to pack it
 _BIT_RATE = 350  # of the tile that counts them
 
 
@@ -136,9 +136,9 @@ def _tile_time(facts: Facts, width: int) -> float:
 
 def suits_postings(facts: Facts, query_share: float, point_share: float) -> bool:
     """If a side is sparse. A share is that of a side's cells which are not 0."""
-    if is_small_job(facts):
-        return False
     n_pairs = facts.history.n_queries * facts.n_points
+    if facts.width <= TREE_FEATURES or n_pairs * facts.width < _LEAST_WORK:
+        return False
     n_values = facts.n_points * facts.width
     n_added = facts.width * query_share * min(point_share, 2 * COMMON_SHARE)
     listing = n_values * point_share * _LISTING_TIME
@@ -146,7 +146,7 @@ def suits_postings(facts: Facts, query_share: float, point_share: float) -> bool
     rate = _BIT_RATE if facts.metric.counts_bits else _CODE_RATE
     widening = (n_values + facts.history.n_queries * facts.width) * _DENSE_TIME
     by_tiles = widening + n_pairs * (_TEST_TIME + facts.width / rate)
-    return facts.width > TREE_FEATURES and by_lists < by_tiles
+    return by_lists < by_tiles
 
 
 # The tree

@@ -23,7 +23,9 @@ class Features(NamedTuple):
 def learn(data: Dataset, args: Namespace) -> Features:
     if not data.columns:
         return Features(Schema(data.class_names, first_index=data.first_index), {}, [], [])
-    wanted = dict(args.set).get("standardize", "auto")
+    settings = dict(args.set)
+    needs_bits = settings.get("metric") in ("hamming", "jaccard")
+    wanted = settings.get("standardize", False if needs_bits else "auto")
     schema = Schema.learn(data.columns, data.X_train, wanted, data.groups)
     encoder = schema.encoder
     assert encoder is not None

@@ -65,7 +65,8 @@ def test_digits_give_the_same_result_every_time(run):
         ("--set=n_neighbors=many", "many"),
         ("--set=n_neighbors=1,2.5", "n_neighbors"),
         ("--set=n_neighbors=99", "99"),
-        ("--set=metric=hamming", "hamming"),
+        ("--set=metric=dice", "dice"),
+        ("--set=metric=hamming", "hamming needs rows of 0 and 1"),
     ],
 )
 def test_a_wrong_option_exits_2(run, cifar, option, cause):

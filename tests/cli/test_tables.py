@@ -221,12 +221,19 @@ def test_common_categories_count_however_many(cli, rng, model):
     assert (predicted(cli, "m t.csv").prediction == table.label).mean() > 0.95
 
 
-def test_a_slow_search_of_many_categories_is_announced(cli, monkeypatch):
-    monkeypatch.setattr("fastcls.cli._training._SLOW_SEARCH", 1e9)
+def test_many_categories_are_searched_by_posting_lists(cli, debug_log):
     codes = np.arange(1800) % 600
     pd.DataFrame({"sku": codes, "label": codes % 2}).to_csv("t.csv", index=False)
-    errors = cli("fit t.csv --categorical sku --model knn --set n_neighbors=1 -o m")[2]
-    assert "600 features as dense rows" in errors
+    cli("fit t.csv --categorical sku --model knn --set n_neighbors=1 -o m")
+    assert_array_equal(fastcls.load("m").predict(pd.read_csv("t.csv")[["sku"]]), codes % 2)
+    assert any("posting lists" in line for line in debug_log())
+
+
+def test_a_metric_of_bits_gets_a_tables_flags_as_they_are(cli, rng):
+    X = rng.random((80, 8)) < 0.3
+    pd.DataFrame(1 * X).add_prefix("f").assign(label=X[:, :3].any(1)).to_csv("t.csv", index=False)
+    assert cli("fit t.csv --model knn --set metric=jaccard -o m")[0] == 0
+    assert_array_equal(fastcls.load("m")[0].transform(pd.read_csv("t.csv").iloc[:, :8]), X)
 
 
 def test_flags_among_per_cents_are_scaled_but_the_corners_of_images_are_not(cli, rng):

@@ -41,7 +41,7 @@ def test_equal_distances_go_by_index_and_a_row_leaves_out_itself_but_not_its_cop
 def test_a_bad_radius_is_refused(radius):
     with pytest.raises(ValueError, match="radius"):
         NearestNeighbors(radius=radius).fit([[0]])
-    with pytest.raises(ValueError, match="radius must be a number that is not negative"):
+    with pytest.raises(ValueError, match=r"radius must (be a number|not be negative)"):
         NearestNeighbors().fit([[0]]).radius_neighbors([[0]], radius)
 
 

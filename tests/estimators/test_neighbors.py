@@ -83,7 +83,7 @@ def test_a_pickle_holds_no_packing(rng):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"), [({"p": 3}, "p = 1 or 2"), ({"metric": "hamming"}, "metric.*hamming")]
+    ("options", "message"), [({"p": 3}, "p = 1 or 2"), ({"metric": "dice"}, "metric.*dice")]
 )
 def test_bad_parameters_are_named(options, message):
     with pytest.raises(ValueError, match=message):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 from fastcls import reference
-from fastcls._input.arrays import frozen
+from fastcls._input.checks import as_matrix
 from fastcls._search import planner
 from fastcls._search.collectors.nearest import KNearest
 from fastcls._search.collectors.radius import WithinRadius
@@ -31,7 +31,12 @@ def principal_filter(engine, _):
 
 def search(plan, queries, points, metric, collector, threads=1):
     """Equal rows are searched like any others, since they are the hardest ties."""
-    index = Index(points, metric, leaf_size=7)
+    if plan is planner.Plan.POSTINGS:
+        with patch.object(planner, "suits_postings", lambda *_: True):
+            index = Index(as_matrix(points, "points"), metric)
+            index.search(as_matrix(queries, "queries"), collector, threads)
+        return collector
+    index = Index(as_matrix(points, "points"), metric, leaf_size=7)
     engine = index._engine
     engine._distinct = None
     if plan is FLOAT_FILTER:
@@ -41,12 +46,12 @@ def search(plan, queries, points, metric, collector, threads=1):
         patch.multiple(planner, choose=lambda _: (plan, "forced"), is_small_job=lambda _: False),
         patch.object(Engine, "_projection_filter", principal_filter),
     ):
-        index.search(frozen(queries), collector, threads)
+        index.search(as_matrix(queries, "queries"), collector, threads)
     return collector
 
 
 def check_nearest(plan, queries, points, k, metric, threads=1):
-    found = search(plan, queries, points, metric, KNearest(len(queries), k), threads)
+    found = search(plan, queries, points, metric, KNearest(queries.shape[0], k), threads)
     assert_array_equal(found.result(), reference.nearest_neighbors(queries, points, k, metric))
 
 
@@ -54,8 +59,11 @@ def check_radius(plan, queries, points, rank, metric, threads=1):
     """The radius is the first query's distance of that rank, and then the float just below it."""
     distances = reference.pairwise_distances(queries, points, metric)
     on_the_radius = np.sort(distances[0])[rank - 1]
-    for radius in on_the_radius, np.nextafter(on_the_radius, 0):
-        collector = WithinRadius(len(queries), radius)
+    for radius in (
+        on_the_radius,
+        np.nextafter(on_the_radius, -np.inf if metric == "inner_product" else 0),
+    ):
+        collector = WithinRadius(queries.shape[0], radius)
         found = search(plan, queries, points, metric, collector, threads).result()
         is_within = distances <= radius
         assert_array_equal(np.diff(found.starts), is_within.sum(axis=1))

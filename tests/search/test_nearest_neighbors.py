@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from fastcls import knn_vote, nearest_neighbors, reference
@@ -71,7 +70,6 @@ def test_every_form_of_input_gives_one_answer(rng, form):
         ({"points": np.float16([[0, -np.inf]])}, "points contains infinity"),
         ({"queries": [[-np.inf, 0]]}, "queries contains infinity"),
         ({"queries": [[1e200, 0]]}, "limit"),
-        ({"points": scipy.sparse.csr_array(ROWS)}, "sparse"),
         ({"metric": "chebyshev"}, "Unknown metric 'chebyshev'"),
         ({"n_jobs": 0}, "n_jobs"),
         ({"n_jobs": "all"}, "n_jobs"),

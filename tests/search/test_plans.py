@@ -42,6 +42,8 @@ KINDS = {
     "a large offset": (lambda X: X + 1e9, "sqeuclidean", Plan.INT8_FILTER, 20),
     "cosine": (lambda X: X.astype(np.float32), "cosine", Plan.INT8_FILTER, 20),
     "cosine of bytes": (lambda X: (40 * X).astype(np.int8), "cosine", Plan.INT8_FILTER, 20),
+    "inner product": (lambda X: X * np.exp(X[:, :1]), "inner_product", Plan.INT8_FILTER, 20),
+    "bits": (lambda X: (X > 0).astype(np.uint8), "jaccard", Plan.BITS, 0),
     "manhattan": (lambda X: X.astype(np.float32), "manhattan", Plan.MANHATTAN_FILTER, 20),
     "few features": (lambda X: X[:, :3], "euclidean", Plan.TREE, 20),
     "one dominant feature": (dominated, "euclidean", Plan.TREE, 30),

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcls import NearestNeighbors, nearest_neighbors, pairwise_distances, reference
 
-METRICS = st.sampled_from(["euclidean", "manhattan", "cosine"])
+METRICS = st.sampled_from(["euclidean", "manhattan", "cosine", "inner_product"])
 
 
 @st.composite

@@ -25,6 +25,10 @@ def test_the_tiles_of_every_path_fit_the_blocks(path):
     assert outer._BAND % path.product_tile[0] == 0
 
 
+def test_the_tile_of_bits_fits_the_blocks():
+    assert cpu.STEPS["bits"].columns == cpu.PANEL == MASK_BITS
+
+
 def test_a_block_of_the_filter_is_whole_tiles_and_fits_a_list():
     assert int8.BLOCK % cpu.PATH.code_dot.rows == 0
     assert 0 < int8.BLOCK <= ROOM

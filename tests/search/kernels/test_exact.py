@@ -18,6 +18,7 @@ pytestmark = pytest.mark.slow
         ("sqeuclidean", np.uint64),
         ("manhattan", np.float32),
         ("cosine", np.float32),
+        ("inner_product", np.float64),
     ],
 )
 def test_distances_equal_the_formula_bit_for_bit(rng, metric, dtype):
@@ -56,7 +57,7 @@ def test_the_vote_equals_the_reference(rng):
     assert_array_equal(knn_vote(labels, 6, weights), reference.knn_vote(labels, 6, weights))
 
 
-METRICS = ["euclidean", "sqeuclidean", "manhattan", "cosine"]
+METRICS = ["euclidean", "sqeuclidean", "manhattan", "cosine", "inner_product"]
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -20,12 +20,15 @@ SIZES = [
 FILTERS = [
     (INT8, "euclidean", np.float64),
     (INT8, "cosine", np.float32),
+    (INT8, "inner_product", np.float32),
     (PROJECTION, "euclidean", np.float64),
     (PROJECTION, "cosine", np.float32),
     (MANHATTAN, "manhattan", np.float32),
     (MANHATTAN, "manhattan", np.float64),
     (FLOAT, "euclidean", np.float64),
     (FLOAT, "cosine", np.float32),
+    (FLOAT, "inner_product", np.float32),
+    (FLOAT, "inner_product", np.float64),
     (FLOAT, "manhattan", np.float32),
     (FLOAT, "manhattan", np.float64),
     (TREE, "euclidean", np.float64),
@@ -65,6 +68,8 @@ HARD_DATA = {
     [
         (INT8, "sqeuclidean"),
         (INT8, "cosine"),
+        (INT8, "inner_product"),
+        (FLOAT, "inner_product"),
         (PROJECTION, "sqeuclidean"),
         (PROJECTION, "cosine"),
         (MANHATTAN, "manhattan"),
@@ -109,6 +114,16 @@ def test_the_ends_of_float64(rng, plan, scale):
     X = rng.normal(size=(620, 20)) * scale
     X[::50] *= 1e-100
     check(plan, X[:20], X[20:], 3, "manhattan" if plan is MANHATTAN else "euclidean")
+
+
+@pytest.mark.parametrize("plan", [INT8, FLOAT])
+@pytest.mark.parametrize("query_scale", [0, 1e-170, 1e-140, 1, 1e148])
+@pytest.mark.parametrize("point_scale", [1e-170, 1e-140, 1, 1e148])
+def test_products_at_the_ends_of_float64(rng, plan, query_scale, point_scale):
+    X = rng.normal(size=(620, 20))
+    X[::50] *= 1e-100
+    for rank in 3, 40:
+        check(plan, query_scale * X[:20], point_scale * X[20:], rank, "inner_product")
 
 
 def test_a_projection_of_bytes(rng):
