@@ -177,7 +177,9 @@ class Index:
         log.debug("search: %s, since most cells are empty", Plan.POSTINGS.value)
         make = partial(PostingScanner, self.points, self.metric, threads)
         scanner = once(self._listed, "scanner", make)
-        driver.run(scanner, queries, slice(0, len(self.points)), collector, threads, progress)
+        points = slice(0, len(self.points))
+        for span in blocks(len(queries), sizes.sparse_queries(len(queries), queries.size)):
+            driver.run(scanner, queries[span], points, collector, threads, progress, 1, span.start)
 
     def _chunk_length(self) -> int:
         width = max(self.points.shape[1], sizes.LEAST_PACKED_WIDTH)

@@ -39,6 +39,7 @@ LEAST_RESULTS = 100  # a shortlist's spare room takes about as much memory as so
 REPEATED_RESULTS = 2**21  # of a search that is repeated until it finds marked points
 SORTED_PAIRS = 2**20  # of a radius search
 VOTE_TOTALS = 2**21  # in float64: 16 MB
+_QUERY_CELLS = 2**21  # of sparse queries, that are copied at once
 SEGMENT_CELLS = 2**19  # that one thread turns into lists, through several copies
 DENSE_VALUES = 2**24  # of sparse points, and as many of sparse queries, that are made dense
 MOST_DISTINCT_BYTES = 2**26  # for a copy of the distinct rows. With more, no copy is made
@@ -52,7 +53,7 @@ _BYTE_BATCH_BYTES = 2**18  # half of the second-level cache; the panels pass thr
 _FEWEST_BYTE_QUERIES = 24  # a multiple of every byte tile's rows
 _INT8_BATCH_VALUES = 2**21  # 2 MB of codes, which pass by points that stay in cache
 _FLOAT_BATCH_VALUES = 2**20  # fewer, since a float takes more room than a code
-POSTING_BATCH = 512  # queries share nothing but the cached lists, and the cost of some calls
+POSTING_BATCH = 2048  # queries share nothing but the cached lists, and the cost of some calls
 
 
 def direct_batch(width: int) -> int:
@@ -66,6 +67,11 @@ def tree_batch(width: int) -> int:
 
 def byte_batch(row_bytes: int) -> int:
     return _batch(_BYTE_BATCH_BYTES, row_bytes, fewest=_FEWEST_BYTE_QUERIES, most=1024)
+
+
+def sparse_queries(n_queries: int, n_cells: int) -> int:
+    """How many of them are in flight on all threads together."""
+    return _QUERY_CELLS * n_queries // (1 + n_cells)
 
 
 def bit_batch(width: int) -> int:

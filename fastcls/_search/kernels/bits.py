@@ -57,7 +57,7 @@ def search_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
     limit, put, _ = SINKS[sink_type]
 
     @inline
-    def renew(bars: ndarray, queries: Bits, i: int, sink: Any) -> None:
+    def renew(bars: ndarray, queries: Bits, i: Any, sink: Any) -> None:
         query = Query(queries.counts[i], _BAR_ERROR, 0.0, True, queries.width)
         bars[i, 0], bars[i, 1] = bar(query, min(limit(sink, i), 1.0))
 
@@ -69,8 +69,8 @@ def search_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
 
         `bars` has room for each query's base and slope.
         """
-        for i in range(len(bars)):
-            renew(bars, queries, i, sink)
+        for query in range(len(bars)):
+            renew(bars, queries, query, sink)
         for first in range(start, stop, _COLUMNS):
             panel = points.digits[first // _COLUMNS]
             point_counts = load(points.counts, first, _COLUMNS, float32)

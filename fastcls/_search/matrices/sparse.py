@@ -29,7 +29,7 @@ def fill(xs: Matrix, ys: Matrix, metric: Metric, out: ndarray, threads: int) -> 
 
     height = min(
         ceil_div(len(xs), threads),
-        sizes.DENSE_VALUES * len(xs) // (1 + xs.size),
+        sizes.sparse_queries(len(xs), xs.size) // threads,
         sizes.SPARSE_MATRIX_ENTRIES // points.segments[0].n_points,
     )
     return min(parallel_map(fill_rows, blocks(len(xs), height), threads))

@@ -18,7 +18,7 @@ from fastcls._search.packed_sparse import PackedPoints, PackedQueries
 
 class PostingScanner(Scanner):
     batch_size = sizes.POSTING_BATCH
-    speed = 1000
+    speed = 1000  # a rough figure, which only decides whether threads are woken
     can_split_points = False
 
     def __init__(self, points: Matrix, metric: Metric, threads: int) -> None:

@@ -118,7 +118,7 @@ def _sort(keys: ndarray) -> None:
 
 
 @part
-def _order(columns: ndarray, marked_only: bool, room: Room) -> int:
+def _order(columns: ndarray, marked_only: bool, room: Room) -> Any:
     """Write the keys of a row's cells, in order. Returns how many."""
     count = uint64(0)
     for at in range(len(columns)):
@@ -200,8 +200,8 @@ def distance_function(metric: Metric) -> Callable[..., float]:
             room.columns[n_terms] = min(x_column, y_column)
             room.terms[n_terms] = term(has_x * x, has_y * y)
             n_terms += 1
-            a += has_x
-            b += has_y
+            a += int(has_x)
+            b += int(has_y)
         result = _pairwise_sum(room.columns, room.terms, n_terms, width)
         return math.sqrt(result) if is_root else result
 

@@ -24,7 +24,7 @@ def posting_type(real: Any) -> np.dtype:
 
 
 @inline
-def place_of(directory: Directory, column: Any) -> int:
+def place_of(directory: Directory, column: Any) -> Any:
     """Or −1, if no point stores it."""
     bucket = uint32(column) >> uint32(directory.shift)
     low = int64(directory.firsts[bucket])
