@@ -182,7 +182,7 @@ def check_finite(rows: Matrix, name: str, threads: int = 1, first_row: int = 0) 
     return max(parallel_map(check, _checked_spans(array), threads), default=0.0)
 
 
-def check_bits(rows: Matrix, name: str, metric: str, threads: int = 1) -> None:
+def check_bits(rows: Matrix, name: str, metric: str, threads: int = 1, first_row: int = 0) -> None:
     if rows.shape[1] > _MOST_BITS:
         raise ValueError(f"{name} has {rows.shape[1]:,} columns; the limit is {_MOST_BITS:,}.")
     array = rows.matrix.data if isinstance(rows, SparseRows) else rows
@@ -193,11 +193,12 @@ def check_bits(rows: Matrix, name: str, metric: str, threads: int = 1) -> None:
             return
         is_other = (part != 0) & (part != 1)
         if is_other.any():
-            row = _row_of(rows, span.start + np.argwhere(is_other)[0][0])
+            check_finite(rows, name, first_row=first_row)  # a gap needs other advice
+            row = first_row + _row_of(rows, span.start + np.argwhere(is_other)[0][0])
             raise ValueError(
                 f"{name} contains {part[is_other][0]} (the first bad row is {row}), but {metric} "
-                "needs rows of 0 and 1, or of booleans. Compare the rows with 0 or, if their bits "
-                "are packed, use np.unpackbits."
+                "needs rows of 0 and 1, or of booleans. Turn each feature into flags or, if the "
+                "bits are packed, unpack them."
             )
 
     parallel_map(check, _checked_spans(array), threads)

@@ -1,7 +1,6 @@
 """The points of a search, and the way in: `Index.search` hands each chunk to an `Engine`."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,19 +10,18 @@ from fastcls import _unpickle
 from fastcls._input import maps
 from fastcls._input.arrays import frozen
 from fastcls._input.checks import as_count, as_matrix, check_widths
-from fastcls._input.sparse import Matrix, SparseRows, dense, stored_share
+from fastcls._input.sparse import Matrix, SparseRows, dense
 from fastcls._runtime.log import log
-from fastcls._runtime.once import lazy, once
+from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import QUIET, Progress
-from fastcls._search import driver, planner, sizes
+from fastcls._search import driver, sizes
 from fastcls._search.collectors.base import Collector
 from fastcls._search.collectors.nearest import KNearest, Neighbors
 from fastcls._search.engine import Engine
 from fastcls._search.kernels.metric import as_metric
-from fastcls._search.planner import Facts, History, Plan
 from fastcls._search.rows import check_values
-from fastcls._search.scanners.postings import PostingScanner
+from fastcls._search.sparse_engine import SparseEngine
 
 _GROWTH = 4  # of k, each time that a search is repeated to find enough marked points
 
@@ -92,8 +90,6 @@ class Index:
         self.metric = as_metric(metric)
         self.algorithm = algorithm
         self.leaf_size = leaf_size
-        self._history = History()
-        self._listed: dict[str, PostingScanner] = {}
 
     def __reduce__(self) -> tuple:  # packings belong to one CPU
         return _unpickle.index, (self.points, self.metric.name, self.algorithm, self.leaf_size)
@@ -144,8 +140,10 @@ class Index:
             self._check_again(threads)
         shapes = len(queries), *self.points.shape
         log.debug("search: %d queries, %d × %d points, %s", *shapes, self.metric.name)
-        if self._suits_postings(queries, collector.expected):
-            self._search_postings(queries, collector, threads, progress)
+        if lists := self._sparse_engine.scanner(queries, collector.expected, threads):
+            every = slice(0, len(self.points))
+            for span in blocks(len(queries), sizes.sparse_queries(len(queries), queries.size)):
+                driver.run(lists, queries[span], every, collector, threads, progress, 1, span.start)
             return
         chunks = blocks(len(self.points), self._chunk_length())
         share = 1 / len(chunks)
@@ -156,36 +154,15 @@ class Index:
                 driver.run(scanner, some, chunk, collector, threads, progress, share, first)
             del scanner, engine  # before the next is packed
 
-    def _suits_postings(self, queries: Matrix, n_results: int) -> bool:
-        points = self.points
-        sparse_sides = [rows for rows in (queries, points) if isinstance(rows, SparseRows)]
-        if not sparse_sides or any(rows.convert for rows in sparse_sides):  # which fills all cells
-            return False
-        if not isinstance(points, SparseRows) and points.size > sizes.DENSE_VALUES:
-            return False  # their lists would take several times their memory
-        self._history = self._history.after(len(queries))
-        facts = Facts(self.metric, len(points), points.shape[1], n_results, self._history)
-        return planner.suits_postings(facts, stored_share(queries), self._stored_share)
-
-    @lazy
-    def _stored_share(self) -> float:
-        return stored_share(self.points)
-
-    def _search_postings(
-        self, queries: Matrix, collector: Collector, threads: int, progress: Progress
-    ) -> None:
-        log.debug("search: %s, since most cells are empty", Plan.POSTINGS.value)
-        make = partial(PostingScanner, self.points, self.metric, threads)
-        scanner = once(self._listed, "scanner", make)
-        points = slice(0, len(self.points))
-        for span in blocks(len(queries), sizes.sparse_queries(len(queries), queries.size)):
-            driver.run(scanner, queries[span], points, collector, threads, progress, 1, span.start)
-
     def _chunk_length(self) -> int:
         width = max(self.points.shape[1], sizes.LEAST_PACKED_WIDTH)
         if isinstance(self.points, SparseRows):
             return sizes.DENSE_VALUES // width
         return maps.CHUNK // width if maps.is_large_map(self.points) else len(self.points)
+
+    @lazy
+    def _sparse_engine(self) -> SparseEngine:
+        return SparseEngine(self.points, self.metric)
 
     @lazy
     def _engine(self) -> Engine:

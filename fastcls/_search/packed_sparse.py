@@ -26,7 +26,7 @@ from fastcls._search.kernels.sparse.search import FLAGS
 from fastcls._search.planner import COMMON_SHARE
 
 _SINGLE_RANGE = 1e-14, 1e14  # of values whose products and sums neither underflow nor overflow
-_EXACT_SIZE = 2**24  # float32 holds every integer up to it
+_EXACT_SIZES = {np.float32: 2**24, np.float64: 2**50}  # up to which no sum of integers is rounded
 _COLUMNS_PER_CELL = 4  # with more, the unused columns take longer to pass than to drop
 _CELLS_PER_BUCKET = 2  # at least, so that the buckets take less memory than the lists
 _CELL_WORK = 200  # multiply-adds that take as long as preparing one cell
@@ -36,7 +36,7 @@ class Values(NamedTuple):
     """What some rows hold."""
 
     fit_float32: bool
-    are_small_integers: bool
+    integer_size: float  # of the largest row, if all cells are integers. Else infinite
 
 
 class PackedQueries:
@@ -51,7 +51,8 @@ class PackedQueries:
         prepare_queries(given, metric.power, _room(self.longest), self.operand)
 
     def are_exact_with(self, segment: Segment) -> bool:
-        return self.values.are_small_integers and segment.are_small_integers
+        size = max(self.values.integer_size, segment.integer_size)
+        return size <= _EXACT_SIZES[segment.table.dtype.type]
 
 
 class PackedPoints:
@@ -84,26 +85,26 @@ class PackedPoints:
 def _segment(all_rows: CSR, metric: Metric, dtype: Any, span: slice) -> Segment:
     rows = all_rows._replace(starts=all_rows.starts[span.start : span.stop + 1])
     n_points = span.stop - span.start
+    line_length = round_up(n_points, GROUP)
     row_sizes = np.empty(n_points)
     held = _measured(rows, metric, row_sizes)
     real = dtype if held.fit_float32 else np.float64
 
     directory, lengths = _directory(rows.columns[rows.starts[0] : rows.starts[-1]], rows.width)
-    common = _common_places(lengths, n_points)
+    common = _common_places(lengths, line_length)
     lengths[common] = 0
     starts = _starts(lengths)
     ends = starts[:-1].astype(np.int64)
     ends[common] = ~np.arange(len(common))
     postings = np.empty(starts[-1], posting_type(real))
-    table = aligned_zeros((len(common), round_up(n_points, GROUP)), real)
-    table[:] = UNTOUCHED
+    table = aligned_zeros((len(common), line_length), real)
     distribute(rows, directory, ends, postings, table)
     terms = point_terms(metric, row_sizes)
     return Segment(
         first=span.start,
         n_points=n_points,
         epsilon=float(np.finfo(real).eps),
-        are_small_integers=held.are_small_integers,
+        integer_size=held.integer_size,
         sizes=row_sizes,
         size_error=(_longest(rows) + OTHER_ROUNDINGS) * float(np.finfo(np.float64).eps),
         least_size=float(row_sizes.min()),
@@ -139,10 +140,10 @@ def _starts(lengths: ndarray) -> ndarray:
     return starts
 
 
-def _common_places(lengths: ndarray, n_points: int) -> ndarray:
+def _common_places(lengths: ndarray, line_length: int) -> ndarray:
     """In order. Only the fullest, if their table would have more cells than are stored."""
-    common = np.flatnonzero(lengths > COMMON_SHARE * n_points)
-    return np.sort(common[np.argsort(-lengths[common])[: lengths.sum() // n_points]])
+    common = np.flatnonzero(lengths > COMMON_SHARE * line_length)
+    return np.sort(common[np.argsort(-lengths[common])[: lengths.sum() // line_length]])
 
 
 def _line(values: ndarray, dtype: Any) -> ndarray:
@@ -163,7 +164,7 @@ def _measured(rows: CSR, metric: Metric, row_sizes: ndarray) -> Values:
     least, greatest, are_integers = measure(rows, metric.power, row_sizes)
     return Values(
         fit_float32=_SINGLE_RANGE[0] < least and greatest < _SINGLE_RANGE[1],
-        are_small_integers=are_integers and bool(row_sizes.max() <= _EXACT_SIZE),
+        integer_size=float(row_sizes.max()) if are_integers else np.inf,
     )
 
 

@@ -46,6 +46,7 @@ _TINY = 1e-30  # which keeps a logarithm or a quotient finite
 COMMON_SHARE = 1 / 16  # of the points. A column that more of them store is quicker added as vectors
 _LIST_TIME = 0.5  # to add one cell of a posting list
 _SCAN_TIME = 0.15  # to test one total
+_MERGE_TIME = 300  # of one exact distance between short sparse rows
 _LISTING_TIME = 20  # to prepare one stored cell
 _DENSE_TIME = 2.5  # to make one value dense, and to pack it
 _BIT_RATE = 350  # of the tile that counts them
@@ -134,8 +135,11 @@ def _tile_time(facts: Facts, width: int) -> float:
 # Posting lists
 
 
-def suits_postings(facts: Facts, query_share: float, point_share: float) -> bool:
-    """If a side is sparse. A share is that of a side's cells which are not 0."""
+def suits_postings(facts: Facts, query_share: float, point_share: float, excess: float = 0) -> bool:
+    """If a side is sparse. A share is that of a side's cells which are not 0.
+
+    `excess` is the evaluations that a query wastes, if the lists have been tried.
+    """
     n_pairs = facts.history.n_queries * facts.n_points
     if facts.width <= TREE_FEATURES or n_pairs * facts.width < _LEAST_WORK:
         return False
@@ -143,10 +147,16 @@ def suits_postings(facts: Facts, query_share: float, point_share: float) -> bool
     n_added = facts.width * query_share * min(point_share, 2 * COMMON_SHARE)
     listing = n_values * point_share * _LISTING_TIME
     by_lists = listing + n_pairs * (_SCAN_TIME + n_added * _LIST_TIME)
+    by_lists += facts.history.n_queries * excess * _MERGE_TIME
     rate = _BIT_RATE if facts.metric.counts_bits else _CODE_RATE
     widening = (n_values + facts.history.n_queries * facts.width) * _DENSE_TIME
     by_tiles = widening + n_pairs * (_TEST_TIME + facts.width / rate)
     return by_lists < by_tiles
+
+
+def are_bounds_loose(facts: Facts, excess: float) -> bool:
+    """Whether a query's wasted evaluations take longer than the wanted ones and its scan."""
+    return excess * _MERGE_TIME > facts.n_results * _MERGE_TIME + facts.n_points * _SCAN_TIME
 
 
 # The tree

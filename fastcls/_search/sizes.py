@@ -39,7 +39,7 @@ LEAST_RESULTS = 100  # a shortlist's spare room takes about as much memory as so
 REPEATED_RESULTS = 2**21  # of a search that is repeated until it finds marked points
 SORTED_PAIRS = 2**20  # of a radius search
 VOTE_TOTALS = 2**21  # in float64: 16 MB
-_QUERY_CELLS = 2**21  # of sparse queries, that are copied at once
+SPARSE_COPY_VALUES = 2**21  # of queries or of dense points, that are copied as sparse rows
 SEGMENT_CELLS = 2**19  # that one thread turns into lists, through several copies
 DENSE_VALUES = 2**24  # of sparse points, and as many of sparse queries, that are made dense
 MOST_DISTINCT_BYTES = 2**26  # for a copy of the distinct rows. With more, no copy is made
@@ -71,7 +71,7 @@ def byte_batch(row_bytes: int) -> int:
 
 def sparse_queries(n_queries: int, n_cells: int) -> int:
     """How many of them are in flight on all threads together."""
-    return _QUERY_CELLS * n_queries // (1 + n_cells)
+    return SPARSE_COPY_VALUES * n_queries // (1 + n_cells)
 
 
 def bit_batch(width: int) -> int:

@@ -38,7 +38,7 @@ class _Points:
         row_ids = part.start + np.arange(len(part.rows), dtype=np.int64)
         self.tags = row_ids * len(classes) + np.searchsorted(classes, part.labels)
         self.index = Index(part.rows, *options)
-        self._check_bits(part.rows)
+        self._check_bits(part.rows, "X", part.start)
         self.own_bytes = part.own_bytes
 
     def __sizeof__(self) -> int:
@@ -49,13 +49,13 @@ class _Points:
         k = min(k, len(self.tags))
         threads = task_threads(n_jobs)
         queries = as_matrix(queries, "X")
-        self._check_bits(queries)
+        self._check_bits(queries, "A chunk of the queries", 0)
         distances, indices = self.index.nearest(queries, k, threads)
         return distances, self.tags[indices]
 
-    def _check_bits(self, rows: Matrix) -> None:
+    def _check_bits(self, rows: Matrix, name: str, first_row: int) -> None:
         if self.index.metric.counts_bits:
-            check_bits(rows, "A chunk of X", self.index.metric.name)
+            check_bits(rows, name, self.index.metric.name, first_row=first_row)
 
 
 def _untag(found: Neighbors, n_classes: int, own: ndarray | None) -> tuple[ndarray, ...]:

@@ -191,3 +191,12 @@ def test_sparse_chunks_give_the_dense_answers(blobs, is_chunked):
     expected = fastcls.KNeighborsClassifier().fit(X, y).predict(X)
     assert_array_equal(np.asarray(knn.predict(rows)), expected)
     assert_array_equal(pickle.loads(pickle.dumps(knn)).predict(csr_array(X)), expected)
+
+
+def test_bits_are_searched_and_other_values_are_named_by_their_row(rng):
+    X, y = rng.integers(2, size=(600, 20)), np.arange(600) % 2
+    model = distributed.KNeighborsClassifier(3, metric="jaccard").fit(da.from_array(X, 250), y)
+    assert_array_equal(model.kneighbors(X[:9]), reference.nearest_neighbors(X[:9], X, 3, "jaccard"))
+    X[550, 0] = 2
+    with pytest.raises(ValueError, match=r"contains 2 \(the first bad row is 550"):
+        model.fit(da.from_array(X, 250), y)

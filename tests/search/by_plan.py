@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from fastcls import reference
 from fastcls._input.checks import as_matrix
-from fastcls._search import planner
+from fastcls._search import planner, sparse_engine
 from fastcls._search.collectors.nearest import KNearest
 from fastcls._search.collectors.radius import WithinRadius
 from fastcls._search.engine import Engine
@@ -32,7 +32,10 @@ def principal_filter(engine, _):
 def search(plan, queries, points, metric, collector, threads=1):
     """Equal rows are searched like any others, since they are the hardest ties."""
     if plan is planner.Plan.POSTINGS:
-        with patch.object(planner, "suits_postings", lambda *_: True):
+        with (
+            patch.object(planner, "suits_postings", lambda *_: True),
+            patch.object(sparse_engine, "repeats_often", lambda _: False),
+        ):
             index = Index(as_matrix(points, "points"), metric)
             index.search(as_matrix(queries, "queries"), collector, threads)
         return collector

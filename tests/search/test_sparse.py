@@ -10,8 +10,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from fastcls import NearestNeighbors, nearest_neighbors, pairwise_distances, reference
+from fastcls._input.checks import as_matrix
+from fastcls._search import sizes
+from fastcls._search.collectors.nearest import KNearest
+from fastcls._search.index import Index
 from fastcls._search.planner import Plan
-from tests.search.sparse_rows import words
+from tests.search.sparse_rows import shuffled, words
 
 METRICS = ["cosine", "euclidean", "sqeuclidean", "manhattan", "inner_product", "hamming", "jaccard"]
 
@@ -88,6 +92,75 @@ def test_full_rows_are_made_dense(rng, debug_log, share, plan):
     assert next(line for line in debug_log() if "since" in line).startswith(f"search: {plan.value}")
 
 
+def evaluations(X, n_queries, metric):
+    """For the mean query, whose answer is checked."""
+    found = KNearest(n_queries, 5)
+    Index(as_matrix(X, "X"), metric).search(as_matrix(X[:n_queries], "X"), found, 2)
+    expected = reference.nearest_neighbors(X[:n_queries][:3], X, 5, metric)
+    assert_array_equal([part[:3] for part in found.result()], expected)
+    return found.evaluated / n_queries
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("offset", "way"), [(94_000, "lists in float64"), (1.7e12, "dense rows")])
+def test_a_column_of_large_values_does_not_leave_every_pair(rng, debug_log, offset, way):
+    column = sparse.csr_array(offset + rng.integers(100, size=(5000, 1)))
+    X = sparse.hstack([column, words(rng, 5000, 800, 8)], format="csr")
+    assert evaluations(X, 200, "euclidean") < 50
+    assert [line for line in debug_log() if "→" in line and "lists" in line][-1].endswith(way)
+
+
+def test_repeated_rows_are_evaluated_once(rng):
+    X = shuffled(rng, words(rng, 40, 20_000, 8)[rng.integers(40, size=2000)])
+    assert evaluations(X, 100, "cosine") <= 6
+
+
+@pytest.mark.slow
+def test_strangers_stay_known_beside_a_negative_value_in_a_common_column(rng):
+    X = sparse.lil_array(sparse.diags(rng.random(3000)))
+    X[0, 0] = -0.7
+    X[2500:, 0] = 0.3
+    assert evaluations(sparse.csr_array(X), 1, "cosine") <= 6
+
+
+@pytest.mark.slow
+def test_a_product_that_only_the_lists_would_lose_to_underflow():
+    points, query = sparse.lil_array((400, 10**5)), sparse.lil_array((1, 10**5))
+    points[0, 0], query[0, 0] = 0.50000001, -5e-324
+    assert nearest_neighbors(query, points, 1, "inner_product")[1].tolist() == [[1]]
+
+
+@pytest.mark.slow
+def test_a_matrix_of_long_rows_of_bytes_is_exact(rng, took_lists):
+    X = (rng.integers(256, size=(40, 20_000)) * (rng.random((40, 20_000)) < 0.05)).astype(np.uint8)
+    assert_array_equal(pairwise_distances(sparse.csr_array(X)), reference.pairwise_distances(X))
+    assert took_lists()
+
+
+def peak_of(call):
+    call()  # which loads the kernels
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def test_a_few_long_rows_get_no_padded_table(rng):
+    X = words(rng, 4, 10**7, 100_000, skew=1)
+    assert peak_of(lambda: nearest_neighbors(X[:1], X, 1, "cosine")) < 100 * X.nnz
+
+
+@pytest.mark.slow
+def test_dense_rows_are_listed_a_block_at_a_time(rng, monkeypatch):
+    monkeypatch.setattr(sizes, "SPARSE_COPY_VALUES", 30_000)
+    monkeypatch.setattr(sizes, "DENSE_VALUES", 30_000)
+    X, Y = words(rng, 30, 10_000, 5), rng.random((100, 10_000))
+    assert peak_of(lambda: pairwise_distances(X, Y, "manhattan")) < Y.nbytes / 2
+    expected = reference.pairwise_distances(X, Y, "manhattan")
+    assert_allclose(pairwise_distances(X, Y, "manhattan"), expected, 1e-10)
+
+
 @pytest.mark.parametrize("width", [10**6, 2**31 - 1])
 def test_no_row_of_a_vast_width_is_made_dense(rng, width):
     narrow = words(rng, 600, 1000, 8)
@@ -97,12 +170,8 @@ def test_no_row_of_a_vast_width_is_made_dense(rng, width):
     model = NearestNeighbors(n_neighbors=3, metric="cosine").fit(X)
     expected = reference.nearest_neighbors(narrow, narrow, 3, "cosine")
     assert_array_equal(model.kneighbors(X), expected)
-    model.fit(X)
-    tracemalloc.start()
-    model.kneighbors()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 4e6
+    rows = as_matrix(X, "X")
+    assert peak_of(lambda: nearest_neighbors(rows, rows, 3, "cosine")) < 4e6
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy import ndarray
 
+from fastcls._input.sparse import Matrix, SparseRows, row_cells
 from fastcls._runtime.pool import blocks, checkpoint
 from fastcls._search import sizes
 from fastcls._search.collectors.base import Batch
@@ -18,19 +19,40 @@ _OFTEN = 0.05  # of the sampled rows. Where fewer repeat, no group is large enou
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, which mixes bits well
 
 
-def repeats_often(rows: ndarray) -> bool:
-    count = min(_SAMPLED_ROWS, len(rows) // _ROWS_PER_SAMPLED, 1 + _SAMPLED_VALUES // rows.shape[1])
+def repeats_often(rows: Matrix) -> bool:
+    count = min(_SAMPLED_ROWS, len(rows) // _ROWS_PER_SAMPLED, 1 + _SAMPLED_VALUES // _length(rows))
     if count < _FEWEST_SAMPLED:
         return False
     hashes = np.sort(_hashes(rows[draw(len(rows), count)]))
     return bool(np.count_nonzero(hashes[1:] == hashes[:-1]) > _OFTEN * count)
 
 
-def _hashes(rows: ndarray) -> ndarray:
-    words = rows.view(f"u{rows.itemsize}").astype(np.uint64)
+def _length(rows: Matrix) -> int:
+    return row_cells(rows) or rows.shape[1]
+
+
+def _words(values: ndarray) -> ndarray:
+    words = values.view(f"u{values.itemsize}").astype(np.uint64)
     words ^= words >> np.uint64(32)  # a round float has only high bits
-    salt = np.cumprod(np.full(rows.shape[1], _GOLDEN))
-    return words @ salt
+    return words
+
+
+def _hashes(rows: Matrix) -> ndarray:
+    if not isinstance(rows, SparseRows):
+        return _words(rows) @ np.cumprod(np.full(rows.shape[1], _GOLDEN))
+    matrix = rows.matrix
+    salt = _words((matrix.indices.astype(np.uint64) + np.uint64(1)) * _GOLDEN)
+    sums = np.zeros(matrix.nnz + 1, np.uint64)
+    np.cumsum(_words(matrix.data) * salt, out=sums[1:])
+    return np.diff(sums[matrix.indptr])
+
+
+def _differ(rows: Matrix, some: ndarray, others: ndarray) -> ndarray:
+    if isinstance(rows, SparseRows):
+        left, right = (rows.matrix[which].sorted_indices() for which in (some, others))
+        return np.diff((left != right).indptr) > 0
+    rows = rows.view(f"u{rows.itemsize}")  # as for the hashes, 0.0 is not −0.0
+    return (rows.take(some, axis=0) != rows.take(others, axis=0)).any(axis=1)
 
 
 class Copies:
@@ -39,16 +61,14 @@ class Copies:
     Group g is members[starts[g] : starts[g + 1]], in ascending order.
     """
 
-    def __init__(self, rows: ndarray) -> None:
-        rows = rows.view(f"u{rows.itemsize}")  # as for the hashes, 0.0 is not −0.0
-        spans = blocks(len(rows), sizes.CACHED_VALUES // rows.shape[1])
+    def __init__(self, rows: Matrix) -> None:
+        spans = blocks(len(rows), sizes.CACHED_VALUES // _length(rows))
         order = np.argsort(np.concatenate([_hashes(rows[span]) for span in spans]), kind="stable")
         previous = np.roll(order, 1)
         is_first = np.empty(len(rows), bool)
         for span in spans:
             checkpoint()
-            differ = rows.take(order[span], axis=0) != rows.take(previous[span], axis=0)
-            is_first[span] = differ.any(axis=1)
+            is_first[span] = _differ(rows, order[span], previous[span])
         is_first[0] = True
 
         places = np.flatnonzero(is_first)

@@ -21,9 +21,9 @@ class PostingScanner(Scanner):
     speed = 1000  # a rough figure, which only decides whether threads are woken
     can_split_points = False
 
-    def __init__(self, points: Matrix, metric: Metric, threads: int) -> None:
+    def __init__(self, points: Matrix, metric: Metric, dtype: Any, threads: int) -> None:
         self.metric = metric
-        self.points = PackedPoints(points, metric, threads, np.float32)
+        self.points = PackedPoints(points, metric, threads, dtype)
 
     def scan(self, queries: Any, span: slice, batch: Batch) -> None:
         points = self.points

@@ -113,7 +113,7 @@ def test_few_distances_are_evaluated(rng, metric):
 
 def test_a_call_that_is_cut_short_goes_on(rng, monkeypatch):
     monkeypatch.setattr(sizes, "LIST_WORK", 1)
-    monkeypatch.setattr(sizes, "_QUERY_CELLS", 20)
+    monkeypatch.setattr(sizes, "SPARSE_COPY_VALUES", 20)
     X = words(rng, 1500, 300, 6)
     check(LISTS, X[:7], X, 400, "cosine")
 

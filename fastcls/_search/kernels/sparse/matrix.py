@@ -31,9 +31,10 @@ def matrix_kernel(metric: Metric) -> Callable[..., float]:
         is_exact: bool,
         totals: Totals,
         room: Room,
+        offset: int,
         out: ndarray,
     ) -> float:
-        """Fill the segment's columns. Returns the least magnitude that is not 0."""
+        """Fill the segment's columns, past `offset`. Returns the least magnitude that is not 0."""
         overlaps = totals.overlaps
         least = math.inf
         for i in range(len(out)):
@@ -50,7 +51,7 @@ def matrix_kernel(metric: Metric) -> Callable[..., float]:
                 entry = (lower + upper) / 2
                 if upper - lower > _ALLOWED_ERROR * abs(entry):
                     entry = distance(xs, i, ys, j, room)
-                out[i, j] = entry
+                out[i, offset + j] = entry
                 least = min(least, abs(entry) if entry else math.inf)
             mark(xs, i, 0, room)
         return least

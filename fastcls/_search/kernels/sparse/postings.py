@@ -25,6 +25,7 @@ GROUP = 32  # points that are tested together
 # A total starts at −0. No sum of other numbers gives that, so it marks a *stranger*: a point whose
 # overlap with the query has no term at all.
 UNTOUCHED = -0.0
+_LEAST_VALUE = 1e-307  # of a query. With a cell of float32, less could underflow to UNTOUCHED
 OTHER_ROUNDINGS = 64  # beside one for each cell of a row; the exact sum alone has under 60
 
 
@@ -34,7 +35,7 @@ class Segment(NamedTuple):
     first: int
     n_points: int
     epsilon: float  # of the type of its values
-    are_small_integers: bool
+    integer_size: float  # the greatest, if all cells are integers. Else infinite
     sizes: ndarray  # of the points, to within
     size_error: float  # this share of themselves
     least_size: float
@@ -42,7 +43,7 @@ class Segment(NamedTuple):
     starts: ndarray  # of each column's list, which is empty if it is common
     postings: ndarray  # see `posting_type`
     common_columns: ndarray  # in order: one for each line of the table
-    table: ndarray  # an empty cell is UNTOUCHED
+    table: ndarray
     common_norms: ndarray  # of each point's cells in the table: euclidean, or else manhattan
     terms: ndarray  # each point's in the test: see `kernels/bars.py`
     least_term: float
@@ -96,7 +97,7 @@ def adding_function(metric: Metric) -> Callable[..., tuple[int, int]]:
             prefetch(segment.postings[_list_at(segment, place)].ctypes.data)
         n_common = n_added = line = 0
         for at in range(len(columns)):
-            value = real(values[at])
+            value = real(math.copysign(max(abs(values[at]), _LEAST_VALUE), values[at]))
             postings = segment.postings[_list_at(segment, totals.places[at])]
             for cell in range(len(postings)):
                 totals.overlaps[postings[cell].point] += overlap(value, real(postings[cell].value))
@@ -129,7 +130,8 @@ def completing_function(metric: Metric, real: type) -> Callable[..., Any]:
     def with_common(sums: Any, table: ndarray, first: int, totals: Totals, n_common: int) -> Any:
         """The whole overlaps of the group from point `first` on."""
         for at in range(n_common):
-            sums += overlap(totals.values[at], load(table[totals.lines[at]], first, GROUP, real))
+            terms = overlap(totals.values[at], load(table[totals.lines[at]], first, GROUP, real))
+            sums -= 0.0 - terms  # unlike a sum, this leaves UNTOUCHED so if the term is either zero
         return sums
 
     return with_common

@@ -71,7 +71,7 @@ def _settling_function(metric: Metric, sink_type: type) -> Callable[..., int]:
     def settle(
         lists: Shortlists, i: int, queries: Operand, points: Operand, room: Room, sink: Any
     ) -> int:
-        """Offer query i its list, by exact distance. Returns how many were on it."""
+        """Offer query i its list, by exact distance. Returns how many it had to evaluate."""
         prune(lists, i)
         entries = lists.entries[i, : lists.counts[i]]
         for at in range(len(entries)):
@@ -80,15 +80,17 @@ def _settling_function(metric: Metric, sink_type: type) -> Callable[..., int]:
             _fetch(points.rows.values, points.rows.starts[j])
             _fetch(points.sizes, j)
         mark(queries, i, 1, room)
+        n_evaluated = 0
         for at in range(len(entries)):
             found = entries[at].lower
             if entries[at].upper != found:
                 found = distance(queries, i, points, entries[at].point, room)
+                n_evaluated += 1
             put(sink, i, found, entries[at].point)
         mark(queries, i, 0, room)
         lists.counts[i] = 0
         lists.limits[i] = min(lists.limits[i], limit(sink, i))
-        return len(entries)
+        return n_evaluated
 
     return settle
 

@@ -1,0 +1,84 @@
+"""The search by posting lists: asks whether they pay, tries them, and keeps them."""
+
+from typing import Any
+
+import numpy as np
+
+from fastcls._input.sparse import Matrix, SparseRows, stored_share, to_csr
+from fastcls._runtime.log import log
+from fastcls._runtime.once import lazy, once
+from fastcls._search import planner, sizes
+from fastcls._search.collectors.nearest import KNearest
+from fastcls._search.driver import Scanner
+from fastcls._search.kernels.metric import Metric
+from fastcls._search.planner import Facts, History, Plan
+from fastcls._search.sample import draw
+from fastcls._search.scanners.copies import Copies, CopiesScanner, repeats_often
+from fastcls._search.scanners.postings import PostingScanner
+
+_TRIAL_QUERIES = 6  # few, since with loose bounds each evaluates every point
+_QUERIES_PER_TRIED = 10  # so that a trial costs a small part of the searches
+
+
+class SparseEngine:
+    def __init__(self, points: Matrix, metric: Metric) -> None:
+        self.points = points
+        self.metric = metric
+        self._history = History()
+        self._made: dict[str, Any] = {}
+
+    def scanner(self, queries: Matrix, n_results: int, threads: int) -> Scanner | None:
+        """None if dense rows would be searched sooner."""
+        if not self._can_list(queries):
+            return None
+        history = self._history.after(len(queries))
+        self._history = history
+        facts = Facts(self.metric, len(self.points), self.points.shape[1], n_results, history)
+        shares = stored_share(queries), self._stored_share
+        if not planner.suits_postings(facts, *shares):
+            return None
+        if history.n_queries >= _QUERIES_PER_TRIED * _TRIAL_QUERIES:
+            excess = once(self._made, "trial", lambda: self._trial(queries, facts, threads))
+            if not planner.suits_postings(facts, *shares, excess):
+                log.debug("search: the lists leave too many points → dense rows")
+                return None
+        log.debug("search: %s, since most cells are empty", Plan.POSTINGS.value)
+        return once(self._made, "lists", lambda: self._listed(np.float32, threads))
+
+    def _can_list(self, queries: Matrix) -> bool:
+        sparse_sides = [rows for rows in (queries, self.points) if isinstance(rows, SparseRows)]
+        if not sparse_sides or any(rows.convert for rows in sparse_sides):  # which fills all cells
+            return False
+        return isinstance(self.points, SparseRows) or self.points.size <= sizes.SPARSE_COPY_VALUES
+
+    @lazy
+    def _stored_share(self) -> float:
+        return stored_share(self.points)
+
+    def _trial(self, queries: Matrix, facts: Facts, threads: int) -> float:
+        """The evaluations that the mean query wastes, in the better of two precisions.
+
+        Beside one column of large values, the differences in all others are lost to float32.
+        """
+        some = queries[draw(len(queries), _TRIAL_QUERIES)]
+        scanner = once(self._made, "lists", lambda: self._listed(np.float32, threads))
+        excess = self._excess(scanner, some, facts.n_results)
+        if planner.are_bounds_loose(facts, excess):
+            log.debug("search: on trial, %.0f evaluations are wasted → lists in float64", excess)
+            scanner = self._made["lists"] = self._listed(np.float64, threads)
+            excess = self._excess(scanner, some, facts.n_results)
+        return excess
+
+    def _excess(self, scanner: Scanner, queries: Any, k: int) -> float:
+        batch = KNearest(len(queries), k).open_batch(len(queries))
+        scanner.scan(queries, slice(0, len(self.points)), batch)
+        return max(batch.evaluated / len(queries) - k, 0)
+
+    def _listed(self, dtype: Any, threads: int) -> Scanner:
+        points = SparseRows(to_csr(self.points))
+        if not repeats_often(points):
+            return PostingScanner(points, self.metric, dtype, threads)
+        copies = Copies(points)
+        log.debug("search: rows repeat, so only the %d distinct ones are listed", len(copies))
+        firsts = PostingScanner(points[copies.firsts], self.metric, dtype, threads)
+        return CopiesScanner(copies, firsts)
