@@ -154,9 +154,10 @@ def suits_postings(facts: Facts, query_share: float, point_share: float, excess:
     return by_lists < by_tiles
 
 
-def are_bounds_loose(facts: Facts, excess: float) -> bool:
-    """Whether a query's wasted evaluations take longer than the wanted ones and its scan."""
-    return excess * _MERGE_TIME > facts.n_results * _MERGE_TIME + facts.n_points * _SCAN_TIME
+def is_worth_listing_again(facts: Facts, point_share: float, excess: float) -> bool:
+    """Whether the queries so far have wasted more time on evaluations than that would take."""
+    listing = facts.n_points * facts.width * point_share * _LISTING_TIME
+    return facts.history.n_queries * excess * _MERGE_TIME > listing
 
 
 # The tree

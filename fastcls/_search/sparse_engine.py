@@ -37,13 +37,18 @@ class SparseEngine:
         shares = stored_share(queries), self._stored_share
         if not planner.suits_postings(facts, *shares):
             return None
+        made = self._made
+        once(made, "lists", lambda: self._listed(np.float32, threads))
         if history.n_queries >= _QUERIES_PER_TRIED * _TRIAL_QUERIES:
-            excess = once(self._made, "trial", lambda: self._trial(queries, facts, threads))
+            some = queries[draw(len(queries), _TRIAL_QUERIES)]
+            excess = once(made, "trial", lambda: self._excess(made["lists"], some, n_results))
+            if planner.is_worth_listing_again(facts, self._stored_share, excess):
+                excess = once(made, "retrial", lambda: self._widen(some, n_results, threads))
             if not planner.suits_postings(facts, *shares, excess):
                 log.debug("search: the lists leave too many points → dense rows")
                 return None
         log.debug("search: %s, since most cells are empty", Plan.POSTINGS.value)
-        return once(self._made, "lists", lambda: self._listed(np.float32, threads))
+        return made["lists"]
 
     def _can_list(self, queries: Matrix) -> bool:
         sparse_sides = [rows for rows in (queries, self.points) if isinstance(rows, SparseRows)]
@@ -55,21 +60,19 @@ class SparseEngine:
     def _stored_share(self) -> float:
         return stored_share(self.points)
 
-    def _trial(self, queries: Matrix, facts: Facts, threads: int) -> float:
-        """The evaluations that the mean query wastes, in the better of two precisions.
-
-        Beside one column of large values, the differences in all others are lost to float32.
-        """
-        some = queries[draw(len(queries), _TRIAL_QUERIES)]
-        scanner = once(self._made, "lists", lambda: self._listed(np.float32, threads))
-        excess = self._excess(scanner, some, facts.n_results)
-        if planner.are_bounds_loose(facts, excess):
-            log.debug("search: on trial, %.0f evaluations are wasted → lists in float64", excess)
-            scanner = self._made["lists"] = self._listed(np.float64, threads)
-            excess = self._excess(scanner, some, facts.n_results)
+    def _widen(self, queries: Matrix, k: int, threads: int) -> float:
+        """Beside one column of large values, the differences in all others are lost to float32."""
+        narrow_excess = self._made["trial"]
+        wide = self._listed(np.float64, threads)
+        excess = self._excess(wide, queries, k)
+        if 2 * excess > narrow_excess:  # they were ties, which no precision parts
+            return narrow_excess
+        log.debug("search: %.0f evaluations are wasted → lists in float64", narrow_excess)
+        self._made["lists"] = wide
         return excess
 
     def _excess(self, scanner: Scanner, queries: Any, k: int) -> float:
+        """The evaluations that the mean query wastes."""
         batch = KNearest(len(queries), k).open_batch(len(queries))
         scanner.scan(queries, slice(0, len(self.points)), batch)
         return max(batch.evaluated / len(queries) - k, 0)
