@@ -53,13 +53,13 @@ def dense(rows: Matrix) -> ndarray:
     return frozen(rows.convert(block) if rows.convert else block)
 
 
-def to_csr(rows: Matrix) -> Any:
-    """A CSR matrix, which is the rows' own if they have one."""
+def sparse_rows(rows: Matrix) -> SparseRows:
+    """The inverse of `dense`. SciPy holds no float16."""
     from scipy.sparse import csr_array
 
     if isinstance(rows, SparseRows):
-        return rows.matrix
-    return csr_array(rows.astype(np.float32) if rows.dtype == np.float16 else rows)
+        return rows
+    return SparseRows(csr_array(rows.astype(np.float32) if rows.dtype == np.float16 else rows))
 
 
 def dense_columns(rows: Matrix, which: slice | ndarray, columns: ndarray) -> ndarray:

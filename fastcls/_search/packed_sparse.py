@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
-from fastcls._input.sparse import Matrix, SparseRows, to_csr
+from fastcls._input.sparse import Matrix, sparse_rows
 from fastcls._kernels.csr import CSR
 from fastcls._runtime.pool import blocks, parallel_map, threads_for
 from fastcls._search import sizes
@@ -42,7 +42,7 @@ class Values(NamedTuple):
 class PackedQueries:
     def __init__(self, queries: Matrix, metric: Metric) -> None:
         """In one set of types, so that a search compiles once for each type of the points."""
-        given = SparseRows(to_csr(queries)).csr
+        given = sparse_rows(queries).csr
         cells = np.empty(len(given.values)), np.empty(len(given.values), np.uint32)
         rows = CSR(*cells, given.starts.astype(np.int64), given.width)
         self.operand = Operand(rows, np.empty(len(queries)))
@@ -58,7 +58,7 @@ class PackedQueries:
 class PackedPoints:
     def __init__(self, points: Matrix, metric: Metric, threads: int, dtype: Any) -> None:
         """The lists hold `dtype`, or float64 where that cannot hold the values."""
-        rows = SparseRows(to_csr(points)).csr
+        rows = sparse_rows(points).csr
         self.operand = Operand(rows, np.full(len(points), np.nan))
         self.longest = _longest(rows)
         threads = threads_for(len(rows.values) * _CELL_WORK, threads)

@@ -145,9 +145,8 @@ def suits_postings(facts: Facts, query_share: float, point_share: float, excess:
         return False
     n_values = facts.n_points * facts.width
     n_added = facts.width * query_share * min(point_share, 2 * COMMON_SHARE)
-    listing = n_values * point_share * _LISTING_TIME
-    by_lists = listing + n_pairs * (_SCAN_TIME + n_added * _LIST_TIME)
-    by_lists += facts.history.n_queries * excess * _MERGE_TIME
+    by_lists = _listing_time(facts, point_share) + n_pairs * (_SCAN_TIME + n_added * _LIST_TIME)
+    by_lists += _wasted_time(facts, excess)
     rate = _BIT_RATE if facts.metric.counts_bits else _CODE_RATE
     widening = (n_values + facts.history.n_queries * facts.width) * _DENSE_TIME
     by_tiles = widening + n_pairs * (_TEST_TIME + facts.width / rate)
@@ -156,8 +155,15 @@ def suits_postings(facts: Facts, query_share: float, point_share: float, excess:
 
 def is_worth_listing_again(facts: Facts, point_share: float, excess: float) -> bool:
     """Whether the queries so far have wasted more time on evaluations than that would take."""
-    listing = facts.n_points * facts.width * point_share * _LISTING_TIME
-    return facts.history.n_queries * excess * _MERGE_TIME > listing
+    return _wasted_time(facts, excess) > _listing_time(facts, point_share)
+
+
+def _listing_time(facts: Facts, point_share: float) -> float:
+    return facts.n_points * facts.width * point_share * _LISTING_TIME
+
+
+def _wasted_time(facts: Facts, excess: float) -> float:
+    return facts.history.n_queries * excess * _MERGE_TIME
 
 
 # The tree

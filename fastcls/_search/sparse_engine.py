@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcls._input.sparse import Matrix, SparseRows, stored_share, to_csr
+from fastcls._input.sparse import Matrix, SparseRows, sparse_rows, stored_share
 from fastcls._runtime.log import log
 from fastcls._runtime.once import lazy, once
 from fastcls._search import planner, sizes
@@ -78,7 +78,7 @@ class SparseEngine:
         return max(batch.evaluated / len(queries) - k, 0)
 
     def _listed(self, dtype: Any, threads: int) -> Scanner:
-        points = SparseRows(to_csr(self.points))
+        points = sparse_rows(self.points)
         if not repeats_often(points):
             return PostingScanner(points, self.metric, dtype, threads)
         copies = Copies(points)
