@@ -10,7 +10,7 @@ from fastcls._input.arrays import ceil_div, round_up
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
 from fastcls._runtime.progress import QUIET, Progress
 from fastcls._search import sizes
-from fastcls._search.collectors.base import Batch, Collector
+from fastcls._search.collectors.base import Batch, Collector, Queries
 from fastcls._search.planner import LEAST_WIDTH
 from fastcls._simd.cpu import PANEL
 
@@ -28,6 +28,10 @@ class Scanner(ABC):
     @abstractmethod
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         """Offer the batch every point of the span that it may want."""
+
+    def order(self, queries: ndarray, threads: int) -> ndarray | None:
+        """In which the queries are best taken, or None if any will do."""
+        return None
 
 
 def segments(span: slice, shape: tuple[int, ...], work: int = sizes.TILE_WORK) -> Iterator[slice]:
@@ -64,12 +68,18 @@ def run(
     n_batches = round_up(ceil_div(n_queries, size), threads // n_spans)
     batches = blocks(n_queries, ceil_div(n_queries, n_batches))
     spans = blocks(n_points, round_up(ceil_div(n_points, n_spans), PANEL))
+    order = scanner.order(queries, threads)
 
     def job(place: tuple[slice, slice]) -> None:
         rows, span = place
         batch = collector.open_batch(rows.stop - rows.start)
-        scanner.scan(queries[rows], span, batch)
-        collected = slice(first_query + rows.start, first_query + rows.stop)
+        collected: Queries
+        if order is None:
+            scanner.scan(queries[rows], span, batch)
+            collected = slice(first_query + rows.start, first_query + rows.stop)
+        else:
+            scanner.scan(queries.take(order[rows], axis=0), span, batch)
+            collected = first_query + order[rows]
         batch.hand_in(collected, points.start)
         collector.tally(batch.evaluated, batch.refined)
         progress.advance(share * (rows.stop - rows.start) / len(spans))

@@ -14,11 +14,14 @@ ENCODED_ROWS = 2**14  # at most, since each also has its scale, square and slack
 FLOAT_BLOCK_VALUES = 2**16  # of the points, for each row of the float filter's tile
 RECHECKED_VALUES = 2**15  # so few points are checked for NaN at every search: some 10 µs
 SEGMENT_POINTS = 2**15  # of sparse rows, whose totals take 128 KB. Their ids have 16 bits
+SUBTREE_POINTS = 2**13  # that are split down to the leaves in one go
+CACHED_TREE_BYTES = 2**19  # of leaves, with fewer of which the order of the queries is no matter
 MIRROR_ROWS = 128  # of a block of a symmetric matrix, which is read and written transposed
 MIRROR_COLUMNS = 256
 
 # One thread's task, which must be worth handing over.
 TASK_VALUES = 2**21  # in a single pass
+LOCATED_QUERIES = 2**14  # whose places in a tree are found
 SPECTRUM_TASK_ROWS = 512  # in a product with the directions
 
 # One call of a kernel, which Ctrl-C waits for. Each takes from some to some tens of milliseconds.

@@ -7,6 +7,8 @@ from typing import Any
 
 from numpy import ndarray
 
+Queries = slice | ndarray  # some of the collector's, by their numbers
+
 
 class Batch(ABC):
     """The results of some queries so far. Kernels put them in its sink."""
@@ -36,7 +38,7 @@ class Batch(ABC):
         """Give up the results: the query, the point and the distance of each."""
 
     @abstractmethod
-    def hand_in(self, queries: slice, offset: int) -> None:
+    def hand_in(self, queries: Queries, offset: int) -> None:
         """Give the results to the collector, in which the points' indices count from `offset`."""
 
 

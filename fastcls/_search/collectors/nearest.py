@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._search.collectors.base import Batch, Collector
+from fastcls._search.collectors.base import Batch, Collector, Queries
 from fastcls._search.kernels.heap import sort_heaps
 from fastcls._search.kernels.sinks import Heaps
 
@@ -23,7 +23,7 @@ class KNearest(Collector):
     def open_batch(self, n_queries: int) -> Batch:
         return _HeapBatch(self, n_queries)
 
-    def add(self, queries: slice, distances: ndarray, indices: ndarray) -> None:
+    def add(self, queries: Queries, distances: ndarray, indices: ndarray) -> None:
         """The nearest among some of the points, in order."""
         with self._lock:
             if (self.indices[queries, 0] >= 0).any():
@@ -57,7 +57,7 @@ class _HeapBatch(Batch):
         queries = np.repeat(np.arange(len(is_found)), is_found.sum(axis=1))
         return queries, self.sink.indices[is_found], self.sink.distances[is_found]
 
-    def hand_in(self, queries: slice, offset: int) -> None:
+    def hand_in(self, queries: Queries, offset: int) -> None:
         sort_heaps(*self.sink)
         self.collector.add(queries, self.sink.distances, self.sink.indices + offset)
 

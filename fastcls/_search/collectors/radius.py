@@ -9,7 +9,7 @@ from numpy import ndarray
 from fastcls._runtime import memory
 from fastcls._runtime.pool import blocks, checkpoint
 from fastcls._search import sizes
-from fastcls._search.collectors.base import Batch, Collector
+from fastcls._search.collectors.base import Batch, Collector, Queries
 from fastcls._search.kernels.sinks import Pairs
 
 _FIRST_CAPACITY = 4  # times the expected number of pairs
@@ -38,7 +38,7 @@ class WithinRadius(Collector):
         self.leaves_out_self = leaves_out_self
         self.n_pairs = 0
         self._most_pairs: float | None = None
-        self._parts: list[tuple[slice, Ragged]] = []
+        self._parts: list[tuple[ndarray, Ragged]] = []
 
     def open_batch(self, n_queries: int) -> Batch:
         return _PairBatch(self, n_queries)
@@ -61,14 +61,15 @@ class WithinRadius(Collector):
             "out. Lower the radius, or pass fewer queries at a time."
         )
 
-    def add(self, queries: slice, owners: ndarray, points: ndarray, distances: ndarray) -> None:
+    def add(self, queries: Queries, owners: ndarray, points: ndarray, distances: ndarray) -> None:
         """Pairs that have been counted. Their owners are numbered within `queries`."""
+        numbers = np.r_[queries]
         order = np.argsort(owners * (points.max(initial=0) + 1) + points)
         if self.leaves_out_self:
-            order = order[(owners + queries.start != points)[order]]
-        starts = _starts(np.bincount(owners[order], minlength=queries.stop - queries.start))
+            order = order[(numbers[owners] != points)[order]]
+        starts = _starts(np.bincount(owners[order], minlength=len(numbers)))
         with self._lock:
-            self._parts.append((queries, Ragged(distances[order], points[order], starts)))
+            self._parts.append((numbers, Ragged(distances[order], points[order], starts)))
 
     def result(self, by_distance: bool = False) -> Ragged:
         """Each query's points in order of index, or of distance and then index."""
@@ -129,7 +130,7 @@ class _PairBatch(Batch):
         self.collector.count(-count)
         return self.sink.queries[:count], self.sink.points[:count], self.sink.distances[:count]
 
-    def hand_in(self, queries: slice, offset: int) -> None:
+    def hand_in(self, queries: Queries, offset: int) -> None:
         found = slice(self.sink.size[0])
         owners = self.sink.queries[found]
         points = self.sink.points[found] + offset

@@ -1,5 +1,6 @@
 """The walk of a k-d tree over some of the features, whose partial distances are lower bounds."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 from numpy import float64, int64, ndarray
 
 from fastcls._runtime.jit import inline, jit
-from fastcls._search.kernels.exact import distance_function
+from fastcls._search.kernels.exact import PAIRWISE_LANES, distance_function
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.kernels.sinks import SINKS
 from fastcls._simd.memory import load, stack_array
@@ -73,6 +74,8 @@ def walk_kernel(metric: Metric, sink_type: type) -> Callable[..., tuple[int, int
         nodes = stack_array(_DEEPEST, int64)
         gaps = stack_array(_DEEPEST, float64)
         n_leaves = len(tree.leaves)
+        # NumPy adds so few terms one by one, as `to_points` does.
+        sums_are_exact = points[0].shape[1] < PAIRWISE_LANES
         visited = 0
         evaluated = 0
         for i in range(start, stop):
@@ -105,7 +108,11 @@ def walk_kernel(metric: Metric, sink_type: type) -> Callable[..., tuple[int, int
                         at, within = pop_lane(within)
                         if lane(sums, at) <= reach:
                             j = ids[first + at]
-                            put(sink, i, distance(queries, i, points, j), j)
+                            if sums_are_exact:
+                                total = lane(sums, at)
+                                put(sink, i, math.sqrt(total) if takes_root else total, j)
+                            else:
+                                put(sink, i, distance(queries, i, points, j), j)
                             reach = most(sink, i)
                             evaluated += 1
         return visited, evaluated

@@ -102,6 +102,9 @@ class CopiesScanner(Scanner):
         self.batch_size = of_firsts.batch_size
         self.speed = of_firsts.speed
 
+    def order(self, queries: ndarray, threads: int) -> ndarray | None:
+        return self.of_firsts.order(queries, threads)
+
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         copies = self.copies
         groups = batch.blank()

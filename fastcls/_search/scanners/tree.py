@@ -5,19 +5,20 @@ import math
 import numpy as np
 from numpy import ndarray
 
-from fastcls._input.arrays import ceil_div, round_up
+from fastcls._input.arrays import ceil_div, frozen, readable, round_up
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
 from fastcls._search import sizes
 from fastcls._search.collectors.base import Batch
 from fastcls._search.collectors.nearest import KNearest
 from fastcls._search.driver import Scanner
 from fastcls._search.kernels.tree import BOX_LANES, LEAF_LANES, Tree, walk_kernel
+from fastcls._search.kernels.tree_growth import CUT, fill_leaves, locate, split
 from fastcls._search.planner import TREE_FEATURES, Trial
 from fastcls._search.rows import Rows, widened
 from fastcls._search.sample import draw
 
 _TRIAL_QUERIES = 6  # few, since in a poor tree each meets every point
-_PROBES = 6  # points of a node, by which its widest feature is judged
+_FEWEST_TO_ORDER = 1000  # queries. Fewer seldom share a leaf
 _SPLIT_WORK = 100  # of moving one point down one level, in multiply-adds
 
 
@@ -32,7 +33,21 @@ class TreeScanner(Scanner):
         places = points.values
         if points.width > TREE_FEATURES:
             places = places.take(self.features, axis=1)
-        self.tree = _build(places, max(leaf_size, LEAF_LANES), points.threads)
+        self.tree, self.cuts = _build(readable(places), max(leaf_size, LEAF_LANES), points.threads)
+
+    def order(self, queries: ndarray, threads: int) -> ndarray | None:
+        """By their leaves, so that each query walks much the same nodes as the last."""
+        if self.tree.leaves.nbytes < sizes.CACHED_TREE_BYTES or len(queries) < _FEWEST_TO_ORDER:
+            return None
+        nodes = np.empty(len(queries), np.uint16)  # which NumPy sorts by radix
+        depth = min(len(self.cuts).bit_length() - 1, 8 * nodes.itemsize)
+
+        def locate_some(span: slice) -> None:
+            places = frozen(queries[span].take(self.features, axis=1), np.float64)
+            locate(self.cuts, depth, places, nodes[span])
+
+        parallel_map(locate_some, blocks(len(queries), sizes.LOCATED_QUERIES), threads)
+        return np.argsort(nodes, kind="stable")
 
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         self._walk(queries, batch)
@@ -59,54 +74,37 @@ class TreeScanner(Scanner):
         return n_visited
 
 
-def _build(places: ndarray, leaf_size: int, threads: int) -> Tree:
-    """All nodes of a level are of one size, so that NumPy splits them at once.
-
-    For that some points stand twice. Their ids go on past the last point's.
-    """
+def _build(places: ndarray, leaf_size: int, threads: int) -> tuple[Tree, ndarray]:
+    """Returns the tree, and the cut of each inner node."""
     n_points, width = places.shape
     depth = max(math.ceil(math.log2(n_points / leaf_size)), 0)
     n_leaves = 2**depth
+    threads = threads_for(n_points * depth * _SPLIT_WORK, threads)
+    ids = np.arange(n_points)
+    keys = np.empty(n_points)
+    cuts = np.empty(n_leaves, CUT)
+
+    def split_level(level: int, n_levels: int) -> None:
+        nodes = range(2**level, 2 * 2**level)
+        parallel_map(lambda at: split(places, ids, keys, level, at, n_levels, cuts), nodes, threads)
+
+    level = 0
+    while level < depth and (n_points >> level > sizes.SUBTREE_POINTS or 2**level < threads):
+        split_level(level, 1)
+        level += 1
+    split_level(level, depth - level)
+
     size = ceil_div(n_points, n_leaves)
-    nodes = np.arange(n_leaves * size).reshape(1, -1)
-    threads = threads_for(nodes.size * depth * _SPLIT_WORK, threads)
-    while len(nodes) < min(threads, n_leaves):
-        nodes = _split(places, nodes)
-
-    leaves = np.full((n_leaves, width, round_up(size, LEAF_LANES)), np.nan)
-    ids = np.empty((n_leaves, size), np.int64)
-    boxes = np.zeros((2 * n_leaves, 2, round_up(width, BOX_LANES)))
-
-    def grow(subtree: int) -> None:
-        some = nodes[subtree : subtree + 1]
-        while some.shape[1] > size:
-            checkpoint()
-            some = _split(places, some)
-        ids[subtree * len(some) : (subtree + 1) * len(some)] = some
-
-    def fill(span: slice) -> None:
-        values = places.take(ids[span].T, axis=0, mode="wrap").astype(np.float64, copy=False)
-        boxes[n_leaves:][span, 0, :width] = values.min(axis=0)  # of (points, leaves, features)
-        boxes[n_leaves:][span, 1, :width] = values.max(axis=0)
-        values[n_points <= ids[span].T] = np.nan
-        leaves[span, :, :size] = values.transpose(1, 2, 0)
-
-    parallel_map(grow, range(len(nodes)), threads)
-    parallel_map(fill, blocks(n_leaves, sizes.CACHED_VALUES // (size * width)), threads)
+    tree = Tree(
+        boxes=np.zeros((2 * n_leaves, 2, round_up(width, BOX_LANES))),
+        leaves=np.empty((n_leaves, width, round_up(size, LEAF_LANES))),
+        ids=np.empty((n_leaves, size), np.int64),
+    )
+    spans = blocks(n_leaves, sizes.CACHED_VALUES // (size * width))
+    parallel_map(lambda at: fill_leaves(places, ids, at.start, at.stop, tree), spans, threads)
     for level in reversed(range(depth)):
-        parents = boxes[2**level : 2 * 2**level]
-        children = boxes[2 * 2**level : 4 * 2**level]
+        parents = tree.boxes[2**level : 2 * 2**level]
+        children = tree.boxes[2 * 2**level : 4 * 2**level]
         parents[:, 0] = np.minimum(children[::2, 0], children[1::2, 0])
         parents[:, 1] = np.maximum(children[::2, 1], children[1::2, 1])
-    return Tree(boxes, leaves, ids)
-
-
-def _split(places: ndarray, nodes: ndarray) -> ndarray:
-    """Halve each row of ids at the median of its widest feature."""
-    n_nodes, size = nodes.shape
-    probes = places.take(nodes[:, :: max(size // _PROBES, 1)].T, axis=0, mode="wrap")
-    widest = np.ptp(probes.astype(np.float64), axis=0).argmax(axis=1)
-    keys = places.take(nodes * places.shape[1] + widest[:, None], mode="wrap")
-    order = np.argpartition(keys, size // 2, axis=1)
-    order += size * np.arange(n_nodes)[:, None]
-    return nodes.take(order).reshape(2 * n_nodes, -1)
+    return tree, cuts
