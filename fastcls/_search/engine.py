@@ -1,6 +1,6 @@
 """The compiled search of some dense points: asks for a plan, and keeps what plans have prepared."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from numpy import ndarray
@@ -8,22 +8,31 @@ from numpy import ndarray
 from fastcls._input.arrays import frozen
 from fastcls._runtime.log import log
 from fastcls._runtime.once import lazy, once
-from fastcls._search import planner, sizes
+from fastcls._search import costs, planner, sizes
+from fastcls._search.cells.scanner import CellScanner
+from fastcls._search.cells.space import ProjectedSpace, Space
+from fastcls._search.collectors.nearest import lone_batch
 from fastcls._search.driver import Scanner
+from fastcls._search.facts import Facts, History, Plan, Route, Trial
 from fastcls._search.filters.chain import Filter, FilterChain
 from fastcls._search.filters.floats import FloatFilter
+from fastcls._search.filters.guess import Guesser
 from fastcls._search.filters.int8 import Int8Filter
 from fastcls._search.filters.manhattan import ManhattanFilter
+from fastcls._search.filters.pairs import PairScanner
 from fastcls._search.filters.projection import Projection
 from fastcls._search.filters.spectrum import Spectrum
 from fastcls._search.kernels.metric import Metric
-from fastcls._search.planner import Facts, History, Plan, Trial
 from fastcls._search.rows import Rows, byte_type
+from fastcls._search.sample import draw
 from fastcls._search.scanners.bits import BitScanner
 from fastcls._search.scanners.bytes import ByteScanner
 from fastcls._search.scanners.copies import Copies, CopiesScanner, repeats_often
 from fastcls._search.scanners.direct import DirectScanner
 from fastcls._search.scanners.tree import TreeScanner
+
+# Few, since at worst each meets every point. In cells, queries differ more and that costs less.
+_TRIAL_QUERIES = {Plan.TREE: 6, Plan.CELLS: 24}
 
 
 class Engine:
@@ -35,76 +44,122 @@ class Engine:
         self.algorithm = algorithm
         self.leaf_size = leaf_size
         self._history = History()
-        self._trials: dict[int, Trial] = {}  # of the tree, for each number of results
-        self._packings: dict[Any, dict[Any, Any]] = {}
+        self._spectra: dict[int, Spectrum] = {}  # by their greatest widths
+        self._trials: dict[tuple[Plan, int], Trial] = {}  # for each number of results
+        self._packings: dict[tuple[Route, Any], dict[Any, Any]] = {}
 
-    def scanner(self, queries: ndarray, n_results: int, threads: int) -> Scanner:
+    def scanner(self, queries: ndarray, n_results: int, is_counted: bool, threads: int) -> Scanner:
         points = self.rows
         points.threads = threads
         history = self._history.after(len(queries))
         self._history = history
-        facts = Facts(self.metric, len(points), points.width, n_results, history, self.algorithm)
+        shape = len(points), points.width
+        facts = Facts(self.metric, *shape, n_results, history, self.algorithm, is_counted)
         if planner.is_small_job(facts):  # the other facts take passes over the rows
-            return self._planned(facts)
+            return self._planned(facts, queries)
         if self._distinct is not None:
             copies, engine = self._distinct
             log.debug("search: rows repeat, so only the %d distinct ones are searched", len(copies))
             n_results = min(n_results, len(engine.rows))
-            return CopiesScanner(copies, engine.scanner(queries, n_results, threads))
+            return CopiesScanner(copies, engine.scanner(queries, n_results, is_counted, threads))
         kind = byte_type(Rows(queries, self.metric, threads), points)
-        facts = facts._replace(are_bytes=kind is not None, spreads=points.sample.spreads)
-        if planner.is_worth_a_trial(facts):
-            trial = once(self._trials, n_results, lambda: self._tree().trial(queries, n_results))
-            log.debug("search: on trial, a tree visits %.0f points and evaluates %.0f", *trial)
-            facts = facts._replace(trial=trial)
-        if planner.is_worth_a_spectrum(facts):
-            facts = facts._replace(exponents=self._spectrum.exponents)
-        return self._planned(facts, kind)
+        facts = facts._replace(
+            are_bytes=kind is not None, is_self=points.are(queries), spreads=points.sample.spreads
+        )
+        return self._planned(self._investigated(facts, queries), queries, kind)
 
-    def _planned(self, facts: Facts, byte_kind: Any = None) -> Scanner:
-        points = self.rows
-        first: Filter
-        plan, reason = planner.choose(facts)
-        log.debug("search: %s, since %s", plan.value, reason)
-        match plan:
-            case Plan.DIRECT:
-                return DirectScanner(points)
-            case Plan.TREE:
-                return self._tree()
-            case Plan.BITS:
-                return self._packed("bits", lambda: BitScanner(points))
-            case Plan.BYTES:
-                arguments = self.rows.values, self.metric, byte_kind, points.threads
-                return self._packed(byte_kind, lambda: ByteScanner(*arguments))
-            case Plan.INT8_FILTER:
-                first = self._packed("int8", lambda: Int8Filter(points))
-            case Plan.MANHATTAN_FILTER:
-                first = self._packed("manhattan", lambda: ManhattanFilter(points))
-            case Plan.PROJECTION_FILTER:
-                first = self._packed("projection", lambda: self._projection_filter(facts))
-        return FilterChain(points, first, self._float_filter)
+    def _investigated(self, facts: Facts, queries: ndarray) -> Facts:
+        """With whatever else the planner thinks worth finding out."""
+        facts = self._recalled(facts)
+        if self._spectra or facts.trials or planner.is_worth_an_outline(facts):
+            facts = facts._replace(outline=self.rows.sample.outline)
+        while widths := planner.widths_to_judge(facts):
+            once(self._spectra, max(widths), partial(Spectrum, self.rows, widths))
+            facts = self._recalled(facts)
+        while route := planner.route_to_try(facts):
+            try_it = partial(self._trial, route, queries, facts.n_results)
+            once(self._trials, (route.plan, facts.n_results), try_it)
+            facts = self._recalled(facts)
+        return facts
 
-    def _packed(self, kind: Any, make: Callable[[], Any]) -> Any:
-        """The points in the form that a plan needs. Only the latest kind is kept."""
-        slot = self._packings.setdefault(kind, {})
-        for other in set(self._packings) - {kind}:
+    def _recalled(self, facts: Facts) -> Facts:
+        """With what is known so far. Another thread may be adding to that."""
+        trials = dict(self._trials)
+        return facts._replace(
+            ready=next((route for route, _ in list(self._packings)), None),
+            exponents=self._spectrum.exponents if self._spectra else {},
+            trials={plan: trial for (plan, k), trial in trials.items() if k == facts.n_results},
+        )
+
+    def _trial(self, route: Route, queries: ndarray, k: int) -> Trial:
+        some = queries[draw(len(queries), _TRIAL_QUERIES[route.plan])]
+        batch = lone_batch(len(some), min(k, len(self.rows)))
+        self._packed(route).scan(some, slice(0, len(self.rows)), batch)
+        trial = Trial(batch.visited / len(some), batch.evaluated / len(some))
+        log.debug("search: a trial of %s visits %.0f points and evaluates %.0f", route, *trial)
+        return trial
+
+    def _planned(self, facts: Facts, queries: ndarray, byte_kind: Any = None) -> Scanner:
+        route, reason = planner.choose(facts)
+        log.debug("search: %s, since %s", route, reason)
+        if route.plan is Plan.DIRECT:
+            return DirectScanner(self.rows)
+        packed = self._packed(route.packing, byte_kind if route.plan is Plan.BYTES else None)
+        if isinstance(packed, Scanner):
+            return packed
+        if route.plan is Plan.PAIRS:
+            return PairScanner(self.rows, packed, self._float_filter)
+        chain = FilterChain(self.rows, packed, self._float_filter)
+        if not costs.is_worth_guessing(facts, route, len(queries)):
+            return chain
+        rank = costs.guess_rank(facts.n_results)
+        log.debug("search: each limit is guessed, from rank %d in a sample", rank)
+        sample = self._sample_engine
+        of_sample = sample.scanner(queries, rank, True, self.rows.threads)
+        return Guesser(chain, of_sample, len(sample.rows), rank)
+
+    def _packed(self, route: Route, byte_kind: Any = None) -> Any:
+        """The points in the form that a route needs. Only the latest form is kept."""
+        key = route, byte_kind
+        slot = self._packings.setdefault(key, {})
+        for other in set(self._packings) - {key}:
             self._packings.pop(other, None)
-        return once(slot, kind, make)
+        return once(slot, key, lambda: self._pack(route, byte_kind))
 
-    def _tree(self) -> TreeScanner:
-        return self._packed("tree", lambda: TreeScanner(self.rows, self.leaf_size))
+    def _pack(self, route: Route, byte_kind: Any) -> Scanner | Filter:
+        points = self.rows
+        projection = self._projection(route.projected) if route.projected else None
+        match route.plan:
+            case Plan.TREE:
+                return TreeScanner(points, self.leaf_size)
+            case Plan.BITS:
+                return BitScanner(points)
+            case Plan.BYTES:
+                return ByteScanner(points.values, self.metric, byte_kind, points.threads)
+            case Plan.CELLS:
+                return CellScanner(
+                    ProjectedSpace(points, projection) if projection else Space(points)
+                )
+            case Plan.MANHATTAN_FILTER:
+                return ManhattanFilter(points)
+        return Int8Filter(points, projection)
 
-    def _projection_filter(self, facts: Facts) -> Filter:
-        directions = self._spectrum.leading(planner.projected_width(facts) - 1)
-        return Int8Filter(self.rows, Projection(self.rows, directions))
+    def _projection(self, width: int) -> Projection:
+        return Projection(self.rows, self._spectrum.leading(width - 1))
+
+    @property
+    def _spectrum(self) -> Spectrum:
+        """The widest so far."""
+        return self._spectra[max(self._spectra)]
+
+    @lazy
+    def _sample_engine(self) -> "Engine":
+        chosen = draw(len(self.rows), costs.guess_sample(len(self.rows)))
+        return Engine(frozen(self.rows.values[chosen]), self.metric, "brute")
 
     @lazy
     def _float_filter(self) -> Filter:
         return FloatFilter(self.rows)
-
-    @lazy
-    def _spectrum(self) -> Spectrum:
-        return Spectrum(self.rows)
 
     @lazy
     def _distinct(self) -> "tuple[Copies, Engine] | None":

@@ -15,9 +15,10 @@ from fastcls._runtime.log import log
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, thread_count
 from fastcls._runtime.progress import QUIET, Progress
-from fastcls._search import driver, sizes
+from fastcls._search import sizes
 from fastcls._search.collectors.base import Collector
 from fastcls._search.collectors.nearest import KNearest, Neighbors
+from fastcls._search.driver import Task
 from fastcls._search.engine import Engine
 from fastcls._search.kernels.metric import as_metric
 from fastcls._search.rows import check_values
@@ -143,15 +144,15 @@ class Index:
         if lists := self._sparse_engine.scanner(queries, collector.expected, threads):
             every = slice(0, len(self.points))
             for span in blocks(len(queries), sizes.sparse_queries(len(queries), queries.size)):
-                driver.run(lists, queries[span], every, collector, threads, progress, 1, span.start)
+                lists.run(queries[span], Task(collector, every, span.start, threads, progress, 1))
             return
         chunks = blocks(len(self.points), self._chunk_length())
         share = 1 / len(chunks)
         for chunk in chunks:
             engine = self._engine if len(chunks) == 1 else self._passing_engine(chunk)
             for first, some in _dense_blocks(queries):
-                scanner = engine.scanner(some, collector.expected, threads)
-                driver.run(scanner, some, chunk, collector, threads, progress, share, first)
+                scanner = engine.scanner(some, collector.expected, collector.is_counted, threads)
+                scanner.run(some, Task(collector, chunk, first, threads, progress, share))
             del scanner, engine  # before the next is packed
 
     def _chunk_length(self) -> int:

@@ -11,6 +11,7 @@ from fastcls._input.sparse import Matrix, sparse_rows
 from fastcls._kernels.csr import CSR
 from fastcls._runtime.pool import blocks, parallel_map, threads_for
 from fastcls._search import sizes
+from fastcls._search.costs import COMMON_SHARE
 from fastcls._search.kernels.bars import LEAST_NORM, point_terms
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.kernels.sparse.exact import MARKS, SENTINELS, Operand, Room, prepare_queries
@@ -23,7 +24,6 @@ from fastcls._search.kernels.sparse.postings import (
     Totals,
 )
 from fastcls._search.kernels.sparse.search import FLAGS
-from fastcls._search.planner import COMMON_SHARE
 
 _SINGLE_RANGE = 1e-14, 1e14  # of values whose products and sums neither underflow nor overflow
 _EXACT_SIZES = {np.float32: 2**24, np.float64: 2**50}  # up to which no sum of integers is rounded

@@ -10,11 +10,12 @@ from fastcls._input.sparse import Matrix, SparseRows, dense, stored_share
 from fastcls._runtime.log import log
 from fastcls._runtime.pool import blocks, parallel_map, thread_count, threads_for
 from fastcls._search import planner, sizes
+from fastcls._search.costs import LEAST_WIDTH
+from fastcls._search.facts import Facts, History
 from fastcls._search.kernels.metric import Metric, as_metric
 from fastcls._search.matrices import bits as bit_matrix
 from fastcls._search.matrices import dense as dense_matrix
 from fastcls._search.matrices import sparse as sparse_matrix
-from fastcls._search.planner import LEAST_WIDTH, Facts, History
 from fastcls._search.rows import Rows, check_values
 
 _LEAST_SINGLE = 1e-40  # float32 holds any larger entry to a relative 1e-5

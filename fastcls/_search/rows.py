@@ -40,6 +40,14 @@ class Rows:
     def __len__(self) -> int:
         return len(self.values)
 
+    def are(self, rows: ndarray) -> bool:
+        """Whether some queries are these very rows, or a copy of them."""
+        if rows.shape != self.values.shape:
+            return False
+        spans = blocks(len(self), sizes.CACHED_VALUES // self.width)
+        is_view = rows.dtype == self.values.dtype and rows.ctypes.data == self.values.ctypes.data
+        return is_view or all(np.array_equal(rows[span], self.values[span]) for span in spans)
+
     @lazy
     def operand(self) -> tuple[ndarray, ndarray]:
         """The rows and, for a sum of products, their squared norms: a side of an exact distance."""
@@ -78,11 +86,16 @@ class Rows:
         whole_vectors[: self.width] = centre
         return whole_vectors
 
-    def shifted(self, part: slice | ndarray, centre: ndarray, out: ndarray) -> ndarray:
-        """Write the scaled rows, less the centre, to `out`. Returns their squared norms."""
+    def shifted(
+        self, part: slice | ndarray, centre: ndarray, out: ndarray, unit: float = 1.0
+    ) -> ndarray:
+        """Write the scaled rows, less the centre, to `out`. Returns their squared norms.
+
+        The unit of both is a power of two, so that it rounds nothing.
+        """
         rows = frozen(self.readable[part])
         squares = np.empty(len(rows))
-        matrix.shift(rows, self.factors(part), centre, out, squares)
+        matrix.shift(rows, self.factors(part) / unit, centre / unit, out, squares)
         return squares
 
     @lazy

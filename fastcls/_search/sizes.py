@@ -28,6 +28,7 @@ SPECTRUM_TASK_ROWS = 512  # in a product with the directions
 DIRECT_WORK = 2**26  # differences in float64
 TILE_WORK = 2**29  # products on a tile
 INT8_WORK = 2**32  # products on the 8-bit filter's tile
+CENTRE_WORK = 2**26  # products with the centres of the clusters
 TREE_WORK = 2**30  # differences, should every point be evaluated
 LIST_WORK = 2**26  # cells of posting lists
 SPARSE_MATRIX_ENTRIES = 2**21
@@ -57,6 +58,10 @@ _FEWEST_BYTE_QUERIES = 24  # a multiple of every byte tile's rows
 _INT8_BATCH_VALUES = 2**21  # 2 MB of codes, which pass by points that stay in cache
 _FLOAT_BATCH_VALUES = 2**20  # fewer, since a float takes more room than a code
 POSTING_BATCH = 2048  # queries share nothing but the cached lists, and the cost of some calls
+
+
+def encoded_rows(width: int) -> int:
+    return min(ENCODED_VALUES // width, ENCODED_ROWS)
 
 
 def direct_batch(width: int) -> int:
@@ -89,6 +94,11 @@ def manhattan_batch(width: int) -> int:
 def int8_batch(width: int) -> int:
     """Beyond the cache: the queries are the panels here, and it is the points that stay in it."""
     return _batch(_INT8_BATCH_VALUES, width, fewest=1, most=2048)
+
+
+def cell_batch(width: int) -> int:
+    """The more there are, the more of them share each visit to a cell."""
+    return _batch(_FLOAT_BATCH_VALUES, width, fewest=1, most=1024)
 
 
 def float_batch(width: int) -> int:

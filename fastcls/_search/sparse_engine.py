@@ -8,10 +8,10 @@ from fastcls._input.sparse import Matrix, SparseRows, sparse_rows, stored_share
 from fastcls._runtime.log import log
 from fastcls._runtime.once import lazy, once
 from fastcls._search import planner, sizes
-from fastcls._search.collectors.nearest import KNearest
+from fastcls._search.collectors.nearest import lone_batch
 from fastcls._search.driver import Scanner
+from fastcls._search.facts import Facts, History, Plan
 from fastcls._search.kernels.metric import Metric
-from fastcls._search.planner import Facts, History, Plan
 from fastcls._search.sample import draw
 from fastcls._search.scanners.copies import Copies, CopiesScanner, repeats_often
 from fastcls._search.scanners.postings import PostingScanner
@@ -73,7 +73,7 @@ class SparseEngine:
 
     def _excess(self, scanner: Scanner, queries: Any, k: int) -> float:
         """The evaluations that the mean query wastes."""
-        batch = KNearest(len(queries), k).open_batch(len(queries))
+        batch = lone_batch(len(queries), k)
         scanner.scan(queries, slice(0, len(self.points)), batch)
         return max(batch.evaluated / len(queries) - k, 0)
 

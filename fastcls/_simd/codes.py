@@ -14,6 +14,7 @@ from fastcls._runtime.numba_private import cgutils
 from fastcls._simd import ir, steps
 from fastcls._simd.cpu import FEATURES, LANES, PATH, STEPS
 from fastcls._simd.ir import I16, I32, I64, Builder, Value
+from fastcls._simd.memory import address_of
 from fastcls._simd.tile import add_products, row_start, vector_type, write_cells
 from fastcls._simd.vector import emitter
 
@@ -24,14 +25,15 @@ _WORDS = max(LANES, PATH.register_bits // 16)  # that `code_dot` takes at once: 
 
 
 @emitter
-def code_tile(_: Any, rows: Any, top: Any, panel: Any, offsets: Any, out: Any) -> Any:
+def code_tile(_: Any, rows: Any, top: Any, panel: Any, offsets: Any, out: Any, stride: Any) -> Any:
     """`out[i, j] = Σ rows[top + i, t] × panel[t, j]` over t, plus the offsets of column j.
 
-    rows: has all of the STEP.rows rows from `top` on.
+    top: the first of STEP.rows rows, all of which must be there; or an array of their numbers.
     panel: (steps, STEP.columns × STEP.group).
     offsets: (runs, STEP.columns × SUMS_PER_COLUMN), at which the sums of each run start.
-    out: STEP.rows × STEP.columns of int32, in one dimension.
+    out: int32 in one dimension, in which each row begins `stride` after the last.
     """
+    is_listed = isinstance(top, types.Array)
 
     def emit(context: Any, builder: Builder, signature: Any, args: Any) -> None:
         left, right, starts, result = (
@@ -41,7 +43,13 @@ def code_tile(_: Any, rows: Any, top: Any, panel: Any, offsets: Any, out: Any) -
         a_type = vector_type(context, STEP.a_dtype, STEP.lanes * STEP.group)
         b_type = vector_type(context, STEP.b_dtype, STEP.lanes * STEP.group)
         sum_type = vector_type(context, STEP.total_dtype, STEP.lanes * SUMS_PER_COLUMN)
-        tops = [row_start(builder, left, builder.add(args[1], I64(i))) for i in range(STEP.rows)]
+
+        def number(i: int) -> Value:
+            if is_listed:
+                return builder.load(address_of(context, builder, top, args[1], I64(i)))
+            return builder.add(args[1], I64(i))
+
+        tops = [row_start(builder, left, number(i)) for i in range(STEP.rows)]
 
         def row(i: int, t: Value) -> Value:
             start = builder.gep(tops[i], [builder.mul(t, I64(STEP.group))])
@@ -54,23 +62,31 @@ def code_tile(_: Any, rows: Any, top: Any, panel: Any, offsets: Any, out: Any) -
             return ir.load(builder, start, kind)
 
         n_steps = builder.extract_value(right.shape, 0)
-        with cgutils.for_range(builder, builder.extract_value(starts.shape, 0)) as run:
-            first = builder.mul(run.index, I64(STEP.most_steps))
+
+        def add_run(run: Value, add: Value) -> None:
+            first = builder.mul(run, I64(STEP.most_steps))
             last = builder.add(first, I64(STEP.most_steps))
             last = builder.select(builder.icmp_signed("<", last, n_steps), last, n_steps)
-            initial = [read(starts, sum_type, j, run.index) for j in range(STEP.vectors)]
+            initial = [read(starts, sum_type, j, run) for j in range(STEP.vectors)]
             sums = [[cgutils.alloca_once_value(builder, v) for v in initial] for _ in tops]
             with cgutils.for_range(builder, last, first) as loop:
                 columns = [read(right, b_type, j, loop.index) for j in range(STEP.vectors)]
                 add_products(builder, STEP, sums, partial(row, t=loop.index), columns)
-            totals = [[_widened(builder, builder.load(each)) for each in line] for line in sums]
-            flat = [total for line in totals for total in line]
-            cells = [builder.gep(result.data, [I64(at * STEP.lanes)]) for at in range(len(flat))]
-            write_cells(
-                builder, list(zip(cells, flat)), builder.icmp_signed(">", run.index, I64(0))
-            )
+            cells = []
+            for i, line in enumerate(sums):
+                for j, total in enumerate(line):
+                    at = builder.add(builder.mul(args[5], I64(i)), I64(j * STEP.lanes))
+                    cell = builder.gep(result.data, [at])
+                    cells.append((cell, _widened(builder, builder.load(total))))
+            write_cells(builder, cells, add)
 
-    return types.void(rows, types.intp, panel, offsets, out), emit
+        # The first run stands apart, so that short rows carry no totals around a loop.
+        builder.assume(builder.icmp_signed(">", n_steps, I64(0)))
+        add_run(I64(0), cgutils.false_bit)
+        with cgutils.for_range(builder, builder.extract_value(starts.shape, 0), I64(1)) as run:
+            add_run(run.index, cgutils.true_bit)
+
+    return types.void(rows, top if is_listed else types.intp, panel, offsets, out, types.intp), emit
 
 
 def _widened(builder: Builder, sums: Value) -> Value:

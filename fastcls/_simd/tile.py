@@ -47,7 +47,11 @@ def tile(_: Any, name: Any, a: Any, b: Any, out: Any, add: Any, ahead: Any) -> A
         word = llvm.IntType(group_bits) if step.group > 1 else a_type.element
 
         def row(i: int, t: Value) -> Value:
-            start = _at(builder, left, I64(i), builder.mul(t, I64(step.group)))
+            feature = builder.mul(t, I64(step.group))
+            if a.layout == "C":
+                start = builder.gep(row_start(builder, left, I64(i)), [feature])
+            else:
+                start = _at(builder, left, I64(i), feature)
             features = ir.load(builder, start, word)
             return builder.bitcast(ir.splat(builder, features, step.lanes), a_type)
 

@@ -107,6 +107,16 @@ def lane(_: Any, vector: Any, index: Any) -> Any:
 
 
 @emitter
+def shifted(_: Any, before: Any, vector: Any) -> Any:
+    """The last lane of `before`, and then all but the last of `vector`."""
+
+    def emit(_: Any, builder: Builder, __: Any, args: Any) -> Value:
+        return ir.pick(builder, args[0], range(vector.lanes - 1, 2 * vector.lanes - 1), args[1])
+
+    return vector(vector, vector), emit
+
+
+@emitter
 def true_lanes(_: Any, mask: Any) -> Any:
     """A comparison of up to 64 lanes as a set: bit i is lane i."""
 

@@ -16,14 +16,18 @@ class Batch(ABC):
     sink: Any
     k: int | None  # so many points are enough for a query
     expected: int  # results for each query
-    limit: float  # the distance beyond which no point is wanted, before any has been seen
     evaluated = 0  # distances that were taken in float64
+    visited = 0  # pairs that a tree or the cells could not skip
     refined = 0  # pairs that passed the 8-bit filter's tile
 
     @property
     def sink_type(self) -> type:
         """By which a kernel's variant is chosen."""
         return type(self.sink)
+
+    @abstractmethod
+    def limits(self) -> ndarray:
+        """For each query, the distance beyond which it wants no more points."""
 
     @abstractmethod
     def fill(self, kernel: Callable[..., Any], *args: Any) -> Any:
@@ -46,17 +50,19 @@ class Collector(ABC):
     """Serves one search. It takes results for some queries and points at a time, in any order."""
 
     expected: int  # results for each query
+    is_counted: bool  # whether each gets just so many
 
     def __init__(self) -> None:
-        self.evaluated = self.refined = 0
+        self.evaluated = self.refined = self.visited = 0
         self._lock = threading.Lock()
 
     @abstractmethod
     def open_batch(self, n_queries: int) -> Batch:
         """For one job, which fills it on its own thread and then hands it in."""
 
-    def tally(self, evaluated: int, refined: int) -> None:
-        """Count the distances taken in float64, and the pairs that passed the 8-bit tile."""
+    def tally(self, batch: Batch) -> None:
+        """Add up its counts of work."""
         with self._lock:
-            self.evaluated += evaluated
-            self.refined += refined
+            self.evaluated += batch.evaluated
+            self.visited += batch.visited
+            self.refined += batch.refined

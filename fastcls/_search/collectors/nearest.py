@@ -14,6 +14,8 @@ Neighbors = tuple[ndarray, ndarray]  # distances and indices, each (queries, k)
 
 
 class KNearest(Collector):
+    is_counted = True
+
     def __init__(self, n_queries: int, k: int) -> None:
         super().__init__()
         self.expected = k
@@ -37,13 +39,14 @@ class KNearest(Collector):
 
 
 class _HeapBatch(Batch):
-    limit = np.inf
-
     def __init__(self, collector: KNearest, n_queries: int) -> None:
         self.collector = collector
         self.k = self.expected = collector.expected
         shape = n_queries, collector.expected
         self.sink = Heaps(np.full(shape, np.inf), np.full(shape, -1, np.int64))
+
+    def limits(self) -> ndarray:
+        return self.sink.distances[:, 0].copy()
 
     def fill(self, kernel: Callable[..., Any], *args: Any) -> Any:
         return kernel(*args, self.sink)
@@ -60,6 +63,11 @@ class _HeapBatch(Batch):
     def hand_in(self, queries: Queries, offset: int) -> None:
         sort_heaps(*self.sink)
         self.collector.add(queries, self.sink.distances, self.sink.indices + offset)
+
+
+def lone_batch(n_queries: int, k: int) -> Batch:
+    """For a search on the side, whose results are read from the batch itself."""
+    return KNearest(0, k).open_batch(n_queries)
 
 
 def merge(parts: Sequence[Neighbors], k: int) -> Neighbors:

@@ -29,6 +29,7 @@ class Ragged(NamedTuple):
 
 class WithinRadius(Collector):
     expected = _EXPECTED_IN_RADIUS
+    is_counted = False
 
     def __init__(self, n_queries: int, radius: float, leaves_out_self: bool = False) -> None:
         """With `leaves_out_self`, query i is point i, and is not its own neighbour."""
@@ -100,13 +101,16 @@ class _PairBatch(Batch):
     def __init__(self, collector: WithinRadius, n_queries: int) -> None:
         self.collector = collector
         self.n_queries = n_queries
-        self.limit = collector.radius
         self.expected = collector.expected
         self.sink = self._empty(_FIRST_CAPACITY * self.expected * n_queries)
 
     def _empty(self, capacity: int) -> Pairs:
         queries, points = np.empty((2, capacity), np.int64)
-        return Pairs(self.limit, np.zeros(1, np.int64), queries, points, np.empty(capacity))
+        size = np.zeros(1, np.int64)
+        return Pairs(self.collector.radius, size, queries, points, np.empty(capacity))
+
+    def limits(self) -> ndarray:
+        return np.full(self.n_queries, self.collector.radius, np.float64)
 
     def fill(self, kernel: Callable[..., Any], *args: Any) -> Any:
         before = int(self.sink.size[0])

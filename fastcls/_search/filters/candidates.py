@@ -15,12 +15,13 @@ from fastcls._search.rows import EXACT_COST, Rows, widened
 class Candidates:
     """The lists have a fixed size: where too many points survive, they are evaluated early."""
 
-    def __init__(self, queries: ndarray, points: Rows, batch: Batch) -> None:
+    def __init__(
+        self, queries: ndarray, points: Rows, batch: Batch, limits: ndarray, room: int = ROOM
+    ) -> None:
         self.queries = widened(queries, points.metric)
         self.points = points
         self.batch = batch
-        limit = points.metric.length(batch.limit)
-        self.lists = blank_lists(len(queries), batch.k or 0, batch.expected, limit, ROOM)
+        self.lists = blank_lists(points.metric.lengths(limits), batch.k or 0, batch.expected, room)
         self.capacity = self.lists.entries.shape[1]
 
     @property

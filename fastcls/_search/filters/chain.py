@@ -32,7 +32,11 @@ class FilterChain(Scanner):
         self.batch_size = first.batch_size
 
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
-        candidates = Candidates(queries, self.points, batch)
+        self.scan_within(batch.limits(), queries, span, batch)
+
+    def scan_within(self, limits: ndarray, queries: ndarray, span: slice, batch: Batch) -> None:
+        """Offer each query at least the points that it may want within its limit."""
+        candidates = Candidates(queries, self.points, batch, limits)
         may_give_up = len(queries) >= FEWEST_QUERIES
         end = self.first.run(queries, span, candidates, may_give_up)
         if end < span.stop:

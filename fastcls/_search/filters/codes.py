@@ -7,8 +7,14 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
-from fastcls._search.kernels.filters.coarse import POINT_BIAS, CoarseQueries, write_queries
+from fastcls._search.kernels.filters.coarse import (
+    POINT_BIAS,
+    CoarseQueries,
+    interleave,
+    write_queries,
+)
 from fastcls._search.kernels.filters.codes import CodeRange, Codes, quantize
+from fastcls._search.kernels.filters.fine import FineQueries
 from fastcls._search.rows import Rows
 from fastcls._simd.codes import RUN, STEP, SUMS_PER_COLUMN
 from fastcls._simd.cpu import LANES
@@ -20,8 +26,8 @@ else:  # by Cauchy-Schwarz a product then fits 16 bits, though rounding moves ea
     _SUM_NORM = math.isqrt(np.iinfo(np.int16).max) - math.sqrt(RUN / SUMS_PER_COLUMN) / 2
     _LARGEST_IN_PANEL = 63.0
 
-COARSE_POINTS = CodeRange(127.0, _SUM_NORM, float(POINT_BIAS))
-COARSE_QUERIES = CodeRange(_LARGEST_IN_PANEL, _SUM_NORM, 0.0)
+COARSE_IN_ROWS = CodeRange(127.0, _SUM_NORM, float(POINT_BIAS))
+COARSE_IN_PANELS = CodeRange(_LARGEST_IN_PANEL, _SUM_NORM, 0.0)
 FINE_POINTS = CodeRange(127.0, math.inf, float(POINT_BIAS))
 FINE_QUERIES = CodeRange(32767.0, math.inf, 0.0)
 
@@ -40,14 +46,25 @@ def encode(rows: Rows, part: slice, centre: ndarray, limits: CodeRange, out: Cod
         out.slacks[:] += rows.slacks(part)
 
 
+def fine_queries(queries: Rows, centre: ndarray) -> FineQueries:
+    fine = blank_codes(len(queries), queries.width, np.int16)
+    encode(queries, slice(None), centre, FINE_QUERIES, fine)
+    offsets = -POINT_BIAS * fine.values.sum(axis=1, dtype=np.int64)
+    return FineQueries(fine, offsets, queries.metric.is_signed)
+
+
+def blank_panels(n_panels: int, width: int) -> tuple[ndarray, ndarray]:
+    """And their offsets."""
+    panels_shape = n_panels, ceil_div(width, STEP.group), STEP.columns * STEP.group
+    offsets_shape = n_panels, ceil_div(width, RUN), STEP.columns * SUMS_PER_COLUMN
+    return aligned_zeros(panels_shape, STEP.b_dtype), np.zeros(offsets_shape, STEP.total_dtype)
+
+
 def as_panels(queries: Codes, width: int, unit: float, is_signed: bool) -> CoarseQueries:
     n_panels = ceil_div(len(queries.values), STEP.columns)
-    n_steps = ceil_div(width, STEP.group)
-    offsets_shape = n_panels, ceil_div(width, RUN), STEP.columns * SUMS_PER_COLUMN
     scales, squares, slacks = np.zeros((3, n_panels * STEP.columns))
     coarse = CoarseQueries(
-        panels=aligned_zeros((n_panels, n_steps, STEP.columns * STEP.group), STEP.b_dtype),
-        offsets=np.zeros(offsets_shape, STEP.total_dtype),
+        *blank_panels(n_panels, width),
         scales=scales,
         squares=squares,
         slacks=slacks,
@@ -55,4 +72,5 @@ def as_panels(queries: Codes, width: int, unit: float, is_signed: bool) -> Coars
         is_signed=is_signed,
     )
     write_queries(queries, coarse)
+    interleave(queries.values, coarse.panels, coarse.offsets)
     return coarse

@@ -13,13 +13,12 @@ from fastcls._search.filters.candidates import Candidates
 from fastcls._search.filters.chain import Filter
 from fastcls._search.filters.projection import Projection
 from fastcls._search.kernels.filters.coarse import (
-    POINT_BIAS,
     CoarsePoints,
     CoarseQueries,
     write_points,
 )
 from fastcls._search.kernels.filters.codes import Codes
-from fastcls._search.kernels.filters.int8 import FineQueries, list_points, list_without_tile
+from fastcls._search.kernels.filters.int8 import list_points, list_without_tile
 from fastcls._search.rows import Rows
 from fastcls._simd.codes import STEP
 
@@ -44,26 +43,24 @@ class Int8Filter(Filter):
         if projection:
             values = aligned_zeros((n_rows, projection.width), STEP.a_dtype)
         self.coarse = CoarsePoints(values, *np.zeros((3, n_rows), np.float32))
-        spans = blocks(len(points), min(sizes.ENCODED_VALUES // points.width, sizes.ENCODED_ROWS))
+        spans = blocks(len(points), sizes.encoded_rows(points.width))
         parallel_map(lambda span: self._encode(points, span), spans, points.threads)
 
     def _encode(self, points: Rows, span: slice) -> None:
         coarse = fine = codes.part_of(self.fine, span)
         if self.projection:
             codes.encode(points, span, self.centre, codes.FINE_POINTS, fine)
-            coarse = self.projection.encode(points, span, fine, codes.COARSE_POINTS, STEP.a_dtype)
+            coarse = self.projection.encode(points, span, fine, codes.COARSE_IN_ROWS, STEP.a_dtype)
             self.coarse.values[span] = coarse.values
         else:
-            codes.encode(points, span, self.centre, codes.COARSE_POINTS, coarse)
+            codes.encode(points, span, self.centre, codes.COARSE_IN_ROWS, coarse)
         write_points(coarse, self.unit, points.metric.is_signed, span.start, self.coarse)
 
     def run(self, queries: ndarray, span: slice, candidates: Candidates, may_give_up: bool) -> int:
-        fine = codes.blank_codes(len(queries), queries.shape[1], np.int16)
-        codes.encode(candidates.queries, slice(None), self.centre, codes.FINE_QUERIES, fine)
-        offsets = -POINT_BIAS * fine.values.sum(axis=1, dtype=np.int64)
-        fine_sides = FineQueries(fine, offsets, candidates.queries.metric.is_signed), self.fine
+        fine = codes.fine_queries(candidates.queries, self.centre)
+        fine_sides = fine, self.fine
         if self.projection or len(queries) > _FEW_QUERIES or self.tile_width < _WIDE:
-            panels = self._panels(candidates.queries, fine)
+            panels = self.panels(candidates.queries, fine.codes)
             kernel = partial(list_points, panels, self.coarse, *fine_sides, span.start)
         else:
             kernel = partial(list_without_tile, *fine_sides)
@@ -75,11 +72,11 @@ class Int8Filter(Filter):
 
         return candidates.gather(list_some, span, sizes.INT8_WORK, may_give_up)
 
-    def _panels(self, queries: Rows, fine: Codes) -> CoarseQueries:
+    def panels(self, queries: Rows, fine: Codes) -> CoarseQueries:
         every = slice(0, len(queries))
         if self.projection:
-            coarse = self.projection.encode(queries, every, fine, codes.COARSE_QUERIES, np.int16)
+            coarse = self.projection.encode(queries, every, fine, codes.COARSE_IN_PANELS, np.int16)
         else:
             coarse = codes.blank_codes(len(queries), queries.width, np.int16)
-            codes.encode(queries, every, self.centre, codes.COARSE_QUERIES, coarse)
+            codes.encode(queries, every, self.centre, codes.COARSE_IN_PANELS, coarse)
         return codes.as_panels(coarse, self.tile_width, self.unit, queries.metric.is_signed)

@@ -41,8 +41,8 @@ class Projection:
         roundings = _STEP.most_steps + n_features / _STEP.most_steps + 4  # along any one sum
         self.error = _SPARE * (skew + math.sqrt(n_directions) * roundings * _ROUNDING)
 
-    def encode(self, rows: Rows, part: slice, fine: Codes, limits: CodeRange, dtype: Any) -> Codes:
-        """`fine` are the same rows' whole codes."""
+    def shorten(self, rows: Rows, part: slice, fine: Codes) -> tuple[ndarray, ndarray]:
+        """The short rows, and their slacks. `fine` are the same rows' whole codes."""
         n_rows = part.stop - part.start
         staged = aligned_zeros((_STAGED_ROWS, len(self.centre)), np.float32)
         sums = aligned_zeros((_STAGED_ROWS, self.directions.shape[1]), np.float32)
@@ -50,8 +50,11 @@ class Projection:
         slacks = np.empty(n_rows)
         source = rows.readable[part], rows.factors(part), self.centre, fine.scales
         project(*source, self.directions, self.error, staged, sums, short, slacks)
+        return frozen(short), slacks + rows.slacks(part)
 
-        coarse = blank_codes(n_rows, self.width, dtype)
-        quantize(frozen(short), np.ones(n_rows), self.short_centre, limits, coarse)
-        coarse.slacks[:] += slacks + rows.slacks(part)
+    def encode(self, rows: Rows, part: slice, fine: Codes, limits: CodeRange, dtype: Any) -> Codes:
+        short, slacks = self.shorten(rows, part, fine)
+        coarse = blank_codes(len(short), self.width, dtype)
+        quantize(short, np.ones(len(short)), self.short_centre, limits, coarse)
+        coarse.slacks[:] += slacks
         return coarse

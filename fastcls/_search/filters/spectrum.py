@@ -11,7 +11,7 @@ from numpy import ndarray
 from fastcls._runtime import blas
 from fastcls._runtime.pool import blocks, parallel_map, parallel_sum
 from fastcls._search import sizes
-from fastcls._search.planner import SPECTRUM_ROWS, projected_widths
+from fastcls._search.costs import SPECTRUM_ROWS
 from fastcls._search.rows import Rows
 from fastcls._search.sample import draw, squared_norms
 
@@ -25,8 +25,7 @@ _LOOSENESS = 1.1  # of a limit's square, for the codes' slacks
 
 
 class Spectrum:
-    def __init__(self, points: Rows) -> None:
-        widths = projected_widths(points.width)
+    def __init__(self, points: Rows, widths: list[int]) -> None:
         rows = _tamed(points)
         n_held_out = math.ceil(_HELD_OUT * len(rows))
         with blas.single_threaded():

@@ -1,30 +1,38 @@
 """Keeps the least upper bounds that a query has met. The k-th of them is a limit.
 
-A few are kept as a max-heap, whose limit is always current. Many are kept in a buffer, which is
+A few are kept in order, and their limit is always current. Many are kept in a buffer, which is
 thinned by counting when it fills: that vectorises, and writes memory in order.
 """
 
 import math
 
-from numpy import ndarray
+import numpy as np
+from numpy import float64, ndarray, uint64
 
 from fastcls._runtime.jit import inline, part
+from fastcls._simd.memory import load, store
+from fastcls._simd.vector import shifted, zeros
 
-_LARGEST_HEAP = 24  # for a greater k, sifting costs more than a current limit saves
+_MOST_IN_ORDER = 64  # for a greater k, inserting costs more than a current limit saves
+_LANES = 8
 _SPARE = 4  # a buffer has room for k / 4 more
 _MOST_BISECTIONS = 16  # the bound holds after any number, and ties would never let them end
 
 
-def room_for(k: int) -> int:
-    return k if k <= _LARGEST_HEAP else k + k // _SPARE
+def blank_uppers(n_queries: int, k: int) -> ndarray:
+    if k > _MOST_IN_ORDER:
+        return np.empty((n_queries, k + k // _SPARE))
+    return np.full((n_queries, k + -k % _LANES), np.inf)
 
 
 @inline
 def note(uppers: ndarray, sizes: ndarray, i: int, k: int, upper: float, limit: float) -> float:
-    """Keep an upper bound that is below query i's limit. Returns the limit that then holds."""
-    if k <= _LARGEST_HEAP:
-        _replace_greatest(uppers[i], upper)
-        return min(limit, uppers[i, 0])
+    """Keep an upper bound, if it is below query i's limit. Returns the limit that then holds."""
+    if k <= _MOST_IN_ORDER:
+        _insert(uppers[i], upper)
+        return min(limit, uppers[i, uint64(k - 1)])
+    if not upper < limit:
+        return limit
     uppers[i, sizes[i]] = upper
     sizes[i] += 1
     if sizes[i] < uppers.shape[1]:
@@ -34,19 +42,13 @@ def note(uppers: ndarray, sizes: ndarray, i: int, k: int, upper: float, limit: f
 
 
 @inline
-def _replace_greatest(heap: ndarray, key: float) -> None:
-    hole = 0
-    child = 1
-    while child < len(heap):
-        sibling = min(child + 1, len(heap) - 1)
-        if heap[sibling] > heap[child]:
-            child += 1
-        if heap[child] <= key:
-            break
-        heap[hole] = heap[child]
-        hole = child
-        child = 2 * child + 1
-    heap[hole] = key
+def _insert(ordered: ndarray, key: float) -> None:
+    """And drop the greatest. It takes no branch on the values, which no processor could predict."""
+    before = zeros(_LANES, float64) - math.inf
+    for j in range(0, len(ordered), _LANES):
+        keys = load(ordered, j, _LANES, float64)
+        store(ordered, j, max(shifted(before, keys), min(key, keys)))
+        before = keys
 
 
 @part

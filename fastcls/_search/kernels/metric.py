@@ -1,7 +1,9 @@
 """What the search needs to know about a distance. No other file looks at a metric's name."""
 
-import math
 from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
 
 
 class Metric(NamedTuple):
@@ -28,8 +30,8 @@ class Metric(NamedTuple):
     def takes_root(self) -> bool:
         return self.is_euclidean and not self.square_scale
 
-    def length(self, distance: float) -> float:
-        return math.sqrt(self.square_scale * distance) if self.square_scale else distance
+    def lengths(self, distances: ndarray) -> ndarray:
+        return np.sqrt(self.square_scale * distances) if self.square_scale else distances
 
 
 EUCLIDEAN = Metric("euclidean", power=2)

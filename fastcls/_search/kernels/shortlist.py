@@ -10,11 +10,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import ndarray
+from numpy import ndarray, uint64
 
 from fastcls._runtime.jit import inline, jit, part
 from fastcls._search.kernels.exact import distance_function
-from fastcls._search.kernels.limits import note, room_for
+from fastcls._search.kernels.limits import blank_uppers, note
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.kernels.sinks import SINKS
 from fastcls._simd.cpu import PANEL
@@ -38,15 +38,14 @@ class Shortlists(NamedTuple):
     entries: ndarray  # (queries, capacity) of ENTRY
 
 
-def blank_lists(n_queries: int, k: int, expected: int, limit: float, room: int) -> Shortlists:
+def blank_lists(limits: ndarray, k: int, expected: int, room: int) -> Shortlists:
     """For a kernel that lists up to `room` points at a time."""
-    limits = np.full(n_queries + -n_queries % PANEL, np.nan)  # padding admits nothing
-    limits[:n_queries] = limit
+    n_queries = len(limits)
     return Shortlists(
         k=k,
-        limits=limits,
+        limits=np.append(limits, np.full(-n_queries % PANEL, np.nan)),  # padding admits nothing
         counts=np.zeros(n_queries, np.int64),
-        least_uppers=np.full((n_queries, room_for(k)), np.inf),
+        least_uppers=blank_uppers(n_queries, k),
         n_uppers=np.zeros(n_queries, np.int64),
         entries=np.empty((n_queries, _LISTED_PER_RESULT * expected + 2 * room), ENTRY),
     )
@@ -55,25 +54,31 @@ def blank_lists(n_queries: int, k: int, expected: int, limit: float, room: int) 
 @inline
 def admit(lists: Shortlists, i: Any, point: Any, lower: float, upper: float) -> None:
     """List a point for query i. The caller has made sure that there is room."""
-    entry = lists.entries[i, lists.counts[i]]
+    entry = lists.entries[i, uint64(lists.counts[i])]
     entry.lower = lower
     entry.upper = upper
     entry.point = point
     lists.counts[i] += 1
     limit = lists.limits[i]
-    if lists.k and upper < limit:
+    if lists.k:
         lists.limits[i] = note(lists.least_uppers, lists.n_uppers, i, lists.k, upper, limit)
+
+
+@inline
+def has_room(lists: Shortlists, i: Any, room: int) -> bool:
+    """Prune a list that lacks room for so many more points. False if it stays crowded."""
+    capacity = lists.entries.shape[1]
+    if lists.counts[i] <= capacity - room:
+        return True
+    prune(lists, i)
+    return lists.counts[i] <= capacity // 2
 
 
 @jit
 def make_room(lists: Shortlists, room: int) -> bool:
-    """Prune the lists that lack room for so many more points. False if one stays crowded."""
-    capacity = lists.entries.shape[1]
     succeeded = True
     for i in range(len(lists.counts)):
-        if lists.counts[i] > capacity - room:
-            prune(lists, i)
-            succeeded &= lists.counts[i] <= capacity // 2
+        succeeded &= has_room(lists, i, room)
     return succeeded
 
 
@@ -106,7 +111,7 @@ def settle_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
             entries = lists.entries[i, : lists.counts[i]]
             for at in range(len(entries)):
                 if at + 1 < len(entries) and entries[at + 1].lower <= limits[i]:
-                    _fetch(points[0][entries[at + 1].point])
+                    fetch(points[0][entries[at + 1].point])
                 if entries[at].lower <= limits[i]:
                     j = entries[at].point
                     put(sink, i, distance(queries, i, points, j), j)
@@ -134,6 +139,6 @@ def _put_likeliest_first(lists: Shortlists, i: int) -> None:
 
 
 @inline
-def _fetch(row: ndarray) -> None:
+def fetch(row: ndarray) -> None:
     for offset in range(0, min(row.nbytes, _FETCHED_BYTES), CACHE_LINE):
         prefetch(row.ctypes.data + offset)

@@ -4,6 +4,7 @@ The cuts only steer: the boxes, on which the answers rest, are measured afterwar
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import float64, int64, ndarray, uint64
@@ -47,7 +48,7 @@ def _widest(rows: ndarray, ids: ndarray) -> int:
 
 
 @inline
-def _bring_forward(keys: ndarray, ids: ndarray, start: int, stop: int, bound: float) -> int:
+def _bring_forward(keys: ndarray, ids: ndarray, start: int, stop: int, bound: float) -> Any:
     """Those whose keys are below the bound. Returns where they end."""
     end = uint64(start)
     for at in range(uint64(start), uint64(stop)):

@@ -10,11 +10,11 @@ from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
 from fastcls._runtime.once import lazy
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map
 from fastcls._search import sizes
+from fastcls._search.costs import LEAST_WIDTH
 from fastcls._search.kernels.exact import repair_kernel
 from fastcls._search.kernels.matrix import Formula, matrix_kernel
 from fastcls._search.packed_bytes import PackedBytes
 from fastcls._search.packed_floats import PackedFloats
-from fastcls._search.planner import LEAST_WIDTH
 from fastcls._search.rows import EXACT_COST, Rows, tile_type, widened
 
 _WHOLE_TILES = 192  # a multiple of every tile's columns, and of most tiles' rows

@@ -117,4 +117,5 @@ class CopiesScanner(Scanner):
             some = owners[part], found[part], distances[part]
             batch.fill(offer, *some, copies.starts, copies.members, most)
         batch.evaluated += groups.evaluated
+        batch.visited += groups.visited
         batch.refined += groups.refined

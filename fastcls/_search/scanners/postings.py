@@ -28,7 +28,7 @@ class PostingScanner(Scanner):
     def scan(self, queries: Any, span: slice, batch: Batch) -> None:
         points = self.points
         packed = PackedQueries(queries, self.metric)
-        lists = blank_lists(len(queries), batch.k or 0, batch.expected, batch.limit, GROUP)
+        lists = blank_lists(batch.limits(), batch.k or 0, batch.expected, GROUP)
         room = points.room(packed)
         for segment in points.segments:
             real: Any = segment.table.dtype.type if packed.values.fit_float32 else np.float64

@@ -9,15 +9,12 @@ from fastcls._input.arrays import ceil_div, frozen, readable, round_up
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map, threads_for
 from fastcls._search import sizes
 from fastcls._search.collectors.base import Batch
-from fastcls._search.collectors.nearest import KNearest
+from fastcls._search.costs import TREE_FEATURES
 from fastcls._search.driver import Scanner
 from fastcls._search.kernels.tree import BOX_LANES, LEAF_LANES, Tree, walk_kernel
 from fastcls._search.kernels.tree_growth import CUT, fill_leaves, locate, split
-from fastcls._search.planner import TREE_FEATURES, Trial
 from fastcls._search.rows import Rows, widened
-from fastcls._search.sample import draw
 
-_TRIAL_QUERIES = 6  # few, since in a poor tree each meets every point
 _FEWEST_TO_ORDER = 1000  # queries. Fewer seldom share a leaf
 _SPLIT_WORK = 100  # of moving one point down one level, in multiply-adds
 
@@ -50,28 +47,17 @@ class TreeScanner(Scanner):
         return np.argsort(nodes, kind="stable")
 
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
-        self._walk(queries, batch)
-
-    def trial(self, queries: ndarray, k: int) -> Trial:
-        some = queries[draw(len(queries), _TRIAL_QUERIES)]
-        batch = KNearest(len(some), k).open_batch(len(some))
-        return Trial(self._walk(some, batch) / len(some), batch.evaluated / len(some))
-
-    def _walk(self, queries: ndarray, batch: Batch) -> int:
-        """Returns how many points were visited."""
         points = self.points
         walk = walk_kernel(points.metric, batch.sink_type)
         places = np.zeros((len(queries), self.tree.boxes.shape[2]))
         places[:, : len(self.features)] = queries[:, self.features]
         operand = widened(queries, points.metric).operand
-        n_visited = 0
         for span in blocks(len(queries), sizes.TREE_WORK // points.values.size):
             checkpoint()
             arguments = self.tree, places, operand, span.start, span.stop, points.operand
             visited, evaluated = batch.fill(walk, *arguments)
-            n_visited += visited
+            batch.visited += visited
             batch.evaluated += evaluated
-        return n_visited
 
 
 def _build(places: ndarray, leaf_size: int, threads: int) -> tuple[Tree, ndarray]:

@@ -21,7 +21,7 @@ WIDTHS = [1, 7, 16, 127, 129, 400]
 
 def encoded(X, limits):
     rows = Rows(frozen(X), EUCLIDEAN)
-    are_points = limits is codes.COARSE_POINTS or limits is codes.FINE_POINTS
+    are_points = limits is codes.COARSE_IN_ROWS or limits is codes.FINE_POINTS
     out = codes.blank_codes(*X.shape, STEP.a_dtype if are_points else np.int16)
     codes.encode(rows, slice(None), rows.padded(0), limits, out)
     return out, out.values[:, : X.shape[1]].astype(np.int64) - int(limits.bias)
@@ -47,7 +47,7 @@ TILE, DOT = njit(tile), njit(dot)
 
 
 @pytest.mark.parametrize("width", WIDTHS)
-@pytest.mark.parametrize("kind", ["COARSE_POINTS", "COARSE_QUERIES", "FINE_POINTS", "FINE_QUERIES"])
+@pytest.mark.parametrize("kind", ["COARSE_IN_ROWS", "COARSE_IN_PANELS", "FINE_POINTS", "FINE_QUERIES"])
 def test_a_slack_is_just_over_the_rounding_error(rng, width, kind):
     X, limits = worst_rows(rng, 9, width), getattr(codes, kind)
     out, integers = encoded(X, limits)
@@ -63,8 +63,8 @@ def test_a_slack_is_just_over_the_rounding_error(rng, width, kind):
 @pytest.mark.parametrize("width", [*WIDTHS, 140_000])
 def test_no_product_of_codes_overflows(rng, width):
     X = worst_rows(rng, STEP.columns, width)
-    points, point_codes = encoded(X, codes.COARSE_POINTS)
-    queries, query_codes = encoded(X, codes.COARSE_QUERIES)
+    points, point_codes = encoded(X, codes.COARSE_IN_ROWS)
+    queries, query_codes = encoded(X, codes.COARSE_IN_PANELS)
     panels = codes.as_panels(queries, width, 1.0, is_signed=False)
     out = np.empty(STEP.rows * STEP.columns, np.int32)
     TILE(points.values, panels.panels[0], panels.offsets[0], out)

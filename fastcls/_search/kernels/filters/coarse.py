@@ -76,16 +76,22 @@ def write_points(codes: Codes, unit: float, is_signed: bool, first: int, out: Co
 
 @jit
 def write_queries(codes: Codes, out: CoarseQueries) -> None:
-    """The offsets start at 0, and wrap around as the tile's sums do."""
+    """Their terms."""
     for i in range(len(codes.scales)):
         if out.is_signed:  # a query's own length changes no order, so it is divided out
             out.slacks[i] = _product_slack(codes, i)
             out.scales[i] = codes.scales[i] / out.slacks[i]
         else:
             out.scales[i], out.squares[i], out.slacks[i] = _terms(codes, i, out.unit)
-        row = codes.values[i]
-        panel = out.panels[i // _COLUMNS]
-        offsets = out.offsets[i // _COLUMNS]
+
+
+@jit
+def interleave(rows: ndarray, panels: ndarray, all_offsets: ndarray) -> None:
+    """Turn codes into panels. The offsets start at 0, and wrap around as the tile's sums do."""
+    for i in range(len(rows)):
+        row = rows[i]
+        panel = panels[i // _COLUMNS]
+        offsets = all_offsets[i // _COLUMNS]
         column = i % _COLUMNS
         for step in range(len(panel)):
             for g in range(_GROUP):

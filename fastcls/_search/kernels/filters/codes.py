@@ -16,7 +16,7 @@ LEAST_SCALE = 1e-150  # a value whose square underflows then has the code 0
 _MARGIN = 1e-6  # of a step for each feature, for all rounding of a manhattan bound
 # By Cauchy-Schwarz, the product of two rows with this norm fits 32 bits.
 _ROW_NORM = math.isqrt(np.iinfo(np.int32).max)
-_IN_FIRST_SUM = np.resize([1.0, 1.0, 0.0, 0.0], LANES)  # of a run's two 16-bit sums
+IN_FIRST_SUM = np.resize([1.0, 1.0, 0.0, 0.0], LANES)  # of a run's two 16-bit sums
 _SLACK_MARGIN = 1e-7  # of a row's norm, for all rounding of a euclidean bound: docs/exactness.md
 
 
@@ -42,8 +42,17 @@ def centred(row: ndarray, j: int, factor: float, centre: ndarray) -> Any:
 
 
 @inline
+def least_scale(
+    largest: float, row_square: float, sum_square: float, width: int, limits: CodeRange
+) -> float:
+    """That keeps a row's codes within their range, and their products within their sums."""
+    row_norm = _ROW_NORM - math.sqrt(width) / 2  # rounding may add that much
+    square = max(row_square * (1 / row_norm**2), sum_square * (1 / limits.sum_norm**2))
+    return max(largest * (1 / limits.largest), math.sqrt(square))
+
+
+@inline
 def _scale(row: ndarray, factor: float, centre: ndarray, limits: CodeRange) -> float:
-    """The least that keeps the codes within their range, and their products within their sums."""
     largest = zeros(LANES, float64)
     row_square = 0.0
     sum_square = 0.0
@@ -54,12 +63,11 @@ def _scale(row: ndarray, factor: float, centre: ndarray, limits: CodeRange) -> f
             largest = max(largest, abs(x))
             squares = multiply_add(x, x, squares)
         both = quick_total(squares)
-        first = quick_total(squares * load(_IN_FIRST_SUM, 0, LANES, float64))
+        first = quick_total(squares * load(IN_FIRST_SUM, 0, LANES, float64))
         row_square += both
         sum_square = max(sum_square, first, both - first)
-    row_norm = _ROW_NORM - math.sqrt(len(row)) / 2  # rounding may add that much
-    square = max(row_square * (1 / row_norm**2), sum_square * (1 / limits.sum_norm**2))
-    return max(greatest(largest) * (1 / limits.largest), math.sqrt(square), LEAST_SCALE)
+    scale = least_scale(greatest(largest), row_square, sum_square, len(row), limits)
+    return max(scale, LEAST_SCALE)
 
 
 @jit

@@ -4,16 +4,16 @@ A tile of coarse codes, which may be of a projection, rules out most pairs. For 
 one product of fine codes gives the length of the rounded rows, and so a lower and an upper bound.
 """
 
-import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy import float32, float64, int32, int64, ndarray, uint64
 
 from fastcls._runtime.jit import inline, jit
 from fastcls._search.kernels.filters.coarse import FAR, MARGIN, CoarsePoints, CoarseQueries
 from fastcls._search.kernels.filters.codes import Codes
-from fastcls._search.kernels.shortlist import ROOM, Shortlists, admit
-from fastcls._simd.codes import STEP, code_dot, code_tile
+from fastcls._search.kernels.filters.fine import FineQueries, refine
+from fastcls._search.kernels.shortlist import ROOM, Shortlists
+from fastcls._simd.codes import STEP, code_tile
 from fastcls._simd.memory import load, prefetch, stack_array, store
 from fastcls._simd.storage import CACHE_LINE
 from fastcls._simd.vector import multiply_add, pop_lane, true_lanes, zeros
@@ -69,7 +69,7 @@ def _find_hits(
 
     count = uint64(0)  # an unsigned index is not checked for counting from the end
     for top in range(start, stop, _ROWS):
-        code_tile(points.values, top, queries.panels[p], queries.offsets[p], sums)
+        code_tile(points.values, top, queries.panels[p], queries.offsets[p], sums, _COLUMNS)
         per_dot = load(narrowed, 0, _COLUMNS, float32)
         per_slack = load(narrowed, _COLUMNS, _COLUMNS, float32)
         rest = load(narrowed, 2 * _COLUMNS, _COLUMNS, float32)
@@ -84,32 +84,10 @@ def _find_hits(
     return int(count)
 
 
-class FineQueries(NamedTuple):
-    codes: Codes
-    offsets: ndarray  # that cancel the points' bias
-    is_signed: bool  # whether the distance is −q·p
-
-
 @inline
 def _refine(fine: FineQueries, i: Any, points: Codes, j: Any, lists: Shortlists) -> bool:
     """Returns whether the query's list is now short of room."""
-    queries = fine.codes
-    dot = code_dot(queries.values[i], points.values[j], fine.offsets[i])
-    products = queries.scales[i] * (points.scales[j] * dot)
-    if fine.is_signed:
-        length = -products
-        slack = queries.slacks[i] * math.sqrt(points.squares[j])
-        slack += points.slacks[j] * (math.sqrt(queries.squares[i]) + queries.slacks[i])
-        if not length - slack <= lists.limits[i]:
-            return False
-    else:
-        rounded = queries.squares[i] + points.squares[j] - 2 * products
-        slack = queries.slacks[i] + points.slacks[j]
-        reach = lists.limits[i] + slack
-        if not rounded <= reach * reach:
-            return False
-        length = math.sqrt(max(rounded, 0.0))
-    admit(lists, i, j, length - slack, length + slack)
+    refine(fine, i, points, j, lists)
     return lists.counts[i] > lists.entries.shape[1] - BLOCK
 
 

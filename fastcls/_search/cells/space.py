@@ -1,0 +1,88 @@
+"""Rows as *places*: in float32, about the points' centre, in a unit near a typical row's length."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._input.arrays import frozen, round_up
+from fastcls._runtime.pool import blocks, parallel_map
+from fastcls._search import sizes
+from fastcls._search.filters import codes
+from fastcls._search.filters.projection import Projection
+from fastcls._search.kernels.filters.codes import LANES, LEAST_SCALE, Codes
+from fastcls._search.kernels.metric import EUCLIDEAN
+from fastcls._search.rows import Rows
+from fastcls._simd.codes import STEP
+
+_FARTHEST = 1e15  # units. A longer row's square might not fit, so it is given no bounds at all
+_ROUNDING = 2.0**-23  # of a row's norm: twice what float32 moves it by
+_UNDERFLOW = 1e-15  # units, whose square is far more than float32 can lose
+
+
+class Places(NamedTuple):
+    """Each row lies within its slack of its values."""
+
+    values: ndarray  # padded to whole vectors
+    squares: ndarray
+    slacks: ndarray
+
+
+class Space:
+    def __init__(self, points: Rows) -> None:
+        self.points = points
+        self.n_features = points.width
+        self.unit = 2.0 ** round(math.log2(points.sample.norm))
+
+    def of_points(self, part: slice | ndarray) -> Places:
+        return self._places(self.points, part, self.points.centre, self.points.slacks(part))
+
+    def of_queries(self, queries: Rows) -> tuple[Places, Any]:
+        """Their places, and what the kernel needs to bound whole rows, if places cannot."""
+        every = slice(None)
+        return self._places(queries, every, self.points.centre, queries.slacks(every)), None
+
+    def _places(
+        self, rows: Rows, part: slice | ndarray, centre: ndarray, slacks: ndarray
+    ) -> Places:
+        values = np.empty((len(slacks), round_up(self.n_features, LANES)), np.float32)
+        squares = rows.shifted(part, centre, values, self.unit)
+        is_far = (squares > _FARTHEST**2) | (slacks > _FARTHEST * self.unit)
+        values[is_far] = 0
+        squares[is_far] = 0
+        slacks = (np.where(is_far, np.inf, slacks) + LEAST_SCALE) / self.unit + _UNDERFLOW
+        return Places(frozen(values), squares, slacks + _ROUNDING * np.sqrt(squares))
+
+
+class ProjectedSpace(Space):
+    """Its lengths are only lower bounds, so it also keeps fine codes of the whole points."""
+
+    def __init__(self, points: Rows, projection: Projection) -> None:
+        super().__init__(points)
+        self.projection = projection
+        self.n_features = projection.width
+        self.fine = codes.blank_codes(len(points), points.width, STEP.a_dtype)
+        values = np.empty((len(points), projection.width), np.float32)
+        self._kept = Places(values, *np.empty((2, len(points))))
+
+        def encode(span: slice) -> None:
+            fine = codes.part_of(self.fine, span)
+            codes.encode(points, span, points.centre, codes.FINE_POINTS, fine)
+            for kept, new in zip(self._kept, self._projected(points, span, fine)):
+                kept[span] = new
+
+        parallel_map(encode, blocks(len(points), sizes.encoded_rows(points.width)), points.threads)
+
+    def of_points(self, part: slice | ndarray) -> Places:
+        values, squares, slacks = (each[part] for each in self._kept)
+        return Places(frozen(values), squares, slacks)
+
+    def of_queries(self, queries: Rows) -> tuple[Places, Any]:
+        fine = codes.fine_queries(queries, self.points.centre)
+        return self._projected(queries, slice(0, len(queries)), fine.codes), (fine, self.fine)
+
+    def _projected(self, rows: Rows, part: slice, fine: Codes) -> Places:
+        short, slacks = self.projection.shorten(rows, part, fine)
+        centre = self.projection.short_centre
+        return self._places(Rows(short, EUCLIDEAN), slice(None), centre, slacks)

@@ -1,0 +1,294 @@
+"""Estimates of the time that each route would have taken for all the queries so far.
+
+They are in nanoseconds on one core with AVX2. `benchmarks/planner.py` holds them to the clock.
+"""
+
+import math
+
+import numpy as np
+from numpy import ndarray
+
+from fastcls._input.arrays import ceil_div
+from fastcls._search import sizes
+from fastcls._search.facts import Facts, Plan, Route
+from fastcls._simd.cpu import STEPS
+
+LEAST_WIDTH = 16  # a shorter row takes as long as this one
+_TINY = 1e-30  # which keeps a logarithm or a quotient finite
+
+# Rates, in features a nanosecond. On wider registers the tiles are faster.
+_FLOAT_RATE = 35 * STEPS["float32_dot"].lanes / 8
+_CODE_RATE = 140 * STEPS["code_dot"].lanes / 8
+_BYTE_RATE = 140 * STEPS["byte_dot"].lanes / 8 * STEPS["byte_dot"].group / 4
+_BIT_RATE = 350
+_REFINE_RATE = 28  # of one product of fine codes
+_EXACT_RATE = 3  # of one exact distance, whose point comes from memory
+_ENCODE_RATE = 0.7
+_PACK_RATE = 3  # of bytes
+
+_TEST_TIME = 0.25  # the tile's test of one pair
+_REFINE_TIME = 15  # for each survivor of the tile
+_KEEPING_TIME = 45  # of a point that enters a heap or a list
+_BLUR = 0.05  # of a typical row's length: the room between the 8-bit filter's bounds
+
+_GUESS_STRIDE = 16  # points for each one that is sampled
+_GUESS_DEVIATIONS = 3.3  # by which about one guess in a thousand is too short
+_GUESS_TIME = 1e6  # of a search on the side, beside its work
+
+_FEWEST_BLOCKS = 16  # which leaves a sixteenth of the pairs to be met twice
+_LEAST_BLOCK = 768  # rows. Two smaller blocks meet in less time than their calls take
+
+TREE_FEATURES = 16  # the widest, which alone the tree knows
+_LEAF = 24  # points in a typical one
+_RANGE = 3.5  # of a feature, in standard deviations
+_SPLIT_TIME = 7  # to move a point down one level
+_LEAF_TIME = 3  # for each point of a leaf that is visited, with the way there
+_UNDERCOUNT = 4  # by how much equal boxes understate the points that are visited
+_ROUNDNESS = 0.3  # in d dimensions a ball meets as many boxes as a cube d ** 0.3 times narrower
+
+SAMPLED_PER_CLUSTER = 32  # rows, from which k-means finds the centres
+K_MEANS_ROUNDS = 4  # twice as many, on twice the rows, would save a thirtieth of the pairs
+_CLUSTERS_PER_ROOT = 0.75  # of the points' number. More cost products, and fewer cost pairs
+_MOST_CLUSTERS = 2048  # which keeps the table of planes to 64 bytes for each point
+_SORTING_TIME = 400  # to put one point into its cell, beside the work on its features
+_CELL_TEST_TIME = 0.25  # of a pair, with its share of the visit
+_OPEN_REACH = 0.45  # a limit of this share of a typical distance rules out no cell
+_REACH_POWER = 2.5  # and below it, the share of the points that are visited falls by this power
+
+SPECTRUM_ROWS = 3072  # that are sampled: many more than the directions to be found
+_SPECTRUM_PASSES = 5  # two for each power iteration, and one to judge the directions
+_SPECTRUM_TIME = 2e6  # beside its products
+
+COMMON_SHARE = 1 / 16  # of the points. A column that more of them store is quicker added as vectors
+_LIST_TIME = 0.5  # to add one cell of a posting list
+_SCAN_TIME = 0.15  # to test one total
+_MERGE_TIME = 300  # of one exact distance between short sparse rows
+_LISTING_TIME = 20  # to prepare one stored cell
+_DENSE_TIME = 2.5  # to make one value dense, and to pack it
+
+
+def total(facts: Facts, route: Route) -> float:
+    preparing = 0.0 if route.packing == facts.ready else preparation(facts, route)
+    return preparing + facts.history.n_passes * _query_time(facts, route)
+
+
+def preparation(facts: Facts, route: Route) -> float:
+    if route.plan is Plan.TREE:
+        return facts.n_points * _SPLIT_TIME * math.log2(1 + facts.n_points / _LEAF)
+    if route.plan is Plan.BYTES:
+        return facts.n_points * facts.width / _PACK_RATE
+    each = _encoding_time(facts, route)
+    if route.plan is Plan.CELLS:
+        n_sampled = K_MEANS_ROUNDS * SAMPLED_PER_CLUSTER * cluster_count(facts.n_points)
+        each += (2 + n_sampled / facts.n_points) * _centres_time(facts, route)
+        each += _SORTING_TIME + 3 * (route.projected or facts.width) / _ENCODE_RATE
+    return facts.n_points * each
+
+
+def _query_time(facts: Facts, route: Route) -> float:
+    match route.plan:
+        case Plan.TREE:
+            return _walk_time(facts)
+        case Plan.BYTES:
+            tiles = facts.n_points * (_TEST_TIME + facts.width / _BYTE_RATE)
+            return tiles + _n_kept(facts) * _KEEPING_TIME
+        case Plan.PAIRS:
+            return _pairs_time(facts, route)
+        case Plan.CELLS:
+            return _tour_time(facts, route)
+    return min(_filter_time(facts, route), _guessing_time(facts, route))
+
+
+def _encoding_time(facts: Facts, route: Route) -> float:
+    """Of one row."""
+    projecting = facts.width * route.projected / _FLOAT_RATE
+    return projecting + (facts.width + route.projected) / _ENCODE_RATE
+
+
+def _exact_time(facts: Facts) -> float:
+    return _KEEPING_TIME + facts.width / _EXACT_RATE
+
+
+def _n_kept(facts: Facts) -> float:
+    """A scan meets the near points late, and keeps many others meanwhile."""
+    if not facts.is_counted:
+        return facts.n_results
+    return facts.n_results * (1 + math.log(max(facts.n_points / facts.n_results, 1)))
+
+
+# The filters
+
+
+def _tile_time(facts: Facts, route: Route) -> float:
+    """For all the points."""
+    return facts.n_points * (_TEST_TIME + (route.projected or facts.width) / _CODE_RATE)
+
+
+def _hits_time(facts: Facts, route: Route, n_kept: float) -> float:
+    """For the survivors of the tile, if the limit lets so many points in as it falls."""
+    exponent = facts.exponents[route.projected] if route.projected else 1.0
+    share = min(facts.n_results / facts.n_points, 1)
+    # The limit starts loose. Through a projection, that lets fewer more pass than are kept.
+    early = min(1 / max(1 - exponent, _TINY), n_kept / facts.n_results)
+    survivors = facts.n_points * min(early * share**exponent, 1)
+    return survivors * (_REFINE_TIME + facts.width / _REFINE_RATE) + n_kept * _KEEPING_TIME
+
+
+def _settling_time(facts: Facts) -> float:
+    """For the results, and for the points that eight bits cannot tell from them."""
+    results = facts.n_results * _exact_time(facts)
+    if not facts.outline:
+        return results
+    limit = facts.outline.distance(facts.n_results / facts.n_points)
+    blurred = facts.outline.share(limit + _BLUR) - facts.outline.share(limit)
+    by_floats = 2 * facts.width / _FLOAT_RATE
+    return results + facts.n_points * min(blurred * _exact_time(facts), by_floats)
+
+
+def _filter_time(facts: Facts, route: Route) -> float:
+    bounding = _tile_time(facts, route) + _hits_time(facts, route, _n_kept(facts))
+    return 2 * _encoding_time(facts, route) + bounding + _settling_time(facts)
+
+
+def guess_sample(n_points: int) -> int:
+    return ceil_div(n_points, _GUESS_STRIDE)
+
+
+def guess_rank(k: int) -> int:
+    """In the sample: of a distance that k of all the points are nearly sure to lie within."""
+    expected = k / _GUESS_STRIDE
+    return math.ceil(expected + _GUESS_DEVIATIONS * math.sqrt(expected) + 1)
+
+
+def is_worth_guessing(facts: Facts, route: Route, n_queries: int) -> bool:
+    saving = _filter_time(facts, route) - _guessing_time(facts, route)
+    return n_queries * saving > _GUESS_TIME
+
+
+def _guessing_time(facts: Facts, route: Route) -> float:
+    rank = guess_rank(facts.n_results)
+    in_sample = facts._replace(n_points=guess_sample(facts.n_points), n_results=rank, outline=None)
+    if not facts.is_counted or rank >= min(in_sample.n_points, facts.n_results):
+        return math.inf
+    n_kept = _n_kept(facts._replace(n_points=_GUESS_STRIDE * rank))
+    saving = _hits_time(facts, route, _n_kept(facts)) - _hits_time(facts, route, n_kept)
+    return _filter_time(facts, route) - saving + _filter_time(in_sample, Route(Plan.INT8_FILTER))
+
+
+def block_count(n_points: int, width: int) -> int:
+    """Of a search that meets each pair once."""
+    wanted = min(_FEWEST_BLOCKS, ceil_div(n_points, _LEAST_BLOCK))
+    return max(wanted, ceil_div(n_points, sizes.int8_batch(width)))
+
+
+def _pairs_time(facts: Facts, route: Route) -> float:
+    n_blocks = block_count(facts.n_points, facts.width)
+    tiles = _tile_time(facts, route) * (1 + 1 / n_blocks) / 2
+    bounding = tiles + _hits_time(facts, route, _n_kept(facts))
+    n_early = facts.n_results * math.log(n_blocks) if facts.is_counted else 0
+    settling = n_early * _exact_time(facts) + _settling_time(facts)
+    return 4 * _encoding_time(facts, route) + bounding + settling
+
+
+# The cells
+
+
+def cluster_count(n_points: int) -> int:
+    return min(math.ceil(_CLUSTERS_PER_ROOT * math.sqrt(n_points)), _MOST_CLUSTERS)
+
+
+def _centres_time(facts: Facts, route: Route) -> float:
+    """For one row's products with them."""
+    width = max(route.projected or facts.width, LEAST_WIDTH)
+    return cluster_count(facts.n_points) * width / _FLOAT_RATE
+
+
+def _tour_time(facts: Facts, route: Route) -> float:
+    if trial := facts.trials.get(Plan.CELLS):
+        visited, evaluated = trial
+    else:
+        visited, evaluated = _points_toured(facts), facts.n_results
+    placing = _encoding_time(facts, route) + _centres_time(facts, route)
+    tiles = visited * (_CELL_TEST_TIME + (route.projected or facts.width) / _CODE_RATE)
+    at_home = facts._replace(n_points=facts.n_points // cluster_count(facts.n_points))
+    hits = _hits_time(facts, route, facts.n_results) + _n_kept(at_home) * _KEEPING_TIME
+    return (1 if facts.is_self else 2) * placing + tiles + hits + evaluated * _exact_time(facts)
+
+
+def _points_toured(facts: Facts) -> float:
+    """A rough guess, from how much nearer the neighbours are than a typical point."""
+    assert facts.outline
+    reach = facts.outline.distance(facts.n_results / facts.n_points) / math.sqrt(2)
+    share = (reach / _OPEN_REACH) ** _REACH_POWER + 1 / cluster_count(facts.n_points)
+    return facts.n_points * min(share, 1)
+
+
+# The tree
+
+
+def _walk_time(facts: Facts) -> float:
+    if trial := facts.trials.get(Plan.TREE):
+        visited, evaluated = trial
+    else:
+        assert facts.spreads is not None
+        near = _points_visited(facts, facts.spreads)
+        visited = _UNDERCOUNT * near
+        evaluated = max(near if facts.width > TREE_FEATURES else 0, facts.n_results)
+    return _LEAF_TIME * visited + evaluated * _exact_time(facts)
+
+
+def _points_visited(facts: Facts, spreads: ndarray) -> float:
+    """The tree cuts the widest features into equal boxes. A query visits those that its ball meets.
+
+    The features that are never cut make the ball larger: they are why width can defeat a tree.
+    """
+    ranges = _RANGE * np.sort(spreads[spreads > 0])[::-1]
+    if not len(ranges):
+        return facts.n_points
+    ranges /= ranges[0]
+    n_boxes = max(facts.n_points / max(_LEAF, facts.n_results), 1)
+    logs = np.log(np.maximum(ranges[:TREE_FEATURES], _TINY))
+    sides = np.exp((np.cumsum(logs) - math.log(n_boxes)) / np.arange(1, len(logs) + 1))
+    n_cut = max(int(np.count_nonzero(ranges[:TREE_FEATURES] > sides)), 1)
+    side = sides[n_cut - 1]
+    uncut = ranges[n_cut:] / _RANGE
+    fullness = min(facts.n_results / _LEAF, 1) ** (1 / n_cut)
+    radius = math.sqrt(n_cut * (fullness * side / 4) ** 2 + 2 * float(uncut @ uncut))
+    if facts.metric.power == 1:
+        radius = max(radius, float(uncut.sum()))
+    reach = side + 2 * radius / n_cut**_ROUNDNESS
+    return facts.n_points * float(np.prod(np.minimum(reach / ranges[:n_cut], 1)))
+
+
+# Finding the directions
+
+
+def spectrum_time(width: int, n_directions: int) -> float:
+    n_products = _SPECTRUM_PASSES * SPECTRUM_ROWS * width * n_directions
+    return _SPECTRUM_TIME + (n_products + _SPECTRUM_PASSES * n_directions**3 * 16) / _FLOAT_RATE
+
+
+# Sparse rows. A share is that of a side's cells which are not 0.
+
+
+def postings_time(facts: Facts, query_share: float, point_share: float) -> float:
+    n_added = facts.width * query_share * min(point_share, 2 * COMMON_SHARE)
+    adding = facts.history.n_queries * facts.n_points * (_SCAN_TIME + n_added * _LIST_TIME)
+    return listing_time(facts, point_share) + adding
+
+
+def listing_time(facts: Facts, point_share: float) -> float:
+    return facts.n_points * facts.width * point_share * _LISTING_TIME
+
+
+def wasted_time(facts: Facts, excess: float) -> float:
+    """On so many needless evaluations for each query."""
+    return facts.history.n_queries * excess * _MERGE_TIME
+
+
+def widening_time(facts: Facts) -> float:
+    """To make both sides dense, and to search them on tiles."""
+    n_queries = facts.history.n_queries
+    rate = _BIT_RATE if facts.metric.counts_bits else _CODE_RATE
+    tiles = n_queries * facts.n_points * (_TEST_TIME + facts.width / rate)
+    return (facts.n_points + n_queries) * facts.width * _DENSE_TIME + tiles

@@ -1,0 +1,74 @@
+"""What the planner is told, and what it answers."""
+
+from collections.abc import Mapping
+from enum import Enum
+from types import MappingProxyType
+from typing import NamedTuple
+
+from numpy import ndarray
+
+from fastcls._search.kernels.metric import Metric
+from fastcls._search.sample import Outline
+
+_PASSES_PER_SEARCH = 16  # brute force takes a few queries as long as this many
+
+
+class Plan(Enum):
+    DIRECT = "every pair in float64"
+    TREE = "a k-d tree, then float64"
+    BYTES = "the byte tiles, which are exact"
+    INT8_FILTER = "the 8-bit filter, then float64"
+    PAIRS = "the 8-bit filter on each pair once, then float64"
+    CELLS = "the cells within reach, then float64"
+    MANHATTAN_FILTER = "the byte tile on rounded rows, then float64"
+    BITS = "the tile that counts bits, which is exact"
+    POSTINGS = "posting lists, then float64"
+
+
+class Route(NamedTuple):
+    plan: Plan
+    projected: int = 0  # the width of the short rows, if a projection comes first
+
+    def __str__(self) -> str:
+        before = f"a projection to {self.projected} features and " if self.projected else ""
+        return before + self.plan.value
+
+    @property
+    def packing(self) -> "Route":
+        """The route for which the points are prepared in the same way."""
+        return self._replace(plan=Plan.INT8_FILTER) if self.plan is Plan.PAIRS else self
+
+
+class History(NamedTuple):
+    """The searches of these points, up to and including this one."""
+
+    n_queries: int = 0
+    n_passes: int = 0
+
+    def after(self, n_queries: int) -> "History":
+        passes = max(n_queries, _PASSES_PER_SEARCH)
+        return History(self.n_queries + n_queries, self.n_passes + passes)
+
+
+class Trial(NamedTuple):
+    """The points that the mean query met in a tree or in cells, and those that it evaluated."""
+
+    visited: float
+    evaluated: float
+
+
+class Facts(NamedTuple):
+    metric: Metric
+    n_points: int
+    width: int
+    n_results: int  # for each query
+    history: History
+    algorithm: str = "auto"
+    is_counted: bool = True  # or else the results are those within a radius
+    are_bytes: bool = False  # whether the queries and the points fit one 8-bit type
+    is_self: bool = False  # whether the queries are the points
+    ready: Route | None = None  # for which the points have been prepared
+    spreads: ndarray | None = None  # the features' standard deviations
+    outline: Outline | None = None
+    exponents: Mapping[int, float] = MappingProxyType({})  # see Spectrum
+    trials: Mapping[Plan, Trial] = MappingProxyType({})
