@@ -35,6 +35,8 @@ _GUESS_STRIDE = 16  # points for each one that is sampled
 _GUESS_DEVIATIONS = 3.3  # by which about one guess in a thousand is too short
 _GUESS_TIME = 1e6  # of a search on the side, beside its work
 
+_PAIR_COST = 1.1  # of a pair that is tested for both its rows, over that on a plain tile
+_FOUND_ABROAD = 0.8  # of the points that other blocks would add, were the rows in no order
 _FEWEST_BLOCKS = 16  # which leaves a sixteenth of the pairs to be met twice
 _LEAST_BLOCK = 768  # rows. Two smaller blocks meet in less time than their calls take
 
@@ -50,8 +52,12 @@ SAMPLED_PER_CLUSTER = 32  # rows, from which k-means finds the centres
 K_MEANS_ROUNDS = 4  # twice as many, on twice the rows, would save a thirtieth of the pairs
 _CLUSTERS_PER_ROOT = 0.75  # of the points' number. More cost products, and fewer cost pairs
 _MOST_CLUSTERS = 2048  # which keeps the table of planes to 64 bytes for each point
-_SORTING_TIME = 400  # to put one point into its cell, beside the work on its features
-_CELL_TEST_TIME = 0.25  # of a pair, with its share of the visit
+_SORTING_TIME = (
+    300  # to put one point into its cluster, or its cell, beside the work on its features
+)
+_VISIT_COST = 1.2  # of a pair in a cell, over that on a plain tile
+_CELL_HIT_TIME = 20  # to list a point by the tile's own bounds
+_FIRST_HITS = 100  # points that pass at home before the limit has fallen
 _OPEN_REACH = 0.45  # a limit of this share of a typical distance rules out no cell
 _REACH_POWER = 2.5  # and below it, the share of the points that are visited falls by this power
 
@@ -68,7 +74,7 @@ _DENSE_TIME = 2.5  # to make one value dense, and to pack it
 
 
 def total(facts: Facts, route: Route) -> float:
-    preparing = 0.0 if route.packing == facts.ready else preparation(facts, route)
+    preparing = 0.0 if route == facts.ready else preparation(facts, route)
     return preparing + facts.history.n_passes * _query_time(facts, route)
 
 
@@ -78,10 +84,12 @@ def preparation(facts: Facts, route: Route) -> float:
     if route.plan is Plan.BYTES:
         return facts.n_points * facts.width / _PACK_RATE
     each = _encoding_time(facts, route)
+    if route.plan is Plan.PAIRS:
+        each += _SORTING_TIME + facts.width / _ENCODE_RATE
     if route.plan is Plan.CELLS:
         n_sampled = K_MEANS_ROUNDS * SAMPLED_PER_CLUSTER * cluster_count(facts.n_points)
         each += (2 + n_sampled / facts.n_points) * _centres_time(facts, route)
-        each += _SORTING_TIME + 3 * (route.projected or facts.width) / _ENCODE_RATE
+        each += 2 * _SORTING_TIME + 4 * (route.projected or facts.width) / _ENCODE_RATE
     return facts.n_points * each
 
 
@@ -105,6 +113,10 @@ def _encoding_time(facts: Facts, route: Route) -> float:
     return projecting + (facts.width + route.projected) / _ENCODE_RATE
 
 
+def _refine_time(facts: Facts) -> float:
+    return _REFINE_TIME + facts.width / _REFINE_RATE
+
+
 def _exact_time(facts: Facts) -> float:
     return _KEEPING_TIME + facts.width / _EXACT_RATE
 
@@ -124,30 +136,37 @@ def _tile_time(facts: Facts, route: Route) -> float:
     return facts.n_points * (_TEST_TIME + (route.projected or facts.width) / _CODE_RATE)
 
 
-def _hits_time(facts: Facts, route: Route, n_kept: float) -> float:
-    """For the survivors of the tile, if the limit lets so many points in as it falls."""
+def _n_survivors(facts: Facts, route: Route, n_kept: float) -> float:
+    """Of the tile, if the limit lets so many points in as it falls."""
     exponent = facts.exponents[route.projected] if route.projected else 1.0
     share = min(facts.n_results / facts.n_points, 1)
     # The limit starts loose. Through a projection, that lets fewer more pass than are kept.
     early = min(1 / max(1 - exponent, _TINY), n_kept / facts.n_results)
-    survivors = facts.n_points * min(early * share**exponent, 1)
-    return survivors * (_REFINE_TIME + facts.width / _REFINE_RATE) + n_kept * _KEEPING_TIME
+    return facts.n_points * min(early * share**exponent, 1)
+
+
+def _hits_time(facts: Facts, route: Route, n_kept: float) -> float:
+    return _n_survivors(facts, route, n_kept) * _refine_time(facts) + n_kept * _KEEPING_TIME
+
+
+def _n_blurred(facts: Facts) -> float:
+    """The points that codes about the common centre cannot tell from the results."""
+    if not facts.outline:
+        return 0
+    limit = facts.outline.distance(facts.n_results / facts.n_points)
+    return facts.n_points * (facts.outline.share(limit + _BLUR) - facts.outline.share(limit))
 
 
 def _settling_time(facts: Facts) -> float:
-    """For the results, and for the points that eight bits cannot tell from them."""
-    results = facts.n_results * _exact_time(facts)
-    if not facts.outline:
-        return results
-    limit = facts.outline.distance(facts.n_results / facts.n_points)
-    blurred = facts.outline.share(limit + _BLUR) - facts.outline.share(limit)
-    by_floats = 2 * facts.width / _FLOAT_RATE
-    return results + facts.n_points * min(blurred * _exact_time(facts), by_floats)
+    by_floats = facts.n_points * 2 * facts.width / _FLOAT_RATE
+    blurred = min(_n_blurred(facts) * _exact_time(facts), by_floats)
+    return facts.n_results * _exact_time(facts) + blurred
 
 
 def _filter_time(facts: Facts, route: Route) -> float:
+    encoding = _encoding_time(facts, route) + facts.width / _ENCODE_RATE
     bounding = _tile_time(facts, route) + _hits_time(facts, route, _n_kept(facts))
-    return 2 * _encoding_time(facts, route) + bounding + _settling_time(facts)
+    return encoding + bounding + _settling_time(facts)
 
 
 def guess_sample(n_points: int) -> int:
@@ -184,10 +203,11 @@ def block_count(n_points: int, width: int) -> int:
 def _pairs_time(facts: Facts, route: Route) -> float:
     n_blocks = block_count(facts.n_points, facts.width)
     tiles = _tile_time(facts, route) * (1 + 1 / n_blocks) / 2
-    bounding = tiles + _hits_time(facts, route, _n_kept(facts))
-    n_early = facts.n_results * math.log(n_blocks) if facts.is_counted else 0
-    settling = n_early * _exact_time(facts) + _settling_time(facts)
-    return 4 * _encoding_time(facts, route) + bounding + settling
+    in_block = facts._replace(n_points=ceil_div(facts.n_points, n_blocks))
+    hits = _hits_time(facts, route, _n_kept(in_block))
+    n_late = (_n_kept(facts) - _n_kept(in_block)) * _FOUND_ABROAD
+    settling = n_late * (_exact_time(facts) + _KEEPING_TIME) + _settling_time(facts)
+    return 3 * _encoding_time(facts, route) + _PAIR_COST * tiles + hits + settling
 
 
 # The cells
@@ -209,9 +229,15 @@ def _tour_time(facts: Facts, route: Route) -> float:
     else:
         visited, evaluated = _points_toured(facts), facts.n_results
     placing = _encoding_time(facts, route) + _centres_time(facts, route)
-    tiles = visited * (_CELL_TEST_TIME + (route.projected or facts.width) / _CODE_RATE)
-    at_home = facts._replace(n_points=facts.n_points // cluster_count(facts.n_points))
-    hits = _hits_time(facts, route, facts.n_results) + _n_kept(at_home) * _KEEPING_TIME
+    share = visited / facts.n_points
+    tiles = _VISIT_COST * share * _tile_time(facts, route)
+    # The nearest come first, and the more surely the fewer are visited.
+    n_early = max(facts.n_points // cluster_count(facts.n_points), int(share * visited))
+    n_kept = _n_kept(facts._replace(n_points=n_early)) + _FIRST_HITS
+    hits = n_kept * (1 + share) * _CELL_HIT_TIME
+    if route.projected:
+        hits += (_n_survivors(facts, route, facts.n_results) + n_kept) * _refine_time(facts)
+        evaluated = max(evaluated, _n_blurred(facts))
     return (1 if facts.is_self else 2) * placing + tiles + hits + evaluated * _exact_time(facts)
 
 

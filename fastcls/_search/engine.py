@@ -19,10 +19,10 @@ from fastcls._search.filters.floats import FloatFilter
 from fastcls._search.filters.guess import Guesser
 from fastcls._search.filters.int8 import Int8Filter
 from fastcls._search.filters.manhattan import ManhattanFilter
-from fastcls._search.filters.pairs import PairScanner
 from fastcls._search.filters.projection import Projection
 from fastcls._search.filters.spectrum import Spectrum
 from fastcls._search.kernels.metric import Metric
+from fastcls._search.pairs import PairScanner
 from fastcls._search.rows import Rows, byte_type
 from fastcls._search.sample import draw
 from fastcls._search.scanners.bits import BitScanner
@@ -104,11 +104,9 @@ class Engine:
         log.debug("search: %s, since %s", route, reason)
         if route.plan is Plan.DIRECT:
             return DirectScanner(self.rows)
-        packed = self._packed(route.packing, byte_kind if route.plan is Plan.BYTES else None)
+        packed = self._packed(route, byte_kind if route.plan is Plan.BYTES else None)
         if isinstance(packed, Scanner):
             return packed
-        if route.plan is Plan.PAIRS:
-            return PairScanner(self.rows, packed, self._float_filter)
         chain = FilterChain(self.rows, packed, self._float_filter)
         if not costs.is_worth_guessing(facts, route, len(queries)):
             return chain
@@ -140,6 +138,8 @@ class Engine:
                 return CellScanner(
                     ProjectedSpace(points, projection) if projection else Space(points)
                 )
+            case Plan.PAIRS:
+                return PairScanner(points, projection, self._float_filter)
             case Plan.MANHATTAN_FILTER:
                 return ManhattanFilter(points)
         return Int8Filter(points, projection)

@@ -33,11 +33,6 @@ class Route(NamedTuple):
         before = f"a projection to {self.projected} features and " if self.projected else ""
         return before + self.plan.value
 
-    @property
-    def packing(self) -> "Route":
-        """The route for which the points are prepared in the same way."""
-        return self._replace(plan=Plan.INT8_FILTER) if self.plan is Plan.PAIRS else self
-
 
 class History(NamedTuple):
     """The searches of these points, up to and including this one."""

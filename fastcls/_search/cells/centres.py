@@ -1,4 +1,4 @@
-"""The clusters' centres, from a few rounds of k-means. Poor ones cost time, and never exactness."""
+"""Clusters of the points, by a few rounds of k-means. Poor ones cost time, and never exactness."""
 
 import numpy as np
 from numpy import ndarray
@@ -75,3 +75,20 @@ def k_means(space: Space, count: int) -> Centres:
         sums = np.add.reduceat(members, np.cumsum(counts) - counts)
         centres = Centres(sums / counts[:, None])
     return centres
+
+
+def sort_points(space: Space, centres: Centres) -> tuple[ndarray, ndarray]:
+    """By cluster, and in each from the outermost in. Returns the order, and the clusters' sizes."""
+    points = space.points
+    homes = np.empty(len(points), np.uint16)
+    radii = np.empty(len(points), np.float32)
+
+    def assign(span: slice) -> None:
+        places = space.of_points(span).values
+        homes[span] = centres.homes(places)
+        radii[span] = squared_norms(places - centres.values.take(homes[span], axis=0))
+
+    parallel_map(assign, blocks(len(points), centres.task_rows), points.threads)
+    inwards = np.argsort(-radii)
+    order = inwards[np.argsort(homes[inwards], kind="stable")]
+    return order, np.bincount(homes, minlength=len(centres))

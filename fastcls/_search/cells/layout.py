@@ -1,4 +1,4 @@
-"""Sorts the points into clusters, cuts those into cells, and packs and measures each cell.
+"""Cuts the clusters into cells, and packs and measures each cell.
 
 The cells of a cluster are shells about its centre. The inner ones lie well below every plane.
 """
@@ -17,27 +17,9 @@ from fastcls._search.kernels.cells.planes import Planes, measure
 from fastcls._search.kernels.cells.rounding import round_rows
 from fastcls._search.kernels.cells.visit import CELL, Cells
 from fastcls._search.kernels.filters.coarse import interleave
-from fastcls._search.sample import squared_norms
 from fastcls._simd.codes import STEP
 
 _UNDERFLOW = 1e-30  # far more than float32 can lose in a product
-
-
-def sort_points(space: Space, centres: Centres) -> tuple[ndarray, ndarray]:
-    """By cluster, and in each from the outermost in. Returns the order, and the clusters' sizes."""
-    points = space.points
-    homes = np.empty(len(points), np.uint16)
-    radii = np.empty(len(points), np.float32)
-
-    def assign(span: slice) -> None:
-        places = space.of_points(span).values
-        homes[span] = centres.homes(places)
-        radii[span] = squared_norms(places - centres.values.take(homes[span], axis=0))
-
-    parallel_map(assign, blocks(len(points), centres.task_rows), points.threads)
-    inwards = np.argsort(-radii)
-    order = inwards[np.argsort(homes[inwards], kind="stable")]
-    return order, np.bincount(homes, minlength=len(centres))
 
 
 def lay_out(

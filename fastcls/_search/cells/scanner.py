@@ -7,8 +7,8 @@ from numpy import ndarray
 
 from fastcls._runtime.pool import blocks, parallel_map
 from fastcls._search import sizes
-from fastcls._search.cells.centres import k_means
-from fastcls._search.cells.layout import lay_out, sort_points
+from fastcls._search.cells.centres import k_means, sort_points
+from fastcls._search.cells.layout import lay_out
 from fastcls._search.cells.space import Places, Space
 from fastcls._search.collectors.base import Batch
 from fastcls._search.costs import cluster_count

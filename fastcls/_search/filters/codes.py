@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
+from fastcls._input.arrays import aligned_zeros, ceil_div, frozen, round_up
 from fastcls._search.kernels.filters.coarse import (
     POINT_BIAS,
     CoarseQueries,
@@ -40,8 +40,10 @@ def part_of(codes: Codes, part: slice) -> Codes:
     return Codes(*(array[part] for array in codes))
 
 
-def encode(rows: Rows, part: slice, centre: ndarray, limits: CodeRange, out: Codes) -> None:
-    quantize(rows.readable[part], rows.factors(part), centre, limits, out)
+def encode(
+    rows: Rows, part: slice | ndarray, centre: ndarray, limits: CodeRange, out: Codes
+) -> None:
+    quantize(frozen(rows.readable[part]), rows.factors(part), centre, limits, out)
     if rows.metric.is_angular:
         out.slacks[:] += rows.slacks(part)
 

@@ -30,7 +30,11 @@ _WIDE = 128
 class Int8Filter(Filter):
     """With a projection, the tile takes the short rows, and the whole ones judge its survivors."""
 
-    def __init__(self, points: Rows, projection: Projection | None = None) -> None:
+    def __init__(
+        self, points: Rows, projection: Projection | None, ids: ndarray | None = None
+    ) -> None:
+        """The points are packed in the order of the ids, and spans are then of that order."""
+        self.ids = np.arange(len(points)) if ids is None else ids
         self.centre = points.centre
         self.unit = points.sample.norm
         self.projection = projection
@@ -44,21 +48,25 @@ class Int8Filter(Filter):
             values = aligned_zeros((n_rows, projection.width), STEP.a_dtype)
         self.coarse = CoarsePoints(values, *np.zeros((3, n_rows), np.float32))
         spans = blocks(len(points), sizes.encoded_rows(points.width))
-        parallel_map(lambda span: self._encode(points, span), spans, points.threads)
 
-    def _encode(self, points: Rows, span: slice) -> None:
+        def encode(span: slice) -> None:
+            self._encode(points, span if ids is None else ids[span], span)
+
+        parallel_map(encode, spans, points.threads)
+
+    def _encode(self, points: Rows, part: slice | ndarray, span: slice) -> None:
         coarse = fine = codes.part_of(self.fine, span)
         if self.projection:
-            codes.encode(points, span, self.centre, codes.FINE_POINTS, fine)
-            coarse = self.projection.encode(points, span, fine, codes.COARSE_IN_ROWS, STEP.a_dtype)
+            codes.encode(points, part, self.centre, codes.FINE_POINTS, fine)
+            coarse = self.projection.encode(points, part, fine, codes.COARSE_IN_ROWS, STEP.a_dtype)
             self.coarse.values[span] = coarse.values
         else:
-            codes.encode(points, span, self.centre, codes.COARSE_IN_ROWS, coarse)
+            codes.encode(points, part, self.centre, codes.COARSE_IN_ROWS, coarse)
         write_points(coarse, self.unit, points.metric.is_signed, span.start, self.coarse)
 
     def run(self, queries: ndarray, span: slice, candidates: Candidates, may_give_up: bool) -> int:
         fine = codes.fine_queries(candidates.queries, self.centre)
-        fine_sides = fine, self.fine
+        fine_sides = fine, self.fine, self.ids
         if self.projection or len(queries) > _FEW_QUERIES or self.tile_width < _WIDE:
             panels = self.panels(candidates.queries, fine.codes)
             kernel = partial(list_points, panels, self.coarse, *fine_sides, span.start)

@@ -41,18 +41,20 @@ class Projection:
         roundings = _STEP.most_steps + n_features / _STEP.most_steps + 4  # along any one sum
         self.error = _SPARE * (skew + math.sqrt(n_directions) * roundings * _ROUNDING)
 
-    def shorten(self, rows: Rows, part: slice, fine: Codes) -> tuple[ndarray, ndarray]:
+    def shorten(self, rows: Rows, part: slice | ndarray, fine: Codes) -> tuple[ndarray, ndarray]:
         """The short rows, and their slacks. `fine` are the same rows' whole codes."""
-        n_rows = part.stop - part.start
+        n_rows = len(fine.scales)
         staged = aligned_zeros((_STAGED_ROWS, len(self.centre)), np.float32)
         sums = aligned_zeros((_STAGED_ROWS, self.directions.shape[1]), np.float32)
         short = np.empty((n_rows, self.width))
         slacks = np.empty(n_rows)
-        source = rows.readable[part], rows.factors(part), self.centre, fine.scales
+        source = frozen(rows.readable[part]), rows.factors(part), self.centre, fine.scales
         project(*source, self.directions, self.error, staged, sums, short, slacks)
         return frozen(short), slacks + rows.slacks(part)
 
-    def encode(self, rows: Rows, part: slice, fine: Codes, limits: CodeRange, dtype: Any) -> Codes:
+    def encode(
+        self, rows: Rows, part: slice | ndarray, fine: Codes, limits: CodeRange, dtype: Any
+    ) -> Codes:
         short, slacks = self.shorten(rows, part, fine)
         coarse = blank_codes(len(short), self.width, dtype)
         quantize(short, np.ones(len(short)), self.short_centre, limits, coarse)

@@ -151,7 +151,7 @@ def _list(
                 slack = codes.slacks[i] + cells.slacks[cell, at]
                 admit(lists, i, point, (length - slack) * cells.unit, (length + slack) * cells.unit)
             else:
-                refine(whole[0], i, whole[1], point, lists)
+                refine(whole[0], i, whole[1], point, point, lists)
 
 
 @inline

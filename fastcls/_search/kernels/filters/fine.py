@@ -32,8 +32,8 @@ def square_and_slack(fine: FineQueries, i: Any, points: Codes, j: Any) -> tuple[
 
 
 @inline
-def refine(fine: FineQueries, i: Any, points: Codes, j: Any, lists: Shortlists) -> None:
-    """List point j for query i, unless its bound is beyond the limit."""
+def refine(fine: FineQueries, i: Any, points: Codes, j: Any, name: Any, lists: Shortlists) -> None:
+    """List the j-th point for query i, by its name, unless its bound is beyond the limit."""
     if fine.is_signed:
         queries = fine.codes
         length = -_product(fine, i, points, j)
@@ -47,4 +47,4 @@ def refine(fine: FineQueries, i: Any, points: Codes, j: Any, lists: Shortlists) 
         if not square <= reach * reach:
             return
         length = math.sqrt(max(square, 0.0))
-    admit(lists, i, j, length - slack, length + slack)
+    admit(lists, i, name, length - slack, length + slack)

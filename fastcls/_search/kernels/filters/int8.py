@@ -85,9 +85,11 @@ def _find_hits(
 
 
 @inline
-def _refine(fine: FineQueries, i: Any, points: Codes, j: Any, lists: Shortlists) -> bool:
+def _refine(
+    fine: FineQueries, i: Any, points: Codes, j: Any, ids: ndarray, lists: Shortlists
+) -> bool:
     """Returns whether the query's list is now short of room."""
-    refine(fine, i, points, j, lists)
+    refine(fine, i, points, j, ids[j], lists)
     return lists.counts[i] > lists.entries.shape[1] - BLOCK
 
 
@@ -97,6 +99,7 @@ def list_points(
     coarse_points: CoarsePoints,
     queries: FineQueries,
     points: Codes,
+    ids: ndarray,
     origin: int,
     start: int,
     stop: int,
@@ -104,7 +107,7 @@ def list_points(
 ) -> tuple[int, int]:
     """List the points within each query's limit. Each list has room for a block of them.
 
-    The search began at `origin`.
+    `ids` are the points' numbers, in their packed order. The search began at `origin`.
     Returns where it ended, which is early if a list fills, and how many pairs passed the tile.
     """
     hit_points = stack_array(BLOCK, uint64)
@@ -128,7 +131,7 @@ def list_points(
                 while wanted and j < uint64(end):  # the last tile may have read on
                     lane, wanted = pop_lane(wanted)
                     i = uint64(p * _COLUMNS + lane)
-                    is_full |= _refine(queries, i, points, j, lists)
+                    is_full |= _refine(queries, i, points, j, ids, lists)
                     n_refined += 1
         start = end
     return start, n_refined
@@ -136,13 +139,13 @@ def list_points(
 
 @jit
 def list_without_tile(
-    queries: FineQueries, points: Codes, start: int, stop: int, lists: Shortlists
+    queries: FineQueries, points: Codes, ids: ndarray, start: int, stop: int, lists: Shortlists
 ) -> tuple[int, int]:
     """The same, by the second stage alone."""
     for j in range(start, stop):
         is_full = False
         for i in range(len(queries.offsets)):
-            is_full |= _refine(queries, i, points, j, lists)
+            is_full |= _refine(queries, i, points, j, ids, lists)
         if is_full:
             stop = j + 1
             break

@@ -81,14 +81,16 @@ def find_pairs(
 ) -> tuple[int, int, int]:
     """Note each pair that either of its rows may want, for the points from `first` on.
 
-    out: (pairs, 2), with room for all pairs of a block of points. It ends early if that runs short.
+    out: (2, pairs), with room for all pairs of a block of points. It ends early if that runs short.
     Returns how many points it met, how many pairs passed the tile, and how many are noted.
     """
     hit_points = stack_array(BLOCK, uint64)
     hit_queries = stack_array(BLOCK, int64)
     point_reaches = stack_array(BLOCK, float32)
     n_met = n_refined = n_noted = 0
-    while n_met < len(point_limits) and len(out) - n_noted >= BLOCK * len(sides.queries.offsets):
+    while n_met < len(point_limits) and out.shape[1] - n_noted >= BLOCK * len(
+        sides.queries.offsets
+    ):
         limits = point_limits[n_met : n_met + BLOCK]
         for at in range(BLOCK):
             limit = limits[at] if at < len(limits) else 0.0
@@ -108,8 +110,8 @@ def find_pairs(
                     square, slack = square_and_slack(sides.queries, i, sides.points, j)
                     reach = max(query_limits[i], limits[j - uint64(start)]) + slack
                     if square <= reach * reach:
-                        out[n_noted, 0] = i
-                        out[n_noted, 1] = j
+                        out[0, n_noted] = i
+                        out[1, n_noted] = j
                         n_noted += 1
                     n_refined += 1
         n_met += len(limits)
@@ -121,12 +123,12 @@ def evaluate_kernel(metric: Metric) -> Callable[..., None]:
     distance = distance_function(metric)
 
     @jit
-    def evaluate(queries: Any, points: Any, pairs: ndarray, out: ndarray) -> None:
-        for at in range(len(pairs)):
-            following = pairs[min(at + 1, len(pairs) - 1)]
-            fetch(queries[0][following[0]])
-            fetch(points[0][following[1]])
-            out[at] = distance(queries, pairs[at, 0], points, pairs[at, 1])
+    def evaluate(queries: Any, own: ndarray, points: Any, theirs: ndarray, out: ndarray) -> None:
+        for at in range(len(out)):
+            following = min(at + 1, len(out) - 1)
+            fetch(queries[0][own[following]])
+            fetch(points[0][theirs[following]])
+            out[at] = distance(queries, own[at], points, theirs[at])
 
     return evaluate
 
