@@ -37,6 +37,7 @@ _GUESS_TIME = 1e6  # of a search on the side, beside its work
 
 _PAIR_COST = 1.1  # of a pair that is tested for both its rows, over that on a plain tile
 _FOUND_ABROAD = 0.8  # of the points that other blocks would add, were the rows in no order
+_REFINED_ONCE = 0.7  # of the survivors are left when a pair that both rows want counts as one
 _FEWEST_BLOCKS = 16  # which leaves a sixteenth of the pairs to be met twice
 _LEAST_BLOCK = 768  # rows. Two smaller blocks meet in less time than their calls take
 
@@ -57,6 +58,7 @@ _SORTING_TIME = (
 )
 _VISIT_COST = 1.2  # of a pair in a cell, over that on a plain tile
 _CELL_HIT_TIME = 20  # to list a point by the tile's own bounds
+_COLD_REFINING = 2  # times as long, since a cell's whole rows are scattered in memory
 _FIRST_HITS = 100  # points that pass at home before the limit has fallen
 _OPEN_REACH = 0.45  # a limit of this share of a typical distance rules out no cell
 _REACH_POWER = 2.5  # and below it, the share of the points that are visited falls by this power
@@ -204,10 +206,10 @@ def _pairs_time(facts: Facts, route: Route) -> float:
     n_blocks = block_count(facts.n_points, facts.width)
     tiles = _tile_time(facts, route) * (1 + 1 / n_blocks) / 2
     in_block = facts._replace(n_points=ceil_div(facts.n_points, n_blocks))
-    hits = _hits_time(facts, route, _n_kept(in_block))
+    hits = _hits_time(facts, route, _n_kept(in_block)) * _REFINED_ONCE
     n_late = (_n_kept(facts) - _n_kept(in_block)) * _FOUND_ABROAD
     settling = n_late * (_exact_time(facts) + _KEEPING_TIME) + _settling_time(facts)
-    return 3 * _encoding_time(facts, route) + _PAIR_COST * tiles + hits + settling
+    return 2 * _encoding_time(facts, route) + _PAIR_COST * tiles + hits + settling
 
 
 # The cells
@@ -236,7 +238,8 @@ def _tour_time(facts: Facts, route: Route) -> float:
     n_kept = _n_kept(facts._replace(n_points=n_early)) + _FIRST_HITS
     hits = n_kept * (1 + share) * _CELL_HIT_TIME
     if route.projected:
-        hits += (_n_survivors(facts, route, facts.n_results) + n_kept) * _refine_time(facts)
+        n_refined = _n_survivors(facts, route, facts.n_results) + n_kept
+        hits += n_refined * _refine_time(facts) * _COLD_REFINING
         evaluated = max(evaluated, _n_blurred(facts))
     return (1 if facts.is_self else 2) * placing + tiles + hits + evaluated * _exact_time(facts)
 
