@@ -101,7 +101,7 @@ def _query_time(facts: Facts, route: Route) -> float:
             return _walk_time(facts)
         case Plan.BYTES:
             tiles = facts.n_points * (_TEST_TIME + facts.width / _BYTE_RATE)
-            return tiles + _n_kept(facts) * _KEEPING_TIME
+            return tiles + (_n_kept(facts) + _n_drifting(facts)) * _KEEPING_TIME
         case Plan.PAIRS:
             return _pairs_time(facts, route)
         case Plan.CELLS:
@@ -128,6 +128,11 @@ def _n_kept(facts: Facts) -> float:
     if not facts.is_counted:
         return facts.n_results
     return facts.n_results * (1 + math.log(max(facts.n_points / facts.n_results, 1)))
+
+
+def _n_drifting(facts: Facts) -> float:
+    """In sorted rows, each point on the way to a query is nearer than all before it."""
+    return facts.drift**2 * facts.n_points / 2 if facts.is_counted else 0
 
 
 # The filters
@@ -168,6 +173,7 @@ def _settling_time(facts: Facts) -> float:
 def _filter_time(facts: Facts, route: Route) -> float:
     encoding = _encoding_time(facts, route) + facts.width / _ENCODE_RATE
     bounding = _tile_time(facts, route) + _hits_time(facts, route, _n_kept(facts))
+    bounding += _n_drifting(facts) * (_refine_time(facts) + _KEEPING_TIME)
     return encoding + bounding + _settling_time(facts)
 
 
@@ -188,12 +194,14 @@ def is_worth_guessing(facts: Facts, route: Route, n_queries: int) -> bool:
 
 def _guessing_time(facts: Facts, route: Route) -> float:
     rank = guess_rank(facts.n_results)
-    in_sample = facts._replace(n_points=guess_sample(facts.n_points), n_results=rank, outline=None)
+    in_sample = facts._replace(n_points=guess_sample(facts.n_points), n_results=rank)
+    in_sample = in_sample._replace(drift=0, outline=None)
     if not facts.is_counted or rank >= min(in_sample.n_points, facts.n_results):
         return math.inf
     n_kept = _n_kept(facts._replace(n_points=_GUESS_STRIDE * rank))
     saving = _hits_time(facts, route, _n_kept(facts)) - _hits_time(facts, route, n_kept)
-    return _filter_time(facts, route) - saving + _filter_time(in_sample, Route(Plan.INT8_FILTER))
+    sampling = _filter_time(in_sample, Route(Plan.INT8_FILTER))
+    return _filter_time(facts._replace(drift=0), route) - saving + sampling
 
 
 def block_count(n_points: int, width: int) -> int:
@@ -259,14 +267,14 @@ def _walk_time(facts: Facts) -> float:
     if trial := facts.trials.get(Plan.TREE):
         visited, evaluated = trial
     else:
-        assert facts.spreads is not None
-        near = _points_visited(facts, facts.spreads)
-        visited = _UNDERCOUNT * near
-        evaluated = max(near if facts.width > TREE_FEATURES else 0, facts.n_results)
-    return _LEAF_TIME * visited + evaluated * _exact_time(facts)
+        assert facts.n_boxed is not None
+        visited = _UNDERCOUNT * facts.n_boxed
+        evaluated = facts.n_boxed if facts.width > TREE_FEATURES else 0
+    evaluating = evaluated * (_REFINE_TIME + facts.width / _EXACT_RATE)
+    return _LEAF_TIME * visited + evaluating + 2 * facts.n_results * _KEEPING_TIME
 
 
-def _points_visited(facts: Facts, spreads: ndarray) -> float:
+def points_boxed(facts: Facts, spreads: ndarray) -> float:
     """The tree cuts the widest features into equal boxes. A query visits those that its ball meets.
 
     The features that are never cut make the ball larger: they are why width can defeat a tree.

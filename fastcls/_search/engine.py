@@ -63,14 +63,17 @@ class Engine:
             n_results = min(n_results, len(engine.rows))
             return CopiesScanner(copies, engine.scanner(queries, n_results, is_counted, threads))
         kind = byte_type(Rows(queries, self.metric, threads), points)
+        is_self = points.are(queries)
         facts = facts._replace(
-            are_bytes=kind is not None, is_self=points.are(queries), spreads=points.sample.spreads
+            are_bytes=kind is not None, is_self=is_self, drift=points.sample.drift
         )
         return self._planned(self._investigated(facts, queries), queries, kind)
 
     def _investigated(self, facts: Facts, queries: ndarray) -> Facts:
         """With whatever else the planner thinks worth finding out."""
         facts = self._recalled(facts)
+        if self.metric.sums_differences and self.algorithm == "auto":
+            facts = facts._replace(n_boxed=costs.points_boxed(facts, self.rows.sample.spreads))
         if self._spectra or facts.trials or planner.is_worth_an_outline(facts):
             facts = facts._replace(outline=self.rows.sample.outline)
         while widths := planner.widths_to_judge(facts):

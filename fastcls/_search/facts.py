@@ -5,8 +5,6 @@ from enum import Enum
 from types import MappingProxyType
 from typing import NamedTuple
 
-from numpy import ndarray
-
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.sample import Outline
 
@@ -63,7 +61,8 @@ class Facts(NamedTuple):
     are_bytes: bool = False  # whether the queries and the points fit one 8-bit type
     is_self: bool = False  # whether the queries are the points
     ready: Route | None = None  # for which the points have been prepared
-    spreads: ndarray | None = None  # the features' standard deviations
+    drift: float = 0  # see Sample
+    n_boxed: float | None = None  # points near a query in a tree, if a tree may be built
     outline: Outline | None = None
     exponents: Mapping[int, float] = MappingProxyType({})  # see Spectrum
     trials: Mapping[Plan, Trial] = MappingProxyType({})

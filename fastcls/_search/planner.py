@@ -63,7 +63,7 @@ def _plain(facts: Facts) -> Choice:
 
 
 def _shortcuts(facts: Facts) -> Iterator[Route]:
-    if facts.metric.sums_differences and facts.algorithm == "auto" and facts.spreads is not None:
+    if facts.n_boxed is not None:
         yield Route(Plan.TREE)
     if not facts.metric.is_euclidean or facts.n_points < _POINTS_PER_RESULT * facts.n_results:
         return

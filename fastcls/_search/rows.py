@@ -72,7 +72,7 @@ class Rows:
     @lazy
     def sample(self) -> Sample:
         chosen = draw(len(self), sample_size(len(self), self.width))
-        return Sample(self.values[chosen] * self.factors(chosen)[:, None])
+        return Sample(self.values[chosen] * self.factors(chosen)[:, None], chosen)
 
     @lazy
     def centre(self) -> ndarray:

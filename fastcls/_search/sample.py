@@ -55,13 +55,16 @@ class Outline(NamedTuple):
 
 
 class Sample:
-    def __init__(self, rows: ndarray) -> None:
-        """Of float64 rows in scattered order. The wild ones are left out."""
+    def __init__(self, rows: ndarray, ids: ndarray) -> None:
+        """Of float64 rows in scattered order, and their numbers. The wild ones are left out."""
         middle = np.sort(rows[:3], axis=0)[len(rows[:3]) // 2]  # which one wild row cannot move
         squares = squared_norms(rows - middle)
         moved = np.sort(squares[squares > 0])
         if len(moved):
-            rows = rows[squares / _WILD**2 <= moved[len(moved) // 2]]
+            is_tame = squares / _WILD**2 <= moved[len(moved) // 2]
+            rows = rows[is_tame]
+            ids = ids[is_tame]
+        self.ids = ids
         self.rows = rows
         self.mean = rows.mean(axis=0)
 
@@ -69,6 +72,13 @@ class Sample:
     def spreads(self) -> ndarray:
         """Each feature's standard deviation."""
         return np.sqrt(squared_norms((self.rows - self.mean).T) / len(self.rows))
+
+    @lazy
+    def drift(self) -> float:
+        """The share of the variance that a row's number explains, as in rows sorted by time."""
+        times = self.ids - self.ids.mean()
+        trend = np.einsum("i,ij->j", times, self.rows - self.mean) / (self.norm * len(times))
+        return float(np.sum(trend**2)) / max(float(np.mean(times**2)), 1)
 
     @lazy
     def outline(self) -> Outline | None:
