@@ -29,7 +29,7 @@ _PACK_RATE = 3  # of bytes
 _TEST_TIME = 0.25  # the tile's test of one pair
 _REFINE_TIME = 15  # for each survivor of the tile
 _KEEPING_TIME = 45  # of a point that enters a heap or a list
-_BLUR = 0.05  # of a typical row's length: the room between the 8-bit filter's bounds
+_BLUR = 0.02  # of a row's length about its centre: the room between the bounds from 8-bit codes
 
 _GUESS_STRIDE = 16  # points for each one that is sampled
 _GUESS_DEVIATIONS = 3.3  # by which about one guess in a thousand is too short
@@ -65,6 +65,7 @@ _REACH_POWER = 2.5  # and below it, the share of the points that are visited fal
 
 SPECTRUM_ROWS = 3072  # that are sampled: many more than the directions to be found
 _SPECTRUM_PASSES = 5  # two for each power iteration, and one to judge the directions
+_EIGEN_TIME = 2  # over the cube of the directions
 _SPECTRUM_TIME = 2e6  # beside its products
 
 COMMON_SHARE = 1 / 16  # of the points. A column that more of them store is quicker added as vectors
@@ -106,7 +107,7 @@ def _query_time(facts: Facts, route: Route) -> float:
             return _pairs_time(facts, route)
         case Plan.CELLS:
             return _tour_time(facts, route)
-    return min(_filter_time(facts, route), _guessing_time(facts, route))
+    return _filter_time(facts, route) - max(_saved_by_a_guess(facts, route), 0)
 
 
 def _encoding_time(facts: Facts, route: Route) -> float:
@@ -156,12 +157,13 @@ def _hits_time(facts: Facts, route: Route, n_kept: float) -> float:
     return _n_survivors(facts, route, n_kept) * _refine_time(facts) + n_kept * _KEEPING_TIME
 
 
-def _n_blurred(facts: Facts) -> float:
-    """The points that codes about the common centre cannot tell from the results."""
+def _n_blurred(facts: Facts, is_local: bool = False) -> float:
+    """The points that codes cannot tell from the results. A local centre is about a limit away."""
     if not facts.outline:
         return 0
     limit = facts.outline.distance(facts.n_results / facts.n_points)
-    return facts.n_points * (facts.outline.share(limit + _BLUR) - facts.outline.share(limit))
+    blur = 2 * _BLUR * limit if is_local else _BLUR
+    return facts.n_points * (facts.outline.share(limit + blur) - facts.outline.share(limit))
 
 
 def _settling_time(facts: Facts) -> float:
@@ -188,20 +190,19 @@ def guess_rank(k: int) -> int:
 
 
 def is_worth_guessing(facts: Facts, route: Route, n_queries: int) -> bool:
-    saving = _filter_time(facts, route) - _guessing_time(facts, route)
-    return n_queries * saving > _GUESS_TIME
+    return n_queries * _saved_by_a_guess(facts, route) > _GUESS_TIME
 
 
-def _guessing_time(facts: Facts, route: Route) -> float:
+def _saved_by_a_guess(facts: Facts, route: Route) -> float:
+    """For one query. It may be negative."""
     rank = guess_rank(facts.n_results)
-    in_sample = facts._replace(n_points=guess_sample(facts.n_points), n_results=rank)
-    in_sample = in_sample._replace(drift=0, outline=None)
-    if not facts.is_counted or rank >= min(in_sample.n_points, facts.n_results):
-        return math.inf
+    n_sampled = guess_sample(facts.n_points)
+    if not facts.is_counted or rank >= min(n_sampled, facts.n_results):
+        return 0
     n_kept = _n_kept(facts._replace(n_points=_GUESS_STRIDE * rank))
     saving = _hits_time(facts, route, _n_kept(facts)) - _hits_time(facts, route, n_kept)
-    sampling = _filter_time(in_sample, Route(Plan.INT8_FILTER))
-    return _filter_time(facts._replace(drift=0), route) - saving + sampling
+    in_sample = Facts(facts.metric, n_sampled, facts.width, rank, facts.history)
+    return saving - _filter_time(in_sample, Route(Plan.INT8_FILTER))
 
 
 def block_count(n_points: int, width: int) -> int:
@@ -237,7 +238,7 @@ def _tour_time(facts: Facts, route: Route) -> float:
     if trial := facts.trials.get(Plan.CELLS):
         visited, evaluated = trial
     else:
-        visited, evaluated = _points_toured(facts), facts.n_results
+        visited, evaluated = _points_toured(facts), facts.n_results + _n_blurred(facts, True)
     placing = _encoding_time(facts, route) + _centres_time(facts, route)
     share = visited / facts.n_points
     tiles = _VISIT_COST * share * _tile_time(facts, route)
@@ -267,7 +268,6 @@ def _walk_time(facts: Facts) -> float:
     if trial := facts.trials.get(Plan.TREE):
         visited, evaluated = trial
     else:
-        assert facts.n_boxed is not None
         visited = _UNDERCOUNT * facts.n_boxed
         evaluated = facts.n_boxed if facts.width > TREE_FEATURES else 0
     evaluating = evaluated * (_REFINE_TIME + facts.width / _EXACT_RATE)
@@ -302,7 +302,7 @@ def points_boxed(facts: Facts, spreads: ndarray) -> float:
 
 def spectrum_time(width: int, n_directions: int) -> float:
     n_products = _SPECTRUM_PASSES * SPECTRUM_ROWS * width * n_directions
-    return _SPECTRUM_TIME + (n_products + _SPECTRUM_PASSES * n_directions**3 * 16) / _FLOAT_RATE
+    return _SPECTRUM_TIME + n_products / _FLOAT_RATE + _EIGEN_TIME * n_directions**3
 
 
 # Sparse rows. A share is that of a side's cells which are not 0.

@@ -1,5 +1,6 @@
 """What the planner is told, and what it answers."""
 
+import math
 from collections.abc import Mapping
 from enum import Enum
 from types import MappingProxyType
@@ -62,7 +63,7 @@ class Facts(NamedTuple):
     is_self: bool = False  # whether the queries are the points
     ready: Route | None = None  # for which the points have been prepared
     drift: float = 0  # see Sample
-    n_boxed: float | None = None  # points near a query in a tree, if a tree may be built
+    n_boxed: float = math.inf  # the points near a query in a tree, if one may be built
     outline: Outline | None = None
     exponents: Mapping[int, float] = MappingProxyType({})  # see Spectrum
     trials: Mapping[Plan, Trial] = MappingProxyType({})

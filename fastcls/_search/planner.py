@@ -21,9 +21,9 @@ _SHARE_TO_TRY = 1 / 32  # of the time, that may go to cells which the outline sp
 
 _PROJECTED_WIDTHS = 16, 32, 48, 64, 96, 128, 160, 192, 224, 256, 320, 384, 512  # whole vectors
 _USUALLY_ENOUGH = 128  # directions, but for very wide rows
-_FALLING = 8  # a spectrum falls if the rows have so many features for each dimension that they fill
-_SHARE_IF_FALLING = 1 / 3  # of the time, that may go to finding the directions
-_SHARE_OTHERWISE = 1 / 16
+_WIDTH_PER_DIMENSION = 1.5  # that the rows fill. A narrower projection rules out too little
+_SHARE_TO_JUDGE = 1 / 4  # of what a perfect projection would save, that may go to finding one
+_GROWTH = 1.5  # of the directions, for which they are worth finding again
 
 
 class Choice(NamedTuple):
@@ -39,10 +39,10 @@ def choose(facts: Facts) -> Choice:
     if is_small_job(facts):
         return Choice(Route(Plan.DIRECT), "the queries so far are too little work to prepare for")
     plain = _plain(facts)
-    best, time = _fastest(facts)
+    best = _fastest(facts)
     if best == plain.route:
         return plain
-    saving = costs.total(facts, plain.route) / time
+    saving = costs.total(facts, plain.route) / costs.total(facts, best)
     return Choice(best, f"it should be {saving:.1f} times as fast as {plain.route}")
 
 
@@ -63,7 +63,7 @@ def _plain(facts: Facts) -> Choice:
 
 
 def _shortcuts(facts: Facts) -> Iterator[Route]:
-    if facts.n_boxed is not None:
+    if facts.n_boxed < facts.n_points:
         yield Route(Plan.TREE)
     if not facts.metric.is_euclidean or facts.n_points < _POINTS_PER_RESULT * facts.n_results:
         return
@@ -76,54 +76,54 @@ def _shortcuts(facts: Facts) -> Iterator[Route]:
             yield Route(Plan.CELLS, projected)
 
 
-def _fastest(facts: Facts) -> tuple[Route, float]:
+def _fastest(facts: Facts) -> Route:
     plain = _plain(facts).route
-    times = {route: costs.total(facts, route) for route in _shortcuts(facts)}
-    plain_time = costs.total(facts, plain)
-    best = min(times, key=times.__getitem__, default=plain)
-    if best == plain or _MARGIN * times[best] >= plain_time:
-        return plain, plain_time
-    return best, times[best]
+    times = {route: _MARGIN * costs.total(facts, route) for route in _shortcuts(facts)}
+    if not times:
+        return plain
+    times = {plain: costs.total(facts, plain)} | times
+    return min(times, key=times.__getitem__)
 
 
 # What to find out
 
 
 def is_worth_an_outline(facts: Facts) -> bool:
-    return facts.metric.is_euclidean and _fastest(facts)[1] > _LEAST_TIME_TO_LOOK
+    return facts.metric.is_euclidean and costs.total(facts, _fastest(facts)) > _LEAST_TIME_TO_LOOK
 
 
 def widths_to_judge(facts: Facts) -> list[int]:
-    """Of projections: none, a few narrow ones or, if the widest of those was best, all."""
+    """Of projections. The longer the search, the more directions it can afford to find."""
     if not facts.outline or facts.n_points < costs.SPECTRUM_ROWS:
         return []
-    route, time = _fastest(facts)
-    if not facts.exponents:
-        most = min(facts.width // 2, max(_USUALLY_ENOUGH, facts.width // 16))
-        falls = _FALLING * facts.outline.n_dimensions < facts.width
-    elif route.projected in (0, max(facts.exponents)):
-        most = 2 * facts.width // 3
-        falls = False
-    else:
+    route = _fastest(facts)
+    judged = max(facts.exponents, default=0)
+    if 0 < route.projected < judged:  # wider ones are no better
         return []
-    widths = [width for width in _PROJECTED_WIDTHS if width <= most]
-    if len(widths) <= len(facts.exponents):
-        return []
-    affordable = time * (_SHARE_IF_FALLING if falls else _SHARE_OTHERWISE)
-    return widths if costs.spectrum_time(facts.width, max(widths)) < affordable else []
+    least = _WIDTH_PER_DIMENSION * facts.outline.n_dimensions
+    most = min(2 * facts.width // 3, max(_USUALLY_ENOUGH, facts.width // 16, _GROWTH * least))
+    perfect = facts._replace(exponents={max(int(least), _PROJECTED_WIDTHS[0]): 1.0})
+    saving = costs.total(facts, route) - costs.total(perfect, _fastest(perfect))
+    widths = [
+        width
+        for width in _PROJECTED_WIDTHS
+        if width <= most and costs.spectrum_time(facts.width, width) < _SHARE_TO_JUDGE * saving
+    ]
+    return widths if widths and widths[-1] >= max(least, _GROWTH * judged) else []
 
 
 def route_to_try(facts: Facts) -> Route | None:
     """Only a trial shows how much a tree or cells rule out: a flag, say, can be cut just once."""
     if facts.algorithm not in ("auto", "brute") and facts.metric.sums_differences:
         return None
-    route, time = _fastest(facts)
+    route = _fastest(facts)
     if route.plan in (Plan.TREE, Plan.CELLS):
         return None if route.plan in facts.trials else route
     cells = Route(Plan.CELLS, route.projected)
     if Plan.CELLS in facts.trials or cells not in _shortcuts(facts):
         return None
-    return cells if costs.preparation(facts, cells) < _SHARE_TO_TRY * time else None
+    is_cheap = costs.preparation(facts, cells) < _SHARE_TO_TRY * costs.total(facts, route)
+    return cells if is_cheap else None
 
 
 # Posting lists

@@ -19,8 +19,9 @@ from fastcls._search.kernels.cells.planes import GUEST, Guests, invite_abroad, i
 from fastcls._search.kernels.cells.visit import CELL, Visitors, visit
 from fastcls._search.rows import Rows
 from fastcls._simd.codes import STEP
+from fastcls._simd.storage import CACHE_LINE
 
-_ODD_LINES = 8
+_ONE_LINE = CACHE_LINE // GUEST.itemsize  # of guests
 
 
 class CellScanner(Scanner):
@@ -55,8 +56,8 @@ class CellScanner(Scanner):
         products, homes = self.centres.products(places.values)
         visitors = _visitors(places, homes)
         clusters = self.cells.clusters
-        # An odd length keeps the clusters' lists out of each other's way in the cache.
-        entries = np.empty((len(self.centres), len(queries) | _ODD_LINES), GUEST)
+        # An odd number of lines keeps the clusters' lists out of each other's way in the cache.
+        entries = np.empty((len(self.centres), len(queries) | _ONE_LINE), GUEST)
         guests = Guests(np.zeros(len(self.centres), np.int64), entries)
 
         invite_home(homes, guests)
