@@ -13,7 +13,7 @@ from fastcls._runtime.pool import blocks, parallel_map
 from fastcls._search.cells.centres import Centres
 from fastcls._search.cells.space import Places, Space
 from fastcls._search.filters import codes
-from fastcls._search.kernels.cells.planes import Planes, measure
+from fastcls._search.kernels.cells.planes import Planes, find_extents, measure
 from fastcls._search.kernels.cells.rounding import round_rows
 from fastcls._search.kernels.cells.visit import CELL, Cells
 from fastcls._search.kernels.filters.coarse import interleave
@@ -25,13 +25,21 @@ _UNDERFLOW = 1e-30  # far more than float32 can lose in a product
 def lay_out(
     space: Space, centres: Centres, order: ndarray, counts: ndarray
 ) -> tuple[Cells, Planes]:
-    cells = _blank_cells(space, centres, order, counts)
+    cells = _blank_cells(space, centres, counts)
+    starts = np.concatenate([[0], np.cumsum(cells.sizes)])
     gaps = centres.gaps()
     heights = np.full((len(cells.ids), centres.padded_count), -np.inf, np.float32)
 
     def fill(span: slice) -> None:
-        places = space.of_points(cells.ids[span].ravel())
-        _measure(places, centres, cells.clusters[span], gaps, heights[span])
+        ids = order[starts[span.start] : starts[span.stop]]
+        places = space.of_points(ids)
+        products, _ = centres.products(places.values)
+        clusters = cells.clusters[span]
+        members = _share_out(products, clusters, cells.sizes[span], centres, gaps)
+        cells.ids[span] = ids[members]
+        measure(products, members, clusters, heights[span])
+        places = places.take(members.ravel())
+        _allow_for_rounding(places, centres, clusters, gaps, heights[span])
         _pack(places, cells, span)
 
     parallel_map(fill, blocks(len(cells.ids), centres.task_rows // CELL), space.points.threads)
@@ -45,14 +53,12 @@ def lay_out(
     return cells, Planes(gaps, heights, outermost)
 
 
-def _blank_cells(space: Space, centres: Centres, order: ndarray, counts: ndarray) -> Cells:
-    """With their points. A cell that is not full repeats its last."""
+def _blank_cells(space: Space, centres: Centres, counts: ndarray) -> Cells:
     n_cells = (counts + CELL - 1) // CELL
     clusters = np.repeat(np.arange(len(counts)), n_cells)
     ranks = np.arange(len(clusters)) - (np.cumsum(n_cells) - n_cells)[clusters]
     sizes = np.minimum(counts[clusters] - CELL * ranks, CELL)
-    ends = np.cumsum(sizes)[:, None]
-    ids = order[np.minimum(ends - sizes[:, None] + np.arange(CELL), ends - 1)]
+    ids = np.empty((len(clusters), CELL), np.int64)
     scales, squares, slacks = aligned_zeros((3, *ids.shape), np.float32)
     panels, offsets = (
         part.reshape(len(ids), -1, *part.shape[1:])
@@ -73,11 +79,21 @@ def _blank_cells(space: Space, centres: Centres, order: ndarray, counts: ndarray
     )
 
 
-def _measure(
+def _share_out(
+    products: ndarray, clusters: ndarray, sizes: ndarray, centres: Centres, gaps: ndarray
+) -> ndarray:
+    """The members of some cells, among their points. A cell that is not full repeats its last."""
+    homes = np.repeat(clusters, sizes)
+    extents = np.empty(len(homes), np.float32)
+    find_extents(products, homes, centres.half_squares, gaps, extents)
+    inwards = np.lexsort((-extents, homes))
+    ends = np.cumsum(sizes)[:, None]
+    return inwards[np.minimum(ends - sizes[:, None] + np.arange(CELL), ends - 1)]
+
+
+def _allow_for_rounding(
     places: Places, centres: Centres, clusters: ndarray, gaps: ndarray, heights: ndarray
 ) -> None:
-    """The heights of some cells, with all that may have been rounded away."""
-    measure(centres.products(places.values)[0], clusters, heights)
     squares = places.squares.reshape(-1, CELL).max(axis=1) + centres.squares[clusters]
     slacks = places.slacks.reshape(-1, CELL).max(axis=1)
     doubts = centres.doubt * (squares[:, None] + centres.squares) + _UNDERFLOW

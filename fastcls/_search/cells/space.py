@@ -28,6 +28,9 @@ class Places(NamedTuple):
     squares: ndarray
     slacks: ndarray
 
+    def take(self, part: slice | ndarray) -> "Places":
+        return Places(frozen(self.values[part]), self.squares[part], self.slacks[part])
+
 
 class Space:
     def __init__(self, points: Rows) -> None:
@@ -75,8 +78,7 @@ class ProjectedSpace(Space):
         parallel_map(encode, blocks(len(points), sizes.encoded_rows(points.width)), points.threads)
 
     def of_points(self, part: slice | ndarray) -> Places:
-        values, squares, slacks = (each[part] for each in self._kept)
-        return Places(frozen(values), squares, slacks)
+        return self._kept.take(part)
 
     def of_queries(self, queries: Rows) -> tuple[Places, Any]:
         fine = codes.fine_queries(queries, self.points.centre)

@@ -19,8 +19,9 @@ class KNearest(Collector):
     def __init__(self, n_queries: int, k: int) -> None:
         super().__init__()
         self.expected = k
-        self.distances = np.full((n_queries, k), np.inf)
-        self.indices = np.full((n_queries, k), -1, np.int64)
+        self.distances = np.empty((n_queries, k))  # so that the threads share the page faults
+        self.indices = np.empty((n_queries, k), np.int64)
+        self._has_some = np.zeros(n_queries, bool)
 
     def open_batch(self, n_queries: int) -> Batch:
         return _HeapBatch(self, n_queries)
@@ -28,11 +29,12 @@ class KNearest(Collector):
     def add(self, queries: Queries, distances: ndarray, indices: ndarray) -> None:
         """The nearest among some of the points, in order."""
         with self._lock:
-            if (self.indices[queries, 0] >= 0).any():
+            if self._has_some[queries].any():
                 earlier = self.distances[queries], self.indices[queries]
                 distances, indices = merge([earlier, (distances, indices)], self.expected)
             self.distances[queries] = distances
             self.indices[queries] = indices
+            self._has_some[queries] = True
 
     def result(self) -> Neighbors:
         return self.distances, self.indices

@@ -53,13 +53,13 @@ def blank_lists(limits: ndarray, k: int, expected: int, room: int) -> Shortlists
 
 @inline
 def admit(lists: Shortlists, i: Any, point: Any, lower: float, upper: float) -> None:
-    """List a point for query i. The caller has made sure that there is room."""
+    """List a point for query i, if it may be within the limit. The caller has made sure that there is room."""
     entry = lists.entries[i, uint64(lists.counts[i])]
     entry.lower = lower
     entry.upper = upper
     entry.point = point
-    lists.counts[i] += 1
     limit = lists.limits[i]
+    lists.counts[i] += lower <= limit
     if lists.k:
         lists.limits[i] = note(lists.least_uppers, lists.n_uppers, i, lists.k, upper, limit)
 
@@ -105,13 +105,17 @@ def settle_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
         """Offer the queries `which` their lists, by exact distance. Returns how many it took."""
         evaluated = 0
         limits = lists.limits
+        n_ahead = 2 + _FETCHED_BYTES // 2 // points[0][0].nbytes  # rows that are on their way
         for i in which:
             prune(lists, i)
             _put_likeliest_first(lists, i)
             entries = lists.entries[i, : lists.counts[i]]
+            n_fetched = 0
             for at in range(len(entries)):
-                if at + 1 < len(entries) and entries[at + 1].lower <= limits[i]:
-                    fetch(points[0][entries[at + 1].point])
+                while n_fetched < min(at + n_ahead, len(entries)):
+                    if entries[n_fetched].lower <= limits[i]:
+                        fetch(points[0][entries[n_fetched].point])
+                    n_fetched += 1
                 if entries[at].lower <= limits[i]:
                     j = entries[at].point
                     put(sink, i, distance(queries, i, points, j), j)

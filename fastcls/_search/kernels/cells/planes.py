@@ -77,15 +77,30 @@ def multiply(
 
 
 @jit
-def measure(products: ndarray, clusters: ndarray, heights: ndarray) -> None:
-    """Raise the heights of some cells, each of as many points, to those of their points."""
-    size = len(products) // len(heights)
+def find_extents(
+    products: ndarray, homes: ndarray, half_squares: ndarray, gaps: ndarray, out: ndarray
+) -> None:
+    """The furthest that each point goes from its centre towards any other."""
     for i in range(len(products)):
-        cell = i // size
-        own = products[i, clusters[cell]]
+        own_score = products[i, homes[i]] - half_squares[homes[i]]
+        furthest = zeros(_LANES, float32)
         for a in range(0, products.shape[1], _LANES):
-            height = load(products[i], a, _LANES, float32) - own
-            store(heights[cell], a, max(height, load(heights[cell], a, _LANES, float32)))
+            scores = load(products[i], a, _LANES, float32) - load(half_squares, a, _LANES, float32)
+            gap = load(gaps[homes[i]], a, _LANES, float32)
+            past_the_middle = (scores - own_score) / gap
+            furthest = max(0.5 * gap + past_the_middle, furthest)  # which passes over NaN
+        out[i] = greatest(furthest)
+
+
+@jit
+def measure(products: ndarray, members: ndarray, clusters: ndarray, heights: ndarray) -> None:
+    """Raise the heights of some cells to those of their members."""
+    for cell in range(len(members)):
+        for i in members[cell]:
+            own = products[i, clusters[cell]]
+            for a in range(0, products.shape[1], _LANES):
+                height = load(products[i], a, _LANES, float32) - own
+                store(heights[cell], a, max(height, load(heights[cell], a, _LANES, float32)))
 
 
 @inline
