@@ -1,4 +1,4 @@
-"""Estimates of the time that each route would have taken for all the queries so far.
+"""Estimates of the time that each route would have taken for the queries of the history.
 
 They are in nanoseconds on one core with AVX2. `benchmarks/planner.py` holds them to the clock.
 """

@@ -1,7 +1,8 @@
 """The compiled search of some dense points: asks for a plan, and keeps what plans have prepared."""
 
 from functools import partial
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from numpy import ndarray
 
@@ -22,17 +23,33 @@ from fastcls._search.filters.manhattan import ManhattanFilter
 from fastcls._search.filters.projection import Projection
 from fastcls._search.filters.spectrum import Spectrum
 from fastcls._search.kernels.metric import Metric
-from fastcls._search.pairs import PairScanner
+from fastcls._search.planner import Choice
 from fastcls._search.rows import Rows, byte_type
-from fastcls._search.sample import draw
+from fastcls._search.sample import Outline, draw
 from fastcls._search.scanners.bits import BitScanner
 from fastcls._search.scanners.bytes import ByteScanner
 from fastcls._search.scanners.copies import Copies, CopiesScanner, repeats_often
 from fastcls._search.scanners.direct import DirectScanner
 from fastcls._search.scanners.tree import TreeScanner
+from fastcls._search.self_search import PairScanner
 
 # Few, since at worst each meets every point. In cells, queries differ more and that costs less.
 _TRIAL_QUERIES = {Plan.TREE: 6, Plan.CELLS: 24}
+_REPLANNING = 1.25  # times as many queries, after which a decision is made again
+
+
+class _Decision(NamedTuple):
+    """It is kept, since making it takes longer than a single query may."""
+
+    facts: Facts
+    choice: Choice
+
+    def holds_for(self, new: Facts) -> bool:
+        old = self.facts
+        if new.history.n_passes > _REPLANNING * old.history.n_passes:
+            return False
+        asked = attrgetter("n_results", "is_counted", "are_bytes", "is_self")
+        return asked(new) == asked(old)
 
 
 class Engine:
@@ -44,9 +61,11 @@ class Engine:
         self.algorithm = algorithm
         self.leaf_size = leaf_size
         self._history = History()
+        self._outline: Outline | None = None
         self._spectra: dict[int, Spectrum] = {}  # by their greatest widths
         self._trials: dict[tuple[Plan, int], Trial] = {}  # for each number of results
         self._packings: dict[tuple[Route, Any], dict[Any, Any]] = {}
+        self._latest: _Decision | None = None
 
     def scanner(self, queries: ndarray, n_results: int, is_counted: bool, threads: int) -> Scanner:
         points = self.rows
@@ -56,26 +75,30 @@ class Engine:
         shape = len(points), points.width
         facts = Facts(self.metric, *shape, n_results, history, self.algorithm, is_counted)
         if planner.is_small_job(facts):  # the other facts take passes over the rows
-            return self._planned(facts, queries)
+            return self._scanner_for(planner.choose(facts), facts, queries)
         if self._distinct is not None:
             copies, engine = self._distinct
             log.debug("search: rows repeat, so only the %d distinct ones are searched", len(copies))
             n_results = min(n_results, len(engine.rows))
             return CopiesScanner(copies, engine.scanner(queries, n_results, is_counted, threads))
         kind = byte_type(Rows(queries, self.metric, threads), points)
-        is_self = points.are(queries)
-        facts = facts._replace(
-            are_bytes=kind is not None, is_self=is_self, drift=points.sample.drift
-        )
-        return self._planned(self._investigated(facts, queries), queries, kind)
+        facts = facts._replace(are_bytes=kind is not None, is_self=points.are(queries))
+        decision = self._latest
+        if decision is None or not decision.holds_for(facts):
+            if planner.has_a_choice(facts):
+                facts = self._investigated(facts, queries)
+            decision = _Decision(facts, planner.choose(facts))
+            self._latest = decision
+        return self._scanner_for(decision.choice, decision.facts, queries, kind)
 
     def _investigated(self, facts: Facts, queries: ndarray) -> Facts:
         """With whatever else the planner thinks worth finding out."""
-        facts = self._recalled(facts)
+        facts = self._recalled(facts)._replace(drift=self.rows.sample.drift)
         if self.metric.sums_differences and self.algorithm == "auto":
             facts = facts._replace(n_boxed=costs.points_boxed(facts, self.rows.sample.spreads))
-        if self._spectra or facts.trials or planner.is_worth_an_outline(facts):
-            facts = facts._replace(outline=self.rows.sample.outline)
+        if not facts.outline and planner.is_worth_an_outline(facts):
+            self._outline = self.rows.sample.outline()
+            facts = self._recalled(facts)
         while widths := planner.widths_to_judge(facts):
             once(self._spectra, max(widths), partial(Spectrum, self.rows, widths))
             facts = self._recalled(facts)
@@ -90,6 +113,7 @@ class Engine:
         trials = dict(self._trials)
         return facts._replace(
             ready=next((route for route, _ in list(self._packings)), None),
+            outline=self._outline,
             exponents=self._spectrum.exponents if self._spectra else {},
             trials={plan: trial for (plan, k), trial in trials.items() if k == facts.n_results},
         )
@@ -102,8 +126,10 @@ class Engine:
         log.debug("search: a trial of %s visits %.0f points and evaluates %.0f", route, *trial)
         return trial
 
-    def _planned(self, facts: Facts, queries: ndarray, byte_kind: Any = None) -> Scanner:
-        route, reason = planner.choose(facts)
+    def _scanner_for(
+        self, choice: Choice, facts: Facts, queries: ndarray, byte_kind: Any = None
+    ) -> Scanner:
+        route, reason = choice
         log.debug("search: %s, since %s", route, reason)
         if route.plan is Plan.DIRECT:
             return DirectScanner(self.rows)
@@ -128,6 +154,8 @@ class Engine:
         return once(slot, key, lambda: self._pack(route, byte_kind))
 
     def _pack(self, route: Route, byte_kind: Any) -> Scanner | Filter:
+        self._history = self._history.restarted()  # or two kinds of search could repack in turns
+        self._latest = None
         points = self.rows
         projection = self._projection(route.projected) if route.projected else None
         match route.plan:

@@ -37,11 +37,14 @@ class History(NamedTuple):
     """The searches of these points, up to and including this one."""
 
     n_queries: int = 0
-    n_passes: int = 0
+    n_passes: int = 0  # the same, in what they cost. An engine counts from its last preparation
 
     def after(self, n_queries: int) -> "History":
         passes = max(n_queries, _PASSES_PER_SEARCH)
         return History(self.n_queries + n_queries, self.n_passes + passes)
+
+    def restarted(self) -> "History":
+        return self._replace(n_passes=0)
 
 
 class Trial(NamedTuple):

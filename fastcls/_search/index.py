@@ -1,6 +1,5 @@
 """The points of a search, and the way in: `Index.search` hands each chunk to an `Engine`."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -146,20 +145,15 @@ class Index:
             for span in blocks(len(queries), sizes.sparse_queries(len(queries), queries.size)):
                 lists.run(queries[span], Task(collector, every, span.start, threads, progress, 1))
             return
-        chunks = blocks(len(self.points), self._chunk_length())
+        chunks = blocks(len(self.points), _chunk_length(self.points))
         share = 1 / len(chunks)
         for chunk in chunks:
             engine = self._engine if len(chunks) == 1 else self._passing_engine(chunk)
-            for first, some in _dense_blocks(queries):
+            for span in blocks(len(queries), _chunk_length(queries)):  # a scanner may reorder them
+                some = dense(queries[span])
                 scanner = engine.scanner(some, collector.expected, collector.is_counted, threads)
-                scanner.run(some, Task(collector, chunk, first, threads, progress, share))
+                scanner.run(some, Task(collector, chunk, span.start, threads, progress, share))
             del scanner, engine  # before the next is packed
-
-    def _chunk_length(self) -> int:
-        width = max(self.points.shape[1], sizes.LEAST_PACKED_WIDTH)
-        if isinstance(self.points, SparseRows):
-            return sizes.DENSE_VALUES // width
-        return maps.CHUNK // width if maps.is_large_map(self.points) else len(self.points)
 
     @lazy
     def _sparse_engine(self) -> SparseEngine:
@@ -179,10 +173,8 @@ class Index:
         return Engine(frozen(dense(points)), self.metric, algorithm, self.leaf_size)
 
 
-def _dense_blocks(queries: Matrix) -> Iterator[tuple[int, ndarray]]:
-    """Each with the number of its first row."""
-    if not isinstance(queries, SparseRows):
-        yield 0, queries
-        return
-    for span in blocks(len(queries), sizes.DENSE_VALUES // queries.shape[1]):
-        yield span.start, dense(queries[span])
+def _chunk_length(rows: Matrix) -> int:
+    width = max(rows.shape[1], sizes.LEAST_PACKED_WIDTH)
+    if isinstance(rows, SparseRows):
+        return sizes.DENSE_VALUES // width
+    return maps.CHUNK // width if maps.is_large_map(rows) else len(rows)

@@ -1,8 +1,8 @@
 """Chooses how to search, and what is worth finding out first.
 
 Every route gives the same answer, so only time is at stake. Each is charged for its preparation and
-for all the queries so far. So nothing is prepared until it would have paid, and a model that is
-asked again and again comes to the route that one large search would take.
+for all the queries since the last one. So nothing is prepared until it would have paid, and a model
+that is asked again and again comes to the route that one large search would take.
 """
 
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from fastcls._search import costs
 from fastcls._search.facts import Facts, Plan, Route
+from fastcls._search.kernels.cells.rounding import MOST_FEATURES
 
 FEWEST_QUERIES = 8  # in fewer, a tile is nearly all padding, and packing costs more than it saves
 _LEAST_WORK = 2**23  # differences, about a millisecond's: below it, preparing takes longer
@@ -34,7 +35,7 @@ class Choice(NamedTuple):
 def choose(facts: Facts) -> Choice:
     if facts.metric.counts_bits:
         return Choice(Route(Plan.BITS), "packing them takes no longer than one plain pass")
-    if facts.metric.sums_differences and facts.algorithm not in ("auto", "brute"):
+    if _wants_a_tree(facts):
         return Choice(Route(Plan.TREE), "it was asked for")
     if is_small_job(facts):
         return Choice(Route(Plan.DIRECT), "the queries so far are too little work to prepare for")
@@ -44,6 +45,14 @@ def choose(facts: Facts) -> Choice:
         return plain
     saving = costs.total(facts, plain.route) / costs.total(facts, best)
     return Choice(best, f"it should be {saving:.1f} times as fast as {plain.route}")
+
+
+def has_a_choice(facts: Facts) -> bool:
+    return not (facts.metric.counts_bits or _wants_a_tree(facts))
+
+
+def _wants_a_tree(facts: Facts) -> bool:
+    return facts.metric.sums_differences and facts.algorithm not in ("auto", "brute")
 
 
 def is_small_job(facts: Facts) -> bool:
@@ -72,7 +81,7 @@ def _shortcuts(facts: Facts) -> Iterator[Route]:
             yield Route(Plan.INT8_FILTER, projected)
         if facts.is_self:
             yield Route(Plan.PAIRS, projected)
-        if facts.outline:
+        if facts.outline and (projected or facts.width) <= MOST_FEATURES:
             yield Route(Plan.CELLS, projected)
 
 
@@ -114,8 +123,6 @@ def widths_to_judge(facts: Facts) -> list[int]:
 
 def route_to_try(facts: Facts) -> Route | None:
     """Only a trial shows how much a tree or cells rule out: a flag, say, can be cut just once."""
-    if facts.algorithm not in ("auto", "brute") and facts.metric.sums_differences:
-        return None
     route = _fastest(facts)
     if route.plan in (Plan.TREE, Plan.CELLS):
         return None if route.plan in facts.trials else route

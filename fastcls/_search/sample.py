@@ -80,12 +80,11 @@ class Sample:
         trend = np.einsum("i,ij->j", times, self.rows - self.mean) / (self.norm * len(times))
         return float(np.sum(trend**2)) / max(float(np.mean(times**2)), 1)
 
-    @lazy
     def outline(self) -> Outline | None:
         """None if too few rows differ."""
-        rows = (self.rows - self.mean) / self.norm
-        if len(rows) < _FEWEST_ROWS // 2 or self.norm == _LEAST_NORM:
+        if len(self.rows) < _FEWEST_ROWS // 2 or not self.norm > _LEAST_NORM:
             return None
+        rows = (self.rows - self.mean) / self.norm
         with blas.single_threaded():
             products = rows[:_PROBES] @ rows.T
         squares = squared_norms(rows)

@@ -7,31 +7,34 @@ from numpy.testing import assert_array_equal
 
 from fastcls import reference
 from fastcls._input.checks import as_matrix
-from fastcls._search import planner, sparse_engine
+from fastcls._search import costs, planner, sparse_engine
 from fastcls._search.collectors.nearest import KNearest
 from fastcls._search.collectors.radius import WithinRadius
 from fastcls._search.engine import Engine
+from fastcls._search.facts import Plan, Route
 from fastcls._search.filters.chain import FilterChain
 from fastcls._search.filters.floats import FloatFilter
-from fastcls._search.filters.int8 import Int8Filter
 from fastcls._search.filters.projection import Projection
 from fastcls._search.index import Index
 
 FLOAT_FILTER = "the float filter alone, which a plan only reaches by a hand-over"
+PROJECTION = Route(Plan.INT8_FILTER, projected=1)  # the width is then up to `principal`
+PROJECTED_CELLS = Route(Plan.CELLS, projected=1)
+PROJECTED_PAIRS = Route(Plan.PAIRS, projected=1)
 
 
-def principal_filter(engine, _):
+def principal(engine, _):
     """On 15 or 31 directions, as the width allows. Those beyond it are 0."""
     rows = engine.rows
     directions = np.zeros((rows.width, 15 if rows.width < 64 else 31))
     found = np.linalg.svd(rows.sample.rows - rows.sample.mean)[2][: directions.shape[1]]
     directions[:, : len(found)] = found.T
-    return Int8Filter(rows, Projection(rows, directions))
+    return Projection(rows, directions)
 
 
-def search(plan, queries, points, metric, collector, threads=1):
+def search(plan, queries, points, metric, collector, threads=1, guesses=False):
     """Equal rows are searched like any others, since they are the hardest ties."""
-    if plan is planner.Plan.POSTINGS:
+    if plan is Plan.POSTINGS:
         with (
             patch.object(planner, "suits_postings", lambda *_: True),
             patch.object(sparse_engine, "repeats_often", lambda _: False),
@@ -40,21 +43,25 @@ def search(plan, queries, points, metric, collector, threads=1):
             index.search(as_matrix(queries, "queries"), collector, threads)
         return collector
     index = Index(as_matrix(points, "points"), metric, leaf_size=7)
+    n_points = len(index.points)
     engine = index._engine
     engine._distinct = None
     if plan is FLOAT_FILTER:
         floats = FloatFilter(engine.rows)
-        engine._planned = lambda *_: FilterChain(engine.rows, floats, floats)
+        engine._scanner_for = lambda *_: FilterChain(engine.rows, floats, floats)
+    choice = planner.Choice(plan if isinstance(plan, Route) else Route(plan), "forced")
+    never = lambda _: False  # noqa: E731
     with (
-        patch.multiple(planner, choose=lambda _: (plan, "forced"), is_small_job=lambda _: False),
-        patch.object(Engine, "_projection_filter", principal_filter),
+        patch.multiple(planner, choose=lambda _: choice, is_small_job=never, has_a_choice=never),
+        patch.object(costs, "is_worth_guessing", lambda f, *_: guesses and f.n_points == n_points),
+        patch.object(Engine, "_projection", principal),
     ):
         index.search(as_matrix(queries, "queries"), collector, threads)
     return collector
 
 
-def check_nearest(plan, queries, points, k, metric, threads=1):
-    found = search(plan, queries, points, metric, KNearest(queries.shape[0], k), threads)
+def check_nearest(plan, queries, points, k, metric, **options):
+    found = search(plan, queries, points, metric, KNearest(queries.shape[0], k), **options)
     assert_array_equal(found.result(), reference.nearest_neighbors(queries, points, k, metric))
 
 

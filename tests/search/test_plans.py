@@ -1,5 +1,7 @@
 """Which way a search goes, and how little it leaves to be evaluated in float64."""
 
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -8,16 +10,17 @@ from scipy import sparse
 from fastcls import reference
 from fastcls._input.arrays import frozen
 from fastcls._input.sparse import SparseRows
-from fastcls._search import planner, sizes
+from fastcls._search import costs, planner, sizes
 from fastcls._search.collectors.nearest import KNearest
 from fastcls._search.collectors.radius import WithinRadius
+from fastcls._search.facts import Facts, History, Plan, Route, Trial
 from fastcls._search.index import Index
 from fastcls._search.kernels.metric import COSINE, EUCLIDEAN, MANHATTAN
-from fastcls._search.planner import Facts, History, Plan
-from fastcls._search.sample import draw
+from fastcls._search.sample import Outline, draw
+from tests.search import by_plan
 
 N_POINTS, N_QUERIES, K = 20_000, 600, 5
-NARROW = {"width": 5, "spreads": np.ones(5)}
+PROJECTION = "a projection"
 
 
 def dominated(X):
@@ -57,10 +60,17 @@ KINDS = {
 
 @pytest.fixture
 def plans(debug_log):
-    """Those that have been chosen so far."""
-    return lambda: [
-        plan for line in debug_log() for plan in Plan if f": {plan.value}, since" in line
-    ]
+    """Those that have been chosen so far. The 8-bit filter after a projection is PROJECTION."""
+
+    def plan_of(route):
+        plan = next(plan for plan in Plan if route.endswith(plan.value))
+        return PROJECTION if plan is Plan.INT8_FILTER and route != plan.value else plan
+
+    def chosen():
+        lines = [line.removeprefix("search: ") for line in debug_log() if ", since " in line]
+        return [plan_of(line.split(", since ")[0]) for line in lines]
+
+    return chosen
 
 
 @pytest.mark.slow
@@ -94,42 +104,71 @@ def test_single_queries_pack_the_points_once_they_have_paid_for_it(rng, plans):
     assert plans() == [Plan.DIRECT] * 7 + [Plan.INT8_FILTER] * 3
 
 
+USUAL = Facts(EUCLIDEAN, 100_000, 100, 5, History().after(1000))
+SELF = {"is_self": True, "history": History().after(100_000)}
+CLUSTERED = {"outline": Outline(np.linspace(0.4, 2, 255), n_dimensions=5)}
+NOISE = {"outline": Outline(np.linspace(1.2, 1.6, 255), n_dimensions=100)}
+
+
+def boxed(spreads):
+    facts = USUAL._replace(width=len(spreads))
+    return {"width": len(spreads), "n_boxed": costs.points_boxed(facts, np.array(spreads, float))}
+
+
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [
-        ({}, Plan.INT8_FILTER),
-        ({"n_points": 30}, Plan.DIRECT),
-        ({"n_results": 30_000}, Plan.DIRECT),
-        ({"n_results": 30_000, "are_bytes": True}, Plan.BYTES),
-        ({"metric": MANHATTAN}, Plan.MANHATTAN_FILTER),
-        (NARROW, Plan.TREE),
-        ({"width": 12, "spreads": np.ones(12)}, Plan.INT8_FILTER),
-        ({"spreads": np.append(1e5, np.ones(99))}, Plan.TREE),
-        (NARROW | {"metric": COSINE}, Plan.INT8_FILTER),
-        (NARROW | {"algorithm": "brute"}, Plan.INT8_FILTER),
-        (NARROW | {"history": History(100, 100)}, Plan.INT8_FILTER),
-        ({"exponents": {16: 0.8}}, Plan.PROJECTION_FILTER),
-        ({"exponents": {16: 0.8}, "are_bytes": True}, Plan.PROJECTION_FILTER),
-        ({"exponents": {16: 0.1}}, Plan.INT8_FILTER),
-        ({"exponents": {16: 0.8}, "history": History(20, 20)}, Plan.INT8_FILTER),
-        ({"algorithm": "ball_tree"}, Plan.TREE),
+        ({}, Route(Plan.INT8_FILTER)),
+        ({"n_points": 30}, Route(Plan.DIRECT)),
+        ({"n_results": 30_000}, Route(Plan.DIRECT)),
+        ({"n_results": 30_000, "are_bytes": True}, Route(Plan.BYTES)),
+        ({"metric": MANHATTAN}, Route(Plan.MANHATTAN_FILTER)),
+        (boxed([1] * 5), Route(Plan.TREE)),
+        (boxed([1] * 12), Route(Plan.INT8_FILTER)),
+        (boxed([1e5] + [1] * 99), Route(Plan.TREE)),
+        (boxed([1] * 5) | {"history": History(100, 100)}, Route(Plan.INT8_FILTER)),
+        (boxed([1] * 5) | {"trials": {Plan.TREE: Trial(50_000, 50)}}, Route(Plan.INT8_FILTER)),
+        ({"exponents": {16: 0.8}}, Route(Plan.INT8_FILTER, 16)),
+        ({"exponents": {16: 0.2, 32: 0.8, 48: 0.85}}, Route(Plan.INT8_FILTER, 32)),
+        ({"exponents": {16: 0.8}, "are_bytes": True}, Route(Plan.INT8_FILTER, 16)),
+        ({"exponents": {16: 0.1}}, Route(Plan.INT8_FILTER)),
+        ({"exponents": {16: 0.8}, "history": History(20, 20)}, Route(Plan.INT8_FILTER)),
+        ({"algorithm": "ball_tree"}, Route(Plan.TREE)),
+        ({"algorithm": "ball_tree", "metric": COSINE}, Route(Plan.INT8_FILTER)),
+        (SELF | NOISE, Route(Plan.PAIRS)),
+        (SELF | NOISE | {"metric": MANHATTAN}, Route(Plan.MANHATTAN_FILTER)),
+        (SELF | CLUSTERED, Route(Plan.CELLS)),
+        (SELF | CLUSTERED | {"width": 9000}, Route(Plan.PAIRS)),
+        (SELF | CLUSTERED | {"trials": {Plan.CELLS: Trial(90_000, 9)}}, Route(Plan.PAIRS)),
+        (CLUSTERED, Route(Plan.INT8_FILTER)),
+        (CLUSTERED | {"ready": Route(Plan.CELLS)}, Route(Plan.CELLS)),
     ],
 )
 def test_the_planners_thresholds(changes, expected):
-    facts = Facts(EUCLIDEAN, 100_000, 100, 5, History().after(1000))
-    assert planner.choose(facts._replace(**changes)).plan == expected
+    assert planner.choose(USUAL._replace(**changes)).route == expected
 
 
-@pytest.mark.parametrize(
-    ("changes", "reason"),
-    [
-        ({"metric": COSINE}, "neither a tree nor a byte tile"),
-        ({"algorithm": "brute"}, "no tree was wanted"),
-    ],
-)
-def test_the_reason_why_narrow_rows_get_no_tree(changes, reason):
-    facts = Facts(EUCLIDEAN, 100_000, 100, 5, History().after(1000))
-    assert reason in planner.choose(facts._replace(**NARROW | changes)).reason
+@pytest.mark.parametrize("n_points", [5000, 50_000, 500_000])
+@pytest.mark.parametrize("width", [100, 784, 3072])
+def test_fewer_queries_are_never_planned_to_take_longer(n_points, width):
+    """With the search for directions counted, which a threshold would make a cliff."""
+    times = []
+    for n_queries in np.geomspace(100, 20_000, 40).astype(int):
+        facts = Facts(EUCLIDEAN, n_points, width, 5, History().after(n_queries), are_bytes=True)
+        facts = facts._replace(**CLUSTERED)
+        widths = planner.widths_to_judge(facts)
+        facts = facts._replace(exponents={each: 1 - 1.5 / each**0.4 for each in widths})
+        finding = costs.spectrum_time(width, widths[-1]) if widths else 0
+        times.append(finding + costs.total(facts, planner.choose(facts).route))
+    assert (times / np.minimum.accumulate(times[::-1])[::-1]).max() < 1.15
+
+
+@pytest.mark.parametrize("changes", [{"metric": COSINE}, {"algorithm": "brute"}])
+def test_narrow_rows_that_get_no_tree(rng, plans, changes):
+    X = frozen(rng.normal(size=(N_POINTS, 2)))
+    metric = changes.get("metric", EUCLIDEAN).name
+    Index(X, metric, changes.get("algorithm", "auto")).nearest(X[:N_QUERIES], K, 1)
+    assert plans() == [Plan.INT8_FILTER]
 
 
 @pytest.mark.parametrize(("algorithm", "plan"), [("auto", Plan.TREE), ("brute", Plan.INT8_FILTER)])
@@ -146,10 +185,10 @@ def decaying(rng, n_rows, width=256):
     return (rng.normal(size=(n_rows, width)) / np.arange(1, width + 1) @ turn).astype(np.float32)
 
 
-def searched(queries, points, metric="euclidean"):
-    found = KNearest(len(queries), K)
+def searched(queries, points, metric="euclidean", k=K):
+    found = KNearest(len(queries), k)
     Index(frozen(points), metric).search(frozen(queries), found, 2)
-    expected = reference.nearest_neighbors(queries[::400], points, K, metric)
+    expected = reference.nearest_neighbors(queries[::400], points, k, metric)
     assert_array_equal([part[::400] for part in found.result()], expected)
     return found
 
@@ -168,7 +207,7 @@ PROJECTED = {
 def test_a_projection_leaves_few_pairs_to_the_whole_rows(rng, plans, kind):
     X = PROJECTED[kind](decaying(rng, 4000 + N_POINTS))
     found = searched(X[:4000], X[4000:])
-    assert plans() == [Plan.PROJECTION_FILTER]
+    assert plans() == [PROJECTION]
     assert found.refined < 4000 * N_POINTS / 40
     assert found.evaluated < 4000 * 3 * K
 
@@ -180,21 +219,21 @@ def test_a_flat_spectrum_or_few_queries_get_no_projection(rng, plans):
     X = decaying(rng, N_POINTS)
     searched(X[:100], X)
     searched(X[:4000], X, "cosine")
-    assert plans() == [Plan.INT8_FILTER, Plan.INT8_FILTER, Plan.PROJECTION_FILTER]
+    assert plans() == [Plan.INT8_FILTER, Plan.INT8_FILTER, PROJECTION]
 
 
 @pytest.mark.slow
 def test_queries_unlike_the_points_cost_only_time(rng, plans):
     searched(rng.normal(size=(4000, 256)), decaying(rng, N_POINTS))
-    assert plans() == [Plan.PROJECTION_FILTER]
+    assert plans() == [PROJECTION]
 
 
 @pytest.mark.slow
 def test_a_sample_that_misleads_costs_only_time(rng, plans):
     X = rng.normal(size=(N_POINTS, 256)).astype(np.float32)
-    X[draw(N_POINTS, planner.SPECTRUM_ROWS)] = 16 * decaying(rng, planner.SPECTRUM_ROWS)
+    X[draw(N_POINTS, costs.SPECTRUM_ROWS)] = 16 * decaying(rng, costs.SPECTRUM_ROWS)
     searched(X[:4000] + 0.1, X)
-    assert plans() == [Plan.PROJECTION_FILTER]
+    assert plans() == [PROJECTION]
 
 
 def test_copies_that_are_too_many_to_set_apart_are_skipped(rng, monkeypatch):
@@ -209,5 +248,88 @@ def test_only_one_eight_bit_copy_is_kept(rng, plans):
     index = Index(X, "euclidean")
     for n_queries in 50, 4000:
         index.nearest(X[:n_queries], K, 2)
-    assert plans() == [Plan.BYTES, Plan.PROJECTION_FILTER]
+    assert plans() == [Plan.BYTES, PROJECTION]
     assert len(index._engine._packings) == 1
+
+
+def blobs(rng, n_rows, width=24):
+    centres = 3 * rng.normal(size=(200, width))
+    return (centres[rng.integers(200, size=n_rows)] + rng.normal(size=(n_rows, width))).astype("f4")
+
+
+SKIPPED = {
+    "clusters": lambda rng: blobs(rng, N_POINTS),
+    "a falling spectrum": lambda rng: decaying(rng, 2 * N_POINTS, 40),
+    "far outliers": lambda rng: blobs(rng, N_POINTS) * 1e8 ** (rng.random((N_POINTS, 1)) < 1e-3),
+    "sorted rows": lambda rng: np.sort(blobs(rng, N_POINTS).view("f4," * 24), axis=0).view("f4"),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", SKIPPED)
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_graph_skips_most_cells(rng, plans, kind, metric):
+    X = SKIPPED[kind](rng).astype(np.float32)
+    found = searched(X.copy(), X, metric)
+    assert plans() == [Plan.CELLS]
+    assert found.visited < len(X) ** 2 / 4
+    assert found.evaluated < len(X) * 10 * K
+
+
+@pytest.mark.slow
+def test_a_graph_of_noise_meets_each_pair_once(rng, plans):
+    X = rng.normal(size=(N_POINTS, 200)).astype(np.float32)
+    found = searched(X, X, "cosine")
+    assert plans() == [Plan.PAIRS]
+    assert found.evaluated < N_POINTS * 8 * K
+
+
+@pytest.mark.slow
+def test_a_graph_that_eight_bits_cannot_bound_goes_to_the_float_filter(rng, debug_log):
+    X = (rng.normal(size=(3000, 24)) + 1e5 * rng.integers(2, size=(3000, 1))).astype(np.float32)
+    found = by_plan.search(Plan.PAIRS, X, X, "euclidean", KNearest(len(X), K))
+    assert "the float filter, for each row" in debug_log()[-1]
+    assert found.evaluated < len(X) * 2 * K
+
+
+@pytest.mark.slow
+def test_codes_about_their_own_centres_tell_far_clusters_apart(rng, plans):
+    X = rng.normal(size=(N_POINTS + 3000, 100)) + 1e3 * rng.integers(2, size=(N_POINTS + 3000, 1))
+    found = searched(X[:3000].astype(np.float32), X[3000:].astype(np.float32))
+    assert plans() == [Plan.CELLS]
+    assert found.evaluated < 3000 * 10 * K
+
+
+@pytest.mark.slow
+def test_a_guessed_limit_spares_a_large_k_most_of_its_survivors(rng, monkeypatch):
+    X = rng.normal(size=(N_POINTS + 1000, 100)).astype(np.float32)
+    guessed = searched(X[:1000], X[1000:], k=200)
+    monkeypatch.setattr(costs, "is_worth_guessing", lambda *_: False)
+    assert guessed.refined < 0.6 * searched(X[:1000], X[1000:], k=200).refined
+
+
+@pytest.mark.slow
+def test_a_model_that_is_asked_again_and_again_comes_to_the_better_plan(rng, plans):
+    X = frozen(blobs(rng, 2 * N_POINTS))
+    index = Index(X, "euclidean")
+    for start in range(0, 10_000, 100):
+        index.nearest(X[start : start + 100], K, 1)
+    changes = [plan for plan, _ in itertools.groupby(plans())]
+    assert (changes[0], changes[-1]) == (Plan.INT8_FILTER, Plan.CELLS)
+    assert len(changes) <= 3
+
+
+@pytest.mark.slow
+def test_two_kinds_of_search_do_not_repack_the_points_in_turns(rng, plans):
+    X = frozen(blobs(rng, 2 * N_POINTS))
+    index = Index(X, "euclidean")
+    index.nearest(X, K, 2)
+    for k in [1, 1000] * 10:
+        index.nearest(X[:3], k, 1)
+    assert plans() == [Plan.CELLS] * 21
+
+
+def test_rows_sorted_by_time_get_a_tree_even_if_they_are_few(rng, plans):
+    X = np.column_stack([np.arange(1700), rng.normal(size=(1700, 56))])
+    searched(X[1300:], X[:1300], k=1)
+    assert plans() == [Plan.TREE]

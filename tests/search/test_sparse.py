@@ -13,8 +13,8 @@ from fastcls import NearestNeighbors, nearest_neighbors, pairwise_distances, ref
 from fastcls._input.checks import as_matrix
 from fastcls._search import sizes
 from fastcls._search.collectors.nearest import KNearest
+from fastcls._search.facts import Plan
 from fastcls._search.index import Index
-from fastcls._search.planner import Plan
 from tests.search.sparse_rows import shuffled, words
 
 METRICS = ["cosine", "euclidean", "sqeuclidean", "manhattan", "inner_product", "hamming", "jaccard"]

@@ -16,6 +16,7 @@ from fastcls._search.driver import Scanner
 from fastcls._search.filters import codes
 from fastcls._search.filters.candidates import Candidates
 from fastcls._search.kernels.cells.planes import GUEST, Guests, invite_abroad, invite_home
+from fastcls._search.kernels.cells.rounding import MOST_FEATURES
 from fastcls._search.kernels.cells.visit import CELL, Visitors, visit
 from fastcls._search.rows import Rows
 from fastcls._simd.codes import STEP
@@ -29,6 +30,7 @@ class CellScanner(Scanner):
     can_split_points = False
 
     def __init__(self, space: Space) -> None:
+        assert space.n_features <= MOST_FEATURES
         self.points = space.points
         self.space = space
         self.centres = k_means(space, cluster_count(len(self.points)))

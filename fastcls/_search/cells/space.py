@@ -51,7 +51,7 @@ class Space:
     ) -> Places:
         values = np.empty((len(slacks), round_up(self.n_features, LANES)), np.float32)
         squares = rows.shifted(part, centre, values, self.unit)
-        is_far = (squares > _FARTHEST**2) | (slacks > _FARTHEST * self.unit)
+        is_far = ~((squares <= _FARTHEST**2) & (slacks <= _FARTHEST * self.unit))  # or NaN
         values[is_far] = 0
         squares[is_far] = 0
         slacks = (np.where(is_far, np.inf, slacks) + LEAST_SCALE) / self.unit + _UNDERFLOW

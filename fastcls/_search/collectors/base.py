@@ -10,15 +10,25 @@ from numpy import ndarray
 Queries = slice | ndarray  # some of the collector's, by their numbers
 
 
-class Batch(ABC):
+class Work:
+    """Counts of it, which steer a search and which tests hold to ceilings."""
+
+    visited = 0  # pairs that a tree or the cells could not skip
+    refined = 0  # pairs that passed the 8-bit filter's tile
+    evaluated = 0  # distances that were taken in float64
+
+    def count_also(self, other: "Work") -> None:
+        self.visited += other.visited
+        self.refined += other.refined
+        self.evaluated += other.evaluated
+
+
+class Batch(Work, ABC):
     """The results of some queries so far. Kernels put them in its sink."""
 
     sink: Any
     k: int | None  # so many points are enough for a query
     expected: int  # results for each query
-    evaluated = 0  # distances that were taken in float64
-    visited = 0  # pairs that a tree or the cells could not skip
-    refined = 0  # pairs that passed the 8-bit filter's tile
 
     @property
     def sink_type(self) -> type:
@@ -46,14 +56,13 @@ class Batch(ABC):
         """Give the results to the collector, in which the points' indices count from `offset`."""
 
 
-class Collector(ABC):
+class Collector(Work, ABC):
     """Serves one search. It takes results for some queries and points at a time, in any order."""
 
     expected: int  # results for each query
     is_counted: bool  # whether each gets just so many
 
     def __init__(self) -> None:
-        self.evaluated = self.refined = self.visited = 0
         self._lock = threading.Lock()
 
     @abstractmethod
@@ -61,8 +70,5 @@ class Collector(ABC):
         """For one job, which fills it on its own thread and then hands it in."""
 
     def tally(self, batch: Batch) -> None:
-        """Add up its counts of work."""
         with self._lock:
-            self.evaluated += batch.evaluated
-            self.visited += batch.visited
-            self.refined += batch.refined
+            self.count_also(batch)

@@ -29,6 +29,7 @@ class Guesser(Scanner):
         in_sample = lone_batch(len(queries), self.rank)
         self.of_sample.scan(queries, self.sampled, in_sample)
         guesses = in_sample.limits()
+        batch.count_also(in_sample)
         self.chain.scan_within(guesses, queries, span, batch)
 
         too_short = np.flatnonzero(batch.limits() > guesses)
@@ -37,5 +38,4 @@ class Guesser(Scanner):
             self.chain.scan(queries[too_short], span, again)
             batch.sink.distances[too_short] = again.sink.distances
             batch.sink.indices[too_short] = again.sink.indices
-            batch.evaluated += again.evaluated
-            batch.refined += again.refined
+            batch.count_also(again)

@@ -116,6 +116,4 @@ class CopiesScanner(Scanner):
             checkpoint()
             some = owners[part], found[part], distances[part]
             batch.fill(offer, *some, copies.starts, copies.members, most)
-        batch.evaluated += groups.evaluated
-        batch.visited += groups.visited
-        batch.refined += groups.refined
+        batch.count_also(groups)

@@ -4,7 +4,7 @@ from numba import njit, typeof
 from numpy.testing import assert_array_equal
 
 from fastcls import pairwise_distances, reference
-from fastcls._search.planner import Plan
+from fastcls._search.facts import Plan
 from fastcls._simd.cpu import DIGIT_BITS, PATH
 from fastcls._simd.tile import tile
 from tests.search.by_plan import check

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fastcls._search.collectors.nearest import KNearest
-from fastcls._search.planner import Plan
+from fastcls._search.facts import Plan
 from tests.search.by_plan import check, search
 
 pytestmark = pytest.mark.slow

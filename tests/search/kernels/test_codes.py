@@ -16,6 +16,7 @@ from fastcls._simd import codes as simd
 from fastcls._simd.codes import STEP
 from fastcls._simd.cpu import PATH
 
+COLUMNS = STEP.columns
 WIDTHS = [1, 7, 16, 127, 129, 400]
 
 
@@ -36,7 +37,7 @@ def worst_rows(rng, count, width):
 
 
 def tile(rows, panel, offsets, out):
-    simd.code_tile(rows, 0, panel, offsets, out)
+    simd.code_tile(rows, 0, panel, offsets, out, COLUMNS)
 
 
 def dot(words, row, offset):
@@ -47,7 +48,9 @@ TILE, DOT = njit(tile), njit(dot)
 
 
 @pytest.mark.parametrize("width", WIDTHS)
-@pytest.mark.parametrize("kind", ["COARSE_IN_ROWS", "COARSE_IN_PANELS", "FINE_POINTS", "FINE_QUERIES"])
+@pytest.mark.parametrize(
+    "kind", ["COARSE_IN_ROWS", "COARSE_IN_PANELS", "FINE_POINTS", "FINE_QUERIES"]
+)
 def test_a_slack_is_just_over_the_rounding_error(rng, width, kind):
     X, limits = worst_rows(rng, 9, width), getattr(codes, kind)
     out, integers = encoded(X, limits)

@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 from fastcls import knn_vote, reference
 from fastcls._search.collectors.nearest import KNearest
-from fastcls._search.planner import Plan
+from fastcls._search.facts import Plan
 from tests.search.by_plan import check, check_nearest, check_radius, search
 
 pytestmark = pytest.mark.slow

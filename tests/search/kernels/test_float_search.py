@@ -1,12 +1,24 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 
-from fastcls._search.planner import Plan
-from tests.search.by_plan import FLOAT_FILTER, check
+from fastcls import reference
+from fastcls._search.collectors.nearest import KNearest
+from fastcls._search.facts import Plan
+from fastcls._search.sample import draw
+from tests.search.by_plan import (
+    FLOAT_FILTER,
+    PROJECTED_CELLS,
+    PROJECTED_PAIRS,
+    PROJECTION,
+    check,
+    check_nearest,
+    search,
+)
 
 pytestmark = pytest.mark.slow
 
-INT8, PROJECTION, MANHATTAN = Plan.INT8_FILTER, Plan.PROJECTION_FILTER, Plan.MANHATTAN_FILTER
+INT8, MANHATTAN, CELLS = Plan.INT8_FILTER, Plan.MANHATTAN_FILTER, Plan.CELLS
 FLOAT, TREE = FLOAT_FILTER, Plan.TREE
 SIZES = [
     (1, 1, 1),
@@ -23,6 +35,9 @@ FILTERS = [
     (INT8, "inner_product", np.float32),
     (PROJECTION, "euclidean", np.float64),
     (PROJECTION, "cosine", np.float32),
+    (CELLS, "euclidean", np.float64),
+    (CELLS, "cosine", np.float32),
+    (PROJECTED_CELLS, "cosine", np.float32),
     (MANHATTAN, "manhattan", np.float32),
     (MANHATTAN, "manhattan", np.float64),
     (FLOAT, "euclidean", np.float64),
@@ -72,6 +87,9 @@ HARD_DATA = {
         (FLOAT, "inner_product"),
         (PROJECTION, "sqeuclidean"),
         (PROJECTION, "cosine"),
+        (CELLS, "sqeuclidean"),
+        (CELLS, "cosine"),
+        (PROJECTED_CELLS, "sqeuclidean"),
         (MANHATTAN, "manhattan"),
         (FLOAT, "manhattan"),
     ],
@@ -92,14 +110,15 @@ def test_near_ties_that_only_rounding_tells_apart(rng, plan, metric, dtype, offs
         check(plan, queries.astype(dtype), points.astype(dtype), rank, metric)
 
 
+@pytest.mark.parametrize("plan", [INT8, CELLS])
 @pytest.mark.parametrize("seed", range(4))
-def test_near_ties_among_rows_that_eight_bits_hold_exactly(seed):
+def test_near_ties_among_rows_that_eight_bits_hold_exactly(plan, seed):
     """Their codes have no error, so the margin for the filter's own rounding is all there is."""
     rng = np.random.default_rng(seed)
     codes = np.column_stack([np.full(150, 127), rng.integers(-1, 2, (150, 5))])
     points = np.stack([codes, -codes], axis=1).reshape(300, 6) * 0.1  # whose mean is 0
     for rank in 2, 7, 30:
-        check(INT8, points[:20], points, rank, "euclidean")
+        check(plan, points[:20], points, rank, "euclidean")
 
 
 @pytest.mark.parametrize(("plan", "metric", "dtype"), FILTERS)
@@ -108,7 +127,7 @@ def test_points_exactly_on_the_radius_at_a_large_offset(rng, plan, metric, dtype
     check(plan, X[:20], X, 50, metric, threads=2)
 
 
-@pytest.mark.parametrize("plan", [INT8, PROJECTION, MANHATTAN, TREE])
+@pytest.mark.parametrize("plan", [INT8, PROJECTION, CELLS, PROJECTED_CELLS, MANHATTAN, TREE])
 @pytest.mark.parametrize("scale", [1e-160, 1e-140, 1e148])
 def test_the_ends_of_float64(rng, plan, scale):
     X = rng.normal(size=(620, 20)) * scale
@@ -129,3 +148,59 @@ def test_products_at_the_ends_of_float64(rng, plan, query_scale, point_scale):
 def test_a_projection_of_bytes(rng):
     X = rng.integers(0, 256, (900, 70)).astype(np.uint8)
     check(PROJECTION, X[:20], X, 5, "euclidean")
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr("fastcls._search.costs._LEAST_BLOCK", 70)
+
+
+PAIRS = [(Plan.PAIRS, "euclidean", np.float64), (PROJECTED_PAIRS, "cosine", np.float32)]
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize(("plan", "metric", "dtype"), PAIRS)
+def test_each_pair_once_on_ragged_sizes(rng, plan, metric, dtype):
+    for n, d in (1, 1), (70, 3), (71, 17), (211, 33), (283, 131), (349, 5), (1201, 9):
+        X = rng.normal(size=(n, d)).astype(dtype)
+        for k in {1, min(n, 5), min(n, 100)}:
+            check(plan, X, X, k, metric, threads=3)
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("kind", HARD_DATA)
+@pytest.mark.parametrize(("plan", "metric", "dtype"), PAIRS)
+def test_each_pair_once_on_data_that_defeats_the_bounds(rng, kind, plan, metric, dtype):
+    X = HARD_DATA[kind](rng, rng.normal(size=(1020, 24))).astype(dtype)
+    check(plan, X, X, 4, metric, threads=2)
+
+
+def test_each_pair_once_when_two_blocks_find_more_than_a_call_can_note(rng):
+    X = rng.normal(size=(1400, 3))
+    check(Plan.PAIRS, X, X, 1100, "euclidean")
+
+
+GUESSED = [(INT8, "cosine"), (INT8, "inner_product"), (MANHATTAN, "manhattan")]
+
+
+@pytest.mark.parametrize("kind", ["heavy tails", "ties", "zero rows", "sorted", "far clusters"])
+@pytest.mark.parametrize(("plan", "metric"), GUESSED)
+def test_a_guessed_limit_changes_no_answer(rng, kind, plan, metric):
+    X = HARD_DATA[kind](rng, rng.normal(size=(3020, 24))).astype(np.float32)
+    check_nearest(plan, X[:20], X[20:], 70, metric, guesses=True)
+
+
+def test_a_guess_that_is_too_short_is_made_good(rng):
+    """The sample holds all the points that are near the first queries."""
+    points = rng.normal(size=(800, 24))
+    points[draw(800, 50)] += 20
+    queries = rng.normal(size=(20, 24)) + 20 * (np.arange(20) < 7)[:, None]
+    check_nearest(INT8, queries, points, 70, "euclidean", guesses=True)
+
+
+@pytest.mark.parametrize("width", [2, 9])
+def test_queries_that_a_tree_takes_in_its_own_order(rng, width):
+    X = rng.normal(size=(40_000, width)).round(2)
+    found = search(TREE, X[:1500], X, "euclidean", KNearest(1500, 4), threads=2).result()
+    expected = reference.nearest_neighbors(X[:1500:25], X, 4)
+    assert_array_equal([part[::25] for part in found], expected)

@@ -10,7 +10,7 @@ from scipy import sparse
 from fastcls import pairwise_distances, reference
 from fastcls._search import planner, sizes
 from fastcls._search.collectors.nearest import KNearest
-from fastcls._search.planner import Plan
+from fastcls._search.facts import Plan
 from tests.search.by_plan import check, check_nearest, search
 from tests.search.sparse_rows import shuffled, words
 

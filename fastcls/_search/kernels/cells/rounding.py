@@ -12,6 +12,7 @@ from fastcls._simd.codes import RUN
 from fastcls._simd.memory import load, store
 from fastcls._simd.vector import greatest, multiply_add, quick_total, zeros
 
+MOST_FEATURES = 8192  # with which each lane still adds up its squared codes without rounding
 _LEAST_SCALE = 1e-15  # a value whose square underflows then has the code 0
 _CANCELLING = 1.5e-3  # of a row's norm: more than a length loses when its square cancels in float32
 _IN_FIRST_SUM = IN_FIRST_SUM.astype(np.float32)
