@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks.race import (
     floats,
+    graphs,
     harness,
     metrics,
     neighbors,
@@ -18,7 +19,7 @@ from benchmarks.race import (
 from fastcls import datasets
 
 RACES = search.RACES | floats.RACES | neighbors.RACES | tables.RACES | training.RACES
-RACES |= metrics.RACES | small.RACES | text.RACES
+RACES |= graphs.RACES | metrics.RACES | small.RACES | text.RACES
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
 

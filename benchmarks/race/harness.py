@@ -20,6 +20,8 @@ _MODULES = {
     "scikit-learn": "sklearn",
     "scikit-learn-intelex": "sklearnex",
     "faiss": "faiss",
+    "pynndescent": "pynndescent",
+    "pykdtree": "pykdtree",
     "torch": "torch",
     "sp-matmul-rs": "sp_matmul_rs",
     "sparse-dot-topn": "sparse_dot_topn",

@@ -122,7 +122,7 @@ def knn(
 
 
 RACES: dict[str, Callable[[Dataset], Race]] = {
-    "bytes-l2": lambda data: knn(data.X_train, data.y_train, data.X_test[:4000], "euclidean", 7),
+    "bytes-l2": lambda data: knn(data.X_train, data.y_train, data.X_test[:4000], "euclidean", 8),
     "bytes-l1": lambda data: knn(
         data.X_train, data.y_train, data.X_test[:2000], "manhattan", 6, slow=SLOW
     ),

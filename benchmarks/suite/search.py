@@ -13,7 +13,7 @@ METRICS = ["euclidean", "manhattan", "cosine", "inner_product"]
 
 def setup_cache() -> None:
     fill_disk_cache(SearchBySize, SearchByMetric, Radius, Matrix, Vote, Classifier, OneQuery)
-    fill_disk_cache(Sparse, Bits)
+    fill_disk_cache(Sparse, Bits, Graph)
 
 
 setup_cache.timeout = 600  # a new commit compiles every kernel
@@ -59,6 +59,15 @@ class Bits(_Call):
     def prepare(self, bits: int, metric: str) -> Callable:
         X = clusters(20_000, bits, "uint8")[0] > 128
         return partial(feature("nearest_neighbors"), X[:500], X, 5, metric)
+
+
+class Graph(_Call):
+    param_names = ("rows", "features")
+    params = ([5_000, 30_000], [3, 50, 384])
+
+    def prepare(self, rows: int, features: int) -> Callable:
+        X = clusters(rows, features, "float32")[0]
+        return partial(feature("KNeighborsTransformer")(n_neighbors=14).fit_transform, X)
 
 
 class Radius(_Call):

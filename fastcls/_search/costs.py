@@ -29,7 +29,6 @@ _PACK_RATE = 3  # of bytes
 _TEST_TIME = 0.25  # the tile's test of one pair
 _REFINE_TIME = 15  # for each survivor of the tile
 _KEEPING_TIME = 45  # of a point that enters a heap or a list
-_BLUR = 0.02  # of a row's length about its centre: the room between the bounds from 8-bit codes
 
 _GUESS_STRIDE = 16  # points for each one that is sampled
 _GUESS_DEVIATIONS = 3.3  # by which about one guess in a thousand is too short
@@ -58,12 +57,13 @@ _SORTING_TIME = (
 )
 _VISIT_COST = 1.2  # of a pair in a cell, over that on a plain tile
 _CELL_HIT_TIME = 20  # to list a point by the tile's own bounds
-_COLD_REFINING = 2  # times as long, since a cell's whole rows are scattered in memory
+_COLD_REFINING = 2  # times as long, where few queries share a cell's scattered whole rows
 _FIRST_HITS = 100  # points that pass at home before the limit has fallen
-_OPEN_REACH = 0.45  # a limit of this share of a typical distance rules out no cell
-_REACH_POWER = 2.5  # and below it, the share of the points that are visited falls by this power
 
-SPECTRUM_ROWS = 3072  # that are sampled: many more than the directions to be found
+_OUTLINE_TIME = 3e5
+_OUTLINE_ROW_TIME = 200  # beside the work on its features
+SPECTRUM_ROWS = 3072  # at most
+_ROWS_PER_DIRECTION = 24
 _SPECTRUM_PASSES = 5  # two for each power iteration, and one to judge the directions
 _EIGEN_TIME = 2  # over the cube of the directions
 _SPECTRUM_TIME = 2e6  # beside its products
@@ -157,13 +157,8 @@ def _hits_time(facts: Facts, route: Route, n_kept: float) -> float:
     return _n_survivors(facts, route, n_kept) * _refine_time(facts) + n_kept * _KEEPING_TIME
 
 
-def _n_blurred(facts: Facts, is_local: bool = False) -> float:
-    """The points that codes cannot tell from the results. A local centre is about a limit away."""
-    if not facts.outline:
-        return 0
-    limit = facts.outline.distance(facts.n_results / facts.n_points)
-    blur = 2 * _BLUR * limit if is_local else _BLUR
-    return facts.n_points * (facts.outline.share(limit + blur) - facts.outline.share(limit))
+def _n_blurred(facts: Facts) -> float:
+    return facts.n_points * facts.prospects.blurred if facts.prospects else 0
 
 
 def _settling_time(facts: Facts) -> float:
@@ -238,7 +233,10 @@ def _tour_time(facts: Facts, route: Route) -> float:
     if trial := facts.trials.get(Plan.CELLS):
         visited, evaluated = trial
     else:
-        visited, evaluated = _points_toured(facts), facts.n_results + _n_blurred(facts, True)
+        assert facts.prospects
+        toured = min(facts.prospects.toured + 1 / cluster_count(facts.n_points), 1)
+        visited = facts.n_points * toured
+        evaluated = facts.n_results + facts.n_points * facts.prospects.blurred_in_cells
     placing = _encoding_time(facts, route) + _centres_time(facts, route)
     share = visited / facts.n_points
     tiles = _VISIT_COST * share * _tile_time(facts, route)
@@ -248,17 +246,9 @@ def _tour_time(facts: Facts, route: Route) -> float:
     hits = n_kept * (1 + share) * _CELL_HIT_TIME
     if route.projected:
         n_refined = _n_survivors(facts, route, facts.n_results) + n_kept
-        hits += n_refined * _refine_time(facts) * _COLD_REFINING
+        hits += n_refined * _refine_time(facts) * (1 if facts.is_self else _COLD_REFINING)
         evaluated = max(evaluated, _n_blurred(facts))
     return (1 if facts.is_self else 2) * placing + tiles + hits + evaluated * _exact_time(facts)
-
-
-def _points_toured(facts: Facts) -> float:
-    """A rough guess, from how much nearer the neighbours are than a typical point."""
-    assert facts.outline
-    reach = facts.outline.distance(facts.n_results / facts.n_points) / math.sqrt(2)
-    share = (reach / _OPEN_REACH) ** _REACH_POWER + 1 / cluster_count(facts.n_points)
-    return facts.n_points * min(share, 1)
 
 
 # The tree
@@ -297,11 +287,24 @@ def points_boxed(facts: Facts, spreads: ndarray) -> float:
     return facts.n_points * float(np.prod(np.minimum(reach / ranges[:n_cut], 1)))
 
 
-# Finding the directions
+# Finding out
 
 
-def spectrum_time(width: int, n_directions: int) -> float:
-    n_products = _SPECTRUM_PASSES * SPECTRUM_ROWS * width * n_directions
+def rows_outlined(width: int, time: float) -> int:
+    """So many can be sampled for an outline in this time."""
+    if not time > _OUTLINE_TIME:
+        return 0
+    return int((time - _OUTLINE_TIME) / (_OUTLINE_ROW_TIME + 3 * width / _ENCODE_RATE))
+
+
+def spectrum_rows(n_points: int, n_directions: int) -> int:
+    """That are sampled: many more than the directions, yet a small part of the work on all."""
+    return min(max(_ROWS_PER_DIRECTION * n_directions, n_points // 8), SPECTRUM_ROWS)
+
+
+def spectrum_time(facts: Facts, n_directions: int) -> float:
+    n_rows = spectrum_rows(facts.n_points, n_directions)
+    n_products = _SPECTRUM_PASSES * n_rows * facts.width * n_directions
     return _SPECTRUM_TIME + n_products / _FLOAT_RATE + _EIGEN_TIME * n_directions**3
 
 

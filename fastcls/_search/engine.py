@@ -23,9 +23,10 @@ from fastcls._search.filters.manhattan import ManhattanFilter
 from fastcls._search.filters.projection import Projection
 from fastcls._search.filters.spectrum import Spectrum
 from fastcls._search.kernels.metric import Metric
+from fastcls._search.outline import Outline
 from fastcls._search.planner import Choice
 from fastcls._search.rows import Rows, byte_type
-from fastcls._search.sample import Outline, draw
+from fastcls._search.sample import draw
 from fastcls._search.scanners.bits import BitScanner
 from fastcls._search.scanners.bytes import ByteScanner
 from fastcls._search.scanners.copies import Copies, CopiesScanner, repeats_often
@@ -96,8 +97,8 @@ class Engine:
         facts = self._recalled(facts)._replace(drift=self.rows.sample.drift)
         if self.metric.sums_differences and self.algorithm == "auto":
             facts = facts._replace(n_boxed=costs.points_boxed(facts, self.rows.sample.spreads))
-        if not facts.outline and planner.is_worth_an_outline(facts):
-            self._outline = self.rows.sample.outline()
+        if n_sampled := planner.rows_to_outline(facts):
+            self._outline = Outline(self.rows, n_sampled)
             facts = self._recalled(facts)
         while widths := planner.widths_to_judge(facts):
             once(self._spectra, max(widths), partial(Spectrum, self.rows, widths))
@@ -111,9 +112,10 @@ class Engine:
     def _recalled(self, facts: Facts) -> Facts:
         """With what is known so far. Another thread may be adding to that."""
         trials = dict(self._trials)
+        outline = self._outline
         return facts._replace(
             ready=next((route for route, _ in list(self._packings)), None),
-            outline=self._outline,
+            prospects=outline.prospects(facts.n_results / facts.n_points) if outline else None,
             exponents=self._spectrum.exponents if self._spectra else {},
             trials={plan: trial for (plan, k), trial in trials.items() if k == facts.n_results},
         )

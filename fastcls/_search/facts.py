@@ -7,7 +7,6 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from fastcls._search.kernels.metric import Metric
-from fastcls._search.sample import Outline
 
 _PASSES_PER_SEARCH = 16  # brute force takes a few queries as long as this many
 
@@ -54,6 +53,16 @@ class Trial(NamedTuple):
     evaluated: float
 
 
+class Prospects(NamedTuple):
+    """What an outline of the points says of a search. Shares are of the points, for one query."""
+
+    n_sampled: int
+    n_dimensions: float  # that the rows fill
+    toured: float  # the share that cells would not rule out
+    blurred: float  # the share that 8-bit codes cannot tell from the results
+    blurred_in_cells: float  # the same, of codes about the cells' own centres
+
+
 class Facts(NamedTuple):
     metric: Metric
     n_points: int
@@ -67,6 +76,6 @@ class Facts(NamedTuple):
     ready: Route | None = None  # for which the points have been prepared
     drift: float = 0  # see Sample
     n_boxed: float = math.inf  # the points near a query in a tree, if one may be built
-    outline: Outline | None = None
+    prospects: Prospects | None = None
     exponents: Mapping[int, float] = MappingProxyType({})  # see Spectrum
     trials: Mapping[Plan, Trial] = MappingProxyType({})

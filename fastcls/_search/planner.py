@@ -17,7 +17,11 @@ _LEAST_WORK = 2**23  # differences, about a millisecond's: below it, preparing t
 _POINTS_PER_RESULT = 4  # with fewer, a filter has too little to rule out
 _MARGIN = 1.1  # by which another route must promise to beat the plain one
 
-_LEAST_TIME_TO_LOOK = 2e7  # nanoseconds of a search, beside which an outline costs nothing
+_SHARE_TO_OUTLINE = 1 / 40  # of a search's time
+_FEWEST_OUTLINED = 64  # rows
+_MOST_OUTLINED = 8192
+_POINTS_PER_OUTLINED = 16  # at least, which shows clusters of some dozens
+_OUTLINE_GROWTH = 4  # of the rows, for which it is worth drawing again
 _SHARE_TO_TRY = 1 / 32  # of the time, that may go to cells which the outline speaks against
 
 _PROJECTED_WIDTHS = 16, 32, 48, 64, 96, 128, 160, 192, 224, 256, 320, 384, 512  # whole vectors
@@ -71,7 +75,9 @@ def _plain(facts: Facts) -> Choice:
     return Choice(Route(plan), "the rows are not bytes, and nothing would pay that skips pairs")
 
 
-def _shortcuts(facts: Facts) -> Iterator[Route]:
+def routes(facts: Facts) -> Iterator[Route]:
+    """All that could serve, the plain one first."""
+    yield _plain(facts).route
     if facts.n_boxed < facts.n_points:
         yield Route(Plan.TREE)
     if not facts.metric.is_euclidean or facts.n_points < _POINTS_PER_RESULT * facts.n_results:
@@ -81,42 +87,49 @@ def _shortcuts(facts: Facts) -> Iterator[Route]:
             yield Route(Plan.INT8_FILTER, projected)
         if facts.is_self:
             yield Route(Plan.PAIRS, projected)
-        if facts.outline and (projected or facts.width) <= MOST_FEATURES:
+        if facts.prospects and (projected or facts.width) <= MOST_FEATURES:
             yield Route(Plan.CELLS, projected)
 
 
 def _fastest(facts: Facts) -> Route:
-    plain = _plain(facts).route
-    times = {route: _MARGIN * costs.total(facts, route) for route in _shortcuts(facts)}
-    if not times:
+    plain, *shortcuts = routes(facts)
+    if not shortcuts:
         return plain
-    times = {plain: costs.total(facts, plain)} | times
+    times = {plain: costs.total(facts, plain)}
+    times |= {route: _MARGIN * costs.total(facts, route) for route in shortcuts}
     return min(times, key=times.__getitem__)
 
 
 # What to find out
 
 
-def is_worth_an_outline(facts: Facts) -> bool:
-    return facts.metric.is_euclidean and costs.total(facts, _fastest(facts)) > _LEAST_TIME_TO_LOOK
+def rows_to_outline(facts: Facts) -> int:
+    """To be sampled for an outline, or 0. More show smaller clusters."""
+    if not facts.metric.is_euclidean:
+        return 0
+    affordable = _SHARE_TO_OUTLINE * costs.total(facts, _fastest(facts))
+    wanted = min(_FEWEST_OUTLINED + facts.n_points // _POINTS_PER_OUTLINED, _MOST_OUTLINED)
+    count = min(costs.rows_outlined(facts.width, affordable), facts.n_points, wanted)
+    fewest = _OUTLINE_GROWTH * facts.prospects.n_sampled if facts.prospects else _FEWEST_OUTLINED
+    return count if count >= fewest else 0
 
 
 def widths_to_judge(facts: Facts) -> list[int]:
     """Of projections. The longer the search, the more directions it can afford to find."""
-    if not facts.outline or facts.n_points < costs.SPECTRUM_ROWS:
+    if not facts.prospects or facts.n_points < costs.SPECTRUM_ROWS:
         return []
     route = _fastest(facts)
     judged = max(facts.exponents, default=0)
     if 0 < route.projected < judged:  # wider ones are no better
         return []
-    least = _WIDTH_PER_DIMENSION * facts.outline.n_dimensions
+    least = _WIDTH_PER_DIMENSION * facts.prospects.n_dimensions
     most = min(2 * facts.width // 3, max(_USUALLY_ENOUGH, facts.width // 16, _GROWTH * least))
     perfect = facts._replace(exponents={max(int(least), _PROJECTED_WIDTHS[0]): 1.0})
     saving = costs.total(facts, route) - costs.total(perfect, _fastest(perfect))
     widths = [
         width
         for width in _PROJECTED_WIDTHS
-        if width <= most and costs.spectrum_time(facts.width, width) < _SHARE_TO_JUDGE * saving
+        if width <= most and costs.spectrum_time(facts, width) < _SHARE_TO_JUDGE * saving
     ]
     return widths if widths and widths[-1] >= max(least, _GROWTH * judged) else []
 
@@ -127,7 +140,7 @@ def route_to_try(facts: Facts) -> Route | None:
     if route.plan in (Plan.TREE, Plan.CELLS):
         return None if route.plan in facts.trials else route
     cells = Route(Plan.CELLS, route.projected)
-    if Plan.CELLS in facts.trials or cells not in _shortcuts(facts):
+    if Plan.CELLS in facts.trials or cells not in routes(facts):
         return None
     is_cheap = costs.preparation(facts, cells) < _SHARE_TO_TRY * costs.total(facts, route)
     return cells if is_cheap else None

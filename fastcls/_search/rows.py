@@ -91,7 +91,7 @@ class Rows:
     ) -> ndarray:
         """Write the scaled rows, less the centre, to `out`. Returns their squared norms.
 
-        The unit of both is a power of two, so that it rounds nothing.
+        Both are in the unit, which rounds nothing if it is a power of two.
         """
         rows = frozen(self.readable[part])
         squares = np.empty(len(rows))

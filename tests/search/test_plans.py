@@ -13,10 +13,10 @@ from fastcls._input.sparse import SparseRows
 from fastcls._search import costs, planner, sizes
 from fastcls._search.collectors.nearest import KNearest
 from fastcls._search.collectors.radius import WithinRadius
-from fastcls._search.facts import Facts, History, Plan, Route, Trial
+from fastcls._search.facts import Facts, History, Plan, Prospects, Route, Trial
 from fastcls._search.index import Index
 from fastcls._search.kernels.metric import COSINE, EUCLIDEAN, MANHATTAN
-from fastcls._search.sample import Outline, draw
+from fastcls._search.sample import draw
 from tests.search import by_plan
 
 N_POINTS, N_QUERIES, K = 20_000, 600, 5
@@ -106,8 +106,8 @@ def test_single_queries_pack_the_points_once_they_have_paid_for_it(rng, plans):
 
 USUAL = Facts(EUCLIDEAN, 100_000, 100, 5, History().after(1000))
 SELF = {"is_self": True, "history": History().after(100_000)}
-CLUSTERED = {"outline": Outline(np.linspace(0.4, 2, 255), n_dimensions=5)}
-NOISE = {"outline": Outline(np.linspace(1.2, 1.6, 255), n_dimensions=100)}
+CLUSTERED = {"prospects": Prospects(256, n_dimensions=5, toured=0.1, blurred=0, blurred_in_cells=0)}
+NOISE = {"prospects": Prospects(256, n_dimensions=100, toured=1, blurred=0, blurred_in_cells=0)}
 
 
 def boxed(spreads):
@@ -158,7 +158,7 @@ def test_fewer_queries_are_never_planned_to_take_longer(n_points, width):
         facts = facts._replace(**CLUSTERED)
         widths = planner.widths_to_judge(facts)
         facts = facts._replace(exponents={each: 1 - 1.5 / each**0.4 for each in widths})
-        finding = costs.spectrum_time(width, widths[-1]) if widths else 0
+        finding = costs.spectrum_time(facts, widths[-1]) if widths else 0
         times.append(finding + costs.total(facts, planner.choose(facts).route))
     assert (times / np.minimum.accumulate(times[::-1])[::-1]).max() < 1.15
 
@@ -171,7 +171,7 @@ def test_narrow_rows_that_get_no_tree(rng, plans, changes):
     assert plans() == [Plan.INT8_FILTER]
 
 
-@pytest.mark.parametrize(("algorithm", "plan"), [("auto", Plan.TREE), ("brute", Plan.INT8_FILTER)])
+@pytest.mark.parametrize(("algorithm", "plan"), [("auto", Plan.TREE), ("brute", Plan.CELLS)])
 def test_brute_force_builds_no_tree_on_any_chunk(rng, plans, monkeypatch, algorithm, plan):
     monkeypatch.setattr(sizes, "DENSE_VALUES", 10_000 * sizes.LEAST_PACKED_WIDTH)
     X = frozen(rng.normal(size=(20_000, 2)))
@@ -326,7 +326,7 @@ def test_two_kinds_of_search_do_not_repack_the_points_in_turns(rng, plans):
     index.nearest(X, K, 2)
     for k in [1, 1000] * 10:
         index.nearest(X[:3], k, 1)
-    assert plans() == [Plan.CELLS] * 21
+    assert len(list(itertools.groupby(plans()))) <= 2
 
 
 def test_rows_sorted_by_time_get_a_tree_even_if_they_are_few(rng, plans):

@@ -11,7 +11,7 @@ from numpy import ndarray
 from fastcls._runtime import blas
 from fastcls._runtime.pool import blocks, parallel_map, parallel_sum
 from fastcls._search import sizes
-from fastcls._search.costs import SPECTRUM_ROWS
+from fastcls._search.costs import spectrum_rows
 from fastcls._search.rows import Rows
 from fastcls._search.sample import draw, squared_norms
 
@@ -26,7 +26,7 @@ _LOOSENESS = 1.1  # of a limit's square, for the codes' slacks
 
 class Spectrum:
     def __init__(self, points: Rows, widths: list[int]) -> None:
-        rows = _tamed(points)
+        rows = _tamed(points, spectrum_rows(len(points), max(widths)))
         n_held_out = math.ceil(_HELD_OUT * len(rows))
         with blas.single_threaded():
             self.directions = _principal(rows[n_held_out:], max(widths), points.threads)
@@ -39,9 +39,9 @@ class Spectrum:
             return np.linalg.qr(self.directions[:, :count].astype(np.float64))[0] @ turn
 
 
-def _tamed(points: Rows) -> ndarray:
+def _tamed(points: Rows, count: int) -> ndarray:
     """Sampled rows, centred and of about unit length, in float32."""
-    chosen = draw(len(points), SPECTRUM_ROWS)
+    chosen = draw(len(points), count)
     typical = points.sample.norm
     rows = np.empty((len(chosen), points.width), np.float32)
 

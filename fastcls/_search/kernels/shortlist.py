@@ -53,7 +53,7 @@ def blank_lists(limits: ndarray, k: int, expected: int, room: int) -> Shortlists
 
 @inline
 def admit(lists: Shortlists, i: Any, point: Any, lower: float, upper: float) -> None:
-    """List a point for query i, if it may be within the limit. The caller has made sure that there is room."""
+    """List a point for query i, if it may be within the limit. The caller has made room."""
     entry = lists.entries[i, uint64(lists.counts[i])]
     entry.lower = lower
     entry.upper = upper
