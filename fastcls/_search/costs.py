@@ -35,8 +35,9 @@ _GUESS_DEVIATIONS = 3.3  # by which about one guess in a thousand is too short
 _GUESS_TIME = 1e6  # of a search on the side, beside its work
 
 _PAIR_COST = 1.1  # of a pair that is tested for both its rows, over that on a plain tile
-_FOUND_ABROAD = 0.8  # of the points that other blocks would add, were the rows in no order
-_REFINED_ONCE = 0.7  # of the survivors are left when a pair that both rows want counts as one
+_WANTED_BY_EITHER = 0.75  # of the pairs that rows want, when one that both want counts once
+_CALL_TIME = 1e5  # in Python, for each two blocks
+_CALLS_PER_BLOCK = 10  # as many again for a block's own preparation
 _FEWEST_BLOCKS = 16  # which leaves a sixteenth of the pairs to be met twice
 _LEAST_BLOCK = 768  # rows. Two smaller blocks meet in less time than their calls take
 
@@ -52,18 +53,18 @@ SAMPLED_PER_CLUSTER = 32  # rows, from which k-means finds the centres
 K_MEANS_ROUNDS = 4  # twice as many, on twice the rows, would save a thirtieth of the pairs
 _CLUSTERS_PER_ROOT = 0.75  # of the points' number. More cost products, and fewer cost pairs
 _MOST_CLUSTERS = 2048  # which keeps the table of planes to 64 bytes for each point
-_SORTING_TIME = (
-    300  # to put one point into its cluster, or its cell, beside the work on its features
-)
+_LAYOUT_TIME = 5e6  # beside the work on each point
+_SORTING_TIME = 600  # to put one point into its cell
+_PACKING_PASSES = 4  # over its features
 _VISIT_COST = 1.2  # of a pair in a cell, over that on a plain tile
 _CELL_HIT_TIME = 20  # to list a point by the tile's own bounds
 _COLD_REFINING = 2  # times as long, where few queries share a cell's scattered whole rows
 _FIRST_HITS = 100  # points that pass at home before the limit has fallen
 
-_OUTLINE_TIME = 3e5
+_OUTLINE_TIME = 3e5  # beside the work on its rows
 _OUTLINE_ROW_TIME = 200  # beside the work on its features
 SPECTRUM_ROWS = 3072  # at most
-_ROWS_PER_DIRECTION = 24
+_ROWS_PER_DIRECTION = 24  # with fewer, the directions fit the sample better than the points
 _SPECTRUM_PASSES = 5  # two for each power iteration, and one to judge the directions
 _EIGEN_TIME = 2  # over the cube of the directions
 _SPECTRUM_TIME = 2e6  # beside its products
@@ -86,14 +87,8 @@ def preparation(facts: Facts, route: Route) -> float:
         return facts.n_points * _SPLIT_TIME * math.log2(1 + facts.n_points / _LEAF)
     if route.plan is Plan.BYTES:
         return facts.n_points * facts.width / _PACK_RATE
-    each = _encoding_time(facts, route)
-    if route.plan is Plan.PAIRS:
-        each += _SORTING_TIME + facts.width / _ENCODE_RATE
-    if route.plan is Plan.CELLS:
-        n_sampled = K_MEANS_ROUNDS * SAMPLED_PER_CLUSTER * cluster_count(facts.n_points)
-        each += (2 + n_sampled / facts.n_points) * _centres_time(facts, route)
-        each += 2 * _SORTING_TIME + 4 * (route.projected or facts.width) / _ENCODE_RATE
-    return facts.n_points * each
+    encoding = facts.n_points * _encoding_time(facts, route)
+    return encoding + (_clustering_time(facts, route) if route.plan is Plan.CELLS else 0)
 
 
 def _query_time(facts: Facts, route: Route) -> float:
@@ -178,9 +173,9 @@ def guess_sample(n_points: int) -> int:
     return ceil_div(n_points, _GUESS_STRIDE)
 
 
-def guess_rank(k: int) -> int:
-    """In the sample: of a distance that k of all the points are nearly sure to lie within."""
-    expected = k / _GUESS_STRIDE
+def guess_rank(k: int, share: float = 1 / _GUESS_STRIDE) -> int:
+    """In this share of the points: of a distance that nearly surely holds k of them all."""
+    expected = k * share
     return math.ceil(expected + _GUESS_DEVIATIONS * math.sqrt(expected) + 1)
 
 
@@ -208,12 +203,16 @@ def block_count(n_points: int, width: int) -> int:
 
 def _pairs_time(facts: Facts, route: Route) -> float:
     n_blocks = block_count(facts.n_points, facts.width)
-    tiles = _tile_time(facts, route) * (1 + 1 / n_blocks) / 2
-    in_block = facts._replace(n_points=ceil_div(facts.n_points, n_blocks))
-    hits = _hits_time(facts, route, _n_kept(in_block)) * _REFINED_ONCE
-    n_late = (_n_kept(facts) - _n_kept(in_block)) * _FOUND_ABROAD
-    settling = n_late * (_exact_time(facts) + _KEEPING_TIME) + _settling_time(facts)
-    return 2 * _encoding_time(facts, route) + _PAIR_COST * tiles + hits + settling
+    tiles = _PAIR_COST * _tile_time(facts, route) * (1 + 1 / n_blocks) / 2
+    rank = min(guess_rank(facts.n_results, 1 / n_blocks), facts.n_results)
+    in_block = facts._replace(n_points=ceil_div(facts.n_points, n_blocks), n_results=rank)
+    n_kept = _n_kept(facts._replace(n_points=n_blocks * rank))
+    hits = _hits_time(in_block, route, _n_kept(in_block))
+    hits += _hits_time(facts, route, n_kept) * _WANTED_BY_EITHER
+    # Each is evaluated at once, and so are the points that the codes cannot tell from it.
+    settling = _settling_time(facts) * n_kept / facts.n_results * _WANTED_BY_EITHER
+    calls = n_blocks * (n_blocks + _CALLS_PER_BLOCK) * _CALL_TIME / facts.n_points
+    return 2 * _encoding_time(facts, route) + tiles + hits + settling + calls
 
 
 # The cells
@@ -227,6 +226,13 @@ def _centres_time(facts: Facts, route: Route) -> float:
     """For one row's products with them."""
     width = max(route.projected or facts.width, LEAST_WIDTH)
     return cluster_count(facts.n_points) * width / _FLOAT_RATE
+
+
+def _clustering_time(facts: Facts, route: Route) -> float:
+    n_sampled = K_MEANS_ROUNDS * SAMPLED_PER_CLUSTER * cluster_count(facts.n_points)
+    products = (2 * facts.n_points + n_sampled) * _centres_time(facts, route)
+    packing = _SORTING_TIME + _PACKING_PASSES * (route.projected or facts.width) / _ENCODE_RATE
+    return _LAYOUT_TIME + products + facts.n_points * packing
 
 
 def _tour_time(facts: Facts, route: Route) -> float:

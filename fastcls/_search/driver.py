@@ -51,11 +51,8 @@ class Scanner(ABC):
         """In which the queries are best taken, or None if any will do."""
         return None
 
-    def run(
-        self,
-        queries: Any,
-        task: Task,
-    ) -> None:
+    def run(self, queries: Any, task: Task) -> None:
+        """Search one chunk of the points."""
         n_queries = len(queries)
         collector = task.collector
         n_points = task.points.stop - task.points.start

@@ -62,6 +62,7 @@ class Engine:
         self.algorithm = algorithm
         self.leaf_size = leaf_size
         self._history = History()
+        self._investigates = True
         self._outline: Outline | None = None
         self._spectra: dict[int, Spectrum] = {}  # by their greatest widths
         self._trials: dict[tuple[Plan, int], Trial] = {}  # for each number of results
@@ -86,7 +87,7 @@ class Engine:
         facts = facts._replace(are_bytes=kind is not None, is_self=points.are(queries))
         decision = self._latest
         if decision is None or not decision.holds_for(facts):
-            if planner.has_a_choice(facts):
+            if self._investigates and planner.has_a_choice(facts):
                 facts = self._investigated(facts, queries)
             decision = _Decision(facts, planner.choose(facts))
             self._latest = decision
@@ -100,14 +101,15 @@ class Engine:
         if n_sampled := planner.rows_to_outline(facts):
             self._outline = Outline(self.rows, n_sampled)
             facts = self._recalled(facts)
-        while widths := planner.widths_to_judge(facts):
-            once(self._spectra, max(widths), partial(Spectrum, self.rows, widths))
+        while True:  # a failed trial may make a projection worth a look after all
+            if widths := planner.widths_to_judge(facts):
+                once(self._spectra, max(widths), partial(Spectrum, self.rows, widths))
+            elif route := planner.route_to_try(facts):
+                try_it = partial(self._trial, route, queries, facts.n_results)
+                once(self._trials, (route.plan, facts.n_results), try_it)
+            else:
+                return facts
             facts = self._recalled(facts)
-        while route := planner.route_to_try(facts):
-            try_it = partial(self._trial, route, queries, facts.n_results)
-            once(self._trials, (route.plan, facts.n_results), try_it)
-            facts = self._recalled(facts)
-        return facts
 
     def _recalled(self, facts: Facts) -> Facts:
         """With what is known so far. Another thread may be adding to that."""
@@ -168,11 +170,10 @@ class Engine:
             case Plan.BYTES:
                 return ByteScanner(points.values, self.metric, byte_kind, points.threads)
             case Plan.CELLS:
-                return CellScanner(
-                    ProjectedSpace(points, projection) if projection else Space(points)
-                )
+                space = ProjectedSpace(points, projection) if projection else Space(points)
+                return CellScanner(space, self._float_filter)
             case Plan.PAIRS:
-                return PairScanner(points, projection, self._float_filter)
+                return PairScanner(points, projection)
             case Plan.MANHATTAN_FILTER:
                 return ManhattanFilter(points)
         return Int8Filter(points, projection)
@@ -188,7 +189,9 @@ class Engine:
     @lazy
     def _sample_engine(self) -> "Engine":
         chosen = draw(len(self.rows), costs.guess_sample(len(self.rows)))
-        return Engine(frozen(self.rows.values[chosen]), self.metric, "brute")
+        engine = Engine(frozen(self.rows.values[chosen]), self.metric, "brute")
+        engine._investigates = False  # its searches are too small a part to repay that
+        return engine
 
     @lazy
     def _float_filter(self) -> Filter:

@@ -16,6 +16,7 @@ _PROBES = 16  # rows whose distances to the others are taken
 _FARTHEST = 1e100  # a square, at which those of wild rows are cut off
 _NEAR_RANK = 2  # the nearest whose distance is steady enough to go on from
 _STEP = 16  # times that rank is another, and the two give the power by which distances fall
+_TIE = 1e-9  # relatively. Closer distances count as equal
 _BLUR = 0.02  # of a row's length about its centre: the room between the bounds from 8-bit codes
 
 # Cells rule out nothing once a limit is this share of the distance to a far point, one beyond
@@ -72,6 +73,7 @@ class Outline:
         return near * (near / further) ** math.log(_NEAR_RANK / (share * count), _STEP)
 
     def _share_between(self, low: ndarray, high: ndarray) -> float:
+        low = low * (1 - _TIE)
         return float(np.mean((low[:, None] < self.distances) & (self.distances < high[:, None])))
 
 

@@ -41,7 +41,7 @@ class Rows:
         return len(self.values)
 
     def are(self, rows: ndarray) -> bool:
-        """Whether some queries are these very rows, or a copy of them."""
+        """Whether some queries, which are in C order too, are these very rows or a copy."""
         if rows.shape != self.values.shape:
             return False
         spans = blocks(len(self), sizes.CACHED_VALUES // self.width)

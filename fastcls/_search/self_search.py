@@ -1,8 +1,8 @@
 """The search of the points among themselves, which meets each pair once.
 
-The rows are sorted by cluster, and cut into blocks. First each block searches itself, which gives
-its rows tight limits. Then it meets the half of the others that follow it in a ring, and both keep
-what is found.
+The rows are scattered over some blocks. First each block searches itself, as a sample from which
+its rows guess their limits. Then it meets the half of the others that follow it in a ring, and both
+keep what is found. Last, a row whose guess was too short searches again.
 """
 
 import threading
@@ -14,18 +14,18 @@ from fastcls._input.arrays import ceil_div
 from fastcls._runtime.log import log
 from fastcls._runtime.pool import blocks, checkpoint, parallel_map
 from fastcls._search import costs
-from fastcls._search.cells.centres import k_means, sort_points
-from fastcls._search.cells.space import Space
 from fastcls._search.collectors.base import Batch
+from fastcls._search.collectors.nearest import lone_batch
 from fastcls._search.driver import Task
 from fastcls._search.filters import codes
-from fastcls._search.filters.candidates import Candidates
-from fastcls._search.filters.chain import Filter, FilterChain
+from fastcls._search.filters.chain import FilterChain
+from fastcls._search.filters.floats import FloatFilter
 from fastcls._search.filters.int8 import Int8Filter
 from fastcls._search.filters.projection import Projection
 from fastcls._search.kernels.filters.int8 import BLOCK
 from fastcls._search.kernels.filters.pairs import Sides, deliver_kernel, evaluate_kernel, find_pairs
 from fastcls._search.rows import EXACT_COST, Rows
+from fastcls._search.sample import draw
 from fastcls._simd.cpu import PANEL
 
 _USUAL_EVALUATIONS = 2  # for each result, where the bounds are tight
@@ -35,14 +35,15 @@ class _Block:
     """Some rows, and what they have found so far. Any thread may add to that."""
 
     def __init__(self, span: slice, ids: ndarray, batch: Batch) -> None:
-        self.span = span  # in the sorted order
+        self.span = span  # in the scattered order
         self.ids = ids
         self.batch = batch
+        self.guesses = np.full(len(ids), np.inf)
         self._lock = threading.Lock()
 
     def limits(self) -> ndarray:
         with self._lock:
-            return self.batch.limits()
+            return np.minimum(self.batch.limits(), self.guesses)
 
     def deliver(self, owners: ndarray, points: ndarray, distances: ndarray) -> None:
         """The owners are numbered within the block."""
@@ -51,21 +52,19 @@ class _Block:
 
 
 class PairScanner(FilterChain):
-    """Its queries must be the points. Should eight bits fail, it is a chain of the fallback."""
+    """Only `run` needs its queries to be the points. Otherwise it is a chain like any other."""
 
-    def __init__(self, points: Rows, projection: Projection | None, fallback: Filter) -> None:
-        super().__init__(points, fallback, fallback)
-        n_blocks = costs.block_count(len(points), points.width)
-        self.spans = blocks(len(points), ceil_div(len(points), n_blocks))
-        space = Space(points)
-        centres = k_means(space, min(n_blocks, costs.cluster_count(len(points))))
-        outwards = sort_points(space, centres)[0][::-1]  # inner points are more rows' neighbours
-        self.filter = Int8Filter(points, projection, outwards.copy())
+    first: Int8Filter
+
+    def __init__(self, points: Rows, projection: Projection | None) -> None:
+        order = draw(len(points), len(points))
+        super().__init__(points, Int8Filter(points, projection, order), FloatFilter(points, order))
 
     def run(self, queries: ndarray, task: Task) -> None:
-        open_batch = task.collector.open_batch
+        size = ceil_div(len(queries), costs.block_count(*queries.shape))
         ring = [
-            _Block(at, self.filter.ids[at], open_batch(at.stop - at.start)) for at in self.spans
+            _Block(span, self.first.ids[span], task.collector.open_batch(span.stop - span.start))
+            for span in blocks(len(queries), size)
         ]
 
         def meet_following(at: int) -> None:
@@ -74,13 +73,14 @@ class PairScanner(FilterChain):
             task.advance(len(ring[at].ids))
 
         def finish(block: _Block) -> None:
+            # Of the points just at its guess, a row's own block may have held more.
+            too_short = np.isfinite(block.guesses) & (block.batch.limits() >= block.guesses)
+            self.rescan(queries[block.ids], np.flatnonzero(too_short), block.batch)
             task.finish(block.batch, task.first_query + block.ids)
 
-        parallel_map(self._meet_itself, ring, task.threads)
-        evaluated = sum(block.batch.evaluated for block in ring) / len(queries)
-        excess = evaluated - _USUAL_EVALUATIONS * task.collector.expected
-        if excess * EXACT_COST > len(ring[0].ids) and len(ring) > 1:
-            log.debug("search: too little is ruled out → the float filter, for each row")
+        wasted = sum(parallel_map(self._meet_itself, ring, task.threads)) / len(queries)
+        if wasted * EXACT_COST > size:
+            log.debug("search: too little is ruled out → each row searches for itself")
             while ring:
                 ring.pop().batch.drain()
             super().run(queries, task)
@@ -88,19 +88,26 @@ class PairScanner(FilterChain):
         parallel_map(meet_following, range(len(ring)), task.threads)
         parallel_map(finish, ring, task.threads)
 
-    def _meet_itself(self, block: _Block) -> None:
-        queries = self.points.values[block.ids]
-        candidates = Candidates(queries, self.points, block.batch, block.limits())
-        self.filter.run(queries, block.span, candidates, may_give_up=False)
-        candidates.settle()
+    def _meet_itself(self, block: _Block) -> int:
+        """Returns how many evaluations were wasted."""
+        k = block.batch.k or 0
+        rank = costs.guess_rank(k, len(block.ids) / len(self.points))
+        within = lone_batch(len(block.ids), rank) if rank < k else block.batch.blank()
+        self.scan(self.points.values[block.ids], block.span, within)
+        if rank < k:
+            block.guesses = within.limits()
+        owners, points, distances = within.drain()
+        block.deliver(owners, points, distances)
+        block.batch.count_also(within)
+        return within.evaluated - _USUAL_EVALUATIONS * len(owners)
 
     def _meet(self, block: _Block, others: list[_Block]) -> None:
         metric = self.points.metric
         evaluate = evaluate_kernel(metric)
         queries = Rows(self.points.values[block.ids], metric)
-        fine = codes.fine_queries(queries, self.filter.centre)
-        panels = self.filter.panels(queries, fine.codes)
-        sides = Sides(panels, self.filter.coarse, fine, self.filter.fine)
+        fine = codes.fine_queries(queries, self.first.centre)
+        panels = self.first.panels(queries, fine.codes)
+        sides = Sides(panels, self.first.coarse, fine, self.first.fine)
         room = np.empty((2, 2 * BLOCK * len(queries)), np.int64)
         own_limits = np.full(len(queries) + -len(queries) % PANEL, np.nan)
         for other in others:

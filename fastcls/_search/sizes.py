@@ -1,8 +1,8 @@
 """How much of a search is done at once.
 
 Each size serves a cache, a bound on memory, or the wait for Ctrl-C. None changes a neighbour,
-though those of a matrix may change its last bits. The thresholds that choose a `Plan` are in
-`planner.py`, and a kernel's own block sizes follow from its tile.
+though those of a matrix may change its last bits. The figures that choose a `Plan` are in
+`costs.py`, and a kernel's own block sizes follow from its tile.
 """
 
 # Work that is read several times, and so should stay in or near the second-level cache.

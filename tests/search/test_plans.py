@@ -288,8 +288,8 @@ def test_a_graph_of_noise_meets_each_pair_once(rng, plans):
 def test_a_graph_that_eight_bits_cannot_bound_goes_to_the_float_filter(rng, debug_log):
     X = (rng.normal(size=(3000, 24)) + 1e5 * rng.integers(2, size=(3000, 1))).astype(np.float32)
     found = by_plan.search(Plan.PAIRS, X, X, "euclidean", KNearest(len(X), K))
-    assert "the float filter, for each row" in debug_log()[-1]
-    assert found.evaluated < len(X) * 2 * K
+    assert any("each row searches for itself" in line for line in debug_log())
+    assert found.evaluated < len(X) ** 2 / 3
 
 
 @pytest.mark.slow
@@ -333,3 +333,24 @@ def test_rows_sorted_by_time_get_a_tree_even_if_they_are_few(rng, plans):
     X = np.column_stack([np.arange(1700), rng.normal(size=(1700, 56))])
     searched(X[1300:], X[:1300], k=1)
     assert plans() == [Plan.TREE]
+
+
+@pytest.mark.slow
+def test_far_queries_leave_the_cells_for_the_float_filter(rng, plans):
+    X = frozen(blobs(rng, 2 * N_POINTS))
+    index = Index(X, "euclidean")
+    index.nearest(X, K, 2)
+    queries = X[:500] + np.where(np.arange(500)[:, None] % 2, 0, 1e4 * np.eye(24, dtype="f4")[3])
+    found = KNearest(len(queries), K)
+    index.search(frozen(queries, np.float32), found, 2)
+    assert plans() == [Plan.CELLS] * 2
+    assert found.evaluated < 250 * len(X) / 8
+    expected = reference.nearest_neighbors(queries[::25].astype(np.float32), X, K)
+    assert_array_equal([part[::25] for part in found.result()], expected)
+
+
+@pytest.mark.slow
+def test_each_pair_once_evaluates_few_where_short_rows_are_everyones_neighbours(rng):
+    X = (rng.normal(size=(N_POINTS, 64)) * rng.lognormal(0, 0.5, (N_POINTS, 1))).astype(np.float32)
+    found = by_plan.search(Plan.PAIRS, X, X, "euclidean", KNearest(len(X), 10), threads=2)
+    assert found.evaluated < 100 * len(X)

@@ -48,6 +48,10 @@ class Batch(Work, ABC):
         """Another batch for the same queries, which the collector will not see."""
 
     @abstractmethod
+    def redo(self, which: ndarray, scan: Callable[["Batch"], None]) -> None:
+        """Replace some queries' results by those that `scan` puts in a batch of them alone."""
+
+    @abstractmethod
     def drain(self) -> tuple[ndarray, ndarray, ndarray]:
         """Give up the results: the query, the point and the distance of each."""
 

@@ -56,6 +56,13 @@ class _HeapBatch(Batch):
     def blank(self) -> Batch:
         return _HeapBatch(self.collector, len(self.sink.indices))
 
+    def redo(self, which: ndarray, scan: Callable[[Batch], None]) -> None:
+        again = _HeapBatch(self.collector, len(which))
+        scan(again)
+        self.sink.distances[which] = again.sink.distances
+        self.sink.indices[which] = again.sink.indices
+        self.count_also(again)
+
     def drain(self) -> tuple[ndarray, ndarray, ndarray]:
         sort_heaps(*self.sink)
         is_found = self.sink.indices >= 0

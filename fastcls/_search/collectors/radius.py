@@ -129,6 +129,18 @@ class _PairBatch(Batch):
     def blank(self) -> Batch:
         return _PairBatch(self.collector, self.n_queries)
 
+    def redo(self, which: ndarray, scan: Callable[[Batch], None]) -> None:
+        earlier = self.drain()
+        is_kept = ~np.isin(earlier[0], which)
+        again = _PairBatch(self.collector, len(which))
+        scan(again)
+        owners, points, distances = again.drain()
+        later = which[owners], points, distances
+        both = [np.concatenate([old[is_kept], new]) for old, new in zip(earlier, later)]
+        self.sink = Pairs(self.collector.radius, np.array([len(both[0])]), *both)
+        self.collector.count(len(both[0]))
+        self.count_also(again)
+
     def drain(self) -> tuple[ndarray, ndarray, ndarray]:
         count = int(self.sink.size[0])
         self.collector.count(-count)

@@ -1,6 +1,7 @@
 """A filter lists the points whose lower bound is within a query's limit, and rules out the rest."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 
 from numpy import ndarray
 
@@ -33,6 +34,11 @@ class FilterChain(Scanner):
 
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         self.scan_within(batch.limits(), queries, span, batch)
+
+    def rescan(self, queries: ndarray, which: ndarray, batch: Batch) -> None:
+        """Search again for some of a batch's queries, among all the points."""
+        if len(which):
+            batch.redo(which, partial(self.scan, queries[which], slice(0, len(self.points))))
 
     def scan_within(self, limits: ndarray, queries: ndarray, span: slice, batch: Batch) -> None:
         """Offer each query at least the points that it may want within its limit."""

@@ -19,8 +19,10 @@ from fastcls._simd.cpu import STEPS
 
 
 class FloatFilter(Filter):
-    def __init__(self, points: Rows) -> None:
+    def __init__(self, points: Rows, order: ndarray | None = None) -> None:
+        """Spans are of the points in this order."""
         self.points = points
+        self.order = order
         self.batch_size = sizes.float_batch(points.width)
 
     def run(self, queries: ndarray, span: slice, candidates: Candidates, may_give_up: bool) -> int:
@@ -45,6 +47,8 @@ class FloatFilter(Filter):
         for start in range(span.start, span.stop, height):
             part: slice | ndarray = slice(start, min(start + height, span.stop))
             ids = np.arange(start, min(start + height, span.stop))
+            if self.order is not None:
+                part = ids = self.order[part]
             if k is not None and candidates.excess > 0:
                 ids = ids[self._earlier_copies[part] < k]
                 part = ids

@@ -13,29 +13,22 @@ from fastcls._search.filters.chain import FilterChain
 
 
 class Guesser(Scanner):
-    """A guess is the distance of some rank in the sample. Only heaps can be its batches."""
+    """A guess is the distance of some rank in the sample."""
 
     can_split_points = False
 
     def __init__(self, chain: FilterChain, of_sample: Scanner, n_sampled: int, rank: int) -> None:
         self.chain = chain
         self.of_sample = of_sample
-        self.sampled = slice(0, n_sampled)
+        self.n_sampled = n_sampled
         self.rank = rank
         self.batch_size = chain.batch_size
         self.speed = chain.speed
 
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         in_sample = lone_batch(len(queries), self.rank)
-        self.of_sample.scan(queries, self.sampled, in_sample)
+        self.of_sample.scan(queries, slice(0, self.n_sampled), in_sample)
         guesses = in_sample.limits()
         batch.count_also(in_sample)
         self.chain.scan_within(guesses, queries, span, batch)
-
-        too_short = np.flatnonzero(batch.limits() > guesses)
-        if len(too_short):
-            again = lone_batch(len(too_short), batch.expected)
-            self.chain.scan(queries[too_short], span, again)
-            batch.sink.distances[too_short] = again.sink.distances
-            batch.sink.indices[too_short] = again.sink.indices
-            batch.count_also(again)
+        self.chain.rescan(queries, np.flatnonzero(batch.limits() > guesses), batch)

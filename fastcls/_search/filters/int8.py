@@ -31,10 +31,10 @@ class Int8Filter(Filter):
     """With a projection, the tile takes the short rows, and the whole ones judge its survivors."""
 
     def __init__(
-        self, points: Rows, projection: Projection | None, ids: ndarray | None = None
+        self, points: Rows, projection: Projection | None, order: ndarray | None = None
     ) -> None:
-        """The points are packed in the order of the ids, and spans are then of that order."""
-        self.ids = np.arange(len(points)) if ids is None else ids
+        """Spans are of the points in this order."""
+        self.ids = np.arange(len(points)) if order is None else order
         self.centre = points.centre
         self.unit = points.sample.norm
         self.projection = projection
@@ -50,7 +50,7 @@ class Int8Filter(Filter):
         spans = blocks(len(points), sizes.encoded_rows(points.width))
 
         def encode(span: slice) -> None:
-            self._encode(points, span if ids is None else ids[span], span)
+            self._encode(points, span if order is None else order[span], span)
 
         parallel_map(encode, spans, points.threads)
 

@@ -52,9 +52,9 @@ class TreeScanner(Scanner):
         places = np.zeros((len(queries), self.tree.boxes.shape[2]))
         places[:, : len(self.features)] = queries[:, self.features]
         operand = widened(queries, points.metric).operand
-        for span in blocks(len(queries), sizes.TREE_WORK // points.values.size):
+        for some in blocks(len(queries), sizes.TREE_WORK // points.values.size):
             checkpoint()
-            arguments = self.tree, places, operand, span.start, span.stop, points.operand
+            arguments = self.tree, places, operand, some.start, some.stop, points.operand
             visited, evaluated = batch.fill(walk, *arguments)
             batch.visited += visited
             batch.evaluated += evaluated

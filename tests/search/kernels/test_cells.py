@@ -10,6 +10,7 @@ from fastcls._search.cells.centres import Centres
 from fastcls._search.cells.space import Space
 from fastcls._search.facts import Plan
 from fastcls._search.filters import codes
+from fastcls._search.filters.floats import FloatFilter
 from fastcls._search.kernels.cells.rounding import MOST_FEATURES, round_rows
 from fastcls._search.kernels.metric import EUCLIDEAN
 from fastcls._search.rows import Rows
@@ -42,7 +43,8 @@ def test_products_and_homes_equal_numpys(rng, n_rows, n_centres, width):
 
 def test_each_height_is_just_above_the_points_of_its_cell_and_those_within(rng):
     X = frozen(blobs(rng, 40_000))
-    built = scanner.CellScanner(Space(Rows(X, EUCLIDEAN)))
+    points = Rows(X, EUCLIDEAN)
+    built = scanner.CellScanner(Space(points), FloatFilter(points))
     cells = built.cells
     ids = [cells.ids[cell, :size] for cell, size in enumerate(cells.sizes)]
     assert_array_equal(np.sort(np.concatenate(ids)), np.arange(len(X)))
