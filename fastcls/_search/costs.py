@@ -31,11 +31,11 @@ _REFINE_TIME = 15  # for each survivor of the tile
 _KEEPING_TIME = 45  # of a point that enters a heap or a list
 
 _GUESS_STRIDE = 16  # points for each one that is sampled
-_GUESS_DEVIATIONS = 3.3  # by which about one guess in a thousand is too short
+_GUESS_DEVIATIONS = 2.3  # by which about one guess in a hundred is too short
 _GUESS_TIME = 1e6  # of a search on the side, beside its work
 
 _PAIR_COST = 1.1  # of a pair that is tested for both its rows, over that on a plain tile
-_WANTED_BY_EITHER = 0.75  # of the pairs that rows want, when one that both want counts once
+_WANTED_BY_EITHER = 0.6  # of the pairs that rows want, when one that both want counts once
 _CALL_TIME = 1e5  # in Python, for each two blocks
 _CALLS_PER_BLOCK = 10  # as many again for a block's own preparation
 _FEWEST_BLOCKS = 16  # which leaves a sixteenth of the pairs to be met twice
@@ -111,6 +111,11 @@ def _encoding_time(facts: Facts, route: Route) -> float:
     return projecting + (facts.width + route.projected) / _ENCODE_RATE
 
 
+def _query_encoding_time(facts: Facts, route: Route) -> float:
+    """A query has fine codes beside its coarse ones."""
+    return _encoding_time(facts, route) + facts.width / _ENCODE_RATE
+
+
 def _refine_time(facts: Facts) -> float:
     return _REFINE_TIME + facts.width / _REFINE_RATE
 
@@ -144,7 +149,7 @@ def _n_survivors(facts: Facts, route: Route, n_kept: float) -> float:
     exponent = facts.exponents[route.projected] if route.projected else 1.0
     share = min(facts.n_results / facts.n_points, 1)
     # The limit starts loose. Through a projection, that lets fewer more pass than are kept.
-    early = min(1 / max(1 - exponent, _TINY), n_kept / facts.n_results)
+    early = min(1 / max(1 - exponent, _TINY), (n_kept / facts.n_results) ** exponent)
     return facts.n_points * min(early * share**exponent, 1)
 
 
@@ -163,10 +168,9 @@ def _settling_time(facts: Facts) -> float:
 
 
 def _filter_time(facts: Facts, route: Route) -> float:
-    encoding = _encoding_time(facts, route) + facts.width / _ENCODE_RATE
     bounding = _tile_time(facts, route) + _hits_time(facts, route, _n_kept(facts))
     bounding += _n_drifting(facts) * (_refine_time(facts) + _KEEPING_TIME)
-    return encoding + bounding + _settling_time(facts)
+    return _query_encoding_time(facts, route) + bounding + _settling_time(facts)
 
 
 def guess_sample(n_points: int) -> int:
@@ -212,7 +216,7 @@ def _pairs_time(facts: Facts, route: Route) -> float:
     # Each is evaluated at once, and so are the points that the codes cannot tell from it.
     settling = _settling_time(facts) * n_kept / facts.n_results * _WANTED_BY_EITHER
     calls = n_blocks * (n_blocks + _CALLS_PER_BLOCK) * _CALL_TIME / facts.n_points
-    return 2 * _encoding_time(facts, route) + tiles + hits + settling + calls
+    return _query_encoding_time(facts, route) + tiles + hits + settling + calls
 
 
 # The cells

@@ -18,10 +18,12 @@ from fastcls._search.collectors.base import Batch
 from fastcls._search.collectors.nearest import lone_batch
 from fastcls._search.driver import Task
 from fastcls._search.filters import codes
+from fastcls._search.filters.candidates import Candidates
 from fastcls._search.filters.chain import FilterChain
 from fastcls._search.filters.floats import FloatFilter
 from fastcls._search.filters.int8 import Int8Filter
 from fastcls._search.filters.projection import Projection
+from fastcls._search.kernels.filters.coarse import CoarseQueries
 from fastcls._search.kernels.filters.int8 import BLOCK
 from fastcls._search.kernels.filters.pairs import Sides, deliver_kernel, evaluate_kernel, find_pairs
 from fastcls._search.rows import EXACT_COST, Rows
@@ -33,6 +35,8 @@ _USUAL_EVALUATIONS = 2  # for each result, where the bounds are tight
 
 class _Block:
     """Some rows, and what they have found so far. Any thread may add to that."""
+
+    panels: CoarseQueries  # which are kept, since projecting the rows again would be slow
 
     def __init__(self, span: slice, ids: ndarray, batch: Batch) -> None:
         self.span = span  # in the scattered order
@@ -93,7 +97,11 @@ class PairScanner(FilterChain):
         k = block.batch.k or 0
         rank = costs.guess_rank(k, len(block.ids) / len(self.points))
         within = lone_batch(len(block.ids), rank) if rank < k else block.batch.blank()
-        self.scan(self.points.values[block.ids], block.span, within)
+        candidates = Candidates(self.points.values[block.ids], self.points, within, within.limits())
+        fine = codes.fine_queries(candidates.queries, self.first.centre)
+        block.panels = self.first.panels(candidates.queries, fine.codes)
+        self.first.run_encoded(fine, block.panels, block.span, candidates, may_give_up=False)
+        candidates.settle()
         if rank < k:
             block.guesses = within.limits()
         owners, points, distances = within.drain()
@@ -106,8 +114,7 @@ class PairScanner(FilterChain):
         evaluate = evaluate_kernel(metric)
         queries = Rows(self.points.values[block.ids], metric)
         fine = codes.fine_queries(queries, self.first.centre)
-        panels = self.first.panels(queries, fine.codes)
-        sides = Sides(panels, self.first.coarse, fine, self.first.fine)
+        sides = Sides(block.panels, self.first.coarse, fine, self.first.fine)
         room = np.empty((2, 2 * BLOCK * len(queries)), np.int64)
         own_limits = np.full(len(queries) + -len(queries) % PANEL, np.nan)
         for other in others:

@@ -97,4 +97,5 @@ class Tour:
         is_listed = np.arange(capacity) < lists.counts[crowded, None]
         is_doubtful = lists.entries["upper"][crowded] > self.limits[crowded, None]
         self.n_doubtful[crowded] += np.count_nonzero(is_listed & is_doubtful, axis=1)
-        self.limits[self.n_doubtful * EXACT_COST > _PATIENCE * len(self.space.points)] = np.nan
+        bearable = capacity + _PATIENCE * len(self.space.points) / EXACT_COST
+        self.limits[self.n_doubtful > bearable] = np.nan

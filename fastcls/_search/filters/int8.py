@@ -18,6 +18,7 @@ from fastcls._search.kernels.filters.coarse import (
     write_points,
 )
 from fastcls._search.kernels.filters.codes import Codes
+from fastcls._search.kernels.filters.fine import FineQueries
 from fastcls._search.kernels.filters.int8 import list_points, list_without_tile
 from fastcls._search.rows import Rows
 from fastcls._simd.codes import STEP
@@ -66,9 +67,21 @@ class Int8Filter(Filter):
 
     def run(self, queries: ndarray, span: slice, candidates: Candidates, may_give_up: bool) -> int:
         fine = codes.fine_queries(candidates.queries, self.centre)
-        fine_sides = fine, self.fine, self.ids
+        panels = None
         if self.projection or len(queries) > _FEW_QUERIES or self.tile_width < _WIDE:
             panels = self.panels(candidates.queries, fine.codes)
+        return self.run_encoded(fine, panels, span, candidates, may_give_up)
+
+    def run_encoded(
+        self,
+        fine: FineQueries,
+        panels: CoarseQueries | None,
+        span: slice,
+        candidates: Candidates,
+        may_give_up: bool,
+    ) -> int:
+        fine_sides = fine, self.fine, self.ids
+        if panels:
             kernel = partial(list_points, panels, self.coarse, *fine_sides, span.start)
         else:
             kernel = partial(list_without_tile, *fine_sides)
