@@ -62,7 +62,7 @@ _COLD_REFINING = 2  # times as long, where few queries share a cell's scattered 
 _FIRST_HITS = 100  # points that pass at home before the limit has fallen
 
 _OUTLINE_TIME = 3e5  # beside the work on its rows
-_OUTLINE_ROW_TIME = 200  # beside the work on its features
+_OUTLINE_ROW_TIME = 600  # beside the work on its features
 SPECTRUM_ROWS = 3072  # at most
 _ROWS_PER_DIRECTION = 24  # with fewer, the directions fit the sample better than the points
 _SPECTRUM_PASSES = 5  # two for each power iteration, and one to judge the directions

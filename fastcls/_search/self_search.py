@@ -99,7 +99,7 @@ class PairScanner(FilterChain):
         within = lone_batch(len(block.ids), rank) if rank < k else block.batch.blank()
         candidates = Candidates(self.points.values[block.ids], self.points, within, within.limits())
         fine = codes.fine_queries(candidates.queries, self.first.centre)
-        block.panels = self.first.panels(candidates.queries, fine.codes)
+        block.panels = self.first.panels(candidates.queries)
         self.first.run_encoded(fine, block.panels, block.span, candidates, may_give_up=False)
         candidates.settle()
         if rank < k:

@@ -11,14 +11,13 @@ from fastcls._runtime.pool import blocks, parallel_map
 from fastcls._search import sizes
 from fastcls._search.filters import codes
 from fastcls._search.filters.projection import Projection
-from fastcls._search.kernels.filters.codes import LANES, LEAST_SCALE, Codes
+from fastcls._search.kernels.filters.codes import LANES, LEAST_SCALE
+from fastcls._search.kernels.filters.projection import FARTHEST, UNDERFLOW
 from fastcls._search.kernels.metric import EUCLIDEAN
 from fastcls._search.rows import Rows
 from fastcls._simd.codes import STEP
 
-_FARTHEST = 1e15  # units. A longer row's square might not fit, so it is given no bounds at all
 _ROUNDING = 2.0**-23  # of a row's norm: twice what float32 moves it by
-_UNDERFLOW = 1e-15  # units, whose square is far more than float32 can lose
 
 
 class Places(NamedTuple):
@@ -51,10 +50,10 @@ class Space:
     ) -> Places:
         values = np.empty((len(slacks), round_up(self.n_features, LANES)), np.float32)
         squares = rows.shifted(part, centre, values, self.unit)
-        is_far = ~((squares <= _FARTHEST**2) & (slacks <= _FARTHEST * self.unit))  # or NaN
+        is_far = ~((squares <= FARTHEST**2) & (slacks <= FARTHEST * self.unit))  # or NaN
         values[is_far] = 0
         squares[is_far] = 0
-        slacks = (np.where(is_far, np.inf, slacks) + LEAST_SCALE) / self.unit + _UNDERFLOW
+        slacks = (np.where(is_far, np.inf, slacks) + LEAST_SCALE) / self.unit + UNDERFLOW
         return Places(frozen(values), squares, slacks + _ROUNDING * np.sqrt(squares))
 
 
@@ -70,9 +69,8 @@ class ProjectedSpace(Space):
         self._kept = Places(values, *np.empty((2, len(points))))
 
         def encode(span: slice) -> None:
-            fine = codes.part_of(self.fine, span)
-            codes.encode(points, span, points.centre, codes.FINE_POINTS, fine)
-            for kept, new in zip(self._kept, self._projected(points, span, fine)):
+            codes.encode_fine(points, span, codes.part_of(self.fine, span))
+            for kept, new in zip(self._kept, self._projected(points, span)):
                 kept[span] = new
 
         parallel_map(encode, blocks(len(points), sizes.encoded_rows(points.width)), points.threads)
@@ -81,10 +79,10 @@ class ProjectedSpace(Space):
         return self._kept.take(part)
 
     def of_queries(self, queries: Rows) -> tuple[Places, Any]:
-        fine = codes.fine_queries(queries, self.points.centre)
-        return self._projected(queries, slice(0, len(queries)), fine.codes), (fine, self.fine)
+        fine = codes.fine_queries(queries, codes.fine_centre(self.points))
+        return self._projected(queries, slice(None)), (fine, self.fine)
 
-    def _projected(self, rows: Rows, part: slice, fine: Codes) -> Places:
-        short, slacks = self.projection.shorten(rows, part, fine)
+    def _projected(self, rows: Rows, part: slice) -> Places:
+        short, slacks = self.projection.shorten(rows, part)
         centre = self.projection.short_centre
         return self._places(Rows(short, EUCLIDEAN), slice(None), centre, slacks)

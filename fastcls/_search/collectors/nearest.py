@@ -32,8 +32,8 @@ class KNearest(Collector):
             if self._has_some[queries].any():
                 earlier = self.distances[queries], self.indices[queries]
                 distances, indices = merge([earlier, (distances, indices)], self.expected)
-            self.distances[queries] = distances
-            self.indices[queries] = indices
+            _whole_rows(self.distances)[queries] = _whole_rows(distances)
+            _whole_rows(self.indices)[queries] = _whole_rows(indices)
             self._has_some[queries] = True
 
     def result(self) -> Neighbors:
@@ -72,6 +72,11 @@ class _HeapBatch(Batch):
     def hand_in(self, queries: Queries, offset: int) -> None:
         sort_heaps(*self.sink)
         self.collector.add(queries, self.sink.distances, self.sink.indices + offset)
+
+
+def _whole_rows(matrix: ndarray) -> ndarray:
+    """Each as one item, which NumPy scatters several times as fast."""
+    return matrix.view(f"V{matrix[0].nbytes}")[:, 0]
 
 
 def lone_batch(n_queries: int, k: int) -> Batch:

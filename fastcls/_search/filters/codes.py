@@ -7,13 +7,21 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._input.arrays import aligned_zeros, ceil_div, frozen, round_up
+from fastcls._search.kernels.bytes import encode as encode_bytes
 from fastcls._search.kernels.filters.coarse import (
     POINT_BIAS,
     CoarseQueries,
     interleave,
     write_queries,
 )
-from fastcls._search.kernels.filters.codes import CodeRange, Codes, quantize
+from fastcls._search.kernels.filters.codes import (
+    LEAST_SCALE,
+    ROW_NORM,
+    SLACK_MARGIN,
+    CodeRange,
+    Codes,
+    quantize,
+)
 from fastcls._search.kernels.filters.fine import FineQueries
 from fastcls._search.rows import Rows
 from fastcls._simd.codes import RUN, STEP, SUMS_PER_COLUMN
@@ -30,6 +38,7 @@ COARSE_IN_ROWS = CodeRange(127.0, _SUM_NORM, float(POINT_BIAS))
 COARSE_IN_PANELS = CodeRange(_LARGEST_IN_PANEL, _SUM_NORM, 0.0)
 FINE_POINTS = CodeRange(127.0, math.inf, float(POINT_BIAS))
 FINE_QUERIES = CodeRange(32767.0, math.inf, 0.0)
+_BYTE_CENTRES: dict[np.dtype, int] = {np.dtype(np.uint8): 128, np.dtype(np.int8): 0}
 
 
 def blank_codes(n_rows: int, width: int, dtype: Any) -> Codes:
@@ -46,6 +55,28 @@ def encode(
     quantize(frozen(rows.readable[part]), rows.factors(part), centre, limits, out)
     if rows.metric.is_angular:
         out.slacks[:] += rows.slacks(part)
+
+
+def _are_their_own_codes(points: Rows) -> bool:
+    is_narrow = 128 * math.sqrt(points.width) <= ROW_NORM  # or a product could overflow
+    return points.values.dtype in _BYTE_CENTRES and points.metric.sums_differences and is_narrow
+
+
+def fine_centre(points: Rows) -> ndarray:
+    """About which `encode_fine` rounds them."""
+    if _are_their_own_codes(points):
+        return points.padded(_BYTE_CENTRES[points.values.dtype])
+    return points.centre
+
+
+def encode_fine(points: Rows, part: slice | ndarray, out: Codes) -> None:
+    if not _are_their_own_codes(points):
+        encode(points, part, points.centre, FINE_POINTS, out)
+        return
+    rows = frozen(points.values[part]).view(np.uint8)
+    encode_bytes(rows, _BYTE_CENTRES[points.values.dtype], POINT_BIAS, 0, out.values, out.squares)
+    out.scales[:] = 1
+    out.slacks[:] = SLACK_MARGIN * np.sqrt(out.squares) + LEAST_SCALE
 
 
 def fine_queries(queries: Rows, centre: ndarray) -> FineQueries:

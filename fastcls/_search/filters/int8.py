@@ -17,7 +17,6 @@ from fastcls._search.kernels.filters.coarse import (
     CoarseQueries,
     write_points,
 )
-from fastcls._search.kernels.filters.codes import Codes
 from fastcls._search.kernels.filters.fine import FineQueries
 from fastcls._search.kernels.filters.int8 import list_points, list_without_tile
 from fastcls._search.rows import Rows
@@ -36,7 +35,7 @@ class Int8Filter(Filter):
     ) -> None:
         """Spans are of the points in this order."""
         self.ids = np.arange(len(points)) if order is None else order
-        self.centre = points.centre
+        self.centre = codes.fine_centre(points) if projection else points.centre  # of fine codes
         self.unit = points.sample.norm
         self.projection = projection
         self.batch_size = sizes.int8_batch(points.width)
@@ -58,8 +57,8 @@ class Int8Filter(Filter):
     def _encode(self, points: Rows, part: slice | ndarray, span: slice) -> None:
         coarse = fine = codes.part_of(self.fine, span)
         if self.projection:
-            codes.encode(points, part, self.centre, codes.FINE_POINTS, fine)
-            coarse = self.projection.encode(points, part, fine, codes.COARSE_IN_ROWS, STEP.a_dtype)
+            codes.encode_fine(points, part, fine)
+            coarse = self.projection.encode(points, part, codes.COARSE_IN_ROWS, STEP.a_dtype)
             self.coarse.values[span] = coarse.values
         else:
             codes.encode(points, part, self.centre, codes.COARSE_IN_ROWS, coarse)
@@ -69,7 +68,7 @@ class Int8Filter(Filter):
         fine = codes.fine_queries(candidates.queries, self.centre)
         panels = None
         if self.projection or len(queries) > _FEW_QUERIES or self.tile_width < _WIDE:
-            panels = self.panels(candidates.queries, fine.codes)
+            panels = self.panels(candidates.queries)
         return self.run_encoded(fine, panels, span, candidates, may_give_up)
 
     def run_encoded(
@@ -93,10 +92,10 @@ class Int8Filter(Filter):
 
         return candidates.gather(list_some, span, sizes.INT8_WORK, may_give_up)
 
-    def panels(self, queries: Rows, fine: Codes) -> CoarseQueries:
+    def panels(self, queries: Rows) -> CoarseQueries:
         every = slice(0, len(queries))
         if self.projection:
-            coarse = self.projection.encode(queries, every, fine, codes.COARSE_IN_PANELS, np.int16)
+            coarse = self.projection.encode(queries, every, codes.COARSE_IN_PANELS, np.int16)
         else:
             coarse = codes.blank_codes(len(queries), queries.width, np.int16)
             codes.encode(queries, every, self.centre, codes.COARSE_IN_PANELS, coarse)

@@ -25,6 +25,7 @@ class Projection:
         """The directions are nearly orthonormal columns, one short of whole vectors."""
         n_features, n_directions = directions.shape
         self.centre = points.centre
+        self.unit = points.sample.norm
         self.width = n_directions + 1
         shape = len(self.centre), round_up(self.width, _STEP.columns)
         self.directions = aligned_zeros(shape, np.float32)
@@ -41,21 +42,20 @@ class Projection:
         roundings = _STEP.most_steps + n_features / _STEP.most_steps + 4  # along any one sum
         self.error = _SPARE * (skew + math.sqrt(n_directions) * roundings * _ROUNDING)
 
-    def shorten(self, rows: Rows, part: slice | ndarray, fine: Codes) -> tuple[ndarray, ndarray]:
-        """The short rows, and their slacks. `fine` are the same rows' whole codes."""
-        n_rows = len(fine.scales)
+    def shorten(self, rows: Rows, part: slice | ndarray) -> tuple[ndarray, ndarray]:
+        """The short rows, and their slacks."""
+        factors = rows.factors(part)
+        n_rows = len(factors)
         staged = aligned_zeros((_STAGED_ROWS, len(self.centre)), np.float32)
         sums = aligned_zeros((_STAGED_ROWS, self.directions.shape[1]), np.float32)
         short = np.empty((n_rows, self.width))
         slacks = np.empty(n_rows)
-        source = frozen(rows.readable[part]), rows.factors(part), self.centre, fine.scales
+        source = frozen(rows.readable[part]), factors, self.centre, self.unit
         project(*source, self.directions, self.error, staged, sums, short, slacks)
         return frozen(short), slacks + rows.slacks(part)
 
-    def encode(
-        self, rows: Rows, part: slice | ndarray, fine: Codes, limits: CodeRange, dtype: Any
-    ) -> Codes:
-        short, slacks = self.shorten(rows, part, fine)
+    def encode(self, rows: Rows, part: slice | ndarray, limits: CodeRange, dtype: Any) -> Codes:
+        short, slacks = self.shorten(rows, part)
         coarse = blank_codes(len(short), self.width, dtype)
         quantize(short, np.ones(len(short)), self.short_centre, limits, coarse)
         coarse.slacks[:] += slacks

@@ -1,6 +1,6 @@
 """The k nearest points so far, as a max-heap ordered by (distance, index): the worst is first."""
 
-from numpy import ndarray
+from numpy import ndarray, uint64
 
 from fastcls._runtime.jit import inline, jit
 
@@ -31,17 +31,17 @@ def _is_after(distance: float, index: int, other_distance: float, other_index: i
 
 @inline
 def _replace_worst(keys: ndarray, indices: ndarray, size: int, key: float, index: int) -> None:
-    hole = 0
-    child = 1
-    while child < size:
-        sibling = min(child + 1, size - 1)
-        if _is_after(keys[sibling], indices[sibling], keys[child], indices[child]):
-            child += 1
+    one = uint64(1)  # an unsigned index is not checked for counting from the end
+    hole = uint64(0)
+    child = one
+    while child < uint64(size):
+        sibling = min(child + one, uint64(size) - one)
+        child += uint64(_is_after(keys[sibling], indices[sibling], keys[child], indices[child]))
         if not _is_after(keys[child], indices[child], key, index):
             break
         keys[hole] = keys[child]
         indices[hole] = indices[child]
         hole = child
-        child = 2 * child + 1
+        child += child + one
     keys[hole] = key
     indices[hole] = index

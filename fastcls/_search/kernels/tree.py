@@ -47,14 +47,23 @@ def walk_kernel(metric: Metric, sink_type: type) -> Callable[..., tuple[int, int
         return wanted * (1 + _MARGIN) + _UNDERFLOW
 
     @inline
-    def to_box(place: ndarray, box: ndarray) -> float:
-        sums = zeros(BOX_LANES, float64)
-        for j in range(0, len(place), BOX_LANES):
+    def to_box(x: Any, boxes: ndarray, at: int, width: int) -> Any:
+        """The boxes count as one row, since finding an address is much of the work."""
+        low = load(boxes, at, BOX_LANES, float64)
+        high = load(boxes, at + width, BOX_LANES, float64)
+        return term(x - min(max(x, low), high))
+
+    @inline
+    def to_boxes(place: ndarray, boxes: ndarray, node: int) -> tuple[float, float]:
+        """Those of a node's two children."""
+        width = len(place)
+        left = right = zeros(BOX_LANES, float64)
+        for j in range(0, width, BOX_LANES):
             x = load(place, j, BOX_LANES, float64)
-            low = load(box[0], j, BOX_LANES, float64)
-            high = load(box[1], j, BOX_LANES, float64)
-            sums += term(x - min(max(x, low), high))
-        return quick_total(sums)
+            at = 4 * width * node + j
+            left += to_box(x, boxes, at, width)
+            right += to_box(x, boxes, at + 2 * width, width)
+        return quick_total(left), quick_total(right)
 
     @inline
     def to_points(place: ndarray, leaf: ndarray, first: int) -> Any:
@@ -89,8 +98,7 @@ def walk_kernel(metric: Metric, sink_type: type) -> Callable[..., tuple[int, int
                 node = nodes[n_waiting]
                 gap = gaps[n_waiting]
                 while node < n_leaves and gap <= reach:
-                    left = to_box(place, tree.boxes[2 * node])
-                    right = to_box(place, tree.boxes[2 * node + 1])
+                    left, right = to_boxes(place, tree.boxes, node)
                     node = 2 * node + (1 if right < left else 0)  # the nearer child
                     gap = min(left, right)
                     nodes[n_waiting] = node ^ 1  # its sibling

@@ -145,9 +145,12 @@ def test_products_at_the_ends_of_float64(rng, plan, query_scale, point_scale):
         check(plan, query_scale * X[:20], point_scale * X[20:], rank, "inner_product")
 
 
-def test_a_projection_of_bytes(rng):
-    X = rng.integers(0, 256, (900, 70)).astype(np.uint8)
-    check(PROJECTION, X[:20], X, 5, "euclidean")
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_a_projection_of_bytes(rng, dtype):
+    X = rng.integers(0, 256, (900, 70)).astype(dtype)
+    X[:2] = [[np.iinfo(dtype).min], [np.iinfo(dtype).max]]
+    queries = np.vstack([X[:20], X[20:30] + 0.3, np.full((1, 70), 128), 1e9 * np.ones((1, 70))])
+    check(PROJECTION, queries, X, 5, "euclidean")
 
 
 @pytest.fixture

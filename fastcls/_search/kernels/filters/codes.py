@@ -15,9 +15,9 @@ LANES = 8  # of float64. With more, AVX2 runs out of registers
 LEAST_SCALE = 1e-150  # a value whose square underflows then has the code 0
 _MARGIN = 1e-6  # of a step for each feature, for all rounding of a manhattan bound
 # By Cauchy-Schwarz, the product of two rows with this norm fits 32 bits.
-_ROW_NORM = math.isqrt(np.iinfo(np.int32).max)
+ROW_NORM = math.isqrt(np.iinfo(np.int32).max)
 IN_FIRST_SUM = np.resize([1.0, 1.0, 0.0, 0.0], LANES)  # of a run's two 16-bit sums
-_SLACK_MARGIN = 1e-7  # of a row's norm, for all rounding of a euclidean bound: docs/exactness.md
+SLACK_MARGIN = 1e-7  # of a row's norm, for all rounding of a euclidean bound: docs/exactness.md
 
 
 class Codes(NamedTuple):
@@ -46,7 +46,7 @@ def least_scale(
     largest: float, row_square: float, sum_square: float, width: int, limits: CodeRange
 ) -> float:
     """That keeps a row's codes within their range, and their products within their sums."""
-    row_norm = _ROW_NORM - math.sqrt(width) / 2  # rounding may add that much
+    row_norm = ROW_NORM - math.sqrt(width) / 2  # rounding may add that much
     square = max(row_square * (1 / row_norm**2), sum_square * (1 / limits.sum_norm**2))
     return max(largest * (1 / limits.largest), math.sqrt(square))
 
@@ -91,7 +91,7 @@ def quantize(
         error = scale * math.sqrt(quick_total(errors))
         out.scales[i] = scale
         out.squares[i] = norm * norm
-        out.slacks[i] = error + _SLACK_MARGIN * (norm + error) + LEAST_SCALE
+        out.slacks[i] = error + SLACK_MARGIN * (norm + error) + LEAST_SCALE
 
 
 @jit

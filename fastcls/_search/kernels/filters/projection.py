@@ -15,6 +15,8 @@ from fastcls._search.kernels.filters.codes import LANES, LEAST_SCALE, centred
 from fastcls._simd.memory import load, store
 from fastcls._simd.vector import multiply_add, quick_total, zeros
 
+FARTHEST = 1e15  # units. A longer row's square might not fit float32, so it is given no bounds
+UNDERFLOW = 1e-15  # units, whose square is far more than float32 can lose
 _multiply = products("float32")[0]
 
 
@@ -23,7 +25,7 @@ def project(
     rows: ndarray,
     factors: ndarray,
     centre: ndarray,
-    scales: ndarray,
+    unit: float,
     directions: ndarray,
     error: float,
     staged: ndarray,
@@ -33,7 +35,7 @@ def project(
 ) -> None:
     """out = (P·u, ρ) for u = factor × row − centre, to within the slacks.
 
-    Divided by its scale, each u is well within float32's range. `error` bounds that of P·u, as a
+    In the unit, a typical u is well within float32's range. `error` bounds that of P·u, as a
     share of ‖u‖. The directions are columns, and all from the last column of `out` on are 0.
     """
     for start in range(0, len(rows), len(staged)):
@@ -41,7 +43,7 @@ def project(
         for i in range(start, start + height):
             squares = zeros(LANES, float64)
             for j in range(0, rows.shape[1], LANES):
-                x = centred(rows[i], j, factors[i], centre) * (1 / scales[i])
+                x = centred(rows[i], j, factors[i], centre) * (1 / unit)
                 store(staged[i - start], j, x)
                 squares = multiply_add(x, x, squares)
             slacks[i] = quick_total(squares)  # kept here until the products are known
@@ -49,14 +51,18 @@ def project(
         following = min(height, len(rows) - start - height - 1) * rows.strides[0]
         _multiply(staged[:height], directions, sums, False, (ahead, ahead + following))
         for i in range(start, start + height):
+            square = slacks[i]
+            if not square <= FARTHEST**2:
+                out[i] = 0.0
+                slacks[i] = math.inf
+                continue
             kept = zeros(LANES, float64)
             for j in range(0, out.shape[1], LANES):
                 y = load(sums[i - start], j, LANES, float64)
-                store(out[i], j, scales[i] * y)
+                store(out[i], j, unit * y)
                 kept = multiply_add(y, y, kept)
-            square = slacks[i]
             rest = math.sqrt(max(square - quick_total(kept), 0.0))
             doubt = 3 * error * square  # in rest²
             rest_error = doubt / max(rest, math.sqrt(doubt), LEAST_SCALE)
-            out[i, -1] = scales[i] * rest
-            slacks[i] = scales[i] * (error * math.sqrt(square) + rest_error) + LEAST_SCALE
+            out[i, -1] = unit * rest
+            slacks[i] = unit * (error * math.sqrt(square) + rest_error + UNDERFLOW) + LEAST_SCALE
