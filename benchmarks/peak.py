@@ -50,7 +50,7 @@ def cached_tile(name: str) -> Job:
     @jit
     def spin_codes(a: np.ndarray, b: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
         for _ in range(times):
-            code_tile(a, 0, b, offsets, out, len(out) // len(a))
+            code_tile(a, 0, b, offsets, out)
             offsets[0, 0] = out[0]  # or the compiler would take one turn for all
 
     def task(_: int) -> None:

@@ -51,15 +51,15 @@ _ROUNDNESS = 0.3  # in d dimensions a ball meets as many boxes as a cube d ** 0.
 
 SAMPLED_PER_CLUSTER = 32  # rows, from which k-means finds the centres
 K_MEANS_ROUNDS = 4  # twice as many, on twice the rows, would save a thirtieth of the pairs
-_CLUSTERS_PER_ROOT = 0.75  # of the points' number. More cost products, and fewer cost pairs
-_MOST_CLUSTERS = 2048  # which keeps the table of planes to 64 bytes for each point
+_CLUSTERS_PER_ROOT = 0.7  # of the points' number. More cost products, and fewer cost pairs
+_MOST_CLUSTERS = 1024  # which keeps the table of heights to 4 KB for each cell
 _LAYOUT_TIME = 5e6  # beside the work on each point
 _SORTING_TIME = 600  # to put one point into its cell
 _PACKING_PASSES = 4  # over its features
-_VISIT_COST = 1.2  # of a pair in a cell, over that on a plain tile
+_VISIT_COST = 1.4  # of a pair in a cell, over that on a plain tile
 _CELL_HIT_TIME = 20  # to list a point by the tile's own bounds
 _COLD_REFINING = 2  # times as long, where few queries share a cell's scattered whole rows
-_FIRST_HITS = 100  # points that pass at home before the limit has fallen
+_FIRST_HITS = 120  # points that pass at home before the limit has fallen
 
 _OUTLINE_TIME = 3e5  # beside the work on its rows
 _OUTLINE_ROW_TIME = 600  # beside the work on its features

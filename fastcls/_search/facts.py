@@ -60,7 +60,7 @@ class Prospects(NamedTuple):
     n_dimensions: float  # that the rows fill
     toured: float  # the share that cells would not rule out
     blurred: float  # the share that 8-bit codes cannot tell from the results
-    blurred_in_cells: float  # the same, of codes about the cells' own centres
+    blurred_in_cells: float  # the same, of codes about the clusters' own centres
 
 
 class Facts(NamedTuple):

@@ -21,7 +21,7 @@ _BLUR = 0.02  # of a row's length about its centre: the room between the bounds 
 
 # Cells rule out nothing once a limit is this share of the distance to a far point, one beyond
 # three quarters of them. Below it, the share of the points that are visited falls by this power.
-_OPEN_REACH = 0.55
+_OPEN_REACH = 0.6
 _REACH_POWER = 2.8
 
 

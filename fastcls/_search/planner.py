@@ -15,6 +15,7 @@ from fastcls._search.kernels.cells.rounding import MOST_FEATURES
 FEWEST_QUERIES = 8  # in fewer, a tile is nearly all padding, and packing costs more than it saves
 _LEAST_WORK = 2**23  # differences, about a millisecond's: below it, preparing takes longer
 _POINTS_PER_RESULT = 4  # with fewer, a filter has too little to rule out
+_NARROW = 64  # features. In cells, a projection of so few adds more survivors than it saves
 _MARGIN = 1.1  # by which another route must promise to beat the plain one
 
 _SHARE_TO_OUTLINE = 1 / 40  # of a search's time
@@ -87,8 +88,12 @@ def routes(facts: Facts) -> Iterator[Route]:
             yield Route(Plan.INT8_FILTER, projected)
         if facts.is_self:
             yield Route(Plan.PAIRS, projected)
-        if facts.prospects and (projected or facts.width) <= MOST_FEATURES:
+        if facts.prospects and _suits_cells(facts.width, projected):
             yield Route(Plan.CELLS, projected)
+
+
+def _suits_cells(width: int, projected: int) -> bool:
+    return width > _NARROW if projected else width <= MOST_FEATURES
 
 
 def _fastest(facts: Facts) -> Route:

@@ -25,13 +25,13 @@ _WORDS = max(LANES, PATH.register_bits // 16)  # that `code_dot` takes at once: 
 
 
 @emitter
-def code_tile(_: Any, rows: Any, top: Any, panel: Any, offsets: Any, out: Any, stride: Any) -> Any:
+def code_tile(_: Any, rows: Any, top: Any, panel: Any, offsets: Any, out: Any) -> Any:
     """`out[i, j] = Σ rows[top + i, t] × panel[t, j]` over t, plus the offsets of column j.
 
     top: the first of STEP.rows rows, all of which must be there; or an array of their numbers.
     panel: (steps, STEP.columns × STEP.group).
     offsets: (runs, STEP.columns × SUMS_PER_COLUMN), at which the sums of each run start.
-    out: int32 in one dimension, in which each row begins `stride` after the last.
+    out: STEP.rows × STEP.columns of int32, in one dimension.
     """
     is_listed = isinstance(top, types.Array)
 
@@ -72,13 +72,9 @@ def code_tile(_: Any, rows: Any, top: Any, panel: Any, offsets: Any, out: Any, s
             with cgutils.for_range(builder, last, first) as loop:
                 columns = [read(right, b_type, j, loop.index) for j in range(STEP.vectors)]
                 add_products(builder, STEP, sums, partial(row, t=loop.index), columns)
-            cells = []
-            for i, line in enumerate(sums):
-                for j, total in enumerate(line):
-                    at = builder.add(builder.mul(args[5], I64(i)), I64(j * STEP.lanes))
-                    cell = builder.gep(result.data, [at])
-                    cells.append((cell, _widened(builder, builder.load(total))))
-            write_cells(builder, cells, add)
+            totals = [_widened(builder, builder.load(total)) for line in sums for total in line]
+            cells = [builder.gep(result.data, [I64(at * STEP.lanes)]) for at in range(len(totals))]
+            write_cells(builder, list(zip(cells, totals)), add)
 
         # The first run stands apart, so that short rows carry no totals around a loop.
         builder.assume(builder.icmp_signed(">", n_steps, I64(0)))
@@ -86,7 +82,7 @@ def code_tile(_: Any, rows: Any, top: Any, panel: Any, offsets: Any, out: Any, s
         with cgutils.for_range(builder, builder.extract_value(starts.shape, 0), I64(1)) as run:
             add_run(run.index, cgutils.true_bit)
 
-    return types.void(rows, top if is_listed else types.intp, panel, offsets, out, types.intp), emit
+    return types.void(rows, top if is_listed else types.intp, panel, offsets, out), emit
 
 
 def _widened(builder: Builder, sums: Value) -> Value:

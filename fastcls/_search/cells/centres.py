@@ -24,7 +24,8 @@ class Centres:
         self.padded_count = len(self.panels) * STEP.columns
         self.half_squares = np.full(self.padded_count, np.inf, np.float32)
         self.half_squares[: len(values)] = self.squares / 2
-        self.task_rows = max(sizes.CENTRE_WORK // self.panels.size, STEP.rows)
+        width = max(values.shape[1], sizes.LEAST_PACKED_WIDTH)
+        self.task_rows = 1 + sizes.CENTRE_WORK // (self.padded_count * width)
         # An advance or a height is off by less than doubt × ‖x‖ (‖a‖ + ‖c‖).
         self.doubt = 1.1 * (values.shape[1] + 8) * 2.0**-24
 
@@ -78,17 +79,11 @@ def k_means(space: Space, count: int) -> Centres:
 
 
 def sort_points(space: Space, centres: Centres) -> tuple[ndarray, ndarray]:
-    """By cluster, and in each from the outermost in. Returns the order, and the clusters' sizes."""
-    points = space.points
-    homes = np.empty(len(points), np.uint16)
-    radii = np.empty(len(points), np.float32)
+    """By cluster. Returns the order, and the clusters' sizes."""
 
-    def assign(span: slice) -> None:
-        places = space.of_points(span).values
-        homes[span] = centres.homes(places)
-        radii[span] = squared_norms(places - centres.values.take(homes[span], axis=0))
+    def find_homes(span: slice) -> ndarray:
+        return centres.homes(space.of_points(span).values)
 
-    parallel_map(assign, blocks(len(points), centres.task_rows), points.threads)
-    inwards = np.argsort(-radii)
-    order = inwards[np.argsort(homes[inwards], kind="stable")]
-    return order, np.bincount(homes, minlength=len(centres))
+    spans = blocks(len(space.points), centres.task_rows)
+    homes = np.concatenate(parallel_map(find_homes, spans, space.points.threads))
+    return np.argsort(homes, kind="stable"), np.bincount(homes, minlength=len(centres))

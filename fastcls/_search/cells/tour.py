@@ -11,7 +11,7 @@ from fastcls._search.collectors.base import Batch
 from fastcls._search.filters import codes
 from fastcls._search.filters.candidates import Candidates
 from fastcls._search.kernels.cells.planes import GUEST, Guests, Planes, invite_abroad, invite_home
-from fastcls._search.kernels.cells.visit import CELL, Cells, Visitors, visit
+from fastcls._search.kernels.cells.visit import WARD, Cells, Visitors, visit
 from fastcls._search.kernels.shortlist import make_room
 from fastcls._search.rows import EXACT_COST
 from fastcls._simd.codes import STEP
@@ -35,7 +35,7 @@ class Tour:
         self.centres = centres
         self.cells = cells
         self.planes = planes
-        self.candidates = Candidates(queries, space.points, batch, batch.limits(), CELL)
+        self.candidates = Candidates(queries, space.points, batch, batch.limits(), WARD)
         self.limits = self.candidates.lists.limits[: len(queries)]  # NaN for one that has left
         self.n_doubtful = np.zeros(len(queries), np.int64)
         self.places, self.whole = space.of_queries(self.candidates.queries)
@@ -47,7 +47,9 @@ class Tour:
             code_range=codes.COARSE_IN_ROWS,
             codes=codes.blank_codes(len(queries), self.places.values.shape[1], STEP.a_dtype),
             needs=np.empty(len(queries)),
-            chosen=np.zeros(len(queries) + STEP.rows, np.uint64),
+            present=np.empty(len(queries), np.uint64),
+            wanted=np.empty(len(queries), np.int64),
+            queue=np.zeros(len(queries) + STEP.rows, np.uint64),
         )
         # An odd number of lines keeps the clusters' lists out of each other's way in the cache.
         entries = np.empty((len(centres), len(queries) | _ONE_LINE), GUEST)
@@ -57,8 +59,7 @@ class Tour:
         """Returns the queries that left on the way, since eight bits ruled out too little."""
         guests = self.guests
         invite_home(self.homes, guests)
-        inside_out = self._wanted_cells()[::-1]
-        self._visit(inside_out.copy())
+        self._visit(self._wanted_wards())
 
         nearness = self.planes.gaps[guests.counts > 0].min(axis=0)
         guests.counts[:] = 0
@@ -66,28 +67,28 @@ class Tour:
             reaches = self.limits / self.space.unit + self.places.slacks
         doubts = self.centres.doubt * self.places.squares
         invite_abroad(self.planes, self.products, self.homes, doubts, reaches, guests)
-        wanted = self._wanted_cells()
+        wanted = self._wanted_wards()
         near_to_far = np.argsort(nearness[self.cells.clusters[wanted]], kind="stable")
         self._visit(wanted[near_to_far])
 
         self.candidates.settle()
         return np.flatnonzero(np.isnan(self.limits))
 
-    def _wanted_cells(self) -> ndarray:
+    def _wanted_wards(self) -> ndarray:
         return np.flatnonzero(self.guests.counts[self.cells.clusters])
 
-    def _visit(self, cells: ndarray) -> None:
+    def _visit(self, wards: ndarray) -> None:
         candidates = self.candidates
         most_pairs = sizes.INT8_WORK // max(self.space.points.width, sizes.HEAP_WIDTH)
-        while len(cells):
+        while len(wards):
             checkpoint()
-            arguments = cells, self.guests, self.visitors, self.whole, most_pairs, candidates.lists
+            arguments = wards, self.guests, self.visitors, self.whole, most_pairs, candidates.lists
             n_done, n_pairs = visit(self.cells, self.planes, *arguments)
-            cells = cells[n_done:]
+            wards = wards[n_done:]
             candidates.batch.visited += n_pairs
-            if not make_room(candidates.lists, CELL):
+            if not make_room(candidates.lists, WARD):
                 self._dismiss_the_hopeless()
-                candidates.make_room(CELL)
+                candidates.make_room(WARD)
 
     def _dismiss_the_hopeless(self) -> None:
         """Those whose crowded lists have held too many points that may be beyond their limits."""

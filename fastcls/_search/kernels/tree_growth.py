@@ -25,10 +25,13 @@ def _value(rows: ndarray, i: int, feature: int) -> float:
 
 
 @inline
-def _members(n_points: int, first_of_level: int, node: int) -> slice:
-    """The nodes of a level share the points evenly, in order."""
+def _members(n_points: int, grain: int, first_of_level: int, node: int) -> slice:
+    """The nodes of a level share the points evenly, in order and in whole grains."""
+    n_grains = (n_points + grain - 1) // grain
     place = node - first_of_level
-    return slice(place * n_points // first_of_level, (place + 1) * n_points // first_of_level)
+    start = place * n_grains // first_of_level * grain
+    stop = (place + 1) * n_grains // first_of_level * grain
+    return slice(start, min(stop, n_points))
 
 
 @inline
@@ -87,19 +90,28 @@ def _select(keys: ndarray, ids: ndarray, count: int) -> float:
 
 @jit
 def split(
-    rows: ndarray, ids: ndarray, keys: ndarray, level: int, root: int, n_levels: int, cuts: ndarray
+    rows: ndarray,
+    ids: ndarray,
+    keys: ndarray,
+    grain: int,
+    level: int,
+    root: int,
+    n_levels: int,
+    cuts: ndarray,
 ) -> None:
     """Halve a node of this level at the median of its widest feature, and so on down."""
     for below in range(n_levels):
         first = 1 << (level + below)
         for node in range(root << below, (root + 1) << below):
-            members = _members(len(ids), first, node)
+            members = _members(len(ids), grain, first, node)
+            n_left = _members(len(ids), grain, 2 * first, 2 * node).stop - members.start
             some = ids[members]
+            if not 0 < n_left < len(some):  # the node is at most one grain
+                continue
             their_keys = keys[members]
             feature = _widest(rows, some)
             for at in range(len(some)):
                 their_keys[at] = _value(rows, some[at], feature)
-            n_left = _members(len(ids), 2 * first, 2 * node).stop - members.start
             cuts[node].feature = feature
             cuts[node].value = _select(their_keys, some, n_left)
 
@@ -109,7 +121,7 @@ def fill_leaves(rows: ndarray, ids: ndarray, start: int, stop: int, tree: Tree) 
     """Copy their points, and measure their boxes."""
     n_leaves = len(tree.leaves)
     for leaf in range(start, stop):
-        some = ids[_members(len(ids), n_leaves, n_leaves + leaf)]
+        some = ids[_members(len(ids), 1, n_leaves, n_leaves + leaf)]
         for at in range(len(some)):
             tree.ids[leaf, at] = some[at]
         for feature in range(rows.shape[1]):

@@ -72,7 +72,9 @@ def _build(places: ndarray, leaf_size: int, threads: int) -> tuple[Tree, ndarray
 
     def split_level(level: int, n_levels: int) -> None:
         nodes = range(2**level, 2 * 2**level)
-        parallel_map(lambda at: split(places, ids, keys, level, at, n_levels, cuts), nodes, threads)
+        parallel_map(
+            lambda at: split(places, ids, keys, 1, level, at, n_levels, cuts), nodes, threads
+        )
 
     level = 0
     while level < depth and (n_points >> level > sizes.SUBTREE_POINTS or 2**level < threads):

@@ -41,20 +41,20 @@ def test_products_and_homes_equal_numpys(rng, n_rows, n_centres, width):
     assert_allclose(centres.gaps()[:, :n_centres], gaps, rtol=1e-7, atol=1e-4)
 
 
-def test_each_height_is_just_above_the_points_of_its_cell_and_those_within(rng):
-    X = frozen(blobs(rng, 40_000))
+def test_each_height_is_just_above_the_points_of_its_cell(rng):
+    X = frozen(blobs(rng, 20_001))
     points = Rows(X, EUCLIDEAN)
     built = scanner.CellScanner(Space(points), FloatFilter(points))
     cells = built.cells
-    ids = [cells.ids[cell, :size] for cell, size in enumerate(cells.sizes)]
-    assert_array_equal(np.sort(np.concatenate(ids)), np.arange(len(X)))
+    assert_array_equal(np.sort(cells.ids[~np.isnan(cells.squares)]), np.arange(len(X)))
     centres = cells.centres[:, : X.shape[1]].astype(np.float64)
-    places = (X - built.points.sample.mean) / cells.unit
-    for cell, cluster in enumerate(cells.clusters):
-        within = np.concatenate(ids[cell : np.searchsorted(cells.clusters, cluster, "right")])
-        highest = (places[within] @ (centres - centres[cluster]).T).max(axis=0)
-        spare = built.planes.heights[cell, : len(centres)] - highest
+    places = (X - points.sample.mean) / cells.unit
+    clusters = np.repeat(cells.clusters, np.diff(cells.starts))
+    for cell, cluster in enumerate(clusters):
+        highest = (places[cells.ids[cell]] @ (centres - centres[cluster]).T).max(axis=0)
+        spare = built.planes.heights[:, cell] - highest
         assert 0 < spare.min() <= spare.max() < 1e-4
+        assert (built.planes.heights[:, cell] <= built.planes.highest[:, cluster]).all()
 
 
 @pytest.mark.parametrize("width", [8, 56, 136, MOST_FEATURES])
@@ -113,3 +113,10 @@ def test_neighbours_that_lie_on_the_planes(offset):
     X = 0.1 * np.arange(2000.0)[:, None] + offset * (np.arange(2000) % 2)[:, None]
     for rank in 2, 3, 40:
         check(Plan.CELLS, X, X, rank, "euclidean")
+
+
+def test_a_cluster_that_is_too_vast_for_one_task(rng, monkeypatch):
+    monkeypatch.setattr("fastcls._search.sizes.CENTRE_WORK", 2**16)
+    monkeypatch.setattr(scanner, "cluster_count", lambda _: 2)
+    X = blobs(rng, 3050)
+    check(Plan.CELLS, X[:50], X[50:], 5, "euclidean", threads=2)

@@ -16,7 +16,6 @@ from fastcls._simd import codes as simd
 from fastcls._simd.codes import STEP
 from fastcls._simd.cpu import PATH
 
-COLUMNS = STEP.columns
 WIDTHS = [1, 7, 16, 127, 129, 400]
 
 
@@ -37,7 +36,7 @@ def worst_rows(rng, count, width):
 
 
 def tile(rows, panel, offsets, out):
-    simd.code_tile(rows, 0, panel, offsets, out, COLUMNS)
+    simd.code_tile(rows, 0, panel, offsets, out)
 
 
 def dot(words, row, offset):

@@ -1,8 +1,8 @@
 """The products of rows with the clusters' centres, and the bounds that they give.
 
-The points p of a cell about the centre c lie below a plane that faces any other centre a:
+The points p of a cell in the cluster about c lie below a plane that faces any other centre a:
 
-    p·(a − c) ≤ height[cell, a],   and so   ‖q − p‖ ≥ (q·(a − c) − height[cell, a]) / ‖a − c‖
+    p·(a − c) ≤ height[a, cell],   and so   ‖q − p‖ ≥ (q·(a − c) − height[a, cell]) / ‖a − c‖
 
 A query q takes for a its *home*, the nearest centre. Call q·(a − c) its *advance* from c.
 """
@@ -24,16 +24,15 @@ GUEST = np.dtype([("query", np.uint32), ("advance", np.float32)], align=True)
 MARGIN = 1e-6  # of a reach, for the roundings of a test in float32
 _ROWS = STEP.rows
 _COLUMNS = STEP.columns
-_LANES = STEP.lanes
 BLOCK = 4 * _ROWS  # rows that meet each panel while it is in cache
 
 
 class Planes(NamedTuple):
-    """Rows are padded to whole panels of clusters."""
+    """NaN pads the rows of clusters to whole panels."""
 
     gaps: ndarray  # (clusters, clusters): no less than the distances between the centres
-    heights: ndarray  # (cells, clusters), which never rise from one cell of a cluster to the next
-    outermost: ndarray  # (homes, clusters): the heights of each cluster's first cell
+    heights: ndarray  # (homes, cells), with a ward's cells to spare
+    highest: ndarray  # (homes, clusters): the greatest among each one's cells
 
 
 class Guests(NamedTuple):
@@ -77,30 +76,26 @@ def multiply(
 
 
 @jit
-def find_extents(
-    products: ndarray, homes: ndarray, half_squares: ndarray, gaps: ndarray, out: ndarray
+def measure(
+    products: ndarray,
+    members: ndarray,
+    clusters: ndarray,
+    cell_doubts: ndarray,
+    centre_doubts: ndarray,
+    slacks: ndarray,
+    gaps: ndarray,
+    heights: ndarray,
 ) -> None:
-    """The furthest that each point goes from its centre towards any other."""
-    for i in range(len(products)):
-        own_score = products[i, homes[i]] - half_squares[homes[i]]
-        furthest = zeros(_LANES, float32)
-        for a in range(0, products.shape[1], _LANES):
-            scores = load(products[i], a, _LANES, float32) - load(half_squares, a, _LANES, float32)
-            gap = load(gaps[homes[i]], a, _LANES, float32)
-            past_the_middle = (scores - own_score) / gap
-            furthest = max(0.5 * gap + past_the_middle, furthest)  # which passes over NaN
-        out[i] = greatest(furthest)
-
-
-@jit
-def measure(products: ndarray, members: ndarray, clusters: ndarray, heights: ndarray) -> None:
-    """Raise the heights of some cells to those of their members."""
+    """Those of some cells, raised by both doubts and by the slack times the gap."""
     for cell in range(len(members)):
-        for i in members[cell]:
-            own = products[i, clusters[cell]]
-            for a in range(0, products.shape[1], _LANES):
-                height = load(products[i], a, _LANES, float32) - own
-                store(heights[cell], a, max(height, load(heights[cell], a, _LANES, float32)))
+        cluster = clusters[cell]
+        for a in range(0, products.shape[1], _COLUMNS):
+            height = zeros(_COLUMNS, float32) - math.inf
+            for i in members[cell]:
+                height = max(height, load(products[i], a, _COLUMNS, float32) - products[i, cluster])
+            height += cell_doubts[cell] + load(centre_doubts, a, _COLUMNS, float32)
+            height += slacks[cell] * load(gaps[cluster], a, _COLUMNS, float32)
+            store(heights[cell], a, height)
 
 
 @inline
@@ -126,14 +121,14 @@ def invite_abroad(
     reaches: ndarray,
     guests: Guests,
 ) -> None:
-    """To each other cluster that the plane of its outermost cell does not put out of reach."""
+    """To each other cluster that its highest plane does not put out of reach."""
     for i in range(len(homes)):
         home = homes[i]
         level = products[i, home] - doubts[i]
         reach = reaches[i] * (1 + MARGIN)
         for first in range(0, products.shape[1], _COLUMNS):
             advances = level - load(products[i], first, _COLUMNS, float32)
-            above = advances - load(planes.outermost[home], first, _COLUMNS, float32)
+            above = advances - load(planes.highest[home], first, _COLUMNS, float32)
             gaps = load(planes.gaps[home], first, _COLUMNS, float32)
             within = true_lanes(above <= reach * gaps)
             while within:

@@ -1,13 +1,13 @@
 """Takes a batch of queries on a tour of the cells. docs/exactness.md has the proof.
 
-In each cell, those queries that its plane cannot rule out meet its points on the 8-bit tile. Both
-sides are rounded about the cell's own centre, so the tile's bounds are tight.
+Queries that want much the same cells meet their points together, on the 8-bit tile. Both sides are
+rounded about the cluster's own centre, so the tile's bounds are tight.
 """
 
 import math
 from typing import Any, NamedTuple
 
-from numpy import float32, int32, ndarray, uint64
+from numpy import float32, int32, int64, ndarray, uint64
 
 from fastcls._runtime.jit import inline, jit
 from fastcls._search.kernels.cells.planes import MARGIN, Guests, Planes
@@ -16,32 +16,32 @@ from fastcls._search.kernels.filters.codes import CodeRange, Codes
 from fastcls._search.kernels.filters.fine import refine
 from fastcls._search.kernels.shortlist import Shortlists, admit, has_room
 from fastcls._simd.codes import STEP, code_tile
-from fastcls._simd.cpu import PANEL
 from fastcls._simd.memory import load, stack_array, store
-from fastcls._simd.vector import first_lanes, multiply_add, pop_lane, true_lanes, zeros
+from fastcls._simd.vector import count_lanes, first_lanes, multiply_add, pop_lane, true_lanes, zeros
 
-CELL = 2 * PANEL  # points
+CELL = STEP.columns  # points, which are one panel
+WARD_CELLS = min(32, 512 // CELL)  # so many make a set of lanes, and their points fit a list's room
+WARD = WARD_CELLS * CELL
 _ROWS = STEP.rows
-_COLUMNS = STEP.columns
 _LANES = STEP.lanes
-_LEAST_SIZE = _ROWS * _LANES
-_SET_SIZE = 63
-_TILE_SUMS = _ROWS * CELL
+_ROW_LANES = _ROWS * _LANES
+_WARD_DOTS = _ROWS * WARD
+_SET_SIZES = WARD_CELLS + 1
 
 
 class Cells(NamedTuple):
-    """A cluster's cells follow each other, from the outermost in. Lengths are in `unit`."""
+    """A cluster is some wards, and a ward is the cells that are visited in one go."""
 
-    unit: float
+    unit: float  # of all lengths
     centres: ndarray  # of the clusters
-    clusters: ndarray  # of the cells
-    sizes: ndarray
+    clusters: ndarray  # of the wards
+    starts: ndarray  # each ward's first cell, and the end of the last
+    greatest_slacks: ndarray  # of the wards
     ids: ndarray  # (cells, CELL), like the next three
     scales: ndarray
     squares: ndarray  # NaN where there is no point
     slacks: ndarray
-    greatest_slacks: ndarray
-    panels: ndarray  # (cells, panels, steps, columns × group)
+    panels: ndarray
     offsets: ndarray
 
 
@@ -52,159 +52,207 @@ class Visitors(NamedTuple):
     slacks: ndarray
     homes: ndarray
     code_range: CodeRange
-    codes: Codes  # about the centre that is being visited
-    needs: ndarray  # the least height at which a point of that cluster may be within reach
-    chosen: ndarray  # the numbers of those that visit it, with a tile's rows to spare
+    present: ndarray  # the numbers of those that visit a cluster
+    codes: Codes  # about its centre
+    needs: ndarray  # the least height at which one of its points may be within reach
+    wanted: ndarray  # the set of a ward's cells that are so high
+    queue: ndarray  # the numbers again, by the sizes of those sets, with a tile's rows to spare
 
 
 @inline
-def _call(
-    guests: Guests, cluster: int, gaps: ndarray, visitors: Visitors, limits: ndarray, unit: float
+def _receive(
+    cells: Cells, planes: Planes, cluster: int, guests: Guests, visitors: Visitors, limits: ndarray
 ) -> int:
-    """Choose all of a cluster's guests, and note the height that each needs. Returns how many."""
-    entries = guests.entries[cluster, : guests.counts[cluster]]
-    for at in range(len(entries)):
-        i = entries[at].query
-        reach = (limits[i] * (1 / unit) + visitors.slacks[i]) * (1 + MARGIN)
-        visitors.needs[i] = entries[at].advance - reach * gaps[visitors.homes[i]]
-        visitors.chosen[at] = i
-    return len(entries)
+    """Those guests that still want the cluster, now that limits have fallen. Returns how many."""
+    count = 0
+    for guest in guests.entries[cluster, : guests.counts[cluster]]:
+        i = guest.query
+        home = visitors.homes[i]
+        reach = (limits[i] * (1 / cells.unit) + visitors.slacks[i]) * (1 + MARGIN)
+        visitors.needs[i] = guest.advance - reach * planes.gaps[home, cluster]
+        if visitors.needs[i] <= planes.highest[home, cluster]:
+            visitors.present[count] = i
+            count += 1
 
-
-@inline
-def _narrow(visitors: Visitors, n_chosen: int, heights: ndarray) -> int:
-    """Keep those that may want a point below these heights. Returns how many."""
-    chosen = visitors.chosen
-    n_kept = 0
-    for first in range(0, n_chosen, _SET_SIZE):
-        kept = 0
-        for at in range(min(_SET_SIZE, n_chosen - first)):
-            i = chosen[uint64(first + at)]
-            kept |= int(visitors.needs[i] <= heights[visitors.homes[i]]) << at
-        while kept:
-            at, kept = pop_lane(kept)
-            chosen[uint64(n_kept)] = chosen[uint64(first + at)]
-            n_kept += 1
-    return n_kept
-
-
-@inline
-def _round(visitors: Visitors, n_chosen: int, centre: ndarray) -> None:
-    """In two loops, so that the processor works on several rows at once."""
+    # In two loops, so that the processor works on several rows at once.
+    centre = cells.centres[cluster]
     codes = visitors.codes
-    limits = visitors.code_range
-    for i in visitors.chosen[:n_chosen]:
-        codes.scales[i] = find_scale(visitors.places[i], centre, limits)
-    for i in visitors.chosen[:n_chosen]:
-        round_row(visitors.places[i], visitors.slacks[i], centre, limits.bias, codes, i)
+    code_range = visitors.code_range
+    for i in visitors.present[:count]:
+        codes.scales[i] = find_scale(visitors.places[i], centre, code_range)
+    for i in visitors.present[:count]:
+        round_row(visitors.places[i], visitors.slacks[i], centre, code_range.bias, codes, i)
+    return count
+
+
+@inline
+def _line_up(visitors: Visitors, n_present: int, heights: ndarray, start: int, stop: int) -> int:
+    """Sort by counting those that want any of these cells. Returns how many do.
+
+    Two from one home that want equally many cells want the same ones.
+    """
+    places = stack_array(_SET_SIZES, uint64)
+    for size in range(_SET_SIZES):
+        places[size] = 0
+    for i in visitors.present[:n_present]:
+        high = visitors.needs[i] <= load(heights[visitors.homes[i]], start, WARD_CELLS, float32)
+        visitors.wanted[i] = true_lanes(high) & first_lanes(stop - start)
+        places[uint64(count_lanes(visitors.wanted[i]))] += uint64(1)
+    n_before = uint64(0)
+    for size in range(WARD_CELLS, -1, -1):
+        places[size], n_before = n_before, n_before + places[size]
+    n_wanting = places[0]
+    for i in visitors.present[:n_present]:
+        size = uint64(count_lanes(visitors.wanted[i]))
+        visitors.queue[places[size]] = i
+        places[size] += uint64(1)
+    return int64(n_wanting)
+
+
+@inline
+def _partial_squares(cells: Cells, cell: Any, dots: ndarray, at: int, factor: float) -> Any:
+    """Of the rounded lengths from a query to a cell's points, but for the query's own square."""
+    first = int64(cell) * CELL
+    products = load(cells.scales, first, CELL, float32) * load(dots, at * CELL, CELL, float32)
+    return multiply_add(products, factor, load(cells.squares, first, CELL, float32))
+
+
+@inline
+def _greatest_partial(cells: Cells, ward: Any, codes: Codes, i: Any, limits: ndarray) -> float:
+    """That a point of the ward may have, if query i is to want it."""
+    reach = limits[i] * (1 / cells.unit) + codes.slacks[i] + cells.greatest_slacks[ward]
+    return reach * reach - codes.squares[i]
 
 
 @inline
 def _within_reach(
-    cells: Cells, cell: Any, dots: ndarray, codes: Codes, some: ndarray, limits: ndarray
+    cells: Cells,
+    ward: Any,
+    met: ndarray,
+    dots: ndarray,
+    codes: Codes,
+    some: ndarray,
+    limits: ndarray,
 ) -> int:
-    """The set of a tile's rows that may want a point: a quicker form of the test in `_list`."""
-    least = stack_array(_LEAST_SIZE, float32)
+    """The set of a tile's rows that may want a point. Most want none, so all are tested at once."""
+    least = stack_array(_ROW_LANES, float32)
     factors = stack_array(_ROWS, float32)
     for row in range(_ROWS):
         factors[row] = -2 * codes.scales[some[row]]
         store(least, row * _LANES, zeros(_LANES, float32) + math.inf)
-    for first in range(0, cells.sizes[cell], _LANES):
-        scales = load(cells.scales[cell], first, _LANES, float32)
-        squares = load(cells.squares[cell], first, _LANES, float32)
-        for row in range(_ROWS):
-            products = scales * load(dots, row * CELL + first, _LANES, float32)
-            partial = multiply_add(products, factors[row], squares)
-            so_far = load(least, row * _LANES, _LANES, float32)
-            store(least, row * _LANES, min(partial, so_far))  # which passes over NaN
+    for at in range(len(met)):
+        for first in range(0, CELL, _LANES):
+            scales = load(cells.scales, int64(met[at]) * CELL + first, _LANES, float32)
+            squares = load(cells.squares, int64(met[at]) * CELL + first, _LANES, float32)
+            for row in range(_ROWS):
+                products = scales * load(dots, (at * _ROWS + row) * CELL + first, _LANES, float32)
+                partial = multiply_add(products, factors[row], squares)
+                so_far = load(least, row * _LANES, _LANES, float32)
+                store(least, row * _LANES, min(partial, so_far))  # which passes over NaN
     rows = 0
     for row in range(_ROWS):
-        i = some[row]
-        reach = limits[i] * (1 / cells.unit) + codes.slacks[i] + cells.greatest_slacks[cell]
-        most = reach * reach - codes.squares[i]
+        most = _greatest_partial(cells, ward, codes, some[row], limits)
         rows |= int(true_lanes(load(least, row * _LANES, _LANES, float32) <= most) != 0) << row
     return rows
 
 
 @inline
 def _list(
-    cells: Cells, cell: Any, dots: ndarray, codes: Codes, i: Any, whole: Any, lists: Shortlists
+    cells: Cells, cell: Any, partials: Any, codes: Codes, i: Any, whole: Any, lists: Shortlists
 ) -> None:
-    """The points of a cell that query i may want, given the products of their codes."""
-    rounded_squares = stack_array(PANEL, float32)
-    for first in range(0, cells.sizes[cell], PANEL):
-        reach = load(cells.slacks[cell], first, PANEL, float32)
-        reach += lists.limits[i] * (1 / cells.unit) + codes.slacks[i]
-        products = load(cells.scales[cell], first, PANEL, float32) * load(
-            dots, first, PANEL, float32
-        )
-        both = load(cells.squares[cell], first, PANEL, float32) + codes.squares[i]
-        squares = multiply_add(products, -2 * codes.scales[i], both)
-        store(rounded_squares, 0, squares)
-        wanted = true_lanes(squares <= reach * reach)
-        while wanted:
-            lane, wanted = pop_lane(wanted)
-            at = uint64(first + lane)
-            point = uint64(cells.ids[cell, at])
-            if whole is None:
-                length = math.sqrt(max(rounded_squares[uint64(lane)], float32(0)))
-                slack = codes.slacks[i] + cells.slacks[cell, at]
-                admit(lists, i, point, (length - slack) * cells.unit, (length + slack) * cells.unit)
-            else:
-                refine(whole[0], i, whole[1], point, point, lists)
+    """The points of a cell that query i may want."""
+    reach = load(cells.slacks, int64(cell) * CELL, CELL, float32)
+    reach += lists.limits[i] * (1 / cells.unit) + codes.slacks[i]
+    squares = partials + codes.squares[i]
+    wanted = true_lanes(squares <= reach * reach)
+    lengths = stack_array(CELL, float32)
+    store(lengths, 0, math.sqrt(max(squares, 0.0)))
+    while wanted:
+        lane, wanted = pop_lane(wanted)
+        at = uint64(lane)
+        point = cells.ids[cell, at]
+        if whole is None:
+            slack = codes.slacks[i] + cells.slacks[cell, at]
+            lower = (lengths[at] - slack) * cells.unit
+            admit(lists, i, point, lower, (lengths[at] + slack) * cells.unit)
+        else:
+            refine(whole[0], i, whole[1], point, point, lists)
 
 
 @inline
 def _meet(
-    cells: Cells, cell: Any, visitors: Visitors, n_chosen: int, whole: Any, lists: Shortlists
-) -> bool:
-    """Returns whether each of the chosen still has room for another cell."""
-    dots = stack_array(_TILE_SUMS, int32)
+    cells: Cells, ward: Any, visitors: Visitors, some: ndarray, whole: Any, lists: Shortlists
+) -> tuple[int, bool]:
+    """Up to a tile's rows of the queue meet every cell of a ward that one of them wants.
+
+    Returns how many cells that is, and whether each of them has room for another ward.
+    """
+    codes = visitors.codes
+    dots = stack_array(_WARD_DOTS, int32)
+    met = stack_array(WARD_CELLS, uint64)
+    wanted = 0
+    for i in some:
+        wanted |= visitors.wanted[i]
+    n_met = 0
+    while wanted:
+        lane, wanted = pop_lane(wanted)
+        cell = uint64(cells.starts[ward] + lane)
+        out = dots[uint64(n_met * _ROWS * CELL) :]
+        code_tile(codes.values, some, cells.panels[cell], cells.offsets[cell], out)
+        met[uint64(n_met)] = cell
+        n_met += 1
+
     all_have_room = True
-    for top in range(0, n_chosen, _ROWS):
-        some = visitors.chosen[top:]
-        for p in range((cells.sizes[cell] + _COLUMNS - 1) // _COLUMNS):
-            panel = cells.panels[cell, p]
-            offsets = cells.offsets[cell, p]
-            code_tile(visitors.codes.values, some, panel, offsets, dots[p * _COLUMNS :], CELL)
-        rows = _within_reach(cells, cell, dots, visitors.codes, some, lists.limits)
-        rows &= first_lanes(min(_ROWS, n_chosen - top))
-        while rows:
-            row, rows = pop_lane(rows)
-            _list(cells, cell, dots[row * CELL :], visitors.codes, some[row], whole, lists)
-            all_have_room &= has_room(lists, some[row], CELL)
-    return all_have_room
+    rows = _within_reach(cells, ward, met[:n_met], dots, codes, some, lists.limits)
+    rows &= first_lanes(len(some))
+    while rows:
+        row, rows = pop_lane(rows)
+        i = some[row]
+        factor = -2 * codes.scales[i]
+        most = _greatest_partial(cells, ward, codes, i, lists.limits)
+        near = 0
+        for at in range(n_met):
+            partials = _partial_squares(cells, met[at], dots, at * _ROWS + row, factor)
+            near |= int(true_lanes(partials <= most) != 0) << at
+        while near:
+            at, near = pop_lane(near)
+            partials = _partial_squares(cells, met[at], dots, at * _ROWS + row, factor)
+            _list(cells, met[at], partials, codes, i, whole, lists)
+        all_have_room &= has_room(lists, i, WARD)
+    return n_met, all_have_room
 
 
 @jit
 def visit(
     cells: Cells,
     planes: Planes,
-    tour: ndarray,
+    wards: ndarray,
     guests: Guests,
     visitors: Visitors,
     whole: Any,
     most_pairs: int,
     lists: Shortlists,
 ) -> tuple[int, int]:
-    """List the points of these cells for their clusters' guests.
+    """List the points of these wards for their clusters' guests.
 
     `whole` is None or, if the places are of a projection, the fine queries and points.
-    Ends early if a list is crowded, or after so many pairs. Returns the cells done, and the pairs.
+    Ends early if a list is crowded, or after so many pairs. Returns the wards done, and the pairs.
     """
     n_pairs = 0
-    n_chosen = 0
-    for at in range(len(tour)):
-        cell = uint64(tour[at])
-        cluster = cells.clusters[cell]
-        is_new = at == 0 or cluster != cells.clusters[tour[at - 1]]
-        if is_new:
-            gaps = planes.gaps[cluster]
-            n_chosen = _call(guests, cluster, gaps, visitors, lists.limits, cells.unit)
-        n_chosen = _narrow(visitors, n_chosen, planes.heights[cell])
-        if is_new:
-            _round(visitors, n_chosen, cells.centres[cluster])
-        n_pairs += n_chosen * cells.sizes[cell]
-        if not _meet(cells, cell, visitors, n_chosen, whole, lists) or n_pairs > most_pairs:
+    n_present = 0
+    for at in range(len(wards)):
+        ward = wards[at]
+        cluster = cells.clusters[ward]
+        if at == 0 or cluster != cells.clusters[wards[at - 1]]:
+            n_present = _receive(cells, planes, cluster, guests, visitors, lists.limits)
+        start, stop = cells.starts[ward], cells.starts[ward + 1]
+        n_wanting = _line_up(visitors, n_present, planes.heights, start, stop)
+        all_have_room = True
+        for top in range(0, n_wanting, _ROWS):
+            some = visitors.queue[top : min(top + _ROWS, n_wanting)]  # the tile reads on
+            n_met, have_room = _meet(cells, ward, visitors, some, whole, lists)
+            n_pairs += len(some) * n_met * CELL
+            all_have_room &= have_room
+        if not all_have_room or n_pairs > most_pairs:
             return at + 1, n_pairs
-    return len(tour), n_pairs
+    return len(wards), n_pairs

@@ -69,7 +69,7 @@ def _find_hits(
 
     count = uint64(0)  # an unsigned index is not checked for counting from the end
     for top in range(start, stop, _ROWS):
-        code_tile(points.values, top, queries.panels[p], queries.offsets[p], sums, _COLUMNS)
+        code_tile(points.values, top, queries.panels[p], queries.offsets[p], sums)
         per_dot = load(narrowed, 0, _COLUMNS, float32)
         per_slack = load(narrowed, _COLUMNS, _COLUMNS, float32)
         rest = load(narrowed, 2 * _COLUMNS, _COLUMNS, float32)

@@ -59,7 +59,7 @@ def _find_hits(
 
     count = uint64(0)
     for top in range(start, stop, _ROWS):
-        code_tile(points.values, top, queries.panels[p], queries.offsets[p], sums, _COLUMNS)
+        code_tile(points.values, top, queries.panels[p], queries.offsets[p], sums)
         for i in range(_ROWS):
             j = uint64(top + i)
             reach = max(point_reaches[uint64(top + i - start)], load(terms, 0, _COLUMNS, float32))
