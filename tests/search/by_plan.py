@@ -60,8 +60,8 @@ def search(plan, queries, points, metric, collector, threads=1, guesses=False):
     return collector
 
 
-def check_nearest(plan, queries, points, k, metric, **options):
-    found = search(plan, queries, points, metric, KNearest(queries.shape[0], k), **options)
+def check_nearest(plan, queries, points, k, metric, threads=1, guesses=False):
+    found = search(plan, queries, points, metric, KNearest(queries.shape[0], k), threads, guesses)
     assert_array_equal(found.result(), reference.nearest_neighbors(queries, points, k, metric))
 
 

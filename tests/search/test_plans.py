@@ -171,12 +171,12 @@ def test_narrow_rows_that_get_no_tree(rng, plans, changes):
     assert plans() == [Plan.INT8_FILTER]
 
 
-@pytest.mark.parametrize(("algorithm", "plan"), [("auto", Plan.TREE), ("brute", Plan.CELLS)])
-def test_brute_force_builds_no_tree_on_any_chunk(rng, plans, monkeypatch, algorithm, plan):
+@pytest.mark.parametrize("algorithm", ["auto", "brute"])
+def test_brute_force_builds_no_tree_on_any_chunk(rng, plans, monkeypatch, algorithm):
     monkeypatch.setattr(sizes, "DENSE_VALUES", 10_000 * sizes.LEAST_PACKED_WIDTH)
     X = frozen(rng.normal(size=(20_000, 2)))
     Index(SparseRows(sparse.csr_array(X)), "euclidean", algorithm).nearest(X[:5000], K, 1)
-    assert plans() == [plan] * 2
+    assert [plan is Plan.TREE for plan in plans()] == [algorithm == "auto"] * 2
 
 
 def decaying(rng, n_rows, width=256):

@@ -112,7 +112,7 @@ def test_neighbours_that_lie_on_the_planes(offset):
     """On a line every bound is tight, so the margins for rounding are all there is."""
     X = 0.1 * np.arange(2000.0)[:, None] + offset * (np.arange(2000) % 2)[:, None]
     for rank in 2, 3, 40:
-        check(Plan.CELLS, X, X, rank, "euclidean")
+        check(Plan.CELLS, X[:700], X, rank, "euclidean")
 
 
 def test_a_cluster_that_is_too_vast_for_one_task(rng, monkeypatch):

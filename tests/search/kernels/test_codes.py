@@ -100,8 +100,7 @@ def test_a_projection_is_within_its_slack_of_the_true_one(rng, width, rank, skew
     X = X - rows.centre[:width]
     exact = np.linalg.svd(X)[2][:15].T
     projection = Projection(rows, exact * (1 + skew))
-    fine, _ = encoded(X, codes.FINE_QUERIES)
-    short = projection.encode(rows, slice(0, 103), fine, codes.FINE_QUERIES, np.int16)
+    short = projection.encode(rows, slice(0, 103), codes.FINE_QUERIES, np.int16)
 
     rest = np.linalg.norm(X - X @ exact @ exact.T, axis=1)
     expected = np.column_stack([X @ exact, rest]) - projection.short_centre

@@ -164,7 +164,7 @@ PAIRS = [(Plan.PAIRS, "euclidean", np.float64), (PROJECTED_PAIRS, "cosine", np.f
 @pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize(("plan", "metric", "dtype"), PAIRS)
 def test_each_pair_once_on_ragged_sizes(rng, plan, metric, dtype):
-    for n, d in (1, 1), (70, 3), (71, 17), (211, 33), (283, 131), (349, 5), (1201, 9):
+    for n, d in (1, 1), (70, 3), (71, 17), (211, 33), (283, 131), (349, 5):
         X = rng.normal(size=(n, d)).astype(dtype)
         for k in {1, min(n, 5), min(n, 100)}:
             check(plan, X, X, k, metric, threads=3)

@@ -91,22 +91,22 @@ def _line_up(visitors: Visitors, n_present: int, heights: ndarray, start: int, s
 
     Two from one home that want equally many cells want the same ones.
     """
-    places = stack_array(_SET_SIZES, uint64)
+    places = stack_array(_SET_SIZES, int64)
     for size in range(_SET_SIZES):
         places[size] = 0
     for i in visitors.present[:n_present]:
         high = visitors.needs[i] <= load(heights[visitors.homes[i]], start, WARD_CELLS, float32)
         visitors.wanted[i] = true_lanes(high) & first_lanes(stop - start)
-        places[uint64(count_lanes(visitors.wanted[i]))] += uint64(1)
-    n_before = uint64(0)
+        places[uint64(count_lanes(visitors.wanted[i]))] += 1
+    n_before = 0
     for size in range(WARD_CELLS, -1, -1):
         places[size], n_before = n_before, n_before + places[size]
     n_wanting = places[0]
     for i in visitors.present[:n_present]:
-        size = uint64(count_lanes(visitors.wanted[i]))
-        visitors.queue[places[size]] = i
-        places[size] += uint64(1)
-    return int64(n_wanting)
+        own_size = uint64(count_lanes(visitors.wanted[i]))
+        visitors.queue[uint64(places[own_size])] = i
+        places[own_size] += 1
+    return n_wanting
 
 
 @inline
