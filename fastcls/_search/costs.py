@@ -19,7 +19,7 @@ _TINY = 1e-30  # which keeps a logarithm or a quotient finite
 # Rates, in features a nanosecond. On wider registers the tiles are faster.
 _FLOAT_RATE = 35 * STEPS["float32_dot"].lanes / 8
 _CODE_RATE = 140 * STEPS["code_dot"].lanes / 8
-_BYTE_RATE = 140 * STEPS["byte_dot"].lanes / 8 * STEPS["byte_dot"].group / 4
+_BYTE_RATE = 120 * STEPS["byte_dot"].lanes / 8 * STEPS["byte_dot"].group / 4
 _BIT_RATE = 350
 _REFINE_RATE = 28  # of one product of fine codes
 _EXACT_RATE = 3  # of one exact distance, whose point comes from memory
@@ -28,7 +28,8 @@ _PACK_RATE = 3  # of bytes
 
 _TEST_TIME = 0.25  # the tile's test of one pair
 _REFINE_TIME = 15  # for each survivor of the tile
-_KEEPING_TIME = 45  # of a point that enters a heap or a list
+_KEEPING_TIME = 45  # of a point that enters a list, or a heap that is in cache
+_HEAP_TIME = 80  # of one that enters one of a whole batch's heaps
 
 _GUESS_STRIDE = 16  # points for each one that is sampled
 _GUESS_DEVIATIONS = 2.3  # by which about one guess in a hundred is too short
@@ -97,7 +98,7 @@ def _query_time(facts: Facts, route: Route) -> float:
             return _walk_time(facts)
         case Plan.BYTES:
             tiles = facts.n_points * (_TEST_TIME + facts.width / _BYTE_RATE)
-            return tiles + (_n_kept(facts) + _n_drifting(facts)) * _KEEPING_TIME
+            return tiles + (_n_kept(facts) + _n_drifting(facts)) * _HEAP_TIME
         case Plan.PAIRS:
             return _pairs_time(facts, route)
         case Plan.CELLS:

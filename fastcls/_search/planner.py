@@ -84,7 +84,7 @@ def routes(facts: Facts) -> Iterator[Route]:
     if not facts.metric.is_euclidean or facts.n_points < _POINTS_PER_RESULT * facts.n_results:
         return
     for projected in 0, *facts.exponents:
-        if projected:
+        if projected or (facts.are_bytes and facts.prospects):  # which would show many ties
             yield Route(Plan.INT8_FILTER, projected)
         if facts.is_self:
             yield Route(Plan.PAIRS, projected)
