@@ -16,7 +16,7 @@ from fastcls._search import costs, planner
 from fastcls._search.facts import Facts, Route
 
 CLOSE = 2.5  # times the estimate for the choice
-RIVALS = 5
+RIVALS = 4
 ROWS = 60_000
 SEARCHES = (300, 5), (3000, 5), (3000, 100), (10_000, 20), (0, 15)  # queries and k; 0 is a graph
 GRAPH_ROWS = 20_000
@@ -35,7 +35,7 @@ def tables() -> Iterator[tuple[str, ndarray]]:
 
 
 def seconds(queries: ndarray, points: ndarray, k: int, forced: Route | None) -> tuple[float, Facts]:
-    """The best of three searches, and what the planner knew."""
+    """The better of two searches, and what the planner knew."""
     choose = planner.choose
     known = []
 
@@ -47,7 +47,7 @@ def seconds(queries: ndarray, points: ndarray, k: int, forced: Route | None) -> 
 
     times = []
     with patch.object(planner, "choose", choose_or_force):
-        for _ in range(3):
+        for _ in range(2):
             start = time.perf_counter()
             fastcls.nearest_neighbors(queries, points, k, n_jobs=THREADS)
             times.append(time.perf_counter() - start)

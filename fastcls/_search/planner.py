@@ -112,7 +112,11 @@ def rows_to_outline(facts: Facts) -> int:
     """To be sampled for an outline, or 0. More show smaller clusters."""
     if not facts.metric.is_euclidean:
         return 0
-    affordable = _SHARE_TO_OUTLINE * costs.total(facts, _fastest(facts))
+    route = _fastest(facts)
+    time = costs.total(facts, route)
+    if route.plan is Plan.TREE and time < costs.preparation(facts, Route(Plan.CELLS)):
+        return 0
+    affordable = _SHARE_TO_OUTLINE * time
     wanted = min(_FEWEST_OUTLINED + facts.n_points // _POINTS_PER_OUTLINED, _MOST_OUTLINED)
     count = min(costs.rows_outlined(facts.width, affordable), facts.n_points, wanted)
     fewest = _OUTLINE_GROWTH * facts.prospects.n_sampled if facts.prospects else _FEWEST_OUTLINED

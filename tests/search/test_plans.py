@@ -354,3 +354,9 @@ def test_each_pair_once_evaluates_few_where_short_rows_are_everyones_neighbours(
     X = (rng.normal(size=(N_POINTS, 64)) * rng.lognormal(0, 0.5, (N_POINTS, 1))).astype(np.float32)
     found = by_plan.search(Plan.PAIRS, X, X, "euclidean", KNearest(len(X), 10), threads=2)
     assert found.evaluated < 100 * len(X)
+
+
+def test_a_small_search_of_rows_sorted_by_time_evaluates_few(rng, plans):
+    X = np.column_stack([np.arange(1400), rng.normal(size=(1400, 10))])
+    assert searched(X[1100:], X[:1100]).evaluated < 300 * 100
+    assert plans() == [Plan.DIRECT]

@@ -81,15 +81,17 @@ def screen_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
                 screen.norms[i] = norm(queries[1][i])
 
     @compact_jit
-    def search(screen: Screen, queries: Any, points: Any, start: int, stop: int, sink: Any) -> int:
-        """Offer each query the points from `start` to `stop` that may be within reach.
+    def search(
+        screen: Screen, queries: Any, points: Any, tops: ndarray, stop: int, sink: Any
+    ) -> int:
+        """Offer each query the points that may be within reach, in the tiles that begin at `tops`.
 
         Returns how many distances were evaluated.
         """
         width = screen.panels.shape[1]
         n_evaluated = 0
         pack(screen, queries, sink)
-        for top in range(start, stop, rows):
+        for top in tops:
             some = screen.points[: min(rows, stop - top)]
             for row in range(len(some)):
                 for j in range(0, width, LANES):

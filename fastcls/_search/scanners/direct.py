@@ -11,6 +11,7 @@ from fastcls._search.kernels.exact import search_kernel
 from fastcls._search.kernels.screen import Screen, screen_kernel, step_name
 from fastcls._search.planner import FEWEST_QUERIES
 from fastcls._search.rows import Rows, widened
+from fastcls._search.sample import draw
 from fastcls._simd.cpu import LANES, STEPS
 
 
@@ -34,8 +35,12 @@ class DirectScanner(Scanner):
             return
         screen = self._screen(*queries.shape)
         screened = screen_kernel(self.metric, batch.sink_type)
+        height = len(screen.points)
         for part in parts:
-            batch.evaluated += batch.fill(screened, screen, *arguments, part.start, part.stop)
+            # Scattered, since in sorted rows each point would be nearer than the last.
+            n_tiles = ceil_div(part.stop - part.start, height)
+            tops = part.start + height * draw(n_tiles, n_tiles)
+            batch.evaluated += batch.fill(screened, screen, *arguments, tops, part.stop)
 
     def _screen(self, n_queries: int, width: int) -> Screen:
         step = STEPS[step_name(self.metric)]
