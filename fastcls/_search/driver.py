@@ -58,12 +58,10 @@ class Scanner(ABC):
         n_points = task.points.stop - task.points.start
         speed = min(self.speed, n_queries)  # a few queries wait for the memory
         differences = n_points * max(queries.shape[1], LEAST_WIDTH) // speed
-        threads = threads_for(
-            n_queries * (differences + _RESULT_WORK * collector.expected), task.threads
-        )
-        affordable = sizes.RESULTS_IN_FLIGHT // (
-            threads * max(collector.expected, sizes.LEAST_RESULTS)
-        )
+        work = n_queries * (differences + _RESULT_WORK * collector.expected)
+        threads = threads_for(work, task.threads)
+        n_results = max(collector.expected, sizes.LEAST_RESULTS)
+        affordable = sizes.RESULTS_IN_FLIGHT // (threads * n_results)
         size = max(1, min(self.batch_size, affordable))
         shares_points = self.can_split_points and n_queries <= min(size, _FEW_QUERIES * threads)
         n_spans = threads if shares_points else 1

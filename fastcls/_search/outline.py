@@ -74,7 +74,8 @@ class Outline:
 
     def _share_between(self, low: ndarray, high: ndarray) -> float:
         low = low * (1 - _TIE)
-        return float(np.mean((low[:, None] < self.distances) & (self.distances < high[:, None])))
+        shares = np.mean((low[:, None] < self.distances) & (self.distances < high[:, None]), axis=1)
+        return float(np.sort(shares)[:-1].mean())  # one wild probe says little of the others
 
 
 def _roots(squares: ndarray) -> ndarray:

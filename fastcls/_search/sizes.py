@@ -38,7 +38,7 @@ MATRIX_CALL_WIDTH = 256  # narrower rows count as this wide, to allow for writin
 OFFERED_COPIES = 2**20  # after which a radius search also checks its memory
 
 # Memory, beside the input and the result.
-RESULTS_IN_FLIGHT = 2**19  # in the heaps and shortlists of all threads
+RESULTS_IN_FLIGHT = 2**19  # in the heaps and shortlists of all the driver's threads
 LEAST_RESULTS = 100  # a shortlist's spare room takes about as much memory as so many
 REPEATED_RESULTS = 2**21  # of a search that is repeated until it finds marked points
 SORTED_PAIRS = 2**20  # of a radius search

@@ -19,7 +19,7 @@ from fastcls._search.rows import Rows
 
 
 class CellScanner(Scanner):
-    speed = 64
+    speed = 64  # a rough figure, which only decides whether threads are woken
     can_split_points = False
 
     def __init__(self, space: Space, fallback: Filter) -> None:
@@ -49,8 +49,6 @@ class CellScanner(Scanner):
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         left = Tour(self.space, self.centres, self.cells, self.planes, queries, batch).go()
         if len(left):
-            log.debug(
-                "search: too little is ruled out → the float filter for %d queries", len(left)
-            )
+            log.debug("search: too little is ruled out → floats for %d queries", len(left))
             self.fallback.rescan(queries, left, batch)
             batch.visited += len(left) * len(self.points)
