@@ -21,6 +21,11 @@ settings.load_profile("seeded")
 gc.set_threshold(50_000)  # collections take a tenth of the compiler's time
 
 
+def pytest_collection_modifyitems(items):
+    """Each other CPU path takes minutes. Begun last, it would leave the other cores idle."""
+    items.sort(key=lambda item: item.originalname != "test_parity_on_path")
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

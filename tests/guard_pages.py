@@ -6,21 +6,32 @@ A read or write past the end of any array then kills the process.
 import ctypes
 import mmap
 import threading
+from collections import defaultdict
 
 import numpy as np
 import pytest
 from numba.core.registry import CPUDispatcher
 
+_SPARE = defaultdict(list)  # guarded memory by its size. To map it anew would take most of the time
 
-def guarded(array):
-    if not array.flags.c_contiguous:
-        assert array.flags.f_contiguous
-        return guarded(array.T).T
-    size = array.nbytes + -array.nbytes % mmap.PAGESIZE
+
+def _memory(size):
+    if _SPARE[size]:
+        return _SPARE[size].pop()
     memory = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.uint8)
     guard = ctypes.c_void_p(memory.ctypes.data + size)
     assert ctypes.CDLL(None).mprotect(guard, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
-    copy = np.ndarray(array.shape, array.dtype, memory, size - array.nbytes)
+    return memory[:size]
+
+
+def guarded(array, taken):
+    """A copy that ends where a guard page begins. Its memory is added to `taken`."""
+    if not array.flags.c_contiguous:
+        assert array.flags.f_contiguous
+        return guarded(array.T, taken).T
+    size = max(mmap.PAGESIZE, 2 ** array.nbytes.bit_length())
+    taken.append(_memory(size))
+    copy = np.ndarray(array.shape, array.dtype, taken[-1], size - array.nbytes)
     copy[...] = array
     copy.flags.writeable = array.flags.writeable
     return copy
@@ -32,19 +43,24 @@ def guard_pages(monkeypatch):
 
     def guarded_call(kernel, *args):
         copies = {}
+        taken = []
 
         def swap(value):
             if isinstance(value, tuple):
                 return getattr(value, "_make", tuple)(map(swap, value))
-            if isinstance(value, np.ndarray):
-                return copies.setdefault(id(value), (value, guarded(value)))[1]
-            return value
+            if not isinstance(value, np.ndarray):
+                return value
+            if id(value) not in copies:
+                copies[id(value)] = value, guarded(value, taken)
+            return copies[id(value)][1]
 
         with lock:  # threads would undo each other's writes
             result = call(kernel, *swap(args))
             for array, copy in copies.values():
                 if array.flags.writeable:
                     array[...] = copy
+            for memory in taken:
+                _SPARE[len(memory)].append(memory)
         return result
 
     if hasattr(mmap, "PROT_READ"):  # Windows has no mprotect

@@ -10,7 +10,10 @@ pytestmark = pytest.mark.slow
 
 TESTS = Path(__file__).parent
 KERNEL_TESTS = "simd", "search/kernels", "training/kernels"
-PATIENCE = 1200  # seconds. Compiling every kernel for a path takes 300 on a slow machine
+# Each of these is the other path but for its byte product, which some kernels never reach.
+TWINS = {"avx512": "avx512-vnni", "avx-vnni": "avx2"}
+WITHOUT_A_BYTE_PRODUCT = "search/kernels/test_postings.py", "training/kernels"
+PATIENCE = 1200  # seconds. Compiling every kernel for a path takes 450 on a slow machine
 TARGETS = {
     "avx512-vnni": ("cascadelake", "+avx2,+fma,+avx512f,+avx512bw,+avx512vl,+avx512vnni"),
     "avx512": ("skylake-avx512", "+avx2,+fma,+avx512f,+avx512bw,+avx512dq,+avx512vl"),
@@ -25,10 +28,11 @@ TARGETS = {
 def run_on(python):
     """Run some tests, the slow ones too, in a process that compiles for the given path."""
 
-    def run(path, *tests):
+    def run(path, *tests, ignored=()):
         name, features = TARGETS[path.name]
         options = ["-q", "--tb=short", "-p", "no:cacheprovider", "-m", ""]
         options += [f"{TESTS}/{each}" for each in tests]
+        options += [f"--ignore={TESTS}/{each}" for each in ignored]
         program = f"""
             import pytest
             from fastcls._simd import cpu
@@ -45,7 +49,17 @@ def test_parity_on_path(run_on, path):
     is_outranked = path.name == "portable" and "neon" in cpu.FEATURES
     if path is cpu.PATH or not path.needs <= cpu.FEATURES or is_outranked:
         pytest.skip("this is the host's own path, or one that it cannot run")
-    run_on(path, *KERNEL_TESTS)
+    twins = [each for each in cpu.PATHS if each.name == TWINS.get(path.name)]
+    is_twin_tested = any(twin.needs <= cpu.FEATURES for twin in twins)
+    ignored = WITHOUT_A_BYTE_PRODUCT if is_twin_tested else ()
+    run_on(path, *(each for each in KERNEL_TESTS if each not in ignored), ignored=ignored)
+
+
+@pytest.mark.parametrize(("name", "twin"), TWINS.items())
+def test_twins_differ_only_in_their_byte_products(name, twin):
+    one, other = (next(path for path in cpu.PATHS if path.name == each) for each in (name, twin))
+    different = {field for field in vars(one) if getattr(one, field) != getattr(other, field)}
+    assert different == {"name", "needs", "byte_dot", "code_dot"}
 
 
 @pytest.mark.parametrize("path", [p for p in cpu.PATHS if "avx" in p.name], ids=lambda p: p.name)
