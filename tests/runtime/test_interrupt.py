@@ -18,6 +18,8 @@ def test_ctrl_c_stops_a_long_search_and_the_next_call_works(python, dtype):
         X = (255 * np.random.default_rng(0).random((1_000_000, 32), "float32")).astype("{dtype}")
         expected = nearest_neighbors(X[:200], X[:5000], 3, n_jobs=2)
         nearest_neighbors(X[:4096], X, 3, n_jobs=2)  # Ctrl-C is to meet compiled kernels
+        some = X[:50_000]
+        nearest_neighbors(some, some, 3, n_jobs=2)  # those of a self-search too
 
         # Left alone, a search takes minutes. Exiting joins any helper thread that carries on.
         faulthandler.dump_traceback_later(30, exit=True)
