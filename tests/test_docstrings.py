@@ -37,7 +37,7 @@ def test_the_defaults_are_the_signatures_and_the_site_has_the_name(name):
 HOMONYMS = {
     *("n_neighbors", "C", "max_iter", "tol", "learning_rate", "n_iter_", "loss_curve_", "X"),
     *("sample_weight", "n_features_in_", "class_names", "path"),
-    *("categorical", "numbers", "drop", "decimal", "optimality_gap_", "random_state"),
+    *("categorical", "numbers", "text", "drop", "decimal", "optimality_gap_", "random_state"),
 }
 ENTRY = re.compile(r"^((\w+) : .*)\n((?:    .*\n?)+)", re.MULTILINE)
 

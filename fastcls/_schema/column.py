@@ -9,8 +9,8 @@ from fastcls._schema.notation import Notation
 # The reasons for leaving one out.
 DATES = "dates"
 EMPTY = "empty"
-FREE_TEXT = "free text or ids"
 IDS = "ids"
+NAMES = "names or ids"
 ROW_NUMBERS = "counts the rows"
 UNREADABLE = "neither numbers nor text"
 DROPPED = "dropped"
@@ -18,14 +18,14 @@ DROPPED = "dropped"
 
 class Column(NamedTuple):
     name: str
-    role: str  # number, category, id, target or unused
+    role: str  # number, category, text, id, group, time, target or unused
     remark: str = ""  # why it is unused
     length: int | None = None  # of a column of vectors
     notation: Notation | None = None  # of numbers
 
     @property
     def is_feature(self) -> bool:
-        return self.role in ("number", "category")
+        return self.role in ("number", "category", "text")
 
 
 def feature_names(columns: Iterable[Column]) -> list[str]:

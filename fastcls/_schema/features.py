@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._runtime import forks
-from fastcls._schema import categories, notation
+from fastcls._schema import categories, notation, vocabulary
 from fastcls._schema.cells import CellError, Cells
 from fastcls._schema.column import ROW_NUMBERS, Column
 from fastcls._schema.gaps import Gaps
@@ -21,6 +21,7 @@ from fastcls._schema.spelling import OTHER_MARK, read_number
 from fastcls._schema.table import Table, extremes
 
 _MOST_DATES = 12  # columns of a table
+_HELD = {"number": "numbers", "category": "categories", "text": "text"}  # by a column of each role
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Wishes(NamedTuple):
 
     numbers: Collection[int] = ()
     categorical: Collection[int] = ()
+    text: Collection[int] = ()
     declared: Collection[int] = ()  # stored as categories, which ids and dates may be too
 
     @classmethod
@@ -50,7 +52,7 @@ class Wishes(NamedTuple):
 
 class Features(NamedTuple):
     columns: list[Column]  # one for each of the table's
-    rows: Any  # an array or, with categories or gaps, a DataFrame
+    rows: Any  # an array or, with categories, text or gaps, a DataFrame
 
 
 def learn(table: Table, wishes: Wishes, reading: Reading, labels: ndarray | None) -> Features:
@@ -71,6 +73,8 @@ def learn(table: Table, wishes: Wishes, reading: Reading, labels: ndarray | None
         with table.naming(place):
             if column.role == "category":
                 changed[place] = categories.learn(table.column(place), gaps, parsed_with)
+            elif column.role == "text":
+                changed[place] = vocabulary.read(cells[place], gaps)
             elif column.role == "number" and cells[place].texts is not None:
                 changed[place], learned = notation.learn(cells[place], marks)
             elif column.role == "number":
@@ -86,7 +90,7 @@ def assemble(table: Table, used: list[int], changed: dict[int, Any]) -> Any:
     with forks.importing():
         import pandas
 
-    if all(isinstance(column, ndarray) for column in changed.values()):
+    if all(column.dtype.kind != "O" for column in changed.values()):
         numbers = table.numbers
         if changed or len(used) < numbers.shape[1]:
             numbers = numbers.take(used, axis=1)
@@ -99,8 +103,8 @@ def assemble(table: Table, used: list[int], changed: dict[int, Any]) -> Any:
     columns = {}
     for place in used:
         column = changed[place] if place in changed else table.numbers[:, place]
-        is_numbers = isinstance(column, ndarray)
-        columns[table.names[place]] = column.astype(np.float64) if is_numbers else column
+        dtype = column.dtype if column.dtype.kind == "O" else np.float64
+        columns[table.names[place]] = pandas.Series(column, dtype=dtype)
     return pandas.DataFrame(columns)
 
 
@@ -109,19 +113,16 @@ def _judge_all(
 ) -> list[Column]:
     are_many_large = bool(np.sum(ranges[:, 0] >= dates.LARGE) > _MOST_DATES)
     tells_labels = partial(_tells_labels, labels)
+    given = {"number": wishes.numbers, "category": wishes.categorical, "text": wishes.text}
     columns = []
     for place, (name, (low, high)) in enumerate(zip(table.names, ranges.tolist())):
         is_declared = place in wishes.declared
         setting = Setting(name, place == 0, is_declared, low, high, are_many_large, tells_labels)
+        roles = [role for role, places in given.items() if place in places]
         with table.naming(place):
-            if place in wishes.numbers and place in wishes.categorical:
-                raise CellError(None, "cannot hold both numbers and categories")
-            if place in wishes.numbers:
-                columns.append(Column(name, "number"))
-            elif place in wishes.categorical:
-                columns.append(Column(name, "category"))
-            else:
-                columns.append(judge(cells[place], setting))
+            if len(roles) > 1:
+                raise CellError(None, "cannot hold both {} and {}".format(*map(_HELD.get, roles)))
+            columns.append(Column(name, roles[0]) if roles else judge(cells[place], setting))
     if all(column.role == "unused" for column in columns):
         return _last_resort(table, columns)
     return columns
@@ -142,9 +143,9 @@ def _last_resort(table: Table, columns: list[Column]) -> list[Column]:
         kept.append(Column(column.name, "number") if counts else column)
     if kept == columns:
         raise ValueError(
-            f"{table.source} has no column of numbers or of categories: {columns[0].name!r} is "
-            f"left out ({columns[0].remark}). Turn text into features first, or keep a column with "
-            "--number or --categorical (numbers= or categorical= in Python)."
+            f"{table.source} has no column of numbers, categories or text: {columns[0].name!r} is "
+            f"left out ({columns[0].remark}). Keep a column with --number, --categorical or --text "
+            "(numbers=, categorical= or text= in Python)."
         )
     return kept
 

@@ -23,6 +23,7 @@ class Named(NamedTuple):
 
     numbers: Sequence[Any]
     categorical: Sequence[Any]
+    text: Sequence[Any]
     drop: Sequence[Any]
     drops_others: bool
 
@@ -30,15 +31,15 @@ class Named(NamedTuple):
 def learn(X: Any, y: Any, named: Named, reading: Reading, standardize: bool | str) -> Schema:
     frame = Frame(X)
     names = frame.names
-    given = *named.numbers, *named.categorical, *named.drop
+    given = *named.numbers, *named.categorical, *named.text, *named.drop
     if frame.is_numbered and any(isinstance(name, str) for name in given) and "0" not in given:
         names = [str(place + 1) for place in range(len(names))]  # as the command numbers them
     finder = ColumnFinder(SOURCE, names)
-    numbers, categorical, dropped = (
+    numbers, categorical, text, dropped = (
         finder.places_of([str(name) for name in each], frame.vectors)
-        for each in (named.numbers, named.categorical, named.drop)
+        for each in (named.numbers, named.categorical, named.text, named.drop)
     )
-    wanted = numbers | categorical
+    wanted = numbers | categorical | text
     if both := wanted & dropped:
         raise ValueError(f"{SOURCE}: {names[min(both)]!r} is dropped, so it cannot be a feature.")
 
@@ -58,7 +59,7 @@ def learn(X: Any, y: Any, named: Named, reading: Reading, standardize: bool | st
         raise ValueError(f"{SOURCE} has no column that could be a feature.")
 
     numbers |= free & set().union(*frame.vectors.values())
-    wishes = Wishes.among(places, numbers, categorical, set(frame.declared))
+    wishes = Wishes.among(places, numbers, categorical, text, set(frame.declared))
     table = frame.table(places, [names[place] for place in places])
     columns, rows = features.learn(table, wishes, reading, labels)
     described |= dict(zip(places, columns))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcls._schema import categories, features, notation
+from fastcls._schema import categories, features, notation, vocabulary
 from fastcls._schema.cells import CellError, Cells
 from fastcls._schema.encoder import Encoder
 from fastcls._schema.schema import Schema
@@ -17,7 +17,7 @@ _ADVICE = "Correct it, or fit the model without it: --drop (drop= in Python)"
 
 
 def read(table: Table, schema: Schema, reading: features.Reading) -> Any:
-    """From a table of just the features: an array or, with categories or gaps, a DataFrame."""
+    """From a table of just the features: an array or, unless all are numbers, a DataFrame."""
     gaps = schema.gaps(reading.missing)
     encoder = schema.encoder
     marks = notation.Marks(reading.decimal, table.marks, table.delimiter)
@@ -32,6 +32,9 @@ def read(table: Table, schema: Schema, reading: features.Reading) -> Any:
                 column = categories.read(cells, gaps, known, schema.rounds_codes, reading.decimal)
                 _check_categories(column, name, encoder)
                 changed[place] = column
+            elif encoder and name in encoder.vocabularies:
+                changed[place] = vocabulary.read(table.column(place), gaps)
+                _check_gaps(changed[place] == "", name, encoder)
             elif has_gaps[place] or gaps.numbers or (learned and learned.unit):
                 changed[place] = _numbers(gaps.emptied(table.column(place)), learned, marks)
                 _check_gaps(np.isnan(changed[place]), name, encoder)

@@ -33,6 +33,8 @@ class Schema:
     carried: str | None = None  # a column that was left out as ids, and that predictions repeat
     like_gaps: dict[str, list[str]] = field(default_factory=dict)  # a file's categories NA and None
     rounds_codes: bool = False  # whether its categories were taken through float64
+    class_counts: dict[str, int] | None = None  # of the training rows, by the classes' names
+    positive: str | None = None  # the name of one of two classes
 
     @classmethod
     def learn(
@@ -41,6 +43,7 @@ class Schema:
         rows: Any,
         standardize: bool | str,
         shared: Container[str] = (),
+        verbose: bool = False,
     ) -> Self:
         """From all of a table's columns, and the features of its training rows.
 
@@ -48,15 +51,17 @@ class Schema:
         """
         used = [column for column in columns if column.is_feature]
         names = feature_names(used)
-        encoder = Encoder.learn(rows, names)
+        encoder = Encoder.learn(rows, names, verbose)
         if standardize == "auto":
             is_embedding = len(used) == 1 and used[0].length
-            standardize = bool(encoder.categories) or not (is_embedding or share_one_scale(rows))
+            is_mixed = bool(encoder.categories or encoder.vocabularies)
+            standardize = is_mixed or not (is_embedding or share_one_scale(rows))
         named = {
             column.role: column.name for column in columns if not Meaning(column.name).is_index
         }
         reasons = IDS, ROW_NUMBERS
         left_out = [each.name for reason in reasons for each in columns if each.remark == reason]
+        left_out += [each.name for each in columns if each.role == "group"]
         return cls(
             columns=[column.name for column in columns],
             features=names,
@@ -70,7 +75,7 @@ class Schema:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
         notations = {name: Notation(*fields) for name, fields in plain.get("notations", {}).items()}
-        encoder = plain["encoder"] and Encoder(**plain["encoder"])
+        encoder = plain["encoder"] and Encoder.from_plain(plain["encoder"])
         schema = replace(cls(**plain), encoder=encoder, notations=notations)
         return schema if "notations" in plain else schema._migrated()
 
@@ -99,7 +104,7 @@ class Schema:
 
     def as_plain(self) -> dict[str, Any]:
         return vars(self) | {
-            "encoder": self.encoder and vars(self.encoder),
+            "encoder": self.encoder and self.encoder.as_plain(),
             "notations": {name: list(notation) for name, notation in self.notations.items()},
         }
 
@@ -111,10 +116,20 @@ class Schema:
         return list(self.encoder.categories) if self.encoder else []
 
     @property
+    def text(self) -> list[str]:
+        return list(self.encoder.vocabularies) if self.encoder else []
+
+    @property
+    def feature_roles(self) -> dict[str, str]:
+        roles = dict.fromkeys(self.features or (), "number")
+        return (
+            roles | dict.fromkeys(self.categorical, "category") | dict.fromkeys(self.text, "text")
+        )
+
+    @property
     def roles(self) -> dict[str, str]:
         """Of each column of the training table."""
-        roles = dict.fromkeys(self.features or (), "number")
-        roles |= dict.fromkeys(self.categorical, "category")
+        roles = self.feature_roles
         roles |= {name: role for name, role in [(self.id, "id"), (self.target, "target")] if name}
         return {
             name: roles.get(name) or roles.get(vector_names(name, 1)[0], "unused")
@@ -137,8 +152,8 @@ class Schema:
         """By the words that the user now gives, or else by those of the training rows."""
         return Gaps(self.missing if missing is None else missing)
 
-    def encode(self, rows: Any) -> Any:
+    def encode(self, rows: Any, verbose: bool = False) -> Any:
         """The estimator's rows, from features that have been read."""
         if self.encoder is None:
             return rows
-        return self.encoder.encode(rows.toarray() if hasattr(rows, "toarray") else rows)
+        return self.encoder.encode(rows.toarray() if hasattr(rows, "toarray") else rows, verbose)

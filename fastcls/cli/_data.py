@@ -3,18 +3,15 @@
 import math
 import warnings
 from argparse import Namespace
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy import ndarray
 
-from fastcls._schema.cells import spell
 from fastcls._schema.classes import spelled_like
 from fastcls._schema.features import Reading
 from fastcls._schema.schema import Schema
-from fastcls.cli import _leaks, _targets
+from fastcls.cli import _classes, _leaks, _targets
 from fastcls.datasets import Dataset, _images
 from fastcls.datasets._read import describe_unlabelled, is_table, is_workbook, read
 from fastcls.datasets._request import Request
@@ -24,7 +21,8 @@ def for_training(args: Namespace) -> Dataset:
     """DATA or, without it, the digits that ship with scikit-learn."""
     test = getattr(args, "test", None)
     if args.data is None:
-        if any([args.target, args.id, test, args.drop, args.categorical, args.number, args.sheet]):
+        lists = args.drop, args.categorical, args.number, args.text
+        if any([args.target, args.id, args.group, args.time, test, args.sheet, *lists]):
             raise ValueError("--test and the flags that name columns need DATA, the training rows.")
         from sklearn.datasets import load_digits
 
@@ -39,6 +37,9 @@ def for_training(args: Namespace) -> Dataset:
         drop=tuple(args.drop),
         categorical=tuple(args.categorical),
         numbers=tuple(args.number),
+        text=tuple(args.text),
+        group=args.group,
+        time=args.time,
     )
     data = _noting_unlabelled(args.data, read(args.data, request))
     classes = np.unique(data.y_train)
@@ -91,13 +92,31 @@ def for_model(path: str, request: Request) -> Dataset:
     both_images = min(len(found), len(shape)) > 1
     if math.prod(found) != math.prod(shape) or (both_images and found[:2] != shape[:2]):
         raise ValueError(f"{path} has rows of shape {found}, but the training rows had {shape}.")
-    if request.schema and request.schema.categorical and not data.columns:
-        raise ValueError(f"{path} is not a table, but the training rows had categories.")
+    schema = request.schema or Schema()
+    if (schema.categorical or schema.text) and not data.columns:
+        raise ValueError(f"{path} is not a table, but the training rows had categories or text.")
     return data
 
 
+def labelled(source: str, request: Request, classes: list[str]) -> Dataset:
+    """Rows to score a model on, as the test part. Their labels are names, as `classes` are."""
+    test = for_model(source, replace(request, needs_labels=True))
+    parts = [] if test.columns else _images.parts(Path(source).expanduser())
+    if test.X_test is test.X_train and len(parts) > 1:
+        raise ValueError(
+            f"{source}: {parts[1].name}/ has no labels. Give it one subfolder per class."
+        )
+    if test.y_test is None:
+        raise ValueError(f"{source}: the test rows have no labels.")
+    schema = request.schema or Schema()
+    truth = _classes.names(test.y_test, test.class_names or schema.class_names)
+    if schema.features or test.columns:
+        truth = spelled_like(truth, np.array(classes, object))
+    return replace(test, y_test=truth)
+
+
 def with_test_file(data: Dataset, schema: Schema, args: Namespace) -> Dataset:
-    """The data with the rows of --test for its test part. Their labels are `names`."""
+    """The data with the rows of --test for its test part. Their labels are names."""
     path = Path(args.test).expanduser()
     if path.suffix.lower() == ".npy":
         raise ValueError(f"--test {args.test} has no labels. Give an npz with X and y.")
@@ -112,30 +131,17 @@ def with_test_file(data: Dataset, schema: Schema, args: Namespace) -> Dataset:
         target=target,
         id=(whose or args.id or schema.id or schema.carried) if is_table(path) else None,
         sheet=args.sheet if is_workbook(path) else None,
-        needs_labels=True,
     )
-    test = for_model(args.test, request)
-    if test.X_test is test.X_train and len(parts := _images.parts(path)) > 1 and not test.columns:
-        raise ValueError(
-            f"{args.test}: {parts[1].name}/ has no labels. Give it one subfolder per class."
-        )
-    if test.y_test is None:
-        raise ValueError(f"{args.test}: the test rows have no labels.")
+    test = labelled(args.test, request, list(_classes.counts(data.y_train, data.class_names)))
     if whose and (whose, "id") in [(column.name, column.role) for column in test.columns]:
         _warn_of_known_ids(whose, data, test)
-    notes = [f"Test rows: from {args.test}.", *test.notes]
-    if data.X_test is not None:
-        notes.append(f"The test part of {args.data} is unused.")
-    truth = names(test.y_test, test.class_names or data.class_names)
-    if data.columns or test.columns:
-        truth = spelled_like(truth, names(np.unique(data.y_train), data.class_names))
     return replace(
         data,
         X_test=test.X_test,
-        y_test=truth,
+        y_test=test.y_test,
         ids_test=test.ids_test,
         rows_test=test.rows_test,
-        notes=(*notes, *data.notes),
+        notes=(*test.notes, *data.notes),
     )
 
 
@@ -150,10 +156,3 @@ def _warn_of_known_ids(name: str, data: Dataset, test: Dataset) -> None:
             f"{len(test.ids_test):,}. The scores may be too high for a new one.",
             stacklevel=1,
         )
-
-
-def names(labels: ndarray, class_names: Sequence[str] | None) -> ndarray:
-    """The labels as text, in which form those of different files can be compared."""
-    distinct, codes = np.unique(labels, return_inverse=True)
-    named = dict(enumerate(class_names or ()))
-    return np.array([named.get(label, spell(label)) for label in distinct.tolist()], object)[codes]

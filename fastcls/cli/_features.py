@@ -9,7 +9,9 @@ from fastcls._schema.cells import folded
 from fastcls._schema.encoder import FEWEST_ROWS, Encoder
 from fastcls._schema.gaps import AMONG_NUMBERS
 from fastcls._schema.schema import Schema
-from fastcls.cli import _leaks, _report
+from fastcls._schema.vocabulary import MOST_TERMS
+from fastcls.cli import _leaks
+from fastcls.cli._report.sentences import some_of
 from fastcls.datasets import Dataset
 
 
@@ -26,7 +28,7 @@ def learn(data: Dataset, args: Namespace) -> Features:
     settings = dict(args.set)
     needs_bits = settings.get("metric") in ("hamming", "jaccard")
     wanted = settings.get("standardize", False if needs_bits else "auto")
-    schema = Schema.learn(data.columns, data.X_train, wanted, data.groups)
+    schema = Schema.learn(data.columns, data.X_train, wanted, data.groups, verbose=True)
     encoder = schema.encoder
     assert encoder is not None
     spellings = {name: data.X_train[name].cat.categories for name in encoder.categories}
@@ -49,7 +51,10 @@ def learn(data: Dataset, args: Namespace) -> Features:
 def _encoding_notes(data: Dataset, encoder: Encoder) -> list[str]:
     notes = []
     if encoder.marked:
-        notes.append(f"Gaps get the median, and a mark, in {_report.some_of(encoder.marked)}.")
+        notes.append(f"Gaps get the median, and a mark, in {some_of(encoder.marked)}.")
+    for name, vocabulary in encoder.vocabularies.items():
+        which = "its commonest " if len(vocabulary.terms) == MOST_TERMS else ""
+        notes.append(f"{name} becomes the TF-IDF of {which}{len(vocabulary.terms):,} terms.")
     cut = []
     for name, kept in encoder.categories.items():
         column = data.X_train[name].array.remove_unused_categories()
@@ -63,6 +68,6 @@ def _encoding_notes(data: Dataset, encoder: Encoder) -> list[str]:
                 break
     if cut:
         notes.append(
-            f"Categories of fewer than {FEWEST_ROWS} rows may not count in {_report.some_of(cut)}."
+            f"Categories of fewer than {FEWEST_ROWS} rows may not count in {some_of(cut)}."
         )
     return notes

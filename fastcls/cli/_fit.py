@@ -1,10 +1,13 @@
 """`fastcls fit`: train one model on all of the training rows, and save it."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from fastcls.cli import _data, _features, _leaks, _models, _options, _output, _report, _training
+from fastcls.cli import _classes, _data, _features, _models, _options, _output, _training
+from fastcls.cli._report import sentences
+from fastcls.cli._splits import find_rule
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,23 +27,30 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     beside = args.target and str(Path(args.data).parent / args.target)  # an npy's labels may be
     _output.check(args.output, args.data, args.target, beside)
-    (recipe,) = _models.recipes_for([args.model], dict(args.set))
+    (recipe,) = _models.recipes_for([args.model], dict(args.set), args.seed)
     data = _data.for_training(args)
     _models.check_scaling([recipe], dict(args.set), is_table=bool(data.columns))
     n_rows = len(data.y_train)
     k = recipe.given.get("n_neighbors")
     if isinstance(k, int) and k > n_rows:
         raise ValueError(f"--set n_neighbors={k}: {args.data} has only {n_rows:,} training rows.")
+    counts = _classes.counts(data.y_train, data.class_names)
+    positive = _classes.positive(counts, args.positive)
     features = _features.learn(data, args)
-    groups = cache(partial(_leaks.find_groups, data, args))
-    trained = _training.train(recipe, data, features.schema, groups)
+    schema = replace(features.schema, class_counts=counts, positive=positive)
+    X = schema.encode(data.X_train, verbose=True)
+    rule = cache(partial(find_rule, data, args))
+    trained = _training.train(recipe, X, data.y_train, schema, rule)
     model = trained.estimator.set_params(verbose=False)
 
     from fastcls._store import files
 
-    files.write(files.Saved(model, features.schema, features.encoder_params), args.output)
-    lines = [*_report.giveaways(features.giveaways), *_report.decisions(data.target, data.columns)]
+    files.write(files.Saved(model, schema, features.encoder_params), args.output)
+    lines = sentences.giveaways(features.giveaways)
+    lines += sentences.decisions(data.target, data.columns)
     lines += [*data.notes, *features.notes]
+    if positive is not None:
+        lines.append(f"Positive class: {positive}.")
     if data.X_test is not None:
         lines.append("The test part is left out.")
     lines += trained.notes
@@ -49,6 +59,6 @@ def run(args: Namespace) -> None:
     lines.append(
         f"Saved {recipe.name} to {args.output}: {n_rows:,} rows, "
         f"{model.n_features_in_:,} features, {len(model.classes_):,} classes. "
-        f"{_report.settings(trained.params)}".rstrip()
+        f"{sentences.settings(trained.params)}".rstrip()
     )
     print(*lines, sep="\n")

@@ -52,7 +52,7 @@ def _run(argv: Sequence[str] | None, presses: list[int]) -> int:
 
 
 def _parser() -> ArgumentParser:
-    from fastcls.cli import _evaluate, _fit, _predict  # late, so that Ctrl-C is already watched
+    from fastcls.cli import _evaluate, _fit, _predict, _score  # late, once Ctrl-C is watched
 
     parser = ArgumentParser(prog="fastcls", description="Exact, fast classic classifiers.")
     parser.add_argument("--version", action="version", version=f"fastcls {__version__}")
@@ -60,6 +60,7 @@ def _parser() -> ArgumentParser:
     _evaluate.configure(commands.add_parser("evaluate", help="score models on held-out rows"))
     _fit.configure(commands.add_parser("fit", help="train a model and save it"))
     _predict.configure(commands.add_parser("predict", help="classify rows with a saved model"))
+    _score.configure(commands.add_parser("score", help="score a saved model on labelled rows"))
     return parser
 
 

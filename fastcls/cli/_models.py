@@ -19,7 +19,6 @@ MODELS = {
     "softmax": Model("SoftmaxClassifier", "reg"),
     "net": Model("TwoLayerNetClassifier"),
 }
-_DEFAULTS = {"verbose": True, "random_state": 0}  # where the command's differ from an estimator's
 
 
 class Recipe(NamedTuple):
@@ -29,9 +28,9 @@ class Recipe(NamedTuple):
     Cs: tuple[float, ...] = ()  # to choose among. They become regs once the rows are counted
 
 
-def recipes_for(names: Iterable[str], settings: dict[str, Any]) -> list[Recipe]:
+def recipes_for(names: Iterable[str], settings: dict[str, Any], seed: int) -> list[Recipe]:
     """An estimator for each name, given those of the settings that it has a parameter for."""
-    recipes = [_recipe(name, settings) for name in dict.fromkeys(names)]
+    recipes = [_recipe(name, settings, seed) for name in dict.fromkeys(names)]
     known = {name for each in recipes for name in each.estimator.get_params()}
     known.add("standardize")  # which, for a table, reaches every model
     used = {name for each in recipes for name in each.given}
@@ -63,7 +62,7 @@ def check_scaling(recipes: list[Recipe], settings: dict[str, Any], is_table: boo
         raise ValueError("--set standardize: svm and softmax take it only for a table.")
 
 
-def _recipe(name: str, settings: dict[str, Any]) -> Recipe:
+def _recipe(name: str, settings: dict[str, Any], seed: int) -> Recipe:
     model = MODELS[name]
     settings = dict(settings)
     Cs = _take_Cs(settings) if name == "softmax" else ()
@@ -76,7 +75,8 @@ def _recipe(name: str, settings: dict[str, Any]) -> Recipe:
     kind = getattr(fastcls, model.estimator + suffix)
     known = kind().get_params()
     given = {key: value for key, value in settings.items() if key in known}
-    ours = {key: value for key, value in _DEFAULTS.items() if key in known}
+    defaults = {"verbose": True, "random_state": seed}  # where ours differ from the estimator's
+    ours = {key: value for key, value in defaults.items() if key in known}
     return Recipe(name, kind(**ours | given), given, Cs)
 
 

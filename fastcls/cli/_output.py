@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 from fastcls._runtime.files import draft_beside
+from fastcls.datasets import Dataset, _images
 
 
 def check(path: Path, *inputs: str | None) -> None:
@@ -26,3 +27,17 @@ def check(path: Path, *inputs: str | None) -> None:
         draft.unlink()
     except OSError as error:
         raise ValueError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def make_folder(plots: Path, source: str, data: Dataset) -> None:
+    """For pictures, which must not end up among the images of `source`."""
+    if plots.is_file():
+        raise ValueError(f"--plots {plots} is not a folder.")
+    if data.ids_train is not None and not data.feature_names:  # a folder of images
+        for part in _images.parts(Path(source).expanduser()):
+            if plots.resolve().is_relative_to(part.resolve()):
+                raise ValueError(
+                    f"--plots {plots} is within {part}, so the next run would read the pictures "
+                    "as data. Choose a folder outside it."
+                )
+    plots.mkdir(parents=True, exist_ok=True)

@@ -20,7 +20,7 @@ class Dataset:
     ----------
     X_train : ndarray, DataFrame or sparse matrix
         One row for each example. Images are stacks of shape (N, H, W) or (N, H, W, C). A table
-        with categories or gaps is a DataFrame, and a LIBSVM file is sparse.
+        with categories, text or gaps is a DataFrame, and a LIBSVM file is sparse.
     y_train : ndarray of shape (N,)
         The labels. A table's are integers or truth values if all are plainly so, and else text.
     X_test : ndarray or None
@@ -35,7 +35,7 @@ class Dataset:
         The column or array of labels.
     ids_train, ids_test : ndarray or None
         A table's id column, or each image's path within the folder.
-    columns, notes, n_unlabelled, first_index, rows_train, rows_test, groups : object
+    columns, notes, n_unlabelled, first_index, rows_train, rows_test, groups, times : object
         What the reader decided, for the command. These may change.
 
     Examples
@@ -62,6 +62,7 @@ class Dataset:
     rows_train: ndarray | None = None  # each row's number in its file
     rows_test: ndarray | None = None
     groups: dict[str, Texts] = field(default_factory=dict)  # ids that training rows share
+    times: Texts | None = None  # of the training rows. The earlier a time, the lower its code
 
 
 def parted(data: Dataset, train: ndarray, test: ndarray) -> Dataset:
@@ -77,6 +78,7 @@ def parted(data: Dataset, train: ndarray, test: ndarray) -> Dataset:
         rows_train=train if data.rows_train is None else data.rows_train[train],
         rows_test=test if data.rows_train is None else data.rows_train[test],
         groups={name: ids.of_rows(train) for name, ids in data.groups.items()},
+        times=data.times and data.times.of_rows(train),
     )
 
 

@@ -9,7 +9,7 @@ from fastcls._schema.features import Reading
 from fastcls.datasets import _arrays, _cifar, _idx, _images, _libsvm, _streams
 from fastcls.datasets._dataset import Dataset
 from fastcls.datasets._request import Request
-from fastcls.datasets._tables import arff, parquet, parquet_files, text, workbook
+from fastcls.datasets._tables import arff, delimited, parquet, parquet_files, workbook
 
 _READERS = {
     ".npz": _arrays.read_npz,
@@ -20,8 +20,8 @@ _READERS = {
 }
 _TEXT_READERS = {".arff": arff.read, **dict.fromkeys(_libsvm.SUFFIXES, _libsvm.read)}
 _FORMS = (
-    f"delimited text ({', '.join(text.SUFFIXES)}), ARFF, Excel (.xlsx), Parquet, LIBSVM, .npz, "
-    ".npy, .safetensors, and folders of images, CIFAR batches or IDX files"
+    f"delimited text ({', '.join(delimited.SUFFIXES)}), ARFF, Excel (.xlsx), Parquet, LIBSVM, "
+    ".npz, .npy, .safetensors, and folders of images, CIFAR batches or IDX files"
 )
 
 
@@ -36,6 +36,7 @@ def load(
     decimal: str | None = None,
     categorical: Sequence[str] = (),
     numbers: Sequence[str] = (),
+    text: Sequence[str] = (),
     drop: Sequence[str] = (),
 ) -> Dataset:
     """Read a data set as it was published or saved.
@@ -62,6 +63,8 @@ def load(
         A table's columns of categories, such as numbered codes.
     numbers : sequence of str, default ()
         Its columns of numbers, even if they look like row numbers, ids or dates.
+    text : sequence of str, default ()
+        Its columns of free text, even if they look like names or categories.
     drop : sequence of str, default ()
         Its columns to leave out.
 
@@ -92,6 +95,7 @@ def load(
         reading=Reading(None if missing is None else _as_names(missing), decimal),
         categorical=_as_names(categorical),
         numbers=_as_names(numbers),
+        text=_as_names(text),
         drop=_as_names(drop),
     )
     data = read(path, request)
@@ -124,7 +128,7 @@ def is_workbook(path: str | os.PathLike[str]) -> bool:
 
 def is_table(path: Path) -> bool:
     return path.exists() and _reader_for(path) in (
-        text.read,
+        delimited.read,
         arff.read,
         workbook.read,
         parquet.read,
@@ -146,8 +150,8 @@ def _reader_for(path: Path) -> Callable[[Path, Request], Dataset]:
         return _TEXT_READERS[suffix]
     if _libsvm.is_libsvm(path):
         return _libsvm.read
-    if suffix in text.SUFFIXES:
-        return text.read
+    if suffix in delimited.SUFFIXES:
+        return delimited.read
     raise ValueError(
         f"{path} is not a known data set. fastcls reads {_FORMS}. "
         "Give the folder that holds CIFAR or IDX files, unpack an archive, and save another kind "

@@ -19,6 +19,9 @@ class Request:
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    group: str | None = None  # a column whose rows belong together
+    time: str | None = None  # a column that puts the rows in order
     needs_labels: bool = True  # False at prediction
 
     # What a fitted model expects of new rows.
@@ -43,7 +46,7 @@ class Request:
         """Only a table has columns. Those that a fitted model names are not the user's mistake."""
         if not self.needs_labels:
             return
-        columns = *self.drop, *self.categorical, *self.numbers
+        columns = *self.drop, *self.categorical, *self.numbers, *self.text, self.group, self.time
         named = [("id column", self.id), *(("column", name) for name in columns)]
         if not takes_target:
             named.insert(0, ("target column", self.target))

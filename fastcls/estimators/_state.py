@@ -9,7 +9,7 @@ from fastcls._unpickle import blank
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-VERSION = 4  # of the state, in model files and in pickles
+VERSION = 5  # of the state, in model files and in pickles
 _PUBLIC_MODULES = {"estimators": "fastcls", "distributed": "fastcls.distributed"}  # by subpackage
 
 

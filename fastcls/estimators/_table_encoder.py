@@ -18,9 +18,9 @@ from fastcls.estimators._state import VERSION, PickledByPublicName, check_versio
 class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
     """Turn a table into numbers, by the rules that the command applies to a file.
 
-    It gives each column a role, and leaves out row numbers, ids, dates and free text. The result
-    has the numbers, with the median in their gaps; then a 0 or 1 for each column that had gaps;
-    then a 0 or 1 for each category. It needs pandas.
+    It gives each column a role, and leaves out row numbers, ids, names and dates. The result has
+    the numbers, with the median in their gaps; then a 0 or 1 for each column that had gaps; then
+    a 0 or 1 for each category; then the TF-IDF of each word of each text. It needs pandas.
 
     Parameters
     ----------
@@ -28,6 +28,8 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
         Columns of categories, such as numbered codes.
     numbers : sequence of str, default ()
         Columns of numbers, even if they look like row numbers, ids or dates.
+    text : sequence of str, default ()
+        Columns of free text, even if they look like names or categories.
     drop : sequence of str, default ()
         Columns to leave out.
     standardize : bool or "auto", default "auto"
@@ -43,7 +45,7 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
     Attributes
     ----------
     roles_ : dict
-        Each column's role: "number", "category", "id", "target" or "unused".
+        Each column's role: "number", "category", "text", "id", "target" or "unused".
     mean_, scale_ : ndarray of shape (n_features_out,)
         What was subtracted from each output, and what it was then divided by.
     n_features_in_ : int
@@ -68,6 +70,7 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "categorical": ["array-like", str],
         "numbers": ["array-like", str],
+        "text": ["array-like", str],
         "drop": ["array-like", str],
         "standardize": ["boolean", StrOptions({"auto"})],
         "remainder": [StrOptions({"auto", "drop"})],
@@ -82,6 +85,7 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
         *,
         categorical: Sequence[str] = (),
         numbers: Sequence[str] = (),
+        text: Sequence[str] = (),
         drop: Sequence[str] = (),
         standardize: bool | str = "auto",
         remainder: str = "auto",
@@ -90,6 +94,7 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
     ) -> None:
         self.categorical = categorical
         self.numbers = numbers
+        self.text = text
         self.drop = drop
         self.standardize = standardize
         self.remainder = remainder
@@ -97,7 +102,7 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
         self.decimal = decimal
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the columns' roles, notations, categories and scales.
+        """Learn the columns' roles, notations, categories, vocabularies and scales.
 
         Parameters
         ----------
@@ -116,6 +121,7 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
         named = in_memory.Named(
             numbers=_as_list(self.numbers),
             categorical=_as_list(self.categorical),
+            text=_as_list(self.text),
             drop=_as_list(self.drop),
             drops_others=self.remainder == "drop",
         )
@@ -134,7 +140,7 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
         Returns
         -------
         ndarray or sparse matrix of shape (n_samples, n_features_out)
-            Sparse if there are over 512 outputs, and over ten for each feature.
+            Sparse with text, or if there are over 512 outputs and over ten for each feature.
 
         Raises
         ------
@@ -145,7 +151,7 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
         return in_memory.transform(X, self._schema, self._reading())
 
     def get_feature_names_out(self, input_features: Any = None) -> ndarray:
-        """Name the outputs, as "mass", "mass is missing" and "colour = red".
+        """Name the outputs, as "mass", "mass is missing", "colour = red" and "review: tasty".
 
         Parameters
         ----------
@@ -203,6 +209,7 @@ def encoder_of(schema: Schema, params: dict[str, Any]) -> TableEncoder:
     same = {
         "categorical": [name for name, role in roles.items() if role == "category"],
         "numbers": [name for name, role in roles.items() if role == "number"],
+        "text": schema.text,
         "remainder": "drop",
     }
     encoder = TableEncoder(**same | params)  # type: ignore[arg-type]

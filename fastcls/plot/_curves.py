@@ -58,8 +58,7 @@ def validation_curve(cv_model: Any) -> Figure:
     if name == "n_neighbors" and len(values) <= _MOST_TICKS:
         ax.set_xticks(values, map(str, values))
         ax.minorticks_off()
-    score = "accuracy" if cv_model.scoring is None else "score"
-    ax.set(xlabel=name, ylabel=f"validation {score}", title=type(cv_model).__name__)
+    ax.set(xlabel=name, ylabel="validation score", title=type(cv_model).__name__)
     ax.legend()
     return figure
 

@@ -1,7 +1,10 @@
 """Figures, grids of tiles, and users' names as plain text."""
 
 import io
+from bisect import bisect
+from itertools import accumulate
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 from numpy import ndarray
@@ -9,6 +12,9 @@ from numpy import ndarray
 try:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
+
+    from fastcls.plot._fonts import lend_fonts
 except ImportError as error:
     _REMEDY = 'In the fastcls clone, run: pip install ".[plot]"'
     raise ImportError(f"Plots need matplotlib. {_REMEDY}") from error
@@ -18,12 +24,16 @@ TILE_NAME = 14  # characters that fit above a tile
 _AXIS_NAME = 16  # characters
 _CHARACTERS_PER_INCH = 5  # of the figure's width, with the margins and the gaps between names
 _TILE_WIDTH = 1.2  # inches, like the next three
-_TILE_HEIGHT = 1.4  # with its caption
+_TILE_HEIGHT = 1.5  # with its caption above and its name below
 _TITLE_HEIGHT = 0.8  # for two lines
 _LEAST_WIDTH = 4.8  # of a figure, so that its title fits
 
 
 class NotebookFigure(Figure):
+    def draw(self, renderer: Any) -> None:
+        lend_fonts(self.findobj(Text))
+        super().draw(renderer)
+
     def _repr_png_(self) -> bytes:
         """Without this, a notebook shows figures only once pyplot has made one."""
         png = io.BytesIO()
@@ -36,8 +46,8 @@ def grid(n_rows: int, n_columns: int, title: str) -> tuple[Figure, ndarray]:
     width = max(_TILE_WIDTH * n_columns, _LEAST_WIDTH)
     height = _TILE_HEIGHT * n_rows + _TITLE_HEIGHT
     margin = (1 - 0.95 * _TILE_WIDTH * n_columns / width) / 2
-    spacing = {"left": margin, "right": 1 - margin, "wspace": 0.15, "hspace": 0.45}
-    spacing |= {"bottom": 0.1 / height, "top": 1 - (_TITLE_HEIGHT + 0.2) / height}
+    spacing = {"left": margin, "right": 1 - margin, "wspace": 0.15, "hspace": 0.65}
+    spacing |= {"bottom": 0.2 / height, "top": 1 - (_TITLE_HEIGHT + 0.2) / height}
     figure = NotebookFigure(figsize=(width, height))
     figure.suptitle(title, y=1 - 0.1 / height)
     axes = figure.subplots(n_rows, n_columns, squeeze=False, gridspec_kw=spacing)
@@ -55,13 +65,39 @@ def name_columns(ax: Axes, names: list[str], **style: Any) -> None:
     """The names lie flat where they have room."""
     names = [short(name) for name in names]
     room = _CHARACTERS_PER_INCH * ax.figure.bbox.width / ax.figure.dpi
-    rotation = 0 if max(map(len, names)) * len(names) <= room else 90
+    rotation = 0 if max(map(_width, names)) * len(names) <= room else 90
     ax.set_xticks(range(len(names)), names, rotation=rotation, **style, **PLAIN)
 
 
 def short(name: str, most: int = _AXIS_NAME) -> str:
     """Both ends stay, since long names often share their start."""
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+    if _width(name) <= most:
+        return name
+    start = name[: _n_fitting(name, most // 2)]
+    end = name[len(name) - _n_fitting(name[::-1], most // 2 - 1) :]
+    return f"{start}…{end}"
+
+
+def wrapped(text: str, most: int, n_lines: int) -> list[str]:
+    """Its first lines, broken at a space where there is one."""
+    rest = " ".join(text.split())
+    lines: list[str] = []
+    while rest and len(lines) < n_lines:
+        end = _n_fitting(rest, most)
+        if end < len(rest) and " " in rest[: end + 1]:
+            end = rest.rindex(" ", 0, end + 1)
+        lines.append(rest[:end])
+        rest = rest[end:].lstrip()
+    return [*lines[:-1], f"{lines[-1]}…"] if rest else lines
+
+
+def _width(text: str) -> int:
+    """In Latin characters. A Chinese one takes the room of two."""
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
+
+
+def _n_fitting(text: str, most: int) -> int:
+    return bisect(list(accumulate(map(_width, text[:most]))), most)
 
 
 def first_of(shown: int, total: int) -> str:

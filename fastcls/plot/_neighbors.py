@@ -15,6 +15,8 @@ _MOST_QUERIES = 20  # each is a row of pictures
 _FEWEST_NEIGHBORS = 5  # even for a smaller k, since the runners-up are telling
 _MOST_NEIGHBORS = 10  # that fit side by side
 _MOST_FEATURES = 30  # that a line can show. An embedding's hundreds look like noise
+_EXCERPT_WIDTH = 18  # characters of a line of a row's text
+_EXCERPT_LINES = 4
 _DISSENT = "firebrick"
 
 
@@ -46,7 +48,8 @@ def neighbors(
     class_names : sequence of str, optional
         One for each class, in the order of `classes_`.
     row_names, query_names : sequence of str, optional
-        One for each training row, and for each query. By default they are numbered from 0.
+        One for each training row, and for each query. By default they are numbered from 0. A
+        name's second line, such as the start of the row's text, is shown in place of a drawing.
 
     Returns
     -------
@@ -84,12 +87,17 @@ def neighbors(
     title = f"Queries{_drawing.first_of(len(indices), n_rows)} and their neighbours, k = {model._k}"
     key = f"red is not the {'predicted' if y is None else 'true'} class"
     figure, axes = _drawing.grid(len(indices), count + 1, f"{title}\n{key}")
-    if shape is not None:
-        _draw_images(axes, _tile_rows(model, queries, indices), shape)
-    elif model.n_features_in_ <= _MOST_FEATURES:
-        _draw_lines(axes, _tile_rows(model, queries, indices))
+    tile_names = _tile_names(indices, row_names, query_names)
+    has_excerpts = any("\n" in name for name in tile_names.flat)
+    if shape is None and (has_excerpts or model.n_features_in_ > _MOST_FEATURES):
+        _draw_names(axes, tile_names)
     else:
-        _draw_names(axes, indices, row_names, query_names)
+        if shape is None:
+            _draw_lines(axes, _tile_rows(model, queries, indices))
+        else:
+            _draw_images(axes, _tile_rows(model, queries, indices), shape)
+        if row_names is not None or query_names is not None:
+            _name_below(axes, tile_names)
     for i, (query_ax, *others) in enumerate(axes):
         answer = names[predicted[i]]
         expected = truths[i] if truths else answer
@@ -138,16 +146,29 @@ def _draw_lines(axes: ndarray, rows: ndarray) -> None:
         ax.set_ylim(-0.1, 1.1)
 
 
-def _draw_names(axes: ndarray, indices: ndarray, row_names: Any, query_names: Any) -> None:
+def _tile_names(indices: ndarray, row_names: Any, query_names: Any) -> ndarray:
+    """(queries, 1 + neighbours), with the query first."""
     rows, queries = (None if names is None else list(names) for names in (row_names, query_names))
+    names = []
+    for i, found in enumerate(indices):
+        query = f"query {i}" if queries is None else str(queries[i])
+        names.append([query, *(f"row {j}" if rows is None else str(rows[j]) for j in found)])
+    return np.array(names, object)
+
+
+def _draw_names(axes: ndarray, names: ndarray) -> None:
     box = {"boxstyle": "round", "facecolor": "0.93", "edgecolor": "none"}
-    for (i, j), ax in np.ndenumerate(axes):
-        if j:
-            name = f"row {indices[i, j - 1]}" if rows is None else rows[indices[i, j - 1]]
-        else:
-            name = f"query {i}" if queries is None else queries[i]
-        text = short(str(name), TILE_NAME)
-        ax.text(0.5, 0.8, text, ha="center", va="center", fontsize=9, bbox=box, **PLAIN)
+    for ax, whole in zip(axes.flat, names.flat):
+        name, _, excerpt = whole.partition("\n")
+        lines = [short(name, TILE_NAME), *_drawing.wrapped(excerpt, _EXCERPT_WIDTH, _EXCERPT_LINES)]
+        size = 7 if excerpt else 9
+        ax.text(0.5, 0.95, "\n".join(lines), ha="center", va="top", size=size, bbox=box, **PLAIN)
+
+
+def _name_below(axes: ndarray, names: ndarray) -> None:
+    style = {"ha": "center", "va": "top", "size": 7, "color": "0.3", **PLAIN}
+    for ax, name in zip(axes.flat, names.flat):
+        ax.text(0.5, -0.02, short(name, _EXCERPT_WIDTH), transform=ax.transAxes, **style)
 
 
 def _caption(ax: Axes, lines: list[str], agrees: bool, **style: Any) -> None:

@@ -13,6 +13,9 @@ from fastcls.plot._drawing import PLAIN, TILE_NAME, Figure, short
 
 _MOST_TILES = 100  # ten rows of ten
 _MOST_FEATURES = 30  # in a chart, whose names can still be read
+_STRONGEST = 10  # features in each class's list
+_LISTS_IN_A_ROW = 4  # or as many as make a square, if that is more
+_LIST_INCHES = 3.2, 2.1
 _FEW_TILES = 20  # which stand five in a row, and not ten
 _FEATURE_NAME = 28  # characters
 _BRIGHTEST = 0.99  # quantile of a template's weights
@@ -31,7 +34,7 @@ def weights(
     """Draw the template of each class or, for the net, of each hidden unit.
 
     It draws the first 100. Rows that are not images get a chart of the 30 features with the
-    largest weights.
+    largest weights. A table with text gets a list of each class's strongest words and columns.
 
     Parameters
     ----------
@@ -85,6 +88,8 @@ def weights(
         if spreads is None:
             return _chart(shown, features, title, "weight per unit")
         scaled = shown._replace(weights=shown.weights * spreads)
+        if encoder._schema.text:
+            return _lists(scaled, _without_the_only_column(features, encoder._schema), some)
         return _chart(scaled, features, title, "weight per standard deviation")
     brightest = _BRIGHTEST_STANDARDIZED if getattr(model, "standardize", False) else _BRIGHTEST
     return _tiles(shown, tuple(shape), title, brightest)
@@ -111,6 +116,40 @@ def _tiles(templates: _Templates, shape: tuple[int, ...], title: str, brightest:
         limit = np.quantile(abs(image), brightest) or abs(image).max() or 1
         _drawing.draw_image(ax, 0.5 + image / (2 * limit), "RdBu_r")
         ax.set_title(short(name, TILE_NAME), fontsize=8, **PLAIN)
+    return figure
+
+
+def _without_the_only_column(features: list[str], schema: Any) -> list[str]:
+    if len(schema.features) > 1:
+        return features
+    return [name.removeprefix(f"{schema.text[0]}: ") for name in features]
+
+
+def _lists(templates: _Templates, features: list[str], some: str) -> Figure:
+    """Laid out by hand, as a grid is."""
+    count = len(templates.names)
+    n_columns = min(count, max(_LISTS_IN_A_ROW, math.isqrt(count * 2 // 3)))
+    n_rows = math.ceil(count / n_columns)
+    width, height = _LIST_INCHES[0] * n_columns, _LIST_INCHES[1] * n_rows + 1
+    figure = _drawing.NotebookFigure(figsize=(width, height))
+    title = f"The strongest features for each {templates.kind}{some}"
+    figure.suptitle(f"{title}\nby weight per standard deviation", y=1 - 0.1 / height)
+    spacing = {"left": 0.02, "right": 0.98, "wspace": 0.1, "hspace": 0.25}
+    spacing |= {"bottom": 0.1 / height, "top": 1 - 1 / height}
+    axes = figure.subplots(n_rows, n_columns, squeeze=False, gridspec_kw=spacing)
+    for ax in axes.flat:
+        ax.set_axis_off()
+    for ax, its_weights, name in zip(axes.flat, templates.weights, templates.names):
+        strongest = np.argsort(-its_weights, kind="stable")[:_STRONGEST]
+        strongest = strongest[its_weights[strongest] > 0]
+        ax.barh(range(len(strongest)), its_weights[strongest], color="lightsteelblue")
+        for place, feature in enumerate(strongest):
+            label = f" {short(features[feature], _FEATURE_NAME)}"
+            ax.text(0, place, label, va="center", fontsize=9, **PLAIN)
+        ax.set_ylim(_STRONGEST - 0.5, -0.5)
+        ax.set_title(
+            short(name, _FEATURE_NAME), fontsize=10, fontweight="bold", loc="left", **PLAIN
+        )
     return figure
 
 

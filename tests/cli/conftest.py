@@ -1,4 +1,7 @@
+import json
+
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -30,3 +33,32 @@ def photos(tmp_path):
         for i in range(4):
             image = Image.fromarray(np.full((4, 6, 3), level + i, np.uint8))
             image.save(tmp_path / "photos" / name / f"{i}.png")
+
+
+@pytest.fixture
+def report(cli):
+    """The JSON of a command that must succeed."""
+
+    def run(line):
+        status, out, err = cli(f"{line} --json")
+        assert status == 0, err
+        return json.loads(out, parse_constant=pytest.fail)
+
+    return run
+
+
+@pytest.fixture
+def messages(tmp_path, rng):
+    """In m.csv a fifth are spam, which mostly speaks of a prize where the others speak of lunch."""
+    is_spam = np.arange(200) % 5 == 0
+    words = [f"{first}{second}" for first in "bdfgk" for second in ("ar", "en", "it", "ol")]
+    telling = np.where(is_spam ^ (rng.random(200) < 0.05), "prize", "lunch")
+    table = pd.DataFrame(
+        {
+            "message": [" ".join([*rng.choice(words, 5), word]) for word in telling],
+            "hour": rng.normal(12, 3, 200).round(2),
+            "label": np.where(is_spam, "spam", "ham"),
+        }
+    )
+    table.to_csv(tmp_path / "m.csv", index=False)
+    return table

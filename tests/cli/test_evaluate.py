@@ -27,10 +27,11 @@ def cifar(tmp_path):
 
 def test_table_on_stdout_and_progress_on_stderr(run, cifar):
     status, out, err = run(cifar, "--set", "n_neighbors=1")
-    baseline, knn = map(str.split, out.splitlines()[-2:])
+    _, scores, _, fits = out.split("\n\n")
+    baseline, knn = map(str.split, scores.splitlines()[1:])
     assert status == 0
     assert baseline[:3] == ["baseline", "25.00%", "1/4"]  # the majority of the training rows
-    assert [*knn[:3], knn[-1]] == ["knn", "75.00%", "3/4", "n_neighbors=1"]
+    assert [*knn[:3], fits.split()[-1]] == ["knn", "75.00%", "3/4", "n_neighbors=1"]
     assert "Searching" in err
     assert "Choosing" not in err
 

@@ -17,7 +17,7 @@ def files(cli, table, photos):
     cli("fit t.csv --id key --model knn -o m --set n_neighbors=1")
     Path("cut").write_bytes(Path("m").read_bytes()[:-100])
     np.savez("foreign.npz", X=np.eye(3), y=[0, 1, 1])
-    header = json.dumps({"format": "fastcls", "version": 5}).encode()
+    header = json.dumps({"format": "fastcls", "version": 6}).encode()
     np.savez("newer.npz", header=np.frombuffer(header, np.uint8))
     Path("short.csv").write_text("key,size\na,1\n")
     fastcls.save(fastcls.KNeighborsClassifier(1).fit(pd.DataFrame({"size": [1]}), [0]), "plain")
@@ -103,7 +103,7 @@ def test_an_svm_has_no_probabilities(cli, table):
     cli("fit t.csv --id key --model svm -o m --set reg=0.1")
     status, out, err = cli("predict m new.csv --proba")
     assert (status, out) == (2, "")
-    assert "Drop --proba" in err
+    assert "no probabilities for --proba. Use --scores" in err
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import io
+import json
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -7,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import fastcls
-from fastcls.cli import _plots
+from fastcls.cli._plots.answers import confusion
 
 
 @pytest.fixture
@@ -21,7 +23,7 @@ def figures(monkeypatch):
         saved[path.stem] = drawn.pop()
 
     monkeypatch.setattr(Figure, "savefig", lambda self, *_, **__: drawn.append(self))
-    monkeypatch.setattr("fastcls.cli._plots.replacing", note)
+    monkeypatch.setattr("fastcls.cli._plots.pictures.replacing", note)
     return saved
 
 
@@ -47,16 +49,16 @@ def test_weights_do_not_depend_on_a_columns_unit(cli, rng, figures):
 
 
 def test_odd_labels_are_drawn_with_one_warning(cli):
-    Path("t.csv").write_text(
-        "x,label\n" + "1,$\\nonsense$\n5,猫犬\n2,$\\nonsense$\n6,猫犬\n", "utf-8"
-    )
+    """No font has the last of these characters."""
+    rows = [f"{x}.5,{label}" for x, label in enumerate(["$\\nonsense$", "猫犬\U000e1000"] * 4)]
+    Path("t.csv").write_text("\n".join(["x,label", *rows]), "utf-8")
     status, _, err = cli("evaluate t.csv --model knn --set n_neighbors=1 --plots new/p")
     assert (status, err.count("warning")) == (0, 1)
     assert Path("new/p/knn-confusion.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_confusion_has_a_row_for_each_true_class():
-    ax = _plots.confusion("knn", ["a", "b"], np.array([[0, 0, 0, 0, 1], [0, 1, 1, 1, 1]])).axes[0]
+    ax = confusion("knn", ["a", "b"], np.array([[0, 0, 0, 0, 1], [0, 1, 1, 1, 1]])).axes[0]
     assert ax.images[0].get_array().tolist() == [[0.25, 0.75], [0, 1]]
     cells = {text.get_position(): text.get_text() for text in ax.texts}
     assert cells == {(0, 0): "1", (1, 0): "3", (1, 1): "1"}
@@ -85,3 +87,41 @@ def test_neighbours_bear_their_rows_numbers_in_the_file(cli, rng, figures):
     numbers = np.array([int(text.removeprefix("row ")) for text in texts]).reshape(8, -1)
     assert (numbers[:, 0] // 4 == numbers[:, 1] // 4).all()
     assert (numbers[:, 0] != numbers[:, 1]).all()
+
+
+def test_curves_of_each_fold_and_the_strongest_words(cli, messages, figures):
+    _, out, _ = cli("evaluate m.csv --model softmax --set C=10 --folds 3 --json --plots p")
+    folds = json.loads(out)["results"][0]["folds"]
+    for kind, measure, key in (
+        ("roc", "AUC", "roc_auc"),
+        ("precision-recall", "average precision", "average_precision"),
+    ):
+        labels = [text.get_text() for text in figures[f"softmax-{kind}"].legends[0].texts]
+        assert labels[:3] == [f"fold {i}: {measure} {f[key]:.3f}" for i, f in enumerate(folds, 1)]
+    lists = {ax.get_title("left"): ax.texts for ax in figures["softmax-weights"].axes}
+    assert lists["spam"][0].get_text() == " message: prize"
+    assert lists["ham"][0].get_text() == " message: lunch"
+
+
+def test_a_neighbours_caption_has_its_row_and_its_text(cli, messages, figures):
+    cli("evaluate m.csv --model knn --set n_neighbors=1 --plots p")
+    for ax in figures["knn-neighbors"].axes:
+        name, *lines = ax.texts[0].get_text().splitlines()
+        assert " ".join(lines) == messages.message[int(name.removeprefix("row ")) - 2]
+
+
+def test_rows_that_are_drawn_as_lines_are_named_too(cli, table, figures):
+    cli("evaluate t.csv --id key --model knn --set n_neighbors=1 --plots p")
+    labels = pd.read_csv("t.csv").label
+    for ax in figures["knn-neighbors"].axes[1:6]:
+        row = int(ax.texts[0].get_text().removeprefix("row "))
+        assert ax.get_title().splitlines()[0] == labels[row - 2]
+
+
+def test_a_letter_that_the_font_lacks_is_taken_from_another():
+    """matplotlib ships this one only in its fonts for mathematics."""
+    figure = confusion(
+        "knn", ["a", "\N{SCRIPT CAPITAL B}\N{CIRCLED LATIN CAPITAL LETTER A}"], np.eye(2, dtype=int)
+    )
+    figure.savefig(io.BytesIO())  # which would warn
+    assert len(figure.axes[0].get_yticklabels()[1].get_fontfamily()) > 1

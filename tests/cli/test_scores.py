@@ -79,6 +79,6 @@ def test_rows_in_both_parts_are_counted(cli):
 
 def test_the_answer_is_short_unless_asked(cli, parts):
     short, long = (cli(f"evaluate d.npz --model knn {flag}")[1] for flag in ("", "--verbose"))
-    assert len(short.splitlines()) < 10
+    assert [len(part.splitlines()) for part in short.split("\n\n")] == [4, 3, 3]
     for heading in "on validation rows", "right in each class", "did not choose k":
         assert (heading in short, heading in long) == (False, True)

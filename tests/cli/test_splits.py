@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastcls.cli import _splits
+from fastcls.cli._splits import stratified
 
 
 @pytest.fixture
@@ -18,10 +18,10 @@ def knn(cli):
 
 def test_each_class_gives_its_share_and_a_lone_row_trains():
     y = np.repeat([0, 1, 2], [40, 8, 1])
-    train, held = _splits.hold_out(y, 0.25)
+    train, held = stratified.hold_out(y, 0.25)
     assert np.bincount(y[held]).tolist() == [10, 2]
     assert sorted([*train, *held]) == list(range(49))
-    folds = _splits.folds(y, 4)
+    folds = stratified.folds(y, 4)
     assert [np.bincount(y[held]).tolist() for _, held in folds] == [[10, 2]] * 4
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(48))
 
@@ -30,7 +30,7 @@ def test_each_class_gives_its_share_and_a_lone_row_trains():
 def test_no_split_parts_a_group(rows):
     y, groups = np.array(rows).T
     try:
-        splits = [_splits.hold_out(y, 0.25, groups), *_splits.folds(y, 5, groups)]
+        splits = [stratified.hold_out(y, 0.25, groups), *stratified.folds(y, 5, groups)]
     except ValueError:
         assert len(set(groups)) <= len(set(y))
         return

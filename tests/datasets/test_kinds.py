@@ -89,8 +89,8 @@ KINDS = {
     "runs of codes": ("c", [f"K{i // 5}" for i in ROWS], "ids"),
     "hashes": ("c", [f"{i % 40 * 2**60 + 2**70:x}f" for i in range(N)], "ids"),
     "codes": ("c", [f"K{i}" for i in ROWS], "ids"),
-    "tickets": ("c", [f"A {i}" if i % 4 == 0 else i for i in ROWS], "free text or ids"),
-    "remarks": ("c", [f"{i % 40} " + "blah " * 9 for i in ROWS], "free text or ids"),
+    "tickets": ("c", [f"A {i}" if i % 4 == 0 else i for i in ROWS], "names or ids"),
+    "remarks": ("c", [f"{i % 40} " + "blah " * 9 for i in ROWS], "text"),
     "serial days": ("order_date", 45000 + ROWS // 4, "dates"),
     "serial days without a name": ("c", 45000 + ROWS // 4, "dates"),
     "numbered days": ("date", 100 + ROWS // 4, "dates"),
@@ -113,7 +113,7 @@ KINDS |= {form: ("c", [f"{day:{form}}" for day in DAYS], "dates") for form in FO
 def test_each_kind_of_column(table, tmp_path, kind):
     name, cells, verdict = KINDS[kind]
     data = table(cells, name)
-    is_feature = verdict in ("number", "category")
+    is_feature = verdict in ("number", "category", "text")
     assert data.columns[0][1:3] == ((verdict, "") if is_feature else ("unused", verdict))
     assert data.feature_names == ([name, "x"] if is_feature else ["x"])
     assert data.X_train.shape == (N, len(data.feature_names))
@@ -218,7 +218,7 @@ def test_a_category_is_the_same_in_every_block(table, monkeypatch, cells, counts
 def test_a_count_serves_if_nothing_else_does_and_its_name_allows(table):
     assert table(ROWS, drop=["x"]).feature_names == ["c"]
     for name, cells in ("row", ROWS), ("c", [f"K{i}" for i in ROWS]):
-        with pytest.raises(ValueError, match=f"no column of numbers or of categories: '{name}'"):
+        with pytest.raises(ValueError, match=f"no column of numbers, categories or text: '{name}'"):
             table(cells, name, drop=["x"])
 
 

@@ -289,7 +289,7 @@ def test_a_clean_file_is_passed_over_once(table, monkeypatch):
             lines.append(line)
             yield line
 
-    monkeypatch.setattr("fastcls.datasets._tables.text.read_lines", counting)
+    monkeypatch.setattr("fastcls.datasets._tables.delimited.read_lines", counting)
     assert len(table("a,b,label\n" + "1,red,c\n,,d\n" * 5000).X_train) == 10_000
     assert len(lines) < 11_000
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fastcls._search.sample import draw
-from fastcls.cli._splits import hold_out
+from fastcls.cli._splits.stratified import hold_out
 from fastcls.distributed._base import Part
 from fastcls.distributed._chunks import Place
 from fastcls.distributed._neighbors import _Points

@@ -1,6 +1,7 @@
 """Files that `fastcls fit t.csv --id key --model softmax --set C=1` wrote in each version."""
 
 import io
+import json
 import pickle
 from pathlib import Path
 
@@ -17,6 +18,7 @@ NEW = "width,key,colour,length\n1,007,red,5\n9,008,blue,2\n"
 SHARES_OF_B = {
     1: [0.978947248815624, 0.024459723981374214],
     2: [0.8699019908516084, 0.10821791338113328],
+    4: [0.8596655680714888, 0.07607877992407296],
 }
 
 
@@ -50,9 +52,19 @@ def test_an_earlier_model_reads_words_and_long_codes_as_it_did():
     assert model[0].roles_ == {"cover": "category", "code": "category", "label": "target"}
 
 
-@pytest.mark.parametrize("version", SHARES_OF_B)
+@pytest.mark.parametrize("version", [1, 2])
 def test_an_earlier_pickle_stays_an_estimator_that_reads_tables(version):
     model = pickle.loads((HERE / f"version-{version}" / "table.pickle").read_bytes())
     shares = model.predict_proba(pd.read_csv(io.StringIO(NEW)))
     assert_allclose(shares[:, 1], SHARES_OF_B[version], atol=1e-12)
     assert model.coef_.shape[0] == 1
+
+
+def test_a_model_of_version_4_is_scored_and_takes_a_threshold(tmp_path, capsys):
+    """It has neither a positive class nor the counts of its classes."""
+    model, new = str(HERE / "version-4" / "table.npz"), tmp_path / "new.csv"
+    pd.read_csv(io.StringIO(NEW)).assign(label=["b", "a"]).to_csv(new, index=False)
+    assert main(["score", model, str(new), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["results"][0]["n_right"] == 2
+    assert main(["predict", model, str(new), "--threshold", "0", "--positive", "a"]) == 0
+    assert capsys.readouterr().out == "key,prediction\n7,a\n8,a\n"

@@ -1,4 +1,4 @@
-"""Decides, by its name and its cells, whether a column holds numbers, categories or no feature."""
+"""Decides, by its name and its cells, if a column holds numbers, categories, text or no feature."""
 
 import math
 from collections.abc import Callable
@@ -9,12 +9,10 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._schema.cells import Cells, Texts
-from fastcls._schema.column import DATES, EMPTY, FREE_TEXT, IDS, Column
-from fastcls._schema.roles import dates, ids, numeric
+from fastcls._schema.column import DATES, EMPTY, IDS, NAMES, Column
+from fastcls._schema.roles import dates, ids, numeric, prose
 from fastcls._schema.roles.meanings import Meaning
-
-_SENTENCE = 40  # characters
-_MOST_SENTENCES = 20  # that may still be categories, such as a survey's answers
+from fastcls._schema.spelling import read_number
 
 
 class Setting(NamedTuple):
@@ -37,6 +35,8 @@ def judge(cells: Cells, setting: Setting) -> Column:
         reason = _against_numbers(cells.numbers, meaning, setting)
     elif dates.are_in_text(cells, meaning):
         reason = DATES
+    elif _is_mostly_text(cells) and prose.is_prose(cells.texts, meaning, setting.is_declared):
+        return Column(setting.name, "text")
     elif found := numeric.as_numbers(cells):
         setting = setting._replace(low=np.nanmin(found.values), high=np.nanmax(found.values))
         reason = "" if found.has_units else _against_numbers(found.values, meaning, setting)
@@ -46,6 +46,14 @@ def judge(cells: Cells, setting: Setting) -> Column:
         role = "category"
         reason = _against_categories(cells, meaning, setting)
     return Column(setting.name, "unused" if reason else role, reason)
+
+
+def _is_mostly_text(cells: Cells) -> bool:
+    """A few remarks in a column of numbers are faults, and do not make it prose."""
+    texts = cast(Texts, cells.texts)
+    are_numbers = [read_number(text) is not None for text in texts.distinct[texts.sample]]
+    share = 1 - np.average(are_numbers, weights=texts.counts[texts.sample])
+    return 2 * share * texts.counts.sum() > texts.counts.sum() + np.sum(~np.isnan(cells.numbers))
 
 
 def _against_numbers(column: ndarray, meaning: Meaning, setting: Setting) -> str:
@@ -78,7 +86,6 @@ def _against_categories(cells: Cells, meaning: Meaning, setting: Setting) -> str
     is_mostly_unique = n_cells >= ids.FEWEST_ROWS and 2 * np.sum(counts == 1) > n_cells
     if is_mostly_unique and counts.max() == 1 and not any(" " in text for text in some):
         return IDS
-    are_sentences = len(some) > _MOST_SENTENCES and np.mean(list(map(len, some))) > _SENTENCE
-    if is_mostly_unique or (are_sentences and not setting.is_declared):
-        return FREE_TEXT
+    if is_mostly_unique or (prose.are_many_and_long(texts) and not setting.is_declared):
+        return NAMES
     return ""

@@ -40,6 +40,15 @@ _KINDS = _words(
     "brand category city class code country county department diagnosis district grade kind model "
     "postcode product region shop sku state store town type zip zipcode zone"
 )
+_TEXTS = _words(
+    "abstract body caption comment comments complaint content desc description feedback headline "
+    "message messages msg note notes phrase post query question remarks review reviews sentence "
+    "sms summary text texts title tweet utterance"
+)
+_NAMES = _words(
+    "addr address adresse author company email employer file filename fullname location name names "
+    "nom nombre nome path street surname url username"
+)
 _DATES = _words("date dates datetime datum fecha timestamp")
 _MOMENTS = _words("at born created dob dt on ts updated when")
 _BLANKS = _words("col column field unnamed var")
@@ -110,3 +119,13 @@ class Meaning:
     @property
     def is_kind(self) -> bool:
         return not _KINDS.isdisjoint(self.words)
+
+    @property
+    def is_text(self) -> bool:
+        """review, ticket_text; but not review_author."""
+        return self.words[-1] in _TEXTS
+
+    @property
+    def is_name(self) -> bool:
+        """full_name, address_line_2."""
+        return not self.is_text and not _NAMES.isdisjoint(self.words)

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._schema.categories import keys_of
+from fastcls._schema.categories import GAP
+from fastcls._schema.cells import folded
+from fastcls._schema.vocabulary import is_text
 
 _DIGEST_BYTES = 16  # so that no two different rows will ever share one
 _FEWEST_DIFFERENT = 10  # rows. Fewer are all that the features can say, and recur of necessity
@@ -19,12 +21,15 @@ _MOST_VARYING = 64  # columns, with more of which no rows are equal by chance
 
 def copy_codes(X: Any) -> ndarray | None:
     """Equal for equal rows. None if there are none, or if the features cannot tell rows apart."""
+    may_be_chance = True
     if hasattr(X, "columns"):
+        may_be_chance = not _are_mostly_written(X)
         X = _as_numbers(X)
     firsts, found = _distinct(X)
     if len(firsts) == len(found) or len(firsts) < _FEWEST_DIFFERENT:
         return None
-    if len(found) >= _RECURRING * len(firsts) and _recur_by_chance(X[firsts], found):
+    recur_often = len(found) >= _RECURRING * len(firsts)
+    if may_be_chance and recur_often and _recur_by_chance(X[firsts], found):
         return None
     return firsts[found]
 
@@ -64,13 +69,23 @@ def _recur_by_chance(different: Any, sets: ndarray) -> bool:
     return len(_distinct(shuffled)[0]) <= _BY_CHANCE * len(different)
 
 
+def _are_mostly_written(frame: Any) -> bool:
+    """Whether most rows have some text, which two people seldom write alike."""
+    return any(
+        is_text(column) and 2 * sum(column != "") > len(column) for _, column in frame.items()
+    )
+
+
 def _as_numbers(frame: Any) -> ndarray:
-    """With a code for each category, whatever its letter case."""
+    """With a code for each category or text, whatever its letter case."""
+    import pandas
+
     columns = []
     for _, column in frame.items():
-        if column.dtype.name == "category":
-            keys = np.unique(np.array(keys_of(column.array), object), return_inverse=True)[1]
-            columns.append(keys[column.array.codes])
+        if column.dtype.kind == "O":
+            codes, distinct = column.factorize()
+            keys = [*map(folded, distinct), GAP]  # the last is that of the code −1
+            columns.append(pandas.factorize(np.array(keys, object))[0][codes])
         else:
             columns.append(column.fillna(np.inf))  # since NaN has many forms
     return np.column_stack(columns)
@@ -83,8 +98,7 @@ def _both_as_numbers(train: Any, test: Any) -> list[ndarray]:
     names = train.columns if hasattr(train, "columns") else test.columns
     parts = [X.toarray() if hasattr(X, "toarray") else X for X in (train, test)]
     both = pandas.concat([pandas.DataFrame(X, columns=names) for X in parts])
-    categories = {name: "category" for name in names if both[name].dtype.kind == "O"}
-    return np.split(_as_numbers(both.astype(categories)), [len(parts[0])])
+    return np.split(_as_numbers(both), [len(parts[0])])
 
 
 def _dense_digests(rows: np.ndarray, dtype: np.dtype) -> Iterator[bytes]:

@@ -7,7 +7,9 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls._schema.cells import folded
+from fastcls._schema.classes import key_of
 from fastcls._schema.column import DROPPED
+from fastcls._schema.names import ColumnFinder
 from fastcls._schema.roles.association import Association
 from fastcls._schema.roles.meanings import Meaning
 from fastcls.cli._leaks.copies import copy_codes
@@ -25,6 +27,8 @@ class Groups(NamedTuple):
 
 def find_groups(data: Dataset, args: Namespace) -> Groups:
     """Of the training rows."""
+    if args.time:
+        return _beside_a_time(data, args)
     codes, names, notes = _by_ids(data, args)
     copies = copy_codes(data.X_train)
     overruled = set(map(folded, [*args.categorical, *args.number]))
@@ -44,6 +48,19 @@ def find_groups(data: Dataset, args: Namespace) -> Groups:
     if kinds:
         notes.insert(0, f"Every split keeps together {' and '.join(kinds)}.")
     return Groups(codes, notes)
+
+
+def _beside_a_time(data: Dataset, args: Namespace) -> Groups:
+    """The future may well bring the same people again, unless --group says otherwise."""
+    group = _column_of(args.group, data) if args.group else None
+    notes = [
+        f"Splits by time may part {_rows_of(name)}; --group would test on new ones alone."
+        for name in id_columns(data, args)
+        if not args.group
+    ]
+    if group is None:
+        return Groups(None, notes)
+    return Groups(_joined(None, _ids(group, data)), [f"No split parts {_rows_of(group)}."])
 
 
 def id_columns(data: Dataset, args: Namespace) -> list[str]:
@@ -68,7 +85,7 @@ def _by_ids(data: Dataset, args: Namespace) -> tuple[ndarray | None, list[str], 
     kept: list[str] = []
     notes = []
     for name in id_columns(data, args):
-        ids = data.groups[name].codes
+        ids = _ids(name, data)
         if name != given:
             ids = _without_a_placeholder(ids)
         joined = _joined(codes, ids)
@@ -88,7 +105,24 @@ def _by_ids(data: Dataset, args: Namespace) -> tuple[ndarray | None, list[str], 
 
 
 def _given_id(data: Dataset, args: Namespace) -> str | None:
-    return next((each.name for each in data.columns if args.id and each.role == "id"), None)
+    """The column of --group or, failing that, of --id, if some of its rows belong together."""
+    names = (_column_of(name, data) for name in (args.group, args.id) if name)
+    return next(filter(None, names), None)
+
+
+def _column_of(given: str, data: Dataset) -> str | None:
+    finder = ColumnFinder("", [column.name for column in data.columns])
+    name = finder.names[finder.find(given)]
+    return name if name in data.groups else None
+
+
+def _ids(name: str, data: Dataset) -> ndarray:
+    """Each row's code, or −1. Spellings such as Ann and ANN, or 7 and 7.0, get one."""
+    import pandas
+
+    texts = data.groups[name]
+    keys = np.array(list(map(key_of, texts.distinct)), object)
+    return texts.spread(pandas.factorize(keys)[0], -1)
 
 
 def _is_dropped(name: str, data: Dataset) -> bool:

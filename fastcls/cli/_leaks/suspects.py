@@ -8,6 +8,7 @@ from numpy import ndarray
 
 from fastcls._schema.roles.association import Association
 from fastcls._schema.roles.meanings import Meaning
+from fastcls._schema.vocabulary import is_text
 from fastcls.datasets import Dataset
 
 _SEARCHED_CELLS = 2**22  # which take about half a second to sort
@@ -71,6 +72,8 @@ def _columns(data: Dataset) -> Iterator[tuple[str, ndarray, bool]]:
     X = data.X_train
     for place, name in enumerate(data.feature_names or ()):
         column: Any = X[:, place] if isinstance(X, ndarray) else X[name]
+        if is_text(column):
+            continue
         is_category = column.dtype.name == "category"
         yield name, column.array.codes if is_category else np.asarray(column), is_category
 

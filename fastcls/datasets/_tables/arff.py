@@ -14,10 +14,10 @@ from fastcls._schema.column import DATES
 from fastcls.datasets._checks import check_size, require
 from fastcls.datasets._dataset import Dataset
 from fastcls.datasets._request import Request
+from fastcls.datasets._tables.delimited import read_body
 from fastcls.datasets._tables.header import SAMPLE, Header
 from fastcls.datasets._tables.layout import Layout, split_cells
 from fastcls.datasets._tables.rows import read_lines, split_rows
-from fastcls.datasets._tables.text import read_body
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)

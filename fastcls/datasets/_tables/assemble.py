@@ -7,6 +7,7 @@ from numpy import ndarray
 from fastcls._schema import features, new_rows
 from fastcls._schema.cells import CellError, Texts, folded
 from fastcls._schema.column import DROPPED, IDS, Column, feature_names, with_vectors
+from fastcls._schema.notation import Marks
 from fastcls._schema.roles import ids
 from fastcls._schema.roles.meanings import Meaning
 from fastcls._schema.schema import Schema
@@ -14,7 +15,7 @@ from fastcls._schema.table import Table
 from fastcls.datasets._checks import as_strings
 from fastcls.datasets._dataset import NO_LABELS, Dataset
 from fastcls.datasets._request import Request
-from fastcls.datasets._tables import beside
+from fastcls.datasets._tables import beside, times
 from fastcls.datasets._tables.first_row import NO_HEADER
 from fastcls.datasets._tables.gather import Block, narrowed
 from fastcls.datasets._tables.header import Header
@@ -65,6 +66,9 @@ def assemble(
         n_unlabelled=len(whole.rows) - len(X),
         rows_train=whole.rows[kept],
         groups={name: texts.of_rows(kept) for name, texts in groups.items()},
+        times=None
+        if roles.time is None
+        else _times(header, roles.time, whole, table, request, kept),
     )
 
 
@@ -101,14 +105,12 @@ def _features(
     if request.row_shape is not None or request.features or labels is None:
         schema = request.schema or Schema()
         rows = new_rows.read(table, schema, request.reading)
-        role_of = dict.fromkeys(table.names, "number") | dict.fromkeys(
-            schema.categorical, "category"
-        )
+        role_of = dict.fromkeys(table.names, "number") | schema.feature_roles
         return features.Features([Column(name, role_of[name]) for name in table.names], rows)
     in_vectors = set().union(*header.vectors.values()) - roles.categorical
     declared = {*header.categorical, *header.class_names}
     wishes = features.Wishes.among(
-        roles.features, roles.numbers | in_vectors, roles.categorical, declared
+        roles.features, roles.numbers | in_vectors, roles.categorical, roles.text, declared
     )
     return features.learn(table, wishes, request.reading, labels.codes)
 
@@ -119,17 +121,33 @@ def _groups(
     """Each column of ids that several rows share."""
     gaps = request.gaps
     found = {}
-    for place in roles.texts[1:]:
+    for place in roles.aside[1:]:
         name = header.names[place]
         texts = whole.texts[place]
         texts = texts.without(gaps.among_words(texts.distinct))
         is_the_id = place == roles.id and (request.id or len(texts.distinct) >= ids.FEWEST_IDS)
-        if is_the_id or ids.are_named_ids(Meaning(name), len(texts.distinct), len(table.rows)):
+        if place == roles.group and not texts.distinct:
+            raise ValueError(f"{header.path}: column {name!r} is empty, so it groups no rows.")
+        is_given = is_the_id or place == roles.group
+        if place == roles.time and not is_given:
+            continue
+        if is_given or ids.are_named_ids(Meaning(name), len(texts.distinct), len(table.rows)):
             found[name] = texts
     for feature, column in enumerate(judged):
         if column.remark == IDS:
             found[column.name] = gaps.emptied(table.column(feature)).as_texts()
     return {name: texts for name, texts in found.items() if texts.counts.max(initial=0) > 1}
+
+
+def _times(
+    header: Header, place: int, whole: Block, table: Table, request: Request, kept: Any
+) -> Texts:
+    """Of the rows that are `kept`."""
+    texts = whole.texts[place]
+    texts = texts.without(request.gaps.among_numbers(texts.distinct)).of_rows(kept)
+    marks = Marks(request.reading.decimal, table.marks, table.delimiter)
+    with Table(header.path, [header.names[place]], whole.rows[kept], whole.numbers, {}).naming(0):
+        return times.in_order(texts, marks)
 
 
 def _as_array(texts: Texts) -> ndarray:
@@ -143,7 +161,8 @@ def _describe(header: Header, roles: Roles, judged: list[Column]) -> tuple[Colum
         remark = DROPPED if place in roles.dropped else header.unreadable.get(place, "")
         described[place] = Column(name, "unused", remark)
     described |= dict(zip(roles.features, judged))
-    for role, its_place in ("id", roles.id), ("target", roles.target):
+    aside = {"time": roles.time, "group": roles.group, "id": roles.id, "target": roles.target}
+    for role, its_place in aside.items():
         if its_place is not None:
             described[its_place] = Column(header.names[its_place], role)
     return with_vectors(described, header.vectors)

@@ -17,10 +17,11 @@ def check(header: Header, roles: Roles, table: Table, labels: ndarray) -> None:
     """It lies beyond an empty column, and ends in another row. `labels` are codes, −1 for none."""
     assert roles.target is not None
     own = bisect(roles.unnamed, roles.target)
+    named = {*roles.numbers, *roles.categorical, *roles.text}
     others: dict[int, list[int]] = {}  # the features between each two empty columns
     for feature, place in enumerate(roles.features):
         part = bisect(roles.unnamed, place)
-        if part != own and place not in roles.numbers and place not in roles.categorical:
+        if part != own and place not in named:
             others.setdefault(part, []).append(feature)
     end = _last_row(table, labels)
     for features in others.values():

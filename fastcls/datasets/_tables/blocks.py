@@ -29,7 +29,7 @@ class BlockParser:
         self.layout = layout
         self.roles = roles
         self.parsing = parsing
-        self.texts = [*roles.texts, *roles.unnamed, *parsing.as_typed]
+        self.texts = [*roles.aside, *roles.unnamed, *parsing.as_typed]
         self.parsed = [place for place in roles.features if place not in parsing.as_typed]
         self.gap_words = {is_blank: parsing.gap_words(is_blank) for is_blank in (False, True)}
         self.number_options: dict[str, Any] = {"decimal": parsing.mark}
@@ -95,7 +95,7 @@ class BlockParser:
         features = self.roles.features
         n_after = len(self.layout.header.names) - 1 - features[-1]
         runs = []
-        texts: dict[int, list[str]] = {place: [] for place in self.roles.texts}
+        texts: dict[int, list[str]] = {place: [] for place in self.roles.aside}
         for row in rows:
             if '"' in row.text:
                 return None

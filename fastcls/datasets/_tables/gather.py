@@ -73,7 +73,7 @@ def _joined(parts: list[tuple[slice, Texts]], n_rows: int) -> Texts:
 
 def read_block(frame: Any, roles: Roles) -> Block:
     """From a DataFrame with columns by place, and the rows' numbers for its index."""
-    texts = {place: as_texts(frame[place]) for place in roles.texts}
+    texts = {place: as_texts(frame[place]) for place in roles.aside}
     numbers, words = read_frame(frame[roles.features])
     return Block(frame.index.to_numpy(), narrowed(numbers), words, texts)
 

@@ -35,7 +35,7 @@ def read(path: Path, request: Request) -> Dataset:
     header = replace(_header(path, files[np.flatnonzero(counts)[0]]), notes=notes)
     check_size(path, 8 * sum(counts) * len(header.names))
     roles = find_roles(header, request)
-    frames = _frames(files, header, {*roles.features, *roles.texts})
+    frames = _frames(files, header, {*roles.features, *roles.aside})
     whole = gather(header, roles, (read_block(frame, roles) for frame in frames))
     data = assemble(header, roles, whole, request)
     return _with_test_part(data, sum(counts[: len(train)])) if test else data

@@ -43,7 +43,7 @@ class Parsing:
         filled = {
             place: columns[place] - gaps.among_numbers(columns[place])
             for place in roles.features
-            if place not in roles.categorical
+            if place not in roles.categorical and place not in roles.text
         }
         given = request.reading.decimal
         shown = {given} if given else _shown_marks(list(filled.values()))

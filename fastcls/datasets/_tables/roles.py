@@ -17,16 +17,20 @@ class Roles(NamedTuple):
     features: list[int]
     target: int | None
     id: int | None
+    group: int | None
+    time: int | None
     other_ids: list[int]  # that are dropped or part of an index, and may still join rows
     categorical: set[int]  # features that are categories, whatever they hold
     numbers: set[int]
+    text: set[int]  # features that are prose
     dropped: set[int]
     unnamed: list[int]  # which must be empty
 
     @property
-    def texts(self) -> list[int]:
-        """The columns that are kept as typed."""
-        return [place for place in (self.target, self.id, *self.other_ids) if place is not None]
+    def aside(self) -> list[int]:
+        """The columns that are no features, and are kept as typed."""
+        places = self.target, self.id, self.group, self.time, *self.other_ids
+        return [place for place in dict.fromkeys(places) if place is not None]
 
 
 def find_roles(header: Header, request: Request) -> Roles:
@@ -38,40 +42,52 @@ def find_roles(header: Header, request: Request) -> Roles:
     features = finder.find_all(request.features or ())
     target = _named(finder, request.target, is_needed=request.needs_labels)
     ids = _named(finder, request.id, is_needed=is_training)
-    if target is not None and target == ids:
-        raise ValueError(f"{path}: {names[target]!r} cannot be both the labels and the ids.")
+    group = _named(finder, request.group, is_needed=True)
+    time = _named(finder, request.time, is_needed=True)
+    for role, place in {"ids": ids, "groups": group, "times": time}.items():
+        if target is not None and target == place:
+            raise ValueError(f"{path}: {names[target]!r} cannot be both the labels and the {role}.")
     dropped = finder.places_of(request.drop, header.vectors)
     numbers = finder.places_of(request.numbers, header.vectors)
     categorical = finder.places_of(request.categorical, header.vectors)
+    text = finder.places_of(request.text, header.vectors)
     if request.features and request.schema:
-        known = set(request.schema.categorical)
-        categorical = {place for place, name in zip(features, request.features) if name in known}
+        place_of = dict(zip(request.features, features))
+        categorical = {place_of[name] for name in request.schema.categorical}
+        text = {place_of[name] for name in request.schema.text}
+    for place in {group, time}.intersection({*numbers, *categorical, *text}):
+        name = names[place]  # type: ignore[index]
+        raise ValueError(f"{path}: {name!r} splits the rows, so it cannot be a feature too.")
 
-    taken = {*features, target, *dropped, *categorical, *numbers}
+    taken = {*features, target, group, time, *dropped, *categorical, *numbers, *text}
     index = [place for place in _index(header) if place not in taken]
     free = {place for place, name in enumerate(names) if name}
-    free -= {*features, target, ids, *index, *dropped, *header.unreadable}
+    free -= {*features, target, ids, group, time, *index, *dropped, *header.unreadable}
     if ids is None:
-        named_id = sorted(free.intersection(finder.alike("id")) - categorical - numbers)
+        named_id = sorted(free.intersection(finder.alike("id")) - taken)
         ids = next(iter(named_id + index), None)
         free -= {ids}
-    scalars = free.difference(*header.vectors.values())
+    scalars = free.difference(text, *header.vectors.values())
     if request.target is None and (request.needs_labels or not features):
         target = _usual_target(finder, scalars)
     if not features:
-        named = [at for at in (target, ids) if at is not None and at not in index]
+        named = [
+            at for at in (target, ids, group, time, *text) if at is not None and at not in index
+        ]
         _check_header(header, named, request.target)
     if target is None and request.needs_labels:
         target = _last_column(header, scalars)
     features = features or [finder.find(names[place]) for place in sorted(free - {target})]
 
-    aside = {*dropped, *index} - {ids, target, *header.unreadable} if is_training else set()
-    meanings = {place: Meaning(names[place]) for place in sorted(aside)}
+    left_out = {*dropped, *index} - {ids, target, *header.unreadable} if is_training else set()
+    meanings = {place: Meaning(names[place]) for place in sorted(left_out)}
     other_ids = [place for place, each in meanings.items() if each.is_id or each.is_individual]
     unnamed = [place for place, name in enumerate(names) if not name and place not in index]
     if request.features:  # a fitted model ignores all other columns
         unnamed = []
-    roles = Roles(features, target, ids, other_ids, categorical, numbers, dropped, unnamed)
+    roles = Roles(
+        features, target, ids, group, time, other_ids, categorical, numbers, text, dropped, unnamed
+    )
     _check_roles(header, roles, request)
     return roles
 
@@ -150,7 +166,9 @@ def _check_roles(header: Header, roles: Roles, request: Request) -> None:
         what = "a feature" if place in roles.features else "dropped"
         name = header.names[place]  # type: ignore[index]
         raise ValueError(f"{header.path}: {name!r} is {what}, so it cannot be labels or ids.")
-    unreadable = {*roles.features, *roles.texts, *roles.numbers}.intersection(header.unreadable)
+    unreadable = {*roles.features, *roles.aside, *roles.numbers, *roles.text}.intersection(
+        header.unreadable
+    )
     if unreadable:
         place = min(unreadable)
         raise ValueError(

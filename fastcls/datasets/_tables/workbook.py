@@ -32,7 +32,7 @@ def read(path: Path, request: Request) -> Dataset:
         header = replace(header, notes=(f"Read the sheet {title!r}.", *header.notes))
     roles = find_roles(header, request)
     for row, place in sheet.uncomputed:
-        if row + 1 >= header.first_row and place in (*roles.features, roles.target, roles.id):
+        if row + 1 >= header.first_row and place in (*roles.features, *roles.aside):
             raise header.fault(
                 row + 1,
                 place,

@@ -1,0 +1,1 @@
+"""Judges a model by its answers for test rows."""

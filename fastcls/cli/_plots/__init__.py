@@ -1,0 +1,1 @@
+"""The pictures that --plots writes. Importing any of this needs matplotlib."""

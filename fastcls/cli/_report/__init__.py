@@ -1,0 +1,1 @@
+"""What the command tells of its data and its results, to people and to programs."""
