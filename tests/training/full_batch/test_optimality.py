@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.datasets import load_digits, load_iris
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import normalize, scale
 
 from benchmarks.survey.workloads import KINDS, SMALL, Limits, draw
 from fastcls import LinearSVMClassifier, SoftmaxClassifier
@@ -243,3 +244,14 @@ def test_an_ascent_that_is_stuck_hands_over(rng, monkeypatch, methods):
     model = LinearSVMClassifier(1e-4).fit(*features(rng, 2000, 30, 5, decay=1))
     assert "smoothing" in methods.used
     assert model.optimality_gap_ <= model.tol
+
+
+def test_the_ascent_does_not_circle_when_one_class_has_nearly_all_rows(rng, debug_log):
+    """Under a strong penalty, a rare class's bias swung to and fro while its pairs were dropped."""
+    y = rng.permutation(np.repeat([0, 1, 2], [1400, 25, 75]))
+    words = (6000 * rng.random((1500, 30)) ** 4).astype(int)
+    words[:, 0] = y + 20
+    cells = np.repeat(np.arange(1500), 30), words.ravel()
+    X = normalize(sparse.csr_array((np.ones(words.size), cells), (1500, 6000)))
+    assert LinearSVMClassifier(0.05).fit(X, y).optimality_gap_ <= 1e-3
+    assert not any("smoothing" in line for line in debug_log())

@@ -44,6 +44,7 @@ _FIRST_STEP = 2.0  # by how many margins a whole alpha moves its own row's score
 _TALL = 10  # rows for each feature beyond which shorter steps are better
 _MOST_STEP_CHANGE = 2  # in a round
 _MOST_IDLE = 8  # rounds. If so many longer steps did not help, ρ was not too large
+_CIRCLING = 2  # idle rounds, after which the next begins with every pair
 _FINISHING_GROWTH = 4  # of the step, once only the proximal term keeps the gap open
 _PASSES_PER_ROUND = 3  # the epochs' work, in passes over all rows
 _THRESHOLD_GROWTH = 1.4  # of the shrinking threshold: a dropped pair stays out for a whole round
@@ -115,6 +116,8 @@ class CoordinateAscent(Method):
         self.average = rule.stretched(self.average)
         drift = math.sqrt(2 * np.mean((self.average - last_average) ** 2 @ self.variances))
         self.threshold = max(_THRESHOLD_GROWTH * self.threshold, _DRIFT_SHARE * drift)
+        if self.n_idle >= _CIRCLING:  # the pairs that would hold a bias back may be those dropped
+            self.threshold = math.inf
         self._report(rule)
 
         self.n_idle = self.n_idle + 1 if self.gap(rule) >= last_gap else 0
