@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import corpora
 from benchmarks.race import graphs, harness, search
 
 KEPT = Path("build/sentences.npy")
-WORDNET = Path("/usr/share/wordnet")
 MODEL = "Xenova/all-MiniLM-L6-v2"
 SENTENCES = 44_000
 QUERIES = 4000
@@ -19,9 +19,7 @@ BATCH = 32
 
 
 def definitions() -> list[str]:
-    files = [WORDNET / f"data.{kind}" for kind in ("noun", "verb", "adj", "adv")]
-    lines = [line for file in files for line in file.read_text("latin-1").splitlines()]
-    found = [line.split("|", 1)[1] for line in lines if not line.startswith(" ")]
+    found = [text for text, _ in corpora.glosses()]
     np.random.default_rng(0).shuffle(found)
     return found[:SENTENCES]
 

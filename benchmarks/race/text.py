@@ -1,10 +1,8 @@
 """Races on sparse features: the TF-IDF of Debian's `fortunes`, whose topics are the classes."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,25 +12,18 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import LinearSVC
 
 import fastcls
+from benchmarks import corpora
 from benchmarks.race.harness import THREADS, Race
 from benchmarks.race.training import on_either_threads, softmax_objective
 from fastcls.datasets import Dataset
 
-FORTUNES = Path("/usr/share/games/fortunes")
 _K = 10
 
 
 def fortunes(**options: Any) -> tuple[Any, np.ndarray]:
-    if not FORTUNES.is_dir():
-        raise SystemExit(f"There is no folder {FORTUNES}. Install Debian's fortunes.")
-    texts = []
-    labels = []
-    topics = sorted(path for path in FORTUNES.iterdir() if path.is_file() and not path.suffix)
-    for label, path in enumerate(topics):
-        entries = [text for text in re.split(r"(?m)^%$", path.read_text("utf-8")) if text.strip()]
-        texts += entries
-        labels += [label] * len(entries)
-    return TfidfVectorizer(min_df=2, **options).fit_transform(texts), np.array(labels)
+    texts, topics = zip(*corpora.fortunes())
+    labels = np.unique(topics, return_inverse=True)[1]
+    return TfidfVectorizer(min_df=2, **options).fit_transform(texts), labels
 
 
 def _title(job: str, X: Any, y: np.ndarray) -> str:
