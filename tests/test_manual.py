@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fastcls.cli import main
@@ -20,6 +21,12 @@ pytestmark = pytest.mark.filterwarnings("ignore:The best reg")
 @pytest.fixture(autouse=True)
 def _in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """tests/test_plot.py renders; doing so here would take seconds."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
 
 
 def follow(heading):
@@ -50,7 +57,7 @@ def test_cifar(rng, monkeypatch):
     test = done["data"].X_test, done["data"].y_test
     assert [model.score(*test) for model in done["models"].values()] == [1, 1, 1, 1]
     assert done["error"] < 1e-3
-    assert len(drawn) == 14 + 4
+    assert len(drawn) == 22 + 4
 
 
 def test_embeddings(rng, capsys):
@@ -67,14 +74,29 @@ def test_embeddings(rng, capsys):
     } == set()
 
 
-def test_text():
-    for topic, word in ("cats", "purr"), ("dogs", "bark"), ("owls", "hoot"):
-        Path("texts", topic).mkdir(parents=True)
-        for number in range(8):
-            Path("texts", topic, f"{number}.txt").write_text(f"they {word} at night {number % 2}x")
+def test_text(undrawn):
+    teams = {"cats": "purr", "dogs": "bark", "owls": "hoot"}
+    rows = [f"they {word} at night {i}x,{team}" for team, word in teams.items() for i in range(12)]
+    Path("tickets.csv").write_text("\n".join(["message,team", *rows]))
     done = follow("Classify text")
-    assert done["model"].score(done["test"], done["y_test"]) == 1
-    assert [words[0] for words in done["telling"].values()] == ["purr", "bark", "hoot"]
+    assert done["by_pairs"].score(done["rows"], done["tickets"].team) == 1
+    assert [words[0] for words in done["telling"].values()] == [
+        f"message: {w}" for w in teams.values()
+    ]
+
+
+def test_a_rare_class(rng, undrawn):
+    is_fraud = np.arange(900) % 15 == 0
+    days = pd.date_range("2024-01-01", periods=900, freq="3h").strftime("%d.%m.%Y")
+    table = pd.DataFrame({"day": days, "amount": rng.normal(3 * is_fraud), "fraud": 1 * is_fraud})
+    table[:700].to_csv("payments.csv", index=False)
+    table[700:].to_csv("later.csv", index=False)
+    table[700:].drop(columns="fraud").to_csv("today.csv", index=False)
+    follow("Find a rare class")
+    alarms = pd.read_csv("alarms.csv")
+    assert alarms.prediction.tolist() == (alarms.proba_1 >= 0.1).tolist()
+    assert alarms.prediction[is_fraud[700:]].mean() > 0.7
+    assert Path("pictures/softmax-precision-recall.png").exists()
 
 
 def test_table():

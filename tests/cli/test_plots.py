@@ -9,6 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import fastcls
+from fastcls.cli._models import MODELS
 from fastcls.cli._plots.answers import confusion
 
 
@@ -33,6 +34,7 @@ def test_each_model_gets_its_pictures_and_no_more_progress(cli, photos, figures)
     assert (status, err.count("Searching")) == (0, 1)
     kinds = ["confusion", "weights", "loss", "validation"]
     assert figures.keys() == {
+        *[f"{model}-{kind}" for model in MODELS for kind in ("roc", "precision-recall")],
         *["knn-confusion", "knn-neighbors", "knn-validation"],
         *[f"{model}-{kind}" for model in ("svm", "softmax") for kind in kinds],
         *[f"net-{kind}" for kind in kinds[:3]],

@@ -93,13 +93,13 @@ def test_an_empty_text_is_not_everybodys_neighbour():
     assert X[:, [-1]].toarray().ravel().tolist() == [0] * N + [1] * 3
 
 
-@pytest.mark.parametrize("model", ["knn", "svm", "softmax", "net"])
+@pytest.mark.parametrize("model", ["knn --drop hour", "svm", "softmax", "net"])
 def test_a_saved_model_gives_one_answer(cli, report, messages, model):
     messages[:150].to_csv("train.csv", index=False)
     new = messages[150:].assign(message=["", "12", *messages.message[152:]])
     new.to_csv("new.csv", index=False)
     (before,) = report(f"evaluate train.csv --test new.csv --model {model}")["results"]
-    assert before["roc_auc"] > 0.7
+    assert before["accuracy"] > 0.85
     cli(f"fit train.csv --model {model} -o m")
     (after,) = report("score m new.csv")["results"]
     for key in {"n_right", "per_class", "roc_auc", "average_precision", "log_loss"} & before.keys():
