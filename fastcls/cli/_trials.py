@@ -33,12 +33,15 @@ def plan(data: Dataset, args: Namespace) -> Plan:
     whole_rule = cache(partial(find_rule, data, args))
     is_asked = args.folds or args.test_size
     unused = [] if data.X_test is None else [f"The test part of {args.data} is unused."]
+    as_given = []
+    if args.time or args.group:
+        as_given = ["The test rows are as given: --time and --group rule only the validation."]
     if args.test:
-        return Plan(f"from {args.test}", unused, [Trial(data, whole_rule)])
+        return Plan(f"from {args.test}", [*unused, *as_given], [Trial(data, whole_rule)])
     if data.X_test is not None and not is_asked:
         if data.y_test is None:
             raise ValueError(f"{args.data}: the test rows have no labels.")
-        return Plan("the data set's own", [], [Trial(_with_names(data), whole_rule)])
+        return Plan("the data set's own", as_given, [Trial(_with_names(data), whole_rule)])
     rule = whole_rule()
     share = args.test_size or _TEST_SHARE
     splits = rule.test_folds(args.folds) if args.folds else [rule.hold_out(share)]

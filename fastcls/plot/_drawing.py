@@ -41,11 +41,13 @@ class NotebookFigure(Figure):
         return png.getvalue()
 
 
-def grid(n_rows: int, n_columns: int, title: str) -> tuple[Figure, ndarray]:
+def grid(
+    n_rows: int, n_columns: int, title: str, tile_width: float = _TILE_WIDTH
+) -> tuple[Figure, ndarray]:
     """Laid out by hand, because constrained layout takes seconds on a hundred axes."""
-    width = max(_TILE_WIDTH * n_columns, _LEAST_WIDTH)
+    width = max(tile_width * n_columns, _LEAST_WIDTH)
     height = _TILE_HEIGHT * n_rows + _TITLE_HEIGHT
-    margin = (1 - 0.95 * _TILE_WIDTH * n_columns / width) / 2
+    margin = (1 - 0.95 * tile_width * n_columns / width) / 2
     spacing = {"left": margin, "right": 1 - margin, "wspace": 0.15, "hspace": 0.65}
     spacing |= {"bottom": 0.2 / height, "top": 1 - (_TITLE_HEIGHT + 0.2) / height}
     figure = NotebookFigure(figsize=(width, height))

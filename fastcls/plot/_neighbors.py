@@ -9,13 +9,15 @@ from numpy import ndarray
 from fastcls._input.labels import ClassFinder
 from fastcls._input.sparse import dense, is_sparse
 from fastcls.plot import _drawing, _inputs
-from fastcls.plot._drawing import PLAIN, TILE_NAME, Axes, Figure, short
+from fastcls.plot._drawing import PLAIN, Axes, Figure, short
 
 _MOST_QUERIES = 20  # each is a row of pictures
 _FEWEST_NEIGHBORS = 5  # even for a smaller k, since the runners-up are telling
 _MOST_NEIGHBORS = 10  # that fit side by side
 _MOST_FEATURES = 30  # that a line can show. An embedding's hundreds look like noise
-_EXCERPT_WIDTH = 18  # characters of a line of a row's text
+_TILE_WIDTH = 1.6  # inches, which leave room for the names of classes
+_LINE = 20  # characters of a caption, or of a row's text
+_QUERY_NAME = 14  # characters, beside the word "predicted"
 _EXCERPT_LINES = 4
 _DISSENT = "firebrick"
 
@@ -86,7 +88,7 @@ def neighbors(
 
     title = f"Queries{_drawing.first_of(len(indices), n_rows)} and their neighbours, k = {model._k}"
     key = f"red is not the {'predicted' if y is None else 'true'} class"
-    figure, axes = _drawing.grid(len(indices), count + 1, f"{title}\n{key}")
+    figure, axes = _drawing.grid(len(indices), count + 1, f"{title}\n{key}", _TILE_WIDTH)
     tile_names = _tile_names(indices, row_names, query_names)
     has_excerpts = any("\n" in name for name in tile_names.flat)
     if shape is None and (has_excerpts or model.n_features_in_ > _MOST_FEATURES):
@@ -101,12 +103,12 @@ def neighbors(
     for i, (query_ax, *others) in enumerate(axes):
         answer = names[predicted[i]]
         expected = truths[i] if truths else answer
-        lines = [f"true: {short(expected, TILE_NAME - 4)}"] if truths else []
-        lines.append(f"predicted: {short(answer, TILE_NAME - 4)}")
+        lines = [f"true: {short(expected, _QUERY_NAME)}"] if truths else []
+        lines.append(f"predicted: {short(answer, _QUERY_NAME)}")
         _caption(query_ax, lines, answer == expected, fontweight="bold")
         for ax, distance, index in zip(others, distances[i], indices[i]):
             name = names[model._codes[index]]
-            _caption(ax, [short(name, TILE_NAME), f"distance {distance:.4g}"], name == expected)
+            _caption(ax, [short(name, _LINE), f"distance {distance:.4g}"], name == expected)
     return figure
 
 
@@ -160,7 +162,7 @@ def _draw_names(axes: ndarray, names: ndarray) -> None:
     box = {"boxstyle": "round", "facecolor": "0.93", "edgecolor": "none"}
     for ax, whole in zip(axes.flat, names.flat):
         name, _, excerpt = whole.partition("\n")
-        lines = [short(name, TILE_NAME), *_drawing.wrapped(excerpt, _EXCERPT_WIDTH, _EXCERPT_LINES)]
+        lines = [short(name, _LINE), *_drawing.wrapped(excerpt, _LINE, _EXCERPT_LINES)]
         size = 7 if excerpt else 9
         ax.text(0.5, 0.95, "\n".join(lines), ha="center", va="top", size=size, bbox=box, **PLAIN)
 
@@ -168,7 +170,7 @@ def _draw_names(axes: ndarray, names: ndarray) -> None:
 def _name_below(axes: ndarray, names: ndarray) -> None:
     style = {"ha": "center", "va": "top", "size": 7, "color": "0.3", **PLAIN}
     for ax, name in zip(axes.flat, names.flat):
-        ax.text(0.5, -0.02, short(name, _EXCERPT_WIDTH), transform=ax.transAxes, **style)
+        ax.text(0.5, -0.02, short(name, _LINE), transform=ax.transAxes, **style)
 
 
 def _caption(ax: Axes, lines: list[str], agrees: bool, **style: Any) -> None:

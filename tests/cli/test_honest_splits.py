@@ -1,5 +1,7 @@
 """--folds, --group, --time, --test-size and --seed."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -113,6 +115,15 @@ def test_the_size_and_the_seed(report, messages):
     assert run("") == run("--seed 0") != run("--seed 1") == run("--seed 1")
 
 
+def test_an_arffs_dates_and_rows_without_a_group(report, cli):
+    head = '@relation r\n@attribute d date "yyyy-MM-dd"\n@attribute g {a,b}\n@attribute x real\n'
+    rows = [f"2024-01-{28 - i:02},{'ab??'[i % 4]},{i / 7},{'pq'[i % 2]}" for i in range(28)]
+    Path("t.arff").write_text(head + "@attribute class {p,q}\n@data\n" + "\n".join(rows))
+    found = report(f"evaluate t.arff {KNN} --time d --group g")
+    assert found["split"].startswith("the latest rows of new groups by time, from 2024-01-22")
+    assert "Rows with a gap for g each stand alone: 14 of them." in found["notes"]
+
+
 def test_the_latest_rows_with_their_ties(report, sites):
     found = report(f"evaluate t.csv {KNN} --time day --drop site --test-size 0.101")
     assert (found["n_test"], found["split"]) == (60, "the latest rows by time, from 225.0")
@@ -121,11 +132,13 @@ def test_the_latest_rows_with_their_ties(report, sites):
 MOMENTS = pd.date_range("2023-11-20 09:30", periods=40, freq="85h")
 FORMS = (
     "%F|%FT%T+01:00|%d.%m.%Y|%d/%m/%Y %H:%M|%m/%d/%y|%m/%d/%Y %I:%M %p|%d-%b-%y|%b %d, %Y|%Y%m%d|"
-    "%d%m%Y|%m%d%Y|%Y/%m/%d|%a, %d %b %Y %T GMT"
+    "%d%m%Y|%m%d%Y|%Y/%m/%d|%a, %d %b %Y %T GMT|%a %d/%m/%Y|%H:%M %d/%m/%Y|"
+    "%d/%m/%Y-%H:%M|%d%m%Y%H%M|%d/%m/%y|%d.%m.%y %H:%M|%F %T"
 )
 TIMES = {form: list(MOMENTS.strftime(form)) for form in FORMS.split("|")} | {
     "numbers": ["-3", "2", "9,5", "10", "1.200,5"],
     "months": ["11.2023", "12.2023", "01.2024"],
+    "packed months": ["112023", "122023", "12024"],
     "quarters": ["2023Q4", "2024Q1"],
     "offsets": ["2024-01-01T12:00+05:00", "2024-01-01T09:00Z"],
     "either way": ["01/02/2023", "01/03/2023", "01/01/2024"],
@@ -148,6 +161,8 @@ def test_times_are_ordered_by_what_they_mean(form):
     ("cells", "cause"),
     [
         (["01/02/2024", "02/01/2024"], "no cell shows which part is the day"),
+        (MOMENTS.strftime("%y/%m/%d"), "no cell shows which part is the day"),
+        (MOMENTS.strftime("%d%m%y"), "no cell shows which part is the day"),
         (["13/01/2024", "01/13/2024"], "fit no one order"),
         (["2024-01-05", "soon"], "'soon', which is no full date"),
         (["2024-01-05", "2024-02-30"], "'2024-02-30', which is no full date"),

@@ -43,12 +43,13 @@ _KINDS = _words(
 _TEXTS = _words(
     "abstract body caption comment comments complaint content desc description feedback headline "
     "message messages msg note notes phrase post query question remarks review reviews sentence "
-    "sms summary text texts title tweet utterance"
+    "sms subject summary text texts title tweet utterance"
 )
 _NAMES = _words(
-    "addr address adresse author company email employer file filename fullname location name names "
-    "nom nombre nome path street surname url username"
+    "addr address adresse author company employer file filename fullname location name names "
+    "nom nombre nome path ship shipping street surname url username"
 )
+_PARTIES = _INDIVIDUALS | _words("billing contact hash owner passenger recipient sender")
 _DATES = _words("date dates datetime datum fecha timestamp")
 _MOMENTS = _words("at born created dob dt on ts updated when")
 _BLANKS = _words("col column field unnamed var")
@@ -127,5 +128,7 @@ class Meaning:
 
     @property
     def is_name(self) -> bool:
-        """full_name, address_line_2."""
-        return not self.is_text and not _NAMES.isdisjoint(self.words)
+        """full_name, address_line_2, client; but not client_says."""
+        if self.is_text:
+            return False
+        return self.words[-1] in _PARTIES or not _NAMES.isdisjoint(self.words)

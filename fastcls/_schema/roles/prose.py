@@ -17,7 +17,7 @@ _LOOK = 1000  # characters of a text, which settle it
 
 # The words that a column's texts must average.
 _PHRASE = 3  # as in "where is it"; "Mr. Owen Harris Braund" counts for two
-_PHRASE_IF_CALLED_TEXT = 1.5  # "Great product"
+_PHRASE_IF_CALLED_TEXT = 1.5  # "Works Very Well"
 _PHRASE_IF_CALLED_NAME = 6  # more than any name or address has
 
 _MOST_ANSWERS = 20  # different sentences that may still be categories, as a survey's answers are
@@ -26,12 +26,15 @@ _SENTENCE = 40  # characters
 
 def is_prose(texts: Texts, meaning: Meaning, is_declared: bool) -> bool:
     """`is_declared` if the column was stored as categories."""
-    if meaning.is_id or not _are_too_varied_for_categories(texts, meaning, is_declared):
+    if meaning.is_id or meaning.is_date or meaning.may_be_date:
+        return False
+    if not _are_too_varied_for_categories(texts, meaning, is_declared):
         return False
     n_words = np.mean([_count_words(text[:_LOOK]) for text in texts.distinct[texts.sample]])
     if meaning.is_name:
         return bool(n_words >= _PHRASE_IF_CALLED_NAME)
-    return bool(n_words >= (_PHRASE_IF_CALLED_TEXT if meaning.is_text else _PHRASE))
+    is_called_text = meaning.is_text and not meaning.is_individual  # a subject may be a person
+    return bool(n_words >= (_PHRASE_IF_CALLED_TEXT if is_called_text else _PHRASE))
 
 
 def _are_too_varied_for_categories(texts: Texts, meaning: Meaning, is_declared: bool) -> bool:
@@ -55,5 +58,7 @@ def _count_words(text: str) -> float:
     for script, weight in _UNSPACED:
         text, n_characters = script.subn(" ", text)
         count += weight * n_characters
-    words = filter(_WORD.fullmatch, text.split())
-    return count + sum(1 if word.islower() else _NOT_LOWER_CASE for word in words)
+    are_lower = [word.islower() for word in text.split() if _WORD.fullmatch(word)]
+    if len(are_lower) > 1 and are_lower[1]:  # a sentence's first capital makes no name
+        are_lower[0] = True
+    return count + sum(1 if is_lower else _NOT_LOWER_CASE for is_lower in are_lower)

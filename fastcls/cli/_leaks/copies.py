@@ -10,7 +10,6 @@ from numpy import ndarray
 
 from fastcls._schema.categories import GAP
 from fastcls._schema.cells import folded
-from fastcls._schema.vocabulary import is_text
 
 _DIGEST_BYTES = 16  # so that no two different rows will ever share one
 _FEWEST_DIFFERENT = 10  # rows. Fewer are all that the features can say, and recur of necessity
@@ -21,15 +20,12 @@ _MOST_VARYING = 64  # columns, with more of which no rows are equal by chance
 
 def copy_codes(X: Any) -> ndarray | None:
     """Equal for equal rows. None if there are none, or if the features cannot tell rows apart."""
-    may_be_chance = True
     if hasattr(X, "columns"):
-        may_be_chance = not _are_mostly_written(X)
         X = _as_numbers(X)
     firsts, found = _distinct(X)
     if len(firsts) == len(found) or len(firsts) < _FEWEST_DIFFERENT:
         return None
-    recur_often = len(found) >= _RECURRING * len(firsts)
-    if may_be_chance and recur_often and _recur_by_chance(X[firsts], found):
+    if len(found) >= _RECURRING * len(firsts) and _recur_by_chance(X[firsts], found):
         return None
     return firsts[found]
 
@@ -67,13 +63,6 @@ def _recur_by_chance(different: Any, sets: ndarray) -> bool:
     random = np.random.RandomState(0)
     shuffled = np.column_stack([column[random.permutation(sets)] for column in varying.T])
     return len(_distinct(shuffled)[0]) <= _BY_CHANCE * len(different)
-
-
-def _are_mostly_written(frame: Any) -> bool:
-    """Whether most rows have some text, which two people seldom write alike."""
-    return any(
-        is_text(column) and 2 * sum(column != "") > len(column) for _, column in frame.items()
-    )
 
 
 def _as_numbers(frame: Any) -> ndarray:

@@ -1,4 +1,4 @@
-"""Finds the rows that must stay on one side of a split: those of one id, and equal ones."""
+"""Finds the rows that must stay on one side of a split: those of one id or text, and copies."""
 
 from argparse import Namespace
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from fastcls._schema.roles.association import Association
 from fastcls._schema.roles.meanings import Meaning
 from fastcls.cli._leaks.copies import copy_codes
 from fastcls.cli._leaks.suspects import hidden_ids
+from fastcls.cli._leaks.texts import text_codes
 from fastcls.datasets import Dataset
 
 _LARGEST_SHARE = 0.75  # of the rows in one group, which leaves a quarter to hold out
@@ -30,24 +31,57 @@ def find_groups(data: Dataset, args: Namespace) -> Groups:
     if args.time:
         return _beside_a_time(data, args)
     codes, names, notes = _by_ids(data, args)
-    copies = copy_codes(data.X_train)
+    texts = text_codes(data.X_train)
+    copies = _copies(data, texts)
+    for name, ids in texts.items():
+        joined = _joined(codes, ids)
+        if _is_coarser(joined, codes) and _can_join(codes, joined):
+            codes = joined
+            names.append(name)
     overruled = set(map(folded, [*args.categorical, *args.number]))
     for name, ids in hidden_ids(data, copies) if data.columns else ():
         joined = _joined(codes, ids)
-        is_new = codes is None or joined.max() < codes.max()
+        is_new = _is_coarser(joined, codes)
         if is_new and folded(name) not in overruled and _largest_share(joined) <= _LARGEST_CHAIN:
             codes = joined
             names.append(name)
     kinds = list(map(_rows_of, names))
     if copies is not None:
         joined = copies if codes is None else _joined(codes, copies)
-        # Rows that are equal by chance, as a survey's answers are, would chain all ids together.
-        if codes is None or _largest_share(joined) <= max(_LARGEST_CHAIN, _largest_share(codes)):
+        if _can_join(codes, joined):
             codes = joined
             kinds.append("equal rows")
     if kinds:
         notes.insert(0, f"Every split keeps together {' and '.join(kinds)}.")
-    return Groups(codes, notes)
+    return Groups(codes, [*notes, *_on_rows_without_a_group(data, args)])
+
+
+def _copies(data: Dataset, texts: dict[str, ndarray]) -> ndarray | None:
+    """Among the rows without a text of their own, since the others go by that."""
+    if not texts:
+        return copy_codes(data.X_train)
+    rows = np.flatnonzero(np.max(list(texts.values()), axis=0) < 0)
+    among_them = copy_codes(data.X_train.iloc[rows]) if len(rows) else None
+    if among_them is None:
+        return None
+    copies = np.arange(len(data.y_train))
+    copies[rows] = rows[among_them]
+    return copies
+
+
+def _is_coarser(joined: ndarray, codes: ndarray | None) -> bool:
+    return bool(joined.max() < (len(joined) - 1 if codes is None else codes.max()))
+
+
+def _can_join(codes: ndarray | None, joined: ndarray) -> bool:
+    """Rows that are equal by chance, as a survey's answers are, would chain all ids together."""
+    return codes is None or _largest_share(joined) <= max(_LARGEST_CHAIN, _largest_share(codes))
+
+
+def _on_rows_without_a_group(data: Dataset, args: Namespace) -> list[str]:
+    group = _column_of(args.group, data) if args.group else None
+    count = 0 if group is None else np.sum(data.groups[group].codes < 0)
+    return [f"Rows with a gap for {group} each stand alone: {count:,} of them."] if count else []
 
 
 def _beside_a_time(data: Dataset, args: Namespace) -> Groups:
@@ -60,7 +94,8 @@ def _beside_a_time(data: Dataset, args: Namespace) -> Groups:
     ]
     if group is None:
         return Groups(None, notes)
-    return Groups(_joined(None, _ids(group, data)), [f"No split parts {_rows_of(group)}."])
+    notes = [f"No split parts {_rows_of(group)}.", *_on_rows_without_a_group(data, args)]
+    return Groups(_joined(None, _ids(group, data)), notes)
 
 
 def id_columns(data: Dataset, args: Namespace) -> list[str]:

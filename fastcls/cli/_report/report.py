@@ -55,7 +55,7 @@ class Report:
         rows = f"{self.n_test:,} test rows"
         if self.baseline.folds:
             rows += f" in {len(self.baseline.folds)} folds"
-        elif self.n_train is not None:
+        elif not math.isnan(self.results[0].fit_seconds):  # or the model was a saved one
             rows = f"{self.n_train:,} training and {rows}"
         return f"{self.data}: {rows}, {self.n_features:,} features, {self.n_classes:,} classes"
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from fastcls._schema.column import DATES
 from fastcls._schema.names import ColumnFinder
 from fastcls._schema.roles.meanings import Meaning
 from fastcls.datasets._request import Request
@@ -169,6 +170,8 @@ def _check_roles(header: Header, roles: Roles, request: Request) -> None:
     unreadable = {*roles.features, *roles.aside, *roles.numbers, *roles.text}.intersection(
         header.unreadable
     )
+    if roles.time is not None and header.unreadable.get(roles.time) == DATES:
+        unreadable.discard(roles.time)  # they are no feature, but can order the rows
     if unreadable:
         place = min(unreadable)
         raise ValueError(

@@ -13,13 +13,23 @@ from fastcls._schema.spelling import read_number
 from fastcls._schema.table import quoted
 
 _YEAR = r"(?:1[5-9]|2[01])\d\d"
-_YEAR_LAST = re.compile(rf"(\d\d?)([-./ ]) ?(\d\d?)\2 ?({_YEAR}|\d\d)\.?(?:[ ,T]+(.*))?")  # 31.1.24
-_PACKED = re.compile(rf"(\d\d?)()(\d\d)({_YEAR})()")  # 31012024, in the same five groups
-_MONTH_AND_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.((?:19|20)\d\d)")  # 01.2024
+# Dates whose first part may be the day: 31.1.24 anywhere in a cell, 31012024 and 310124.
+_PARTED = re.compile(
+    rf"(?P<before>.*?)(?<![\d:./-])(?P<first>\d\d?)(?P<mark>[-./ ]) ?(?P<second>\d\d?)(?P=mark) ?"
+    rf"(?P<last>{_YEAR}|\d\d)(?![\d:])[-_., T]*(?P<after>.*)"
+)
+_PACKED = re.compile(
+    rf"(?P<first>\d\d?)(?P<second>\d\d)(?P<last>{_YEAR})(?P<after>(?:\d\d){{2,3}})?"
+)
+_SHORT_PACKED = re.compile(r"(?P<first>\d\d?)(?P<second>\d\d)(?P<last>\d\d)")
+_MONTH_AND_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.?((?:19|20)\d\d)")  # 01.2024
 _QUARTER = re.compile(rf"({_YEAR})[-/ ]?Q([1-4])|Q([1-4])[-/ ]?({_YEAR})", re.IGNORECASE)
 _HAS_A_YEAR = re.compile(rf".*{_YEAR}|\d\d?[- ][^\W\d]+[- ]\d\d\b")  # or pandas would make one up
 _FIRST_SHORT_YEAR = 69  # from which two digits are of the 1900s, as POSIX has it
 _MONTHS = 12
+_DAYS = 31
+_MOST_SHORT_YEARS = 20  # different values of a part. More that could all be days are days
+_MANY = 10  # different numbers, which do not all look like dates by chance
 _ADVICE = "Write each time as a number, or as 2024-01-31 09:30"
 
 
@@ -49,13 +59,22 @@ def _readings(texts: Texts, marks: notation.Marks) -> list[ndarray]:
         return [np.array([_QUARTER.sub(r"\1\4\2\3", cell) for cell in cells])]
     if all(map(_PACKED.fullmatch, cells)) and (ways := list(_year_first(cells, _PACKED))):
         return [_moments(texts, each) for each in ways]
-    if 2 * sum(map(bool, map(read_number, cells[texts.sample]))) > len(cells[texts.sample]):
-        values, _ = notation.learn(Cells(np.full(len(texts.codes), np.nan), texts), marks, _ADVICE)
-        return [values[np.unique(texts.codes, return_index=True)[1]]]
-    ways = list(_year_first(cells, _YEAR_LAST))
+    some = cells[texts.sample]
+    if 2 * sum(map(bool, map(read_number, some))) > len(some):
+        return _as_numbers(texts, marks)
+    ways = list(_year_first(cells, _PARTED))
     if not ways:
         raise CellError(None, f"has dates whose day and month fit no one order. {_ADVICE}")
     return [_moments(texts, each) for each in ways]
+
+
+def _as_numbers(texts: Texts, marks: notation.Marks) -> list[ndarray]:
+    """And as dates too, if many of them all look like 310124."""
+    values, _ = notation.learn(Cells(np.full(len(texts.codes), np.nan), texts), marks, _ADVICE)
+    readings = [values[np.unique(texts.codes, return_index=True)[1]]]
+    if len(texts.distinct) >= _MANY and all(map(_SHORT_PACKED.fullmatch, texts.distinct)):
+        readings += [_moments(texts, each) for each in _year_first(texts.distinct, _SHORT_PACKED)]
+    return readings
 
 
 def _year_first(cells: list[str], form: re.Pattern[str]) -> Iterator[list[str]]:
@@ -63,26 +82,38 @@ def _year_first(cells: list[str], form: re.Pattern[str]) -> Iterator[list[str]]:
 
     pandas would choose the order cell by cell.
     """
-    dates = {place: found for place, cell in enumerate(cells) if (found := form.fullmatch(cell))}
+    found = {place: form.fullmatch(cell) for place, cell in enumerate(cells)}
+    dates = {place: match.groupdict("") for place, match in found.items() if match}
     if not dates:
         yield cells
         return
-    orders = [(4, 3, 1)]  # the groups of the year, the month and the day
-    if any(date[2] != "." for date in dates.values()):  # with points, the day is always first
-        orders.append((4, 1, 3))
-    if all(date[2] == "-" and len(date[1]) == len(date[4]) == 2 for date in dates.values()):
-        orders.append((1, 3, 4))
-    for year, month, day in orders:
+    for year, month, day in _orders(list(dates.values())):
         if all(_is_a_day(int(date[month]), int(date[day])) for date in dates.values()):
             rewritten = list(cells)
             for place, date in dates.items():
-                clock = date[5] or ""
-                rewritten[place] = f"{_in_full(date[year])}-{date[month]}-{date[day]} {clock}"
+                rest = f"{date.get('before', '')} {date.get('after', '')}".strip()
+                rewritten[place] = f"{_in_full(date[year])}-{date[month]}-{date[day]} {rest}"
             yield rewritten
 
 
+def _orders(dates: list[dict[str, str]]) -> Iterator[tuple[str, str, str]]:
+    """The parts that may be the year, the month and the day."""
+    yield "last", "second", "first"
+    if any(date.get("mark") != "." for date in dates):  # with points, the month is never first
+        yield "last", "first", "second"
+    are_all_short = all(len(date["first"]) == len(date["last"]) == 2 for date in dates)
+    is_day_first = _are_days(dates, "first") and not _are_days(dates, "last")
+    if are_all_short and not is_day_first:
+        yield "first", "second", "last"
+
+
+def _are_days(dates: list[dict[str, str]], part: str) -> bool:
+    values = {int(date[part]) for date in dates}
+    return len(values) > _MOST_SHORT_YEARS and max(values) <= _DAYS
+
+
 def _is_a_day(month: int, day: int) -> bool:
-    return 1 <= month <= _MONTHS and 1 <= day <= 31
+    return 1 <= month <= _MONTHS and 1 <= day <= _DAYS
 
 
 def _in_full(year: str) -> str:
