@@ -20,6 +20,7 @@ from fastcls._search.collectors.nearest import KNearest, Neighbors
 from fastcls._search.driver import Task
 from fastcls._search.engine import Engine
 from fastcls._search.kernels.metric import as_metric
+from fastcls._search.kernels.shortlist import SPOILED
 from fastcls._search.rows import check_values
 from fastcls._search.sparse_engine import SparseEngine
 
@@ -99,7 +100,7 @@ class Index:
     ) -> Neighbors:
         collector = KNearest(len(queries), k)
         self.search(queries, collector, threads, progress)
-        if collector.indices[:, -1].min() < 0:
+        if collector.indices[:, -1].min() < 0 or collector.distances[:, 0].min() == SPOILED:
             self._check_again(threads)
             raise ValueError("The fitted X has changed since the fit: fit again.")
         return collector.result()

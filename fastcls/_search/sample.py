@@ -32,6 +32,8 @@ def sample_size(n_rows: int, width: int) -> int:
 class Sample:
     def __init__(self, rows: ndarray, ids: ndarray) -> None:
         """Of float64 rows in scattered order, and their numbers. The wild ones are left out."""
+        if not math.isfinite(np.abs(rows).max()):  # written into the user's array since the fit
+            rows = np.where(np.isfinite(rows), rows, 0)
         middle = np.sort(rows[:3], axis=0)[len(rows[:3]) // 2]  # which one wild row cannot move
         squares = squared_norms(rows - middle)
         moved = np.sort(squares[squares > 0])

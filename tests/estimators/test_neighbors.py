@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import fastcls
 from fastcls import KNeighborsClassifier, reference
+from fastcls._search.sample import draw
 
 
 @pytest.mark.parametrize("weights", ["uniform", "distance", lambda d: 1 / (1 + d)])
@@ -195,3 +196,31 @@ def test_nan_that_is_written_into_the_rows_after_the_fit(rng, n_rows, cells):
     X[cells] = np.nan
     with pytest.raises(ValueError, match="changed since the fit, and contains NaN"):
         model.kneighbors(queries)
+
+
+def test_nan_in_the_sampled_rows_empties_no_radius_search(rng):
+    X = rng.normal(size=(16_000, 48))
+    queries = X[:500] + 0.01
+    model = fastcls.NearestNeighbors(radius=7.0).fit(X)
+    X[draw(len(X), 2), 1] = np.nan
+    found = model.radius_neighbors(queries, return_distance=False)
+    for query, indices in zip(queries[:5], found):
+        assert sorted(indices) == np.flatnonzero(np.linalg.norm(X - query, axis=1) <= 7).tolist()
+
+
+def test_a_stale_code_of_a_row_with_nan_hides_no_neighbour(rng):
+    X, queries = rng.normal(size=(16_000, 48)), rng.normal(size=(2000, 48))
+    model = fastcls.NearestNeighbors(n_neighbors=5).fit(X)
+    nearest = model.kneighbors(queries, return_distance=False)[:, 0]
+    X[nearest[:20], 0] = np.nan
+    for query in queries[:20]:
+        with pytest.raises(ValueError, match="changed since the fit, and contains NaN"):
+            model.kneighbors([query])
+
+
+def test_a_row_that_has_turned_infinite_is_not_the_nearest_by_cosine(rng):
+    X = rng.normal(size=(5000, 48))
+    model = fastcls.NearestNeighbors(n_neighbors=3, metric="cosine").fit(X)
+    before = model.kneighbors(np.ones((1, 48)), return_distance=False)
+    X[4000, 1] = np.inf
+    assert model.kneighbors(np.ones((1, 48)), return_distance=False).tolist() == before.tolist()

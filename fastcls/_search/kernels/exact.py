@@ -105,6 +105,8 @@ def distance_function(metric: Metric) -> Callable[..., float]:
     def distance(queries: Any, i: int, points: Any, j: int) -> float:
         """From query i to point j. Each side is its rows and, for products, their squares."""
         result = sum_of_terms(queries[0][i], points[0][j])
+        if is_product and math.isinf(result):  # the point has changed, and its square is stale
+            return math.nan
         if is_product:
             return from_overlap(result, queries[1][i], points[1][j], points[0].shape[1])
         return math.sqrt(result) if is_root else result

@@ -22,6 +22,9 @@ from fastcls._simd.memory import prefetch
 from fastcls._simd.storage import CACHE_LINE
 
 ENTRY = np.dtype([("lower", np.float64), ("upper", np.float64), ("point", np.int64)], align=True)
+# The distance of a point that has turned NaN or infinite since it was packed. Its stale bounds may
+# have ruled out a true neighbour, so it comes first, where the caller sees it.
+SPOILED = -math.inf
 ROOM = 256  # the most points that a kernel may list for a query between two calls of make_room
 _LISTED_PER_RESULT = 4  # a list's room, which is enough unless the bounds are loose
 _FETCHED_BYTES = 4096  # of a row. By then the CPU's own prefetcher has taken over
@@ -118,7 +121,10 @@ def settle_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
                     n_fetched += 1
                 if entries[at].lower <= limits[i]:
                     j = entries[at].point
-                    put(sink, i, distance(queries, i, points, j), j)
+                    found = distance(queries, i, points, j)
+                    if lists.k and not math.isfinite(found):
+                        found = SPOILED
+                    put(sink, i, found, j)
                     evaluated += 1
                     most = limit(sink, i)
                     length = math.sqrt(square_scale * most) if square_scale else most
