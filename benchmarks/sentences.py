@@ -1,6 +1,6 @@
 """Race the search on MiniLM's embeddings of WordNet's definitions, where no cell can be skipped.
 
-It needs Debian's wordnet-base, and onnxruntime, tokenizers and huggingface-hub.
+It needs Debian's wordnet-base, and onnxruntime, tokenizers<1 and huggingface-hub.
 """
 
 from pathlib import Path
