@@ -35,6 +35,7 @@ CURSOR = np.dtype(
         ("products", np.int64),  # the work so far
         ("random", np.int64),
         ("threshold", np.float64),
+        ("keeps_all", np.bool_),  # whether the threshold stays infinite
         ("moved_margins", np.float64),  # Σ |margin| of the pairs that moved in this epoch
         ("n_moved", np.int64),
     ],
@@ -112,7 +113,8 @@ def ascend(
             cursor.position += 1
             if cursor.products >= pause:
                 return False
-        cursor.threshold = _THRESHOLD * cursor.moved_margins / max(cursor.n_moved, 1)
+        if not cursor.keeps_all:
+            cursor.threshold = _THRESHOLD * cursor.moved_margins / max(cursor.n_moved, 1)
         # The least error in a wild row's margin is a large loss, so these have the last word.
         for turn in range(_WILD_VISITS * len(wild)):
             at = turn % len(wild)

@@ -44,7 +44,7 @@ _FIRST_STEP = 2.0  # by how many margins a whole alpha moves its own row's score
 _TALL = 10  # rows for each feature beyond which shorter steps are better
 _MOST_STEP_CHANGE = 2  # in a round
 _MOST_IDLE = 8  # rounds. If so many longer steps did not help, ρ was not too large
-_CIRCLING = 2  # idle rounds, after which the next begins with every pair
+_SWING = 0.5  # margins. If they move so far after a round in vain, the next drops no pair
 _FINISHING_GROWTH = 4  # of the step, once only the proximal term keeps the gap open
 _PASSES_PER_ROUND = 3  # the epochs' work, in passes over all rows
 _THRESHOLD_GROWTH = 1.4  # of the shrinking threshold: a dropped pair stays out for a whole round
@@ -94,6 +94,7 @@ class CoordinateAscent(Method):
         self.work = 0.0
         self.estimated_bound = 0.0  # the best that balancing might have proven
         self.n_idle = 0  # rounds since the gap last fell
+        self.is_swinging = False
         self._report(rule)
 
     def gap(self, rule: StoppingRule) -> float:
@@ -116,7 +117,9 @@ class CoordinateAscent(Method):
         self.average = rule.stretched(self.average)
         drift = math.sqrt(2 * np.mean((self.average - last_average) ** 2 @ self.variances))
         self.threshold = max(_THRESHOLD_GROWTH * self.threshold, _DRIFT_SHARE * drift)
-        if self.n_idle >= _CIRCLING:  # the pairs that would hold a bias back may be those dropped
+        # The pairs that would hold a bias back may be those that were dropped.
+        self.is_swinging = self.n_idle > 0 and drift > _SWING * self.objective.delta
+        if self.is_swinging:
             self.threshold = math.inf
         self._report(rule)
 
@@ -211,6 +214,7 @@ class CoordinateAscent(Method):
         cursors["n_rows"] = len(order)
         cursors["random"] = self.n_rounds
         cursors["threshold"] = self.threshold
+        cursors["keeps_all"] = self.is_swinging
         product = costs.coordinate(objective)
         budget = int((_PASSES_PER_ROUND * costs.gradient(objective) + 2 * costs.PYTHON) / product)
         stint = max(int(_PAUSE / product), ROW_PRODUCTS)
