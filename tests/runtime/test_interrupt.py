@@ -10,25 +10,38 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
 def test_ctrl_c_stops_a_long_search_and_the_next_call_works(python, dtype):
     program = f"""
-        import faulthandler, os, signal, threading
+        import faulthandler, os, signal, threading, time
         import numpy as np
+        from numba.core import event
+        from numba.core.compiler_lock import global_compiler_lock
         from fastcls import nearest_neighbors
 
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         X = (255 * np.random.default_rng(0).random((1_000_000, 32), "float32")).astype("{dtype}")
         expected = nearest_neighbors(X[:200], X[:5000], 3, n_jobs=2)
-        nearest_neighbors(X[:4096], X, 3, n_jobs=2)  # Ctrl-C is to meet compiled kernels
-        some = X[:50_000]
-        nearest_neighbors(some, some, 3, n_jobs=2)  # those of a self-search too
+
+        def press():
+            with global_compiler_lock:  # Python may drop a press that meets the compiler
+                os.kill(os.getpid(), signal.SIGINT)
+                time.sleep(0.2)  # in which a caller that waits for the lock takes the press
+
+        def search(n_jobs):  # returns whether it had to compile a kernel
+            threading.Timer(0.7, press).start()
+            with event.install_recorder("numba:compile") as compiled:
+                try:
+                    nearest_neighbors(X, X, 3, n_jobs=n_jobs)
+                except KeyboardInterrupt:
+                    return bool(compiled.buffer)
+            raise AssertionError("It was not stopped.")
+
+        while search(2):  # only the whole search is sure to take the same route
+            pass
 
         # Left alone, a search takes minutes. Exiting joins any helper thread that carries on.
         faulthandler.dump_traceback_later(30, exit=True)
         for n_jobs in (1, 2):
-            threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT)).start()
-            try:
-                nearest_neighbors(X, X, 3, n_jobs=n_jobs)
-            except KeyboardInterrupt:
-                print("stopped")
+            search(n_jobs)
+            print("stopped")
             assert np.array_equal(nearest_neighbors(X[:200], X[:5000], 3, n_jobs=2), expected)
     """
     assert python(program).split() == ["stopped", "stopped"]
