@@ -66,9 +66,7 @@ def assemble(
         n_unlabelled=len(whole.rows) - len(X),
         rows_train=whole.rows[kept],
         groups={name: texts.of_rows(kept) for name, texts in groups.items()},
-        times=None
-        if roles.time is None
-        else _times(header, roles.time, whole, table, request, kept),
+        times=_times(header, roles.time, whole, table, request, kept),
     )
 
 
@@ -140,9 +138,11 @@ def _groups(
 
 
 def _times(
-    header: Header, place: int, whole: Block, table: Table, request: Request, kept: Any
-) -> Texts:
+    header: Header, place: int | None, whole: Block, table: Table, request: Request, kept: Any
+) -> Texts | None:
     """Of the rows that are `kept`."""
+    if place is None:
+        return None
     texts = whole.texts[place]
     texts = texts.without(request.gaps.among_numbers(texts.distinct)).of_rows(kept)
     marks = Marks(request.reading.decimal, table.marks, table.delimiter)
