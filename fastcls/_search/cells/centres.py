@@ -10,7 +10,7 @@ from fastcls._search import sizes
 from fastcls._search.cells.space import Space
 from fastcls._search.costs import K_MEANS_ROUNDS, SAMPLED_PER_CLUSTER
 from fastcls._search.kernels.cells.planes import BLOCK, STEP, multiply
-from fastcls._search.packing import pack
+from fastcls._search.packed.panels import pack
 from fastcls._search.sample import draw, squared_norms
 
 _LEAST_GAP = 1e-15  # whose product with a slack does not underflow in float32

@@ -12,7 +12,7 @@ from fastcls._search.filters.candidates import Candidates
 from fastcls._search.filters.chain import Filter
 from fastcls._search.kernels.filters.floats import list_points_kernel, relative_error
 from fastcls._search.kernels.shortlist import ROOM
-from fastcls._search.packing import pack
+from fastcls._search.packed.panels import pack
 from fastcls._search.rows import Rows, tile_type
 from fastcls._search.scanners.copies import Copies
 from fastcls._simd.cpu import STEPS

@@ -9,7 +9,7 @@ from fastcls._search.filters.candidates import Candidates
 from fastcls._search.filters.chain import Filter
 from fastcls._search.kernels.filters.codes import LEAST_SCALE, quantize_evenly
 from fastcls._search.kernels.filters.manhattan import Moved, list_points
-from fastcls._search.packing import pack
+from fastcls._search.packed.panels import pack
 from fastcls._search.rows import Rows
 from fastcls._simd.cpu import LANES, STEPS
 

@@ -10,7 +10,7 @@ from fastcls._search import sizes
 from fastcls._search.driver import segments
 from fastcls._search.kernels.bits import STEP, matrix_kernel
 from fastcls._search.kernels.metric import Metric
-from fastcls._search.packed_bits import packed_points, packed_queries
+from fastcls._search.packed.bits import packed_points, packed_queries
 
 
 def fill(xs: Matrix, ys: Matrix, metric: Metric, out: ndarray, threads: int) -> None:

@@ -13,8 +13,8 @@ from fastcls._search import sizes
 from fastcls._search.costs import LEAST_WIDTH
 from fastcls._search.kernels.exact import repair_kernel
 from fastcls._search.kernels.matrix import Formula, matrix_kernel
-from fastcls._search.packed_bytes import PackedBytes
-from fastcls._search.packed_floats import PackedFloats
+from fastcls._search.packed.bytes import PackedBytes
+from fastcls._search.packed.floats import PackedFloats
 from fastcls._search.rows import EXACT_COST, Rows, tile_type, widened
 
 _WHOLE_TILES = 192  # a multiple of every tile's columns, and of most tiles' rows

@@ -9,7 +9,7 @@ from fastcls._runtime.pool import blocks, checkpoint, parallel_map
 from fastcls._search import sizes
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.kernels.sparse.matrix import matrix_kernel
-from fastcls._search.packed_sparse import PackedPoints, PackedQueries
+from fastcls._search.packed.sparse import PackedPoints, PackedQueries
 
 
 def fill(xs: Matrix, ys: Matrix, metric: Metric, out: ndarray, threads: int) -> float:

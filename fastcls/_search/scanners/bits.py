@@ -8,7 +8,7 @@ from fastcls._search import sizes
 from fastcls._search.collectors.base import Batch
 from fastcls._search.driver import Scanner, segments
 from fastcls._search.kernels.bits import STEP, search_kernel
-from fastcls._search.packed_bits import packed_points, packed_queries
+from fastcls._search.packed.bits import packed_points, packed_queries
 from fastcls._search.rows import Rows
 
 

@@ -9,7 +9,7 @@ from fastcls._search.collectors.base import Batch
 from fastcls._search.driver import Scanner, segments
 from fastcls._search.kernels.bytes import search_kernel
 from fastcls._search.kernels.metric import Metric
-from fastcls._search.packed_bytes import PackedBytes
+from fastcls._search.packed.bytes import PackedBytes
 
 
 class ByteScanner(Scanner):

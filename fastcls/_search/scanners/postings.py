@@ -13,7 +13,7 @@ from fastcls._search.kernels.metric import Metric
 from fastcls._search.kernels.shortlist import blank_lists
 from fastcls._search.kernels.sparse.postings import GROUP
 from fastcls._search.kernels.sparse.search import Job, search_kernel
-from fastcls._search.packed_sparse import PackedPoints, PackedQueries
+from fastcls._search.packed.sparse import PackedPoints, PackedQueries
 
 
 class PostingScanner(Scanner):

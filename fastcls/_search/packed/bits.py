@@ -8,7 +8,7 @@ from fastcls._input.sparse import Matrix, dense
 from fastcls._runtime.pool import blocks
 from fastcls._search import sizes
 from fastcls._search.kernels.bits import STEP, Bits, encode
-from fastcls._search.packing import pack
+from fastcls._search.packed.panels import pack
 from fastcls._simd.cpu import DIGIT_BITS, LANES
 
 

@@ -7,7 +7,7 @@ from numpy import ndarray
 
 from fastcls._input.arrays import round_up
 from fastcls._search.kernels.screen import TINY_SQUARE
-from fastcls._search.packing import pack
+from fastcls._search.packed.panels import pack
 from fastcls._search.rows import Rows
 from fastcls._simd.cpu import STEPS
 

@@ -6,7 +6,7 @@ from numpy import ndarray
 from fastcls._input.arrays import frozen, round_up
 from fastcls._search.kernels.bytes import byte_step, encode
 from fastcls._search.kernels.metric import Metric
-from fastcls._search.packing import pack
+from fastcls._search.packed.panels import pack
 from fastcls._simd.cpu import STEPS
 
 
