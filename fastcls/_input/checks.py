@@ -259,12 +259,18 @@ def as_weights(values: Any, shape: tuple[int, ...], name: str, first_row: int = 
 
 
 def as_sample_weights(values: Any, length: int) -> ndarray:
+    weights = as_batch_weights(values, length)
+    if values is not None:
+        check_some_weight(weights)
+    return weights
+
+
+def as_batch_weights(values: Any, length: int) -> ndarray:
+    """Of a part of the rows, so all may be 0."""
     if values is None:
         return np.ones(length)
     values = np.full(length, values) if isinstance(values, Real) else values
-    weights = as_weights(values, (length,), "sample_weight")
-    check_some_weight(weights)
-    return weights
+    return as_weights(values, (length,), "sample_weight")
 
 
 def check_some_weight(weights: ndarray) -> None:

@@ -62,6 +62,13 @@ def sparse_rows(rows: Matrix) -> SparseRows:
     return SparseRows(csr_array(rows.astype(np.float32) if rows.dtype == np.float16 else rows))
 
 
+def with_index_type(rows: ndarray, index_type: Any) -> SparseRows:
+    """As if a user had given them. Each type of index compiles its own kernels."""
+    matrix = sparse_rows(rows).matrix
+    matrix.indices = matrix.indices.astype(index_type)
+    return as_sparse_rows(matrix, "X")
+
+
 def dense_columns(rows: Matrix, which: slice | ndarray, columns: ndarray) -> ndarray:
     """A new float64 array of a few columns of the given rows."""
     if isinstance(rows, SparseRows):

@@ -32,6 +32,13 @@ class Task(NamedTuple):
         batch.hand_in(queries, self.points.start)
         self.collector.tally(batch)
 
+    def within(self, some: slice) -> "Task":
+        """The task for some of its points, which are counted from its first."""
+        first = self.points.start
+        share = self.share * (some.stop - some.start) / (self.points.stop - first)
+        points = slice(first + some.start, first + some.stop)
+        return Task(self.collector, points, self.first_query, self.threads, self.progress, share)
+
     def advance(self, n_queries: float) -> None:
         self.progress.advance(self.share * n_queries)
 
@@ -72,14 +79,15 @@ class Scanner(ABC):
 
         def job(place: tuple[slice, slice]) -> None:
             rows, span = place
-            batch = collector.open_batch(rows.stop - rows.start)
             collected: Queries
             if order is None:
-                self.scan(queries[rows], span, batch)
+                some = queries[rows]
                 collected = slice(task.first_query + rows.start, task.first_query + rows.stop)
             else:
-                self.scan(queries.take(order[rows], axis=0), span, batch)
+                some = queries.take(order[rows], axis=0)
                 collected = task.first_query + order[rows]
+            batch = collector.open_batch(collected)
+            self.scan(some, span, batch)
             task.finish(batch, collected)
             task.advance((rows.stop - rows.start) / len(spans))
 

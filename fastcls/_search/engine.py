@@ -1,9 +1,11 @@
 """The compiled search of some dense points: asks for a plan, and keeps what plans have prepared."""
 
+from collections.abc import Iterator
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy import ndarray
 
 from fastcls._input.arrays import frozen
@@ -37,6 +39,7 @@ from fastcls._search.self_search import PairScanner
 # Few, since at worst each meets every point. In cells, queries differ more and that costs less.
 _TRIAL_QUERIES = {Plan.TREE: 6, Plan.CELLS: 24}
 _REPLANNING = 1.25  # times as many queries, after which a decision is made again
+_LEAST_PROJECTION = 16  # features: one vector
 
 
 class _Decision(NamedTuple):
@@ -68,6 +71,7 @@ class Engine:
         self._trials: dict[tuple[Plan, int], Trial] = {}  # for each number of results
         self._packings: dict[tuple[Route, Any], dict[Any, Any]] = {}
         self._latest: _Decision | None = None
+        self._standing: dict[Any, _Decision] = {}  # of a warm-up, by the queries' 8-bit type
 
     def scanner(self, queries: ndarray, n_results: int, is_counted: bool, threads: int) -> Scanner:
         points = self.rows
@@ -85,13 +89,54 @@ class Engine:
             return CopiesScanner(copies, engine.scanner(queries, n_results, is_counted, threads))
         kind = byte_type(Rows(queries, self.metric, threads), points)
         facts = facts._replace(are_bytes=kind is not None, is_self=points.are(queries))
+        if self._standing and not facts.is_self:
+            kind = kind if kind in self._standing else None
+            known, choice = self._standing[kind]
+            known = known._replace(n_results=n_results, is_counted=is_counted)
+            return self._scanner_for(choice, known, queries, kind)
         decision = self._latest
         if decision is None or not decision.holds_for(facts):
-            if self._investigates and planner.has_a_choice(facts):
-                facts = self._investigated(facts, queries)
-            decision = _Decision(facts, planner.choose(facts))
+            decision = self._decide(facts, queries)
             self._latest = decision
         return self._scanner_for(decision.choice, decision.facts, queries, kind)
+
+    def warm_up(self, k: int, threads: int) -> None:
+        """Prepare for a long run of searches, and keep to that route, so that none has to wait."""
+        points = self.rows
+        points.threads = threads
+        history = planner.long_run(len(points))
+        self._history = history.restarted()
+        if self._distinct is not None:
+            engine = self._distinct[1]
+            engine.warm_up(min(k, len(engine.rows)), threads)
+            return
+        self._float_filter.warm_up()
+        facts = Facts(self.metric, len(points), points.width, k, history, self.algorithm)
+        queries = points.values[draw(len(points), max(_TRIAL_QUERIES.values()))]
+        for kind in None, byte_type(points, points):
+            if kind not in self._standing:
+                decision = self._decide(facts._replace(are_bytes=kind is not None), queries)
+                self._scanner_for(decision.choice, decision.facts, queries, kind)
+                self._standing = self._standing | {kind: decision}
+
+    def every_scanner(self) -> Iterator[Scanner]:
+        """One for each route that rows of this type could take. They must be whole, 0 to 127."""
+        points = self.rows
+        if self.metric.counts_bits:
+            yield BitScanner(points)
+            return
+        yield DirectScanner(points)
+        yield FilterChain(points, self._float_filter, self._float_filter)
+        Outline(points, len(points))
+        self._spectra[_LEAST_PROJECTION] = Spectrum(points, [_LEAST_PROJECTION])
+        for route in planner.every_route(self.metric, _LEAST_PROJECTION):
+            packed = self._pack(route, np.uint8)
+            yield packed if isinstance(packed, Scanner) else FilterChain(points, packed, packed)
+
+    def _decide(self, facts: Facts, queries: ndarray) -> _Decision:
+        if self._investigates and planner.has_a_choice(facts):
+            facts = self._investigated(facts, queries)
+        return _Decision(facts, planner.choose(facts))
 
     def _investigated(self, facts: Facts, queries: ndarray) -> Facts:
         """With whatever else the planner thinks worth finding out."""
@@ -137,7 +182,7 @@ class Engine:
         log.debug("search: %s, since %s", route, reason)
         if route.plan is Plan.DIRECT:
             return DirectScanner(self.rows)
-        packed = self._packed(route, byte_kind if route.plan is Plan.BYTES else None)
+        packed = self._packed(route, byte_kind)
         if isinstance(packed, Scanner):
             return packed
         chain = FilterChain(self.rows, packed, self._float_filter)
@@ -150,10 +195,11 @@ class Engine:
         return Guesser(chain, of_sample, len(sample.rows), rank)
 
     def _packed(self, route: Route, byte_kind: Any = None) -> Any:
-        """The points in the form that a route needs. Only the latest form is kept."""
-        key = route, byte_kind
+        """The points in the form that a route needs. Only the latest is kept, and a warm-up's."""
+        key = _form(route, byte_kind)
         slot = self._packings.setdefault(key, {})
-        for other in set(self._packings) - {key}:
+        kept = {_form(each.choice.route, kind) for kind, each in self._standing.items()}
+        for other in set(self._packings) - kept - {key}:
             self._packings.pop(other, None)
         return once(slot, key, lambda: self._pack(route, byte_kind))
 
@@ -194,7 +240,7 @@ class Engine:
         return engine
 
     @lazy
-    def _float_filter(self) -> Filter:
+    def _float_filter(self) -> FloatFilter:
         return FloatFilter(self.rows)
 
     @lazy
@@ -210,3 +256,8 @@ class Engine:
         )
         engine._distinct = None  # so that its rows are not grouped again
         return copies, engine
+
+
+def _form(route: Route, byte_kind: Any) -> tuple[Route, Any]:
+    """What the packed points depend on."""
+    return route, byte_kind if route.plan is Plan.BYTES else None

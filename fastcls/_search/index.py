@@ -1,4 +1,4 @@
-"""The points of a search, and the way in: `Index.search` hands each chunk to an `Engine`."""
+"""The points of a search, and the way in: `Index.search` hands each part its share."""
 
 from typing import Any
 
@@ -6,25 +6,24 @@ import numpy as np
 from numpy import ndarray
 
 from fastcls import _unpickle
-from fastcls._input import maps
-from fastcls._input.arrays import frozen
 from fastcls._input.checks import as_count, as_matrix, check_widths
-from fastcls._input.sparse import Matrix, SparseRows, dense
+from fastcls._input.growth import joined, own_copy
+from fastcls._input.sparse import Matrix
+from fastcls._runtime.locks import lock_of
 from fastcls._runtime.log import log
-from fastcls._runtime.once import lazy
-from fastcls._runtime.pool import blocks, thread_count
+from fastcls._runtime.pool import thread_count
 from fastcls._runtime.progress import QUIET, Progress
 from fastcls._search import sizes
 from fastcls._search.collectors.base import Collector
 from fastcls._search.collectors.nearest import KNearest, Neighbors
 from fastcls._search.driver import Task
-from fastcls._search.engine import Engine
 from fastcls._search.kernels.metric import as_metric
 from fastcls._search.kernels.shortlist import SPOILED
+from fastcls._search.parts import Part, Settings, as_one, with_the_newest_joined
+from fastcls._search.rehearsal import rehearse
 from fastcls._search.rows import check_values
-from fastcls._search.sparse_engine import SparseEngine
 
-_GROWTH = 4  # of k, each time that a search is repeated to find enough marked points
+_MOST_PARTS = 2**11  # that wait for a search to join them. Each addition copies the list of them
 
 
 def nearest_neighbors(
@@ -82,100 +81,103 @@ def nearest_neighbors(
 
 
 class Index:
-    """Of points that have been checked."""
+    """Of points that have been checked. They never change, though their parts may be joined."""
 
     def __init__(
         self, points: Matrix, metric: str, algorithm: str = "auto", leaf_size: int = 30
     ) -> None:
-        self.points: Any = points if isinstance(points, SparseRows) else frozen(points)
         self.metric = as_metric(metric)
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
+        self.settings = Settings(self.metric, algorithm, leaf_size)
+        self.parts: tuple[Part, ...] = (Part(points, self.settings),)
+        self._length = len(points)
 
     def __reduce__(self) -> tuple:  # packings belong to one CPU
-        return _unpickle.index, (self.points, self.metric.name, self.algorithm, self.leaf_size)
+        metric, *others = self.settings
+        return _unpickle.index, (self.points, metric.name, *others)
+
+    def __len__(self) -> int:
+        return self._length
+
+    @property
+    def points(self) -> Any:
+        """As one matrix, which is a new one if there are several parts."""
+        return joined([part.points for part in self.parts])
+
+    def plus(self, rows: Matrix) -> "Index":
+        """Another index, with these rows after ours. It shares all that our parts have prepared."""
+        if len(self.parts) >= _MOST_PARTS:
+            self._tidy()
+        rows = own_copy(rows, self.parts[0].points.dtype)
+        grown = object.__new__(Index)
+        with lock_of(self):  # or a join that is under way would have to be made again
+            grown.__dict__ = dict(self.__dict__)
+        grown.parts += (Part(rows, self.settings),)
+        grown._length += len(rows)
+        return grown
+
+    def join(self) -> None:
+        """For a search among themselves, in which no part can be spared."""
+        with lock_of(self):
+            self.parts = (as_one(self.parts),)
+
+    def _tidy(self) -> tuple[Part, ...]:
+        if len(self.parts) > 1:
+            with lock_of(self):
+                self.parts = with_the_newest_joined(self.parts)
+        return self.parts
+
+    def warm_up(self, k: int, threads: int) -> None:
+        for part in self._tidy():
+            rehearse(part.points, self.metric)
+            part.warm_up(k, threads)
 
     def nearest(
-        self, queries: Matrix, k: int, threads: int, progress: Progress = QUIET
+        self,
+        queries: Matrix,
+        k: int,
+        threads: int,
+        progress: Progress = QUIET,
+        among: ndarray | None = None,
     ) -> Neighbors:
         collector = KNearest(len(queries), k)
-        self.search(queries, collector, threads, progress)
-        if collector.indices[:, -1].min() < 0 or collector.distances[:, 0].min() == SPOILED:
-            self._check_again(threads)
+        self.search(queries, collector, threads, progress, among)
+        distances, indices = collector.result()
+        if distances[:, -1].max() == np.inf or distances[:, 0].min() == SPOILED:
+            for part in self.parts:
+                self._check_again(part, threads)
             raise ValueError("The fitted X has changed since the fit: fit again.")
-        return collector.result()
+        return distances, indices if among is None else among[indices]
 
-    def _check_again(self, threads: int) -> None:
-        """The points are the user's own array, which may have been written to."""
+    def _check_again(self, part: Part, threads: int) -> None:
+        """The points may be the user's own array, which may have been written to."""
         name = "The fitted X has changed since the fit, and"
-        check_values(self.points, name, self.metric, threads)
-
-    def nearest_of(
-        self, is_wanted: ndarray, queries: Matrix, k: int, own: ndarray | None, threads: int
-    ) -> Neighbors:
-        """The k nearest of the marked points, less each query's `own`. -1 fills a short list."""
-        kept_distances = np.full((len(queries), k), np.inf)
-        kept_indices = np.full((len(queries), k), -1)
-        unfinished = np.arange(len(queries))
-        asked = k
-        while len(unfinished) and asked < len(self.points):
-            asked = min(_GROWTH * asked, len(self.points))
-            for span in blocks(len(unfinished), sizes.REPEATED_RESULTS // asked):
-                some = unfinished[span]
-                distances, indices = self.nearest(maps.take(queries, some), asked, threads)
-                is_kept = is_wanted[indices]
-                if own is not None:
-                    is_kept &= indices != own[some, None]
-                first = np.argsort(~is_kept, axis=1, kind="stable")[:, :k]
-                kept_distances[some] = np.take_along_axis(distances, first, 1)
-                kept_indices[some] = np.take_along_axis(np.where(is_kept, indices, -1), first, 1)
-            unfinished = unfinished[kept_indices[unfinished, -1] < 0]
-        return kept_distances, kept_indices
+        check_values(part.points, name, self.metric, threads)
 
     def search(
-        self, queries: Matrix, collector: Collector, threads: int, progress: Progress = QUIET
+        self,
+        queries: Matrix,
+        collector: Collector,
+        threads: int,
+        progress: Progress = QUIET,
+        among: ndarray | None = None,
     ) -> None:
-        """Large maps, and sparse rows that are made dense, go by chunks. A lone chunk is kept."""
-        check_widths(queries, "X", self.points, "the model")  # a thread may have refitted it
-        if self.points.size <= sizes.RECHECKED_VALUES:
-            self._check_again(threads)
-        shapes = len(queries), *self.points.shape
+        """`among` holds ascending numbers of points. The collector gets their places in it."""
+        parts = self._tidy()
+        first = parts[0].points
+        check_widths(queries, "X", first, "the model")
+        if first.size <= sizes.RECHECKED_VALUES:
+            self._check_again(parts[0], threads)
+        shapes = len(queries), len(self), first.shape[1]
         log.debug("search: %d queries, %d × %d points, %s", *shapes, self.metric.name)
-        if lists := self._sparse_engine.scanner(queries, collector.expected, threads):
-            every = slice(0, len(self.points))
-            for span in blocks(len(queries), sizes.sparse_queries(len(queries), queries.size)):
-                lists.run(queries[span], Task(collector, every, span.start, threads, progress, 1))
-            return
-        chunks = blocks(len(self.points), _chunk_length(self.points))
-        share = 1 / len(chunks)
-        for chunk in chunks:
-            engine = self._engine if len(chunks) == 1 else self._passing_engine(chunk)
-            for span in blocks(len(queries), _chunk_length(queries)):  # a scanner may reorder them
-                some = dense(queries[span])
-                scanner = engine.scanner(some, collector.expected, collector.is_counted, threads)
-                scanner.run(some, Task(collector, chunk, span.start, threads, progress, share))
-            del scanner, engine  # before the next is packed
-
-    @lazy
-    def _sparse_engine(self) -> SparseEngine:
-        return SparseEngine(self.points, self.metric)
-
-    @lazy
-    def _engine(self) -> Engine:
-        """Of points that make a single chunk."""
-        return self._engine_for(self.points, self.algorithm)
-
-    def _passing_engine(self, chunk: slice) -> Engine:
-        """It serves one search, so a tree that was asked for is built only where that pays."""
-        algorithm = "brute" if self.algorithm == "brute" else "auto"
-        return self._engine_for(self.points[chunk], algorithm)
-
-    def _engine_for(self, points: Matrix, algorithm: str) -> Engine:
-        return Engine(frozen(dense(points)), self.metric, algorithm, self.leaf_size)
-
-
-def _chunk_length(rows: Matrix) -> int:
-    width = max(rows.shape[1], sizes.LEAST_PACKED_WIDTH)
-    if isinstance(rows, SparseRows):
-        return sizes.DENSE_VALUES // width
-    return maps.CHUNK // width if maps.is_large_map(rows) else len(rows)
+        n_searched = len(self if among is None else among)
+        task = Task(collector, slice(0, n_searched), 0, threads, progress, 1)
+        stop = 0
+        for part in parts:
+            start = stop
+            stop += len(part)
+            if among is None:
+                part.search(queries, task.within(slice(start, stop)))
+                continue
+            places = slice(*np.searchsorted(among, [start, stop]).tolist())
+            if places.start < places.stop:
+                part.search_among(among[places] - start, queries, task.within(places))

@@ -9,14 +9,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fastcls._search import costs
-from fastcls._search.facts import Facts, Plan, Route
+from fastcls._search.facts import Facts, History, Plan, Route
 from fastcls._search.kernels.cells.rounding import MOST_FEATURES
+from fastcls._search.kernels.metric import Metric
 
 FEWEST_QUERIES = 8  # in fewer, a tile is nearly all padding, and packing costs more than it saves
+QUERIES_TO_GATHER = 8  # with fewer, copying a subset of the points takes longer than their search
 _LEAST_WORK = 2**23  # differences, about a millisecond's: below it, preparing takes longer
 _POINTS_PER_RESULT = 4  # with fewer, a filter has too little to rule out
 _NARROW = 64  # features. In cells, a projection of so few adds more survivors than it saves
 _MARGIN = 1.1  # by which another route must promise to beat the plain one
+_LONG_RUN = 10**5  # queries, at least: an hour's for a busy service
 
 _SHARE_TO_OUTLINE = 1 / 40  # of a search's time
 _FEWEST_OUTLINED = 64  # rows
@@ -90,6 +93,22 @@ def routes(facts: Facts) -> Iterator[Route]:
             yield Route(Plan.PAIRS, projected)
         if facts.prospects and _suits_cells(facts.width, projected):
             yield Route(Plan.CELLS, projected)
+
+
+def every_route(metric: Metric, projected: int) -> Iterator[Route]:
+    """That `routes` can give under a metric that counts no bits, but for the direct one."""
+    if metric.sums_differences:
+        yield from map(Route, [Plan.BYTES, Plan.TREE])
+    if metric.is_euclidean:
+        for width in 0, projected:
+            yield from (Route(plan, width) for plan in [Plan.INT8_FILTER, Plan.PAIRS, Plan.CELLS])
+    else:
+        yield Route(Plan.INT8_FILTER if metric.power == 2 else Plan.MANHATTAN_FILTER)
+
+
+def long_run(n_points: int) -> History:
+    """The searches that a warm-up prepares for."""
+    return History().after(max(n_points, _LONG_RUN))
 
 
 def _suits_cells(width: int, projected: int) -> bool:

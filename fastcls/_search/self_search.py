@@ -66,10 +66,10 @@ class PairScanner(FilterChain):
 
     def run(self, queries: ndarray, task: Task) -> None:
         size = ceil_div(len(queries), costs.block_count(*queries.shape))
-        ring = [
-            _Block(span, self.first.ids[span], task.collector.open_batch(span.stop - span.start))
-            for span in blocks(len(queries), size)
-        ]
+        ring = []
+        for span in blocks(len(queries), size):
+            ids = self.first.ids[span]
+            ring.append(_Block(span, ids, task.collector.open_batch(task.first_query + ids)))
 
         def meet_following(at: int) -> None:
             n_following = (len(ring) - (2 * at >= len(ring))) // 2  # opposite blocks meet once

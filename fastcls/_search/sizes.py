@@ -40,7 +40,6 @@ OFFERED_COPIES = 2**20  # after which a radius search also checks its memory
 # Memory, beside the input and the result.
 RESULTS_IN_FLIGHT = 2**19  # in the heaps and shortlists of all the driver's threads
 LEAST_RESULTS = 100  # a shortlist's spare room takes about as much memory as so many
-REPEATED_RESULTS = 2**21  # of a search that is repeated until it finds marked points
 SORTED_PAIRS = 2**20  # of a radius search
 VOTE_TOTALS = 2**21  # in float64: 16 MB
 SPARSE_COPY_VALUES = 2**21  # of queries or of dense points, that are copied as sparse rows

@@ -18,6 +18,7 @@ from fastcls._search.scanners.postings import PostingScanner
 
 _TRIAL_QUERIES = 6  # few, since with loose bounds each evaluates every point
 _QUERIES_PER_TRIED = 10  # so that a trial costs a small part of the searches
+_WARMING_QUERIES = 256  # of the points, which show how full a query will be
 
 
 class SparseEngine:
@@ -26,10 +27,20 @@ class SparseEngine:
         self.metric = metric
         self._history = History()
         self._made: dict[str, Any] = {}
+        self._may_list = True
+
+    def warm_up(self, k: int, threads: int) -> None:
+        """List the points now, or never."""
+        self._history = planner.long_run(len(self.points))
+        if isinstance(self.points, SparseRows):
+            self.scanner(self.points[draw(len(self.points), _WARMING_QUERIES)], k, threads)
+        self._may_list = "lists" in self._made
+        if "trial" in self._made:  # and try them no further
+            self._made.setdefault("retrial", self._made["trial"])
 
     def scanner(self, queries: Matrix, n_results: int, threads: int) -> Scanner | None:
         """None if dense rows would be searched sooner."""
-        if not self._can_list(queries):
+        if not (self._may_list and self._can_list(queries)):
             return None
         history = self._history.after(len(queries))
         self._history = history

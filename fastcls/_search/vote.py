@@ -18,6 +18,8 @@ _MOST_QUERIES = 0.9  # the share of the queries for which it must do so
 _MANY_CLASSES = 10  # for each neighbour: sorting its label then costs less than their totals
 _LEAST_DISTANCE = 1e-149  # whose inverse is still an allowed weight
 
+Cells = tuple[ndarray, tuple[ndarray, ndarray]]  # of a sparse matrix: values, rows and columns
+
 
 def knn_vote(labels: ArrayLike, n_classes: int, weights: ArrayLike | None = None) -> ndarray:
     """Add up each query's neighbours' votes, by class.
@@ -53,7 +55,7 @@ def _count(codes: ndarray, n_classes: int, votes: ndarray | None) -> ndarray:
     size = len(codes) * n_classes
     cells = codes + np.arange(0, size, n_classes, dtype=np.int64)[:, None]
     totals = np.bincount(cells.ravel(), None if votes is None else votes.ravel(), size)
-    return totals.reshape(len(codes), -1).astype(np.float64, copy=False)
+    return totals.reshape(len(codes), n_classes).astype(np.float64, copy=False)
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Vote:
     rule: str | Callable[[ndarray], Any] | None
     temperature: float
     classes: ndarray
-    class_weights: ndarray
+    class_weights: ndarray  # for a sparse matrix of labels, each one's for 0 and for 1
 
     def winners(
         self, distances: ndarray, codes: ndarray, weights: ndarray | None = None
@@ -96,13 +98,48 @@ class Vote:
         totals = self.totals(distances, codes, weights)
         return np.divide(totals, totals.sum(axis=1, keepdims=True), out=totals)
 
+    def borne_labels(self, distances: ndarray, labels: Any, weights: ndarray | None) -> Cells:
+        """`labels` is a CSR matrix, with a row for each neighbour. A tie goes against a label."""
+        places, totals = self._label_totals(distances, labels, weights)
+        places = places[totals[:, 1] > totals[:, 0]]
+        return np.ones(len(places), np.int64), np.divmod(places, len(self.classes))
+
+    def label_shares(self, distances: ndarray, labels: Any, weights: ndarray | None) -> Cells:
+        places, totals = self._label_totals(distances, labels, weights)
+        has_votes = totals[:, 1] > 0
+        shares = totals[has_votes, 1] / totals[has_votes].sum(axis=1)
+        return shares, np.divmod(places[has_votes], len(self.classes))
+
+    def _label_totals(
+        self, distances: ndarray, labels: Any, weights: ndarray | None
+    ) -> tuple[ndarray, ndarray]:
+        """The votes against and for each label that a neighbour bears, and its flat place."""
+        k = distances.shape[1]
+        n_labels = len(self.classes)
+        votes = self._votes(distances, weights)
+        if votes is not None:
+            _check_some_vote(votes)
+        most_labels = int(np.diff(labels.indptr[::k]).max())  # of one query's neighbours
+        all_places = []
+        all_totals = []
+        for span in blocks(len(distances), sizes.VOTE_TOTALS // (1 + most_labels * k)):
+            cells = labels[span.start * k : span.stop * k].tocoo()
+            queries, ranks = np.divmod(cells.row.astype(np.int64) + span.start * k, k)
+            places, which = np.unique(queries * n_labels + cells.col, return_inverse=True)
+            is_borne = np.zeros((len(places), k), np.int8)
+            is_borne[which, ranks] = 1
+            totals = _count(is_borne, 2, None if votes is None else votes[places // n_labels])
+            all_places.append(places)
+            all_totals.append(totals * self.class_weights[places % n_labels])
+        return np.concatenate(all_places), np.concatenate(all_totals)
+
     def warn_if_one_sided(self, distances: ndarray) -> None:
         if self._is_one_sided(distances):
             spread = np.median(distances[:, -1] - distances[:, 0])
             warnings.warn(
                 f"At temperature = {self.temperature:g} the nearest neighbour has nearly all of "
                 f"the vote, as if n_neighbors were 1. For these distances, try {spread:.2g}.",
-                stacklevel=5,  # the caller of predict
+                stacklevel=6,  # the caller of predict
             )
 
     def _is_one_sided(self, distances: ndarray) -> bool:

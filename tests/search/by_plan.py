@@ -44,7 +44,7 @@ def search(plan, queries, points, metric, collector, threads=1, guesses=False):
         return collector
     index = Index(as_matrix(points, "points"), metric, leaf_size=7)
     n_points = len(index.points)
-    engine = index._engine
+    engine = index.parts[0].engine
     engine._distinct = None
     if plan is FLOAT_FILTER:
         floats = FloatFilter(engine.rows)
@@ -66,16 +66,15 @@ def check_nearest(plan, queries, points, k, metric, threads=1, guesses=False):
 
 
 def check_radius(plan, queries, points, rank, metric, threads=1):
-    """The radius is the first query's distance of that rank, and then the float just below it."""
+    """Each query's radius is its distance of that rank, and then just below the first's."""
     distances = reference.pairwise_distances(queries, points, metric)
-    on_the_radius = np.sort(distances[0])[rank - 1]
     for radius in (
-        on_the_radius,
-        np.nextafter(on_the_radius, -np.inf if metric == "inner_product" else 0),
+        np.sort(distances)[:, rank - 1],
+        np.nextafter(np.sort(distances[0])[rank - 1], -np.inf if metric == "inner_product" else 0),
     ):
         collector = WithinRadius(queries.shape[0], radius)
         found = search(plan, queries, points, metric, collector, threads).result()
-        is_within = distances <= radius
+        is_within = distances <= np.reshape(radius, (-1, 1))
         assert_array_equal(np.diff(found.starts), is_within.sum(axis=1))
         assert_array_equal(found.indices, np.nonzero(is_within)[1])
         assert_array_equal(found.distances, distances[is_within])

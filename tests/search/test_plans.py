@@ -249,7 +249,7 @@ def test_only_one_eight_bit_copy_is_kept(rng, plans):
     for n_queries in 50, 4000:
         index.nearest(X[:n_queries], K, 2)
     assert plans() == [Plan.BYTES, PROJECTION]
-    assert len(index._engine._packings) == 1
+    assert len(index.parts[0].engine._packings) == 1
 
 
 def blobs(rng, n_rows, width=24):

@@ -15,7 +15,7 @@ from fastcls._search.costs import cluster_count
 from fastcls._search.driver import Scanner
 from fastcls._search.filters.chain import Filter, FilterChain
 from fastcls._search.kernels.cells.rounding import MOST_FEATURES
-from fastcls._search.rows import Rows
+from fastcls._search.rows import widened
 
 
 class CellScanner(Scanner):
@@ -40,7 +40,7 @@ class CellScanner(Scanner):
             return self.own_order
 
         def homes(span: slice) -> ndarray:
-            places, _ = self.space.of_queries(Rows(queries[span], self.points.metric))
+            places, _ = self.space.of_queries(widened(queries[span], self.points.metric))
             return self.centres.homes(places.values)
 
         found = parallel_map(homes, blocks(len(queries), self.batch_size), threads)

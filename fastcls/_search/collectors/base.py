@@ -70,7 +70,7 @@ class Collector(Work, ABC):
         self._lock = threading.Lock()
 
     @abstractmethod
-    def open_batch(self, n_queries: int) -> Batch:
+    def open_batch(self, queries: Queries) -> Batch:
         """For one job, which fills it on its own thread and then hands it in."""
 
     def tally(self, batch: Batch) -> None:

@@ -23,8 +23,8 @@ class KNearest(Collector):
         self.indices = np.empty((n_queries, k), np.int64)
         self._has_some = np.zeros(n_queries, bool)
 
-    def open_batch(self, n_queries: int) -> Batch:
-        return _HeapBatch(self, n_queries)
+    def open_batch(self, queries: Queries) -> Batch:
+        return _HeapBatch(self, len(self._has_some[queries]))
 
     def add(self, queries: Queries, distances: ndarray, indices: ndarray) -> None:
         """The nearest among some of the points, in order."""
@@ -81,7 +81,7 @@ def _whole_rows(matrix: ndarray) -> ndarray:
 
 def lone_batch(n_queries: int, k: int) -> Batch:
     """For a search on the side, whose results are read from the batch itself."""
-    return KNearest(0, k).open_batch(n_queries)
+    return _HeapBatch(KNearest(0, k), n_queries)
 
 
 def merge(parts: Sequence[Neighbors], k: int) -> Neighbors:

@@ -31,18 +31,17 @@ class WithinRadius(Collector):
     expected = _EXPECTED_IN_RADIUS
     is_counted = False
 
-    def __init__(self, n_queries: int, radius: float, leaves_out_self: bool = False) -> None:
-        """With `leaves_out_self`, query i is point i, and is not its own neighbour."""
+    def __init__(self, n_queries: int, radius: float | ndarray, own: ndarray | None = None) -> None:
+        """The radius may have a value for each query. Query i must not find the point own[i]."""
         super().__init__()
-        self.n_queries = n_queries
-        self.radius = radius
-        self.leaves_out_self = leaves_out_self
+        self.radii = np.full(n_queries, radius, np.float64)
+        self.own = own
         self.n_pairs = 0
         self._most_pairs: float | None = None
         self._parts: list[tuple[ndarray, Ragged]] = []
 
-    def open_batch(self, n_queries: int) -> Batch:
-        return _PairBatch(self, n_queries)
+    def open_batch(self, queries: Queries) -> Batch:
+        return _PairBatch(self, self.radii[queries])
 
     def count(self, n_new: int) -> None:
         """Stop while there is still memory to stop in."""
@@ -57,8 +56,8 @@ class WithinRadius(Collector):
 
     def too_large(self) -> MemoryError:
         return MemoryError(
-            f"The search within radius {self.radius:g} has found {self.n_pairs:,} neighbours so "
-            f"far, which take {_PAIR_BYTES * self.n_pairs / 1e9:,.2f} GB, and memory would run "
+            f"The search within radius {self.radii.max():g} has found {self.n_pairs:,} neighbours "
+            f"so far, which take {_PAIR_BYTES * self.n_pairs / 1e9:,.2f} GB, and memory would run "
             "out. Lower the radius, or pass fewer queries at a time."
         )
 
@@ -66,15 +65,15 @@ class WithinRadius(Collector):
         """Pairs that have been counted. Their owners are numbered within `queries`."""
         numbers = np.r_[queries]
         order = np.argsort(owners * (points.max(initial=0) + 1) + points)
-        if self.leaves_out_self:
-            order = order[(numbers[owners] != points)[order]]
+        if self.own is not None:
+            order = order[(self.own[numbers][owners] != points)[order]]
         starts = _starts(np.bincount(owners[order], minlength=len(numbers)))
         with self._lock:
             self._parts.append((numbers, Ragged(distances[order], points[order], starts)))
 
     def result(self, by_distance: bool = False) -> Ragged:
         """Each query's points in order of index, or of distance and then index."""
-        counts = np.zeros(self.n_queries, np.int64)
+        counts = np.zeros(len(self.radii), np.int64)
         for queries, part in self._parts:
             counts[queries] += np.diff(part.starts)
         starts = _starts(counts)
@@ -98,19 +97,19 @@ class WithinRadius(Collector):
 class _PairBatch(Batch):
     k = None
 
-    def __init__(self, collector: WithinRadius, n_queries: int) -> None:
+    def __init__(self, collector: WithinRadius, radii: ndarray) -> None:
         self.collector = collector
-        self.n_queries = n_queries
+        self.radii = radii
         self.expected = collector.expected
-        self.sink = self._empty(_FIRST_CAPACITY * self.expected * n_queries)
+        self.sink = self._empty(_FIRST_CAPACITY * self.expected * len(radii))
 
     def _empty(self, capacity: int) -> Pairs:
         queries, points = np.empty((2, capacity), np.int64)
         size = np.zeros(1, np.int64)
-        return Pairs(self.collector.radius, size, queries, points, np.empty(capacity))
+        return Pairs(self.radii, size, queries, points, np.empty(capacity))
 
     def limits(self) -> ndarray:
-        return np.full(self.n_queries, self.collector.radius, np.float64)
+        return self.radii.copy()
 
     def fill(self, kernel: Callable[..., Any], *args: Any) -> Any:
         before = int(self.sink.size[0])
@@ -127,17 +126,17 @@ class _PairBatch(Batch):
         return kernel(*args, self.sink)
 
     def blank(self) -> Batch:
-        return _PairBatch(self.collector, self.n_queries)
+        return _PairBatch(self.collector, self.radii)
 
     def redo(self, which: ndarray, scan: Callable[[Batch], None]) -> None:
         earlier = self.drain()
         is_kept = ~np.isin(earlier[0], which)
-        again = _PairBatch(self.collector, len(which))
+        again = _PairBatch(self.collector, self.radii[which])
         scan(again)
         owners, points, distances = again.drain()
         later = which[owners], points, distances
         both = [np.concatenate([old[is_kept], new]) for old, new in zip(earlier, later)]
-        self.sink = Pairs(self.collector.radius, np.array([len(both[0])]), *both)
+        self.sink = Pairs(self.radii, np.array([len(both[0])]), *both)
         self.collector.count(len(both[0]))
         self.count_also(again)
 

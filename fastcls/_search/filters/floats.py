@@ -62,6 +62,10 @@ class FloatFilter(Filter):
             list_points(panels, slacks, frozen(rows), point_slacks, ids, sums, candidates.lists)
         return span.stop
 
+    def warm_up(self) -> None:
+        """Make the passes over the points that its first hard search would."""
+        _ = self.points.operand, self.points.largest, self._earlier_copies
+
     @lazy
     def _earlier_copies(self) -> ndarray:
         """After k copies, a row is no one's neighbour."""

@@ -15,12 +15,14 @@ from fastcls._runtime.jit import inline, jit
 from fastcls._search.kernels.metric import COSINE, Metric
 from fastcls._search.kernels.overlap import distance_from_overlap
 from fastcls._search.kernels.sinks import SINKS
-from fastcls._simd.memory import load, stack_array
+from fastcls._simd.memory import load, prefetch, stack_array
+from fastcls._simd.storage import CACHE_LINE
 from fastcls._simd.vector import total, zeros
 
 PAIRWISE_BLOCK = 128  # terms that NumPy adds without halving
 PAIRWISE_LANES = 8  # partial sums that NumPy keeps within such a block
 DEEPEST = 64  # halvings, which is enough for any length
+_FETCHED_BYTES = 4096  # of a row. By then the CPU's own prefetcher has taken over
 
 
 @inline
@@ -127,6 +129,35 @@ def search_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
                 put(sink, i, distance(queries, i, points, j), j)
 
     return search
+
+
+@cache
+def chosen_kernel(metric: Metric, sink_type: type) -> Callable[..., None]:
+    distance = distance_function(metric)
+    put = SINKS[sink_type].put
+
+    @jit
+    def search(queries: Any, points: Any, ids: ndarray, start: int, stop: int, sink: Any) -> None:
+        """The same for the points ids[start:stop], which are known by their places in `ids`."""
+        n_ahead = rows_ahead(points[0])
+        for at in range(start, stop):
+            fetch(points[0][ids[min(at + n_ahead, stop - 1)]])
+            for i in range(len(queries[0])):
+                put(sink, i, distance(queries, i, points, ids[at]), at)
+
+    return search
+
+
+@inline
+def rows_ahead(rows: ndarray) -> int:
+    """How many should be on their way from memory, if they are read out of order."""
+    return 2 + _FETCHED_BYTES // 2 // rows[0].nbytes
+
+
+@inline
+def fetch(row: ndarray) -> None:
+    for offset in range(0, min(row.nbytes, _FETCHED_BYTES), CACHE_LINE):
+        prefetch(row.ctypes.data + offset)
 
 
 @cache

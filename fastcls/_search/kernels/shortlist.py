@@ -13,13 +13,11 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from fastcls._runtime.jit import inline, jit, part
-from fastcls._search.kernels.exact import distance_function
+from fastcls._search.kernels.exact import distance_function, fetch, rows_ahead
 from fastcls._search.kernels.limits import blank_uppers, note
 from fastcls._search.kernels.metric import Metric
 from fastcls._search.kernels.sinks import SINKS
 from fastcls._simd.cpu import PANEL
-from fastcls._simd.memory import prefetch
-from fastcls._simd.storage import CACHE_LINE
 
 ENTRY = np.dtype([("lower", np.float64), ("upper", np.float64), ("point", np.int64)], align=True)
 # The distance of a point that has turned NaN or infinite since it was packed. Its stale bounds may
@@ -27,7 +25,6 @@ ENTRY = np.dtype([("lower", np.float64), ("upper", np.float64), ("point", np.int
 SPOILED = -math.inf
 ROOM = 256  # the most points that a kernel may list for a query between two calls of make_room
 _LISTED_PER_RESULT = 4  # a list's room, which is enough unless the bounds are loose
-_FETCHED_BYTES = 4096  # of a row. By then the CPU's own prefetcher has taken over
 
 
 class Shortlists(NamedTuple):
@@ -108,7 +105,7 @@ def settle_kernel(metric: Metric, sink_type: type) -> Callable[..., int]:
         """Offer the queries `which` their lists, by exact distance. Returns how many it took."""
         evaluated = 0
         limits = lists.limits
-        n_ahead = 2 + _FETCHED_BYTES // 2 // points[0][0].nbytes  # rows that are on their way
+        n_ahead = rows_ahead(points[0])
         for i in which:
             prune(lists, i)
             _put_likeliest_first(lists, i)
@@ -146,9 +143,3 @@ def _put_likeliest_first(lists: Shortlists, i: int) -> None:
             a.lower, b.lower = b.lower, a.lower
             a.point, b.point = b.point, a.point
             front += 1
-
-
-@inline
-def fetch(row: ndarray) -> None:
-    for offset in range(0, min(row.nbytes, _FETCHED_BYTES), CACHE_LINE):
-        prefetch(row.ctypes.data + offset)

@@ -19,7 +19,7 @@ class Heaps(NamedTuple):
 
 
 class Pairs(NamedTuple):
-    radius: float
+    radii: ndarray  # one for each query
     size: ndarray  # of one number, which goes on counting once the arrays are full
     queries: ndarray
     points: ndarray
@@ -38,12 +38,12 @@ def _put_in_heap(heaps: Heaps, i: int, distance: float, j: int) -> None:
 
 @inline
 def _radius(pairs: Pairs, i: int) -> float:
-    return pairs.radius
+    return pairs.radii[i]
 
 
 @inline
 def _put_in_list(pairs: Pairs, i: int, distance: float, j: int) -> None:
-    if distance <= pairs.radius:
+    if distance <= pairs.radii[i]:
         at = pairs.size[0]
         if at < len(pairs.points):
             pairs.queries[at] = i

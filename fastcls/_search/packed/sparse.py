@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
+from fastcls._input.arrays import aligned_zeros, ceil_div, frozen, round_up
 from fastcls._input.sparse import Matrix, sparse_rows
 from fastcls._kernels.csr import CSR
 from fastcls._runtime.pool import blocks, parallel_map, threads_for
@@ -42,9 +42,12 @@ class Values(NamedTuple):
 class PackedQueries:
     def __init__(self, queries: Matrix, metric: Metric) -> None:
         """In one set of types, so that a search compiles once for each type of the points."""
-        given = sparse_rows(queries).csr
-        cells = np.empty(len(given.values)), np.empty(len(given.values), np.uint32)
-        rows = CSR(*cells, given.starts.astype(np.int64), given.width)
+        stored = sparse_rows(queries).csr
+        values = frozen(stored.values, np.float64)
+        columns = frozen(stored.columns, np.uint32)
+        given = CSR(values, columns, frozen(stored.starts, np.int64), stored.width)
+        cells = np.empty_like(values), np.empty_like(columns)
+        rows = CSR(*cells, given.starts.copy(), given.width)
         self.operand = Operand(rows, np.empty(len(queries)))
         self.longest = _longest(rows)
         self.values = _measured(given, metric, self.operand.sizes)

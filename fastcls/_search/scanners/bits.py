@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import ndarray
 
-from fastcls._input.arrays import aligned_zeros
+from fastcls._input.arrays import aligned_zeros, frozen
 from fastcls._search import sizes
 from fastcls._search.collectors.base import Batch
 from fastcls._search.driver import Scanner, segments
@@ -22,7 +22,7 @@ class BitScanner(Scanner):
 
     def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
         search = search_kernel(self.metric, batch.sink_type)
-        packed = packed_queries(queries)
+        packed = packed_queries(frozen(queries, np.uint8))  # so that no other type compiles
         bars = np.empty((len(queries), 2), np.float32)
         sums = aligned_zeros((STEP.rows, STEP.columns), np.int32)
         for part in segments(span, queries.shape):

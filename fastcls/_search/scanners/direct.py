@@ -3,11 +3,11 @@
 import numpy as np
 from numpy import ndarray
 
-from fastcls._input.arrays import aligned_zeros, ceil_div, round_up
+from fastcls._input.arrays import aligned_zeros, ceil_div, frozen, round_up
 from fastcls._search import sizes
 from fastcls._search.collectors.base import Batch
 from fastcls._search.driver import Scanner, segments
-from fastcls._search.kernels.exact import search_kernel
+from fastcls._search.kernels.exact import chosen_kernel, search_kernel
 from fastcls._search.kernels.screen import Screen, screen_kernel, step_name
 from fastcls._search.planner import FEWEST_QUERIES
 from fastcls._search.rows import Rows, widened
@@ -52,3 +52,20 @@ class DirectScanner(Scanner):
             np.empty((step.rows, round_up(width, LANES))),
             np.empty((step.rows, step.columns)),
         )
+
+
+class ChosenScanner(Scanner):
+    """For a few queries among some of the points, which are known by their places in `ids`."""
+
+    def __init__(self, points: Rows, ids: ndarray) -> None:
+        self.points = points.operand
+        self.metric = points.metric
+        self.ids = frozen(ids, np.int64)
+        self.batch_size = sizes.direct_batch(points.width)
+
+    def scan(self, queries: ndarray, span: slice, batch: Batch) -> None:
+        search = chosen_kernel(self.metric, batch.sink_type)
+        arguments = widened(queries, self.metric).operand, self.points, self.ids
+        for part in segments(span, queries.shape, sizes.DIRECT_WORK):
+            batch.fill(search, *arguments, part.start, part.stop)
+            batch.evaluated += len(queries) * (part.stop - part.start)

@@ -33,7 +33,7 @@ def test_ties_within_and_between_groups_go_by_index(rng, monkeypatch, metric, ha
         found = KNearest(70, k)
         index.search(queries, found, 2)
         assert_array_equal(found.result(), reference.nearest_neighbors(queries, X, k, metric))
-    assert index._engine._distinct is not None
+    assert index.parts[0].engine._distinct is not None
 
     within = WithinRadius(70, 0.5)
     index.search(queries, within, 2)

@@ -5,6 +5,7 @@ from numpy.testing import assert_array_equal
 from fastcls import knn_vote, reference
 from fastcls._search.collectors.nearest import KNearest
 from fastcls._search.facts import Plan
+from fastcls._search.index import Index
 from tests.search.by_plan import check, check_nearest, check_radius, search
 
 pytestmark = pytest.mark.slow
@@ -82,3 +83,14 @@ def test_the_screen_leaves_few_distances_to_evaluate(rng, dtype):
     X = (100 * rng.normal(size=(1009, 19))).astype(dtype)
     check_nearest(Plan.DIRECT, X[:9], X[9:], 3, "euclidean")
     assert search(Plan.DIRECT, X[:9], X[9:], "euclidean", KNearest(9, 3)).evaluated < 9 * 30
+
+
+@pytest.mark.parametrize(("metric", "dtype"), [("euclidean", "f8"), ("cosine", "f4")])
+def test_chosen_points_are_evaluated_where_they_lie(rng, metric, dtype):
+    for width in [1, 9, 129]:
+        X = rng.integers(3, size=(700, width)).astype(dtype)
+        ids = np.flatnonzero(rng.random(len(X)) < 0.4)
+        found = KNearest(3, 5)
+        Index(X, metric).search(X[:3], found, 2, among=ids)
+        assert_array_equal(found.result(), reference.nearest_neighbors(X[:3], X[ids], 5, metric))
+        assert found.evaluated == 3 * len(ids)

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 from numpy import float32, float64, int32, int64, ndarray, uint64
 
 from fastcls._runtime.jit import inline, jit
-from fastcls._search.kernels.exact import distance_function
+from fastcls._search.kernels.exact import distance_function, fetch
 from fastcls._search.kernels.filters.coarse import FAR, MARGIN, CoarsePoints, CoarseQueries
 from fastcls._search.kernels.filters.codes import Codes
 from fastcls._search.kernels.filters.fine import FineQueries, square_and_slack
 from fastcls._search.kernels.filters.int8 import BLOCK
 from fastcls._search.kernels.metric import Metric
-from fastcls._search.kernels.shortlist import fetch
 from fastcls._search.kernels.sinks import SINKS
 from fastcls._simd.codes import STEP, code_tile
 from fastcls._simd.memory import load, stack_array, store
