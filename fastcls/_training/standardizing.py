@@ -17,10 +17,13 @@ _LEAST_SINGLE_WORK = 2**22  # multiply-adds in a pass. With fewer, the interpret
 
 def precision(summary: Summary, n_outputs: int, variances: ndarray) -> Any:
     """A fit works in float32 only where that saves time, and the squares are within its range."""
-    is_in_range = (variances > _LEAST_VARIANCE) & (variances < _MOST_VARIANCE)
-    is_ordinary = (is_in_range | (variances == 0)).all()
     is_large = summary.n_rows * summary.width * n_outputs > _LEAST_SINGLE_WORK
-    return np.float32 if is_ordinary and is_large else np.float64
+    return np.float32 if is_large and suit_float32(variances) else np.float64
+
+
+def suit_float32(variances: ndarray) -> bool:
+    is_in_range = (variances > _LEAST_VARIANCE) & (variances < _MOST_VARIANCE)
+    return bool((is_in_range | (variances == 0)).all())
 
 
 def make_standardizer(

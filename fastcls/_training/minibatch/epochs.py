@@ -40,6 +40,11 @@ class Learner(Protocol):
 
     def weights(self) -> list[ndarray]: ...
 
+    def averages(self) -> list[ndarray]:
+        """Of the gradients so far, from which another learner can go on."""
+
+    def set_averages(self, averages: list[ndarray]) -> None: ...
+
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
@@ -80,7 +85,6 @@ def descend(
     n_rows = len(learner.row_ids)
     batch_size = min(schedule.batch_size, n_rows)
     n_steps = ceil_div(n_rows, batch_size)
-    rows_per_call = batch_size * (1 + CALL_WORK // (batch_size * learner.row_work))
     patience = schedule.patience or max(_LEAST_PATIENCE, ceil_div(_LEAST_PATIENT_STEPS, n_steps))
     outcome = Outcome(learner.weights())
     first_penalty = learner.penalty()
@@ -89,18 +93,12 @@ def descend(
     best_score = to_beat = math.inf
     idle_epochs = 0
     for epoch in range(schedule.max_iter):
-        order = rng.permutation(learner.row_ids)
-        loss = right = 0.0
-        for span in blocks(n_rows, rows_per_call):
-            steps_before = epoch * n_steps + span.start // batch_size
-            some_loss, some_right = learner.run(order[span], batch_size, rate, steps_before)
-            loss += some_loss
-            right += some_right
+        loss, accuracy = run_epoch(learner, batch_size, rate, epoch * n_steps, rng)
         with np.errstate(all="ignore"):
-            objective = loss / n_rows + learner.penalty()
-        outcome.data_losses.append(loss / n_rows)
+            objective = loss + learner.penalty()
+        outcome.data_losses.append(loss)
         outcome.curve.append(objective)
-        outcome.accuracies.append(min(right / n_rows, 1.0))
+        outcome.accuracies.append(accuracy)
         if not math.isfinite(objective):
             break
 
@@ -127,6 +125,21 @@ def descend(
     _check_divergence(outcome, schedule, first_penalty)
     outcome.complaint = _complaint(outcome, schedule, has_stopped=idle_epochs >= patience)
     return outcome
+
+
+def run_epoch(
+    learner: Learner, batch_size: int, rate: float, steps_before: int, rng: np.random.Generator
+) -> tuple[float, float]:
+    """Returns the mean loss and the accuracy, each row's from before its step."""
+    order = rng.permutation(learner.row_ids)
+    rows_per_call = batch_size * (1 + CALL_WORK // (batch_size * learner.row_work))
+    loss = right = 0.0
+    for span in blocks(len(order), rows_per_call):
+        n_steps = steps_before + span.start // batch_size
+        some_loss, some_right = learner.run(order[span], batch_size, rate, n_steps)
+        loss += some_loss
+        right += some_right
+    return loss / len(order), min(right / len(order), 1.0)
 
 
 def _check_divergence(outcome: Outcome, schedule: Schedule, first_penalty: float) -> None:

@@ -72,3 +72,9 @@ class LinearLearner:
 
     def weights(self) -> list[ndarray]:
         return [self.layer.weights[:, : self.shard.width + 1].astype(np.float64)]
+
+    def averages(self) -> list[ndarray]:
+        return [self.layer.velocity[:, : self.shard.width + 1]]
+
+    def set_averages(self, averages: list[ndarray]) -> None:
+        self.layer.velocity[:, : self.shard.width + 1] = averages[0]

@@ -16,11 +16,13 @@ from fastcls._input.checks import check_memory
 from fastcls._runtime.log import log
 from fastcls._runtime.progress import Progress
 from fastcls._training.features import mean_and_variance
+from fastcls._training.kernels.examples import Standardizer
 from fastcls._training.kernels.optimizer import Rule
 from fastcls._training.minibatch.epochs import Schedule, descend
 from fastcls._training.minibatch.net_learner import NetLearner, error_and_loss
+from fastcls._training.minibatch.stream import Batch, Pace, Pass, Spread, Stream, take_steps
 from fastcls._training.shard import Shard
-from fastcls._training.standardizing import make_standardizer, precision, to_raw
+from fastcls._training.standardizing import make_standardizer, precision, to_raw, to_standardized
 
 _ROWS_TO_SPARE = 2000  # with fewer, holding some out costs more than stopping early gains
 _BYTES_PER_WEIGHT = 64  # with its gradient, its two averages and the copies of the best
@@ -28,6 +30,7 @@ _FEWEST_ROWS_FOR_THREADS = 32  # in a batch; with fewer, threads mostly wait for
 _HIGHEST_RATE = 0.01  # for Adam, which moves every weight by about the rate
 _RATE_TIMES_ROOT_WIDTH = 0.03  # so a unit's input moves by the rate × √width
 _SGD_RATE_FACTOR = 100  # plain gradients are about so much smaller than Adam's steps
+_SIZE_POWERS = {"sgd": 1 / 2, "adam": 1 / 4}  # Adam already divides by much of a gradient's noise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +59,7 @@ class NetFit(NamedTuple):
     training_scores: list[float]
     validation_scores: list[float]
     complaint: str
+    moments: tuple[ndarray, ndarray]  # the features' means and variances
 
 
 def hold_out(
@@ -87,24 +91,17 @@ def train(
     rng: np.random.Generator,
     progress: Progress,
 ) -> NetFit:
-    check_memory(
-        _BYTES_PER_WEIGHT * settings.hidden_size * shard.width,
-        f"A net of {settings.hidden_size:,} units × {shard.width:,} features",
-        "Use fewer features or units.",
-    )
+    _check_size(settings, shard.width)
     mean, variances = mean_and_variance(shard)
     dtype = precision(shard.summary, settings.hidden_size, variances)
     if settings.standardize:
         scale = np.where(variances > 0, variances, np.inf) ** -0.5  # a constant feature gets 0
         standardizer = make_standardizer(shard.summary, mean, scale, True, dtype)
-        feature_size = 1.0
     else:
         standardizer = make_standardizer(shard.summary, 0, 1, True, dtype)
-        feature_size = math.sqrt(np.mean(variances + mean**2)) or 1
+    feature_size = _feature_size(settings, mean, variances)
     start = _initial_weights(shard.width, settings.hidden_size, n_classes, feature_size, rng)
-    rule = Rule(is_adam=settings.solver == "adam", rate=0.0, momentum=float(settings.momentum))
-    threads = shard.threads if settings.batch_size >= _FEWEST_ROWS_FOR_THREADS else 1
-    learner = NetLearner(shard, standardizer, start, settings.reg, rule, threads)
+    learner = _learner(settings, shard, standardizer, start)
     log.debug("net: %s, in %s, on %d threads", settings.solver, dtype.__name__, len(learner.shares))
     validation_scores = []
 
@@ -119,15 +116,88 @@ def train(
         return error + loss / math.sqrt(validation.summary.n_rows)
 
     outcome = descend(learner, _schedule(settings, shard, feature_size), rng, progress, judge)
-    first = to_raw(outcome.weights[0], standardizer)
-    second = outcome.weights[1]
-    params = {
+    params = _as_params(to_raw(outcome.weights[0], standardizer), outcome.weights[1])
+    curves = outcome.curve, outcome.accuracies, validation_scores
+    return NetFit(params, *curves, outcome.complaint, (mean, variances))
+
+
+def learn_batch(
+    settings: NetSettings,
+    stream: Stream,
+    batch: Batch,
+    params: dict[str, ndarray] | None,
+    n_classes: int,
+) -> tuple[dict[str, ndarray], Pass]:
+    """One pass from these raw weights, or from random ones."""
+    shard = batch.shard
+    rng = stream.generator()
+
+    def standardizer_for(spread: Spread) -> Standardizer:
+        if not settings.standardize:
+            return make_standardizer(shard.summary, 0, 1, True, batch.dtype)
+        scale = np.where(spread.variances > 0, spread.variances, 1) ** -0.5
+        return make_standardizer(shard.summary, spread.mean, scale, True, batch.dtype)
+
+    feature_size = _feature_size(settings, batch.after.mean, batch.after.variances)
+    is_constant = settings.standardize & (batch.after.variances == 0)
+    if params is None:
+        _check_size(settings, shard.width)
+        start = _initial_weights(shard.width, settings.hidden_size, n_classes, feature_size, rng)
+        start[0][:, np.flatnonzero(is_constant)] = 0
+    else:
+        start = _as_layers(params)
+        start[0] = to_standardized(start[0], standardizer_for(batch.before))
+        if settings.standardize:  # a feature gets its first weights once it varies
+            woken = np.flatnonzero((batch.before.variances == 0) & ~is_constant)
+            start[0][:, woken] = rng.normal(0, shard.width**-0.5, (len(start[0]), len(woken)))
+    standardizer = standardizer_for(batch.after)
+    learner = _learner(settings, shard, standardizer, start)
+    pace = Pace(
+        rate=_rate(settings, shard.width, max(feature_size, 1)),
+        batch_size=int(settings.batch_size),
+        size_power=_SIZE_POWERS[settings.solver] if settings.learning_rate == "auto" else 0,
+        is_adaptive=settings.learning_rate_schedule == "adaptive",
+        guessing_loss=math.log(n_classes),
+    )
+    done = take_steps(learner, stream, pace, rng)
+    first, second = learner.weights()
+    constant = np.flatnonzero(is_constant)  # whose weights the penalty alone has moved
+    first[:, constant] = start[0][:, constant]
+    return _as_params(to_raw(first, standardizer), second), done
+
+
+def _check_size(settings: NetSettings, width: int) -> None:
+    check_memory(
+        _BYTES_PER_WEIGHT * settings.hidden_size * width,
+        f"A net of {settings.hidden_size:,} units × {width:,} features",
+        "Use fewer features or units.",
+    )
+
+
+def _feature_size(settings: NetSettings, mean: ndarray, variances: ndarray) -> float:
+    """The root mean square of what the net sees."""
+    return 1.0 if settings.standardize else math.sqrt(np.mean(variances + mean**2)) or 1
+
+
+def _learner(
+    settings: NetSettings, shard: Shard, standardizer: Standardizer, start: list[ndarray]
+) -> NetLearner:
+    rule = Rule(is_adam=settings.solver == "adam", rate=0.0, momentum=float(settings.momentum))
+    threads = shard.threads if settings.batch_size >= _FEWEST_ROWS_FOR_THREADS else 1
+    return NetLearner(shard, standardizer, start, settings.reg, rule, threads)
+
+
+def _as_params(first: ndarray, second: ndarray) -> dict[str, ndarray]:
+    return {
         "W1": first[:, :-1].T.copy(),
         "b1": first[:, -1].copy(),
         "W2": second[:, :-1].T.copy(),
         "b2": second[:, -1].copy(),
     }
-    return NetFit(params, outcome.curve, outcome.accuracies, validation_scores, outcome.complaint)
+
+
+def _as_layers(params: dict[str, ndarray]) -> list[ndarray]:
+    return [np.column_stack([params[f"W{i}"].T, params[f"b{i}"]]) for i in (1, 2)]
 
 
 def _initial_weights(

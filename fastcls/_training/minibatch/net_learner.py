@@ -84,6 +84,16 @@ class NetLearner:
         second = getattr(self.shares[0].second, kind).astype(np.float64)
         return [first[:, : self.shard.width + 1], second[:, : self.n_units + 1]]
 
+    def averages(self) -> list[ndarray]:
+        return self.weights("velocity") + self.weights("power")
+
+    def set_averages(self, averages: list[ndarray]) -> None:
+        for kind, (first, second) in ("velocity", averages[:2]), ("power", averages[2:]):
+            for share in self.shares:
+                own = getattr(share.first, kind)
+                own[:, : first.shape[1]] = first[share.start : share.start + len(own)]
+                getattr(share.second, kind)[:, : second.shape[1]] = second
+
 
 def loss_and_gradients(
     shard: Shard, standardizer: Standardizer, first: ndarray, second: ndarray
