@@ -17,7 +17,7 @@ from fastcls._runtime.files import replacing
 from fastcls._schema.schema import Schema
 from fastcls._store.values import decode, encode
 from fastcls.estimators._sklearn_private import check_parameters
-from fastcls.estimators._state import VERSION, check_version
+from fastcls.estimators._state import VERSION, check_version, snapshot
 
 _MOST_EXPANSION = 1000  # files are written uncompressed, but someone may have zipped one again
 _MODULES = {  # of the classes that a file may name. Only the one that is needed is imported
@@ -118,7 +118,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def write(saved: Saved, path: str | os.PathLike[str]) -> None:
-    model, schema = saved.estimator, saved.schema
+    model, schema = snapshot(saved.estimator), saved.schema
     name = next((kind.__name__ for kind in type(model).__mro__ if _is_ours(kind)), None)
     if name is None:
         raise TypeError(f"Only fastcls estimators can be saved, not a {type(model).__name__}.")

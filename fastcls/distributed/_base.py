@@ -25,7 +25,7 @@ from fastcls.distributed._chunks import (
 from fastcls.distributed._origins import is_frame
 from fastcls.distributed._pairing import paired
 from fastcls.distributed._tasks import at_home, compute, persist
-from fastcls.estimators._classifier import Classifier, as_labels, plain_labels
+from fastcls.estimators._classifier import Classifier, batch_labels, plain_labels
 
 
 class Tally(NamedTuple):
@@ -46,7 +46,7 @@ class Part:
         self.labels = np.asarray(plain_labels(labels))
         if len(labels) != len(self.rows):
             raise ValueError(f"A chunk of X has {len(self.rows)} rows, but y's has {len(labels)}.")
-        as_labels(np.tile(labels, 2))  # twice, or a short chunk of many classes draws a warning
+        batch_labels(labels, "y")
         self.weights = as_weights(weights, (len(self.rows),), "sample_weight", place.start)
         is_borrowed = is_kept and np.may_share_memory(_cells(rows), _cells(unwrapped(self.rows)))
         self.own_bytes = self.weights.nbytes + self.labels.nbytes
@@ -105,6 +105,9 @@ class Distributed(Classifier):
         # In one run, since a task that loads rows with their labels may shuffle them.
         predicted, y, sample_weight = compute(self.predict(X), *given, optimize_graph=False)
         return float(accuracy_score(plain_labels(y), predicted, sample_weight=sample_weight))
+
+    def _takes_batches(self) -> bool:
+        return False
 
     def _training_parts(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Parts, Tally]:
         """Check the data on the workers and keep it there; note the features and classes."""

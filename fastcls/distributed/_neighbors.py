@@ -13,10 +13,10 @@ import numpy as np
 from dask.delayed import Delayed, delayed
 from distributed import futures_of
 from numpy import ndarray
-from scipy import sparse
 
 from fastcls._input.checks import as_matrix, check_bits
-from fastcls._input.sparse import Matrix, is_sparse, unwrapped
+from fastcls._input.growth import joined as joined_rows
+from fastcls._input.sparse import Matrix, unwrapped
 from fastcls._runtime.pool import blocks
 from fastcls._search.collectors.nearest import Neighbors, merge, others_than_self
 from fastcls._search.index import Index
@@ -52,6 +52,9 @@ class _Points:
         self._check_bits(queries, "A chunk of the queries", 0)
         distances, indices = self.index.nearest(queries, k, threads)
         return distances, self.tags[indices]
+
+    def warm_up(self, k: int, n_jobs: int | None) -> None:
+        self.index.warm_up(k, task_threads(n_jobs))
 
     def _check_bits(self, rows: Matrix, name: str, first_row: int) -> None:
         if self.index.metric.counts_bits:
@@ -165,7 +168,7 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
         self._parts = parts.converted(_Points, *options)
         return self
 
-    def kneighbors(
+    def kneighbors(  # type: ignore[override]
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
         """Find each query's nearest training rows, on all workers.
@@ -226,8 +229,14 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
         like = np.empty((0, len(vote.classes)))
         return self._answer(X, k, lambda d, _, codes: [vote.shares(d, codes)], like)[0]
 
-    def _search(self, X: Any, k: int) -> Any:
-        return compute(*self.kneighbors(X, k))
+    def _search(self, X: Any, n_neighbors: int | None, among: Any) -> Any:
+        if among is not None:
+            raise TypeError("On Dask there is no search among some rows: fit on those.")
+        return compute(*self.kneighbors(X, n_neighbors))
+
+    def _warm_up(self) -> None:
+        """On each worker that holds a part."""
+        compute(*at_home(self._parts.values, lambda points: points.warm_up(self._k, self.n_jobs)))
 
     def _answer(self, X: Any, k: int, finish: Callable[..., Any], *likes: ndarray) -> tuple:
         """The arrays that `finish(distances, indices, codes)` gives, which resemble `likes`."""
@@ -287,8 +296,7 @@ class KNeighborsClassifier(Distributed, _neighbors.KNeighborsClassifier):
     @staticmethod
     def _gathered(parts: Sequence[Delayed], n_classes: int) -> dict[str, Any]:
         points = dask.compute(*parts, scheduler="synchronous")
-        pieces = [unwrapped(each.index.points) for each in points]
-        rows = sparse.vstack(pieces) if any(map(is_sparse, pieces)) else np.vstack(pieces)
+        rows = unwrapped(joined_rows([each.index.points for each in points]))
         codes = np.concatenate([each.tags for each in points]) % n_classes
         return {"rows": rows, "codes": codes, "standard": None}
 

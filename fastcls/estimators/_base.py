@@ -3,9 +3,11 @@
 import math
 from inspect import signature
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from operator import methodcaller
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcls._input.checks import as_matrix, as_values, check_finite
@@ -19,7 +21,9 @@ from fastcls.estimators._state import (
     PickledByPublicName,
     check_version,
     is_fitted_name,
+    on_a_snapshot,
     public_name,
+    snapshot,
 )
 
 if TYPE_CHECKING:  # few models have a schema, and its patterns take a while to compile
@@ -29,6 +33,8 @@ POSITIVE = Interval(Real, 0, None, closed="neither")
 NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 COUNT = Interval(Integral, 1, None, closed="left")
 SCHEDULES = StrOptions({"adaptive", "constant"})
+
+if_it_takes_batches = available_if(methodcaller("_takes_batches"))
 
 
 class Estimator(PickledByPublicName, BaseEstimator):
@@ -56,6 +62,31 @@ class Estimator(PickledByPublicName, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
+    def warm_up(self) -> Self:
+        """Compile the kernels and build the tables that later calls could otherwise wait for.
+
+        With an empty cache that may take a minute. Call it again after adding many rows.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        self._check_fitted()
+        snapshot(self)._warm_up()
+        return self
+
+    def _warm_up(self) -> None:
+        raise NotImplementedError
+
+    def _takes_batches(self) -> bool:
+        """Whether it has `partial_fit`. It may raise AttributeError, to say why not."""
+        return True
+
+    @property
+    def _is_fitted(self) -> bool:
+        return "_row_shape" in vars(self)
+
     @property
     def _threads(self) -> int:
         return thread_count(self.n_jobs)
@@ -76,6 +107,10 @@ class Estimator(PickledByPublicName, BaseEstimator):
         self._row_shape = values.shape[1:]
         self.__dict__.pop("_schema", None)
         return rows
+
+    def _batch_rows(self, X: Any) -> Matrix:
+        """For `partial_fit`. The first batch sets the features."""
+        return self._rows_to_predict(X) if self._is_fitted else self._training_rows(X)
 
     def _check_fitted(self) -> None:
         if "n_features_in_" not in vars(self):  # or scikit-learn would first build all the tags
@@ -123,12 +158,13 @@ class Estimator(PickledByPublicName, BaseEstimator):
         if math.prod(self._row_shape) != self.n_features_in_:
             raise ValueError("its number of features is malformed")
 
+    @on_a_snapshot
     def __getstate__(self) -> Any:
         has_our_getter = type(self).__getstate__ == Estimator.__getstate__
         has_our_setter = type(self).__setstate__ == Estimator.__setstate__
         if not (has_our_getter and has_our_setter):
             return dict(vars(self))  # as a subclass's own hooks expect
-        if "_row_shape" not in vars(self):  # not fitted, though a user may have set weights
+        if not self._is_fitted:  # though a user may have set weights
             return {"fastcls version": VERSION, "attributes": dict(vars(self)), "state": None}
         others = self._beside_state(self.__dict__)
         return {"fastcls version": VERSION, "attributes": others, "state": self._pickled_state()}

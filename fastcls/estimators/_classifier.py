@@ -67,8 +67,7 @@ class Classifier(ClassifierMixin, Estimator):
         self._check_call(y)
         rows = self._training_rows(X)
         self.classes_, codes = self._encode(y)
-        if len(codes) != len(rows):
-            raise ValueError(f"X has {len(rows)} rows, but y has {len(codes)} labels.")
+        check_lengths(rows, codes.shape[0])
         return rows, codes
 
     def _encode(self, y: Any) -> tuple[Any, ndarray]:
@@ -107,10 +106,17 @@ class Classifier(ClassifierMixin, Estimator):
         if not totals.any():
             raise ValueError("No class has both a class weight and a sample weight above zero.")
 
-    def _generator(self) -> np.random.Generator:
+    def _seed(self) -> int:
         with _drawing:
-            seed = check_random_state(self.random_state).randint(_N_SEEDS)
-        return np.random.default_rng(seed)
+            return int(check_random_state(self.random_state).randint(_N_SEEDS))
+
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(self._seed())
+
+
+def check_lengths(rows: Matrix, n_labels: int) -> None:
+    if n_labels != len(rows):
+        raise ValueError(f"X has {len(rows)} rows, but y has {n_labels} labels.")
 
 
 def unit_mean(weights: ndarray) -> ndarray:
@@ -125,11 +131,46 @@ def encoded(y: Any) -> tuple[ndarray, ndarray]:
     scikit-learn's checks take as long as a small fit, so labels that are sure to pass skip them.
     """
     labels = plain_labels(y)
-    if type(labels) is ndarray and labels.ndim == 1 and labels.dtype.kind in "biuU" and len(labels):
+    if _are_sure_to_pass(labels):
         classes, codes = _unique(labels)
         if len(classes) <= len(labels) // 2:  # of more, it warns
             return classes, codes
     return np.unique(as_labels(labels), return_inverse=True)
+
+
+def _are_sure_to_pass(labels: Any) -> bool:
+    is_list = type(labels) is ndarray and labels.ndim == 1 and len(labels) > 0
+    return is_list and labels.dtype.kind in "biuU"
+
+
+def batch_labels(y: Any, name: str) -> ndarray:
+    """Checked. In one batch, most rows may have a class of their own."""
+    labels = plain_labels(y)
+    if _are_sure_to_pass(labels):
+        return labels
+    labels = column_or_1d(labels, warn=True)
+    if not len(labels):
+        raise ValueError(f"{name} is empty.")
+    as_labels(np.tile(labels, 2))  # twice, or so many classes would draw a warning
+    return labels
+
+
+def are_known(classes: ndarray, labels: ndarray) -> ndarray:
+    """For each label, whether it is among the sorted classes."""
+    if not len(classes):
+        return np.zeros(len(labels), bool)
+    if isinstance(classes[0], str) != isinstance(labels[0], str):
+        raise ValueError(
+            f"Labels must be all text or all numbers: {labels[:1].tolist()[0]!r} cannot join "
+            f"classes such as {classes[:1].tolist()[0]!r}."
+        )
+    return classes.take(np.searchsorted(classes, labels), mode="clip") == labels
+
+
+def united(classes: ndarray, labels: ndarray) -> ndarray:
+    """The sorted classes, with any new ones among the labels."""
+    is_known = are_known(classes, labels)
+    return classes if is_known.all() else np.union1d(classes, labels[~is_known])
 
 
 def _unique(labels: ndarray) -> tuple[ndarray, ndarray]:

@@ -17,23 +17,25 @@ from fastcls._training.fits import Fit, Goal, OnOneBlasThread, Path
 from fastcls._training.full_batch.routing import full_batch_path, working_bytes
 from fastcls._training.full_batch.solver import Solver
 from fastcls._training.losses import Loss
-from fastcls._training.minibatch.linear import MinibatchPath
+from fastcls._training.minibatch.linear import MinibatchPath, learn_batch
+from fastcls._training.minibatch.stored_columns import narrowed
+from fastcls._training.minibatch.stream import Stream, spread_of, take_batch
 from fastcls._training.outputs import as_classes, as_outputs
 from fastcls._training.prediction import Answer, Layers, affine
 from fastcls._training.shard import Shard, Shards
-from fastcls.estimators._argmax import ArgmaxClassifier
 from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, SCHEDULES
 from fastcls.estimators._classifier import unit_mean
 from fastcls.estimators._sklearn_private import Interval, StrOptions
 from fastcls.estimators._state import all_or_nothing
+from fastcls.estimators._streaming import Streaming
 
 C_RANGE = Interval(Real, 0, None, closed="right")  # infinity stands for no penalty
 _NAMED_COLUMNS = 5  # in a warning, which should stay short
 
 
-class Linear(ArgmaxClassifier):
+class Linear(Streaming):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **ArgmaxClassifier._parameter_constraints,
+        **Streaming._parameter_constraints,
         "fit_intercept": ["boolean"],
         "solver": [StrOptions({"auto", "sgd"})],
         "max_iter": [COUNT],
@@ -73,7 +75,53 @@ class Linear(ArgmaxClassifier):
         """
         rows, codes = self._training_data(X, y)
         weights = self._row_weights(codes, sample_weight)
-        return self._fit_shards(self._shard(rows, codes, weights), self._reg(weights.sum()))
+        shard = self._shard(rows, codes, weights)
+        weight = float(weights.sum())
+        spread = spread_of(shard, weight) if self.solver == "sgd" else None
+        self._keep_stream(Stream(shard.summary.n_rows, weight, spread, spread is not None))
+        return self._fit_shards(shard, self._reg(weight))
+
+    def _takes_batches(self) -> bool:
+        if self.solver != "sgd":
+            raise AttributeError('partial_fit needs solver="sgd".')
+        return True
+
+    def _take_steps(
+        self, stream: Stream, rows: Matrix, codes: ndarray, weights: ndarray
+    ) -> tuple[Stream, float]:
+        coef, intercept = self._weights_so_far()
+        stream, rows = narrowed(stream, rows)
+        columns = slice(None) if stream.columns is None else stream.columns
+        stream, batch = take_batch(stream, rows, codes, weights, self._threads, skips_zeros=True)
+        reg = self._reg(stream.weight)
+        check_reg(reg)
+        stream, learned, objective = learn_batch(
+            stream,
+            batch,
+            self._loss,
+            bool(self.fit_intercept),
+            as_classes(np.column_stack([coef[:, columns], intercept])),
+            reg=float(reg),
+            rate=self.learning_rate,
+            is_adaptive=self.learning_rate_schedule == "adaptive",
+            batch_size=int(self.batch_size),
+        )
+        learned = as_outputs(learned)
+        check_learned([learned])
+        coef[:, columns] = learned[:, :-1]
+        self.coef_ = coef
+        self.intercept_ = learned[:, -1].copy()
+        self.optimality_gap_ = math.inf
+        return stream, objective
+
+    def _weights_so_far(self) -> tuple[ndarray, ndarray]:
+        """The first is a new array."""
+        shape = self._n_outputs, self.n_features_in_
+        if not hasattr(self, "coef_"):
+            return np.zeros(shape), np.zeros(self._n_outputs)
+        if np.shape(self.coef_) != shape:
+            raise ValueError(f"coef_ has shape {np.shape(self.coef_)}, but must have {shape}.")
+        return np.array(self.coef_, np.float64), np.broadcast_to(self.intercept_, shape[:1])
 
     def _reg(self, total_weight: float) -> float:
         raise NotImplementedError

@@ -78,6 +78,9 @@ class _ChosenReg(Linear, CrossValidated):
         search.warn(best)
         return self._fit_shards(shard, best)
 
+    def _takes_batches(self) -> bool:
+        return False
+
     def _first_regs(self, shard: Shard, sample_weight: ndarray) -> list[float]:
         if not isinstance(self.regs, Integral):
             regs = [as_non_negative(reg, "Each of regs") for reg in np.ravel(self.regs)]

@@ -8,14 +8,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy import ndarray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
+from fastcls._input.checks import as_numbers
+from fastcls._input.growth import own_copy
 from fastcls._search.collectors.radius import Ragged, WithinRadius
 from fastcls._search.kernels.metric import METRICS
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._neighbors_base import Graph, NeighborsBase, check_mode
 from fastcls.estimators._sklearn_private import Interval, StrOptions, check_parameters
-from fastcls.estimators._state import all_or_nothing
+from fastcls.estimators._state import all_or_nothing, on_a_snapshot, one_at_a_time
 
 
 class _Unlabelled(NeighborsBase):
@@ -42,6 +43,30 @@ class _Unlabelled(NeighborsBase):
         rows = self._training_rows(X)
         self.effective_metric_ = self._metric_name()
         self._index_rows(rows)
+        return self
+
+    @one_at_a_time
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Add a copy of some rows after the earlier ones. The answers are those of one fit on all.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows. Images of shape (n_samples, H, W) or (n_samples, H, W, C) count as
+            rows.
+        y : None
+            Ignored. A pipeline passes it.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        if self._is_fitted:
+            self._add_rows(self._rows_to_predict(X))
+            return self
+        self.fit(X)
+        self._index_rows(own_copy(self._rows, self._rows.dtype))
         return self
 
 
@@ -120,12 +145,15 @@ class NearestNeighbors(_Unlabelled):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @on_a_snapshot
     def radius_neighbors(
         self,
         X: Any = None,
-        radius: float | None = None,
+        radius: Any = None,
         return_distance: bool = True,
         sort_results: bool = False,
+        *,
+        among: Any = None,
     ) -> Any:
         """Find every training row whose exact distance is at most the radius.
 
@@ -133,12 +161,15 @@ class NearestNeighbors(_Unlabelled):
         ----------
         X : array-like or sparse matrix of shape (n_queries, n_features) or None
             The queries. None stands for the training rows, each left out of its own search.
-        radius : float, optional
-            By default the estimator's.
+        radius : float or array-like of shape (n_queries,), optional
+            One for all queries, or one for each. By default the estimator's.
         return_distance : bool, default True
             Whether to return the distances too.
         sort_results : bool, default False
             Order each query's results by distance and then index, and not by index alone.
+        among : array-like of bool or int, optional
+            Search only these training rows: a mask of them all, or their numbers. The results
+            still number all of them.
 
         Returns
         -------
@@ -152,16 +183,19 @@ class NearestNeighbors(_Unlabelled):
         MemoryError
             Once the results, at 16 bytes each, take a fifth of the free memory.
         """
-        found = self._within(X, radius, sort_results)
+        found = self._within(X, radius, sort_results, among)
         indices = _split(found.indices, found.starts)
         return (_split(found.distances, found.starts), indices) if return_distance else indices
 
+    @on_a_snapshot
     def radius_neighbors_graph(
         self,
         X: Any = None,
-        radius: float | None = None,
+        radius: Any = None,
         mode: str = "connectivity",
         sort_results: bool = False,
+        *,
+        among: Any = None,
     ) -> Graph:
         """Link each query to the training rows within the radius.
 
@@ -169,12 +203,15 @@ class NearestNeighbors(_Unlabelled):
         ----------
         X : array-like or sparse matrix of shape (n_queries, n_features) or None
             The queries. None stands for the training rows, each left out of its own search.
-        radius : float, optional
-            By default the estimator's.
+        radius : float or array-like of shape (n_queries,), optional
+            One for all queries, or one for each. By default the estimator's.
         mode : {"connectivity", "distance"}, default "connectivity"
             Whether a link holds 1 or the distance, which is stored even if it is 0.
         sort_results : bool, default False
             Order each query's results by distance and then index, and not by index alone.
+        among : array-like of bool or int, optional
+            Search only these training rows: a mask of them all, or their numbers. The results
+            still number all of them.
 
         Returns
         -------
@@ -182,35 +219,56 @@ class NearestNeighbors(_Unlabelled):
             A row of links for each query.
         """
         check_mode(mode)
-        return self._graph(*self._within(X, radius, sort_results), mode)
+        return self._graph(*self._within(X, radius, sort_results, among), mode)
 
     def _metric_name(self) -> str:
         name = super()._metric_name()
         if self.radius is not None:
-            _check_radius(self.radius, name)
+            _as_radii(self.radius, 1, name)
         return name
 
-    def _within(self, X: Any, radius: Any, by_distance: bool) -> Ragged:
-        check_is_fitted(self)
-        radius = self.radius if radius is None else radius
-        _check_radius(radius, self.effective_metric_)
+    def _within(self, X: Any, radius: Any, by_distance: bool, among: Any) -> Ragged:
+        subset = self._subset(among)
         queries = self._queries(X)
-        collector = WithinRadius(len(queries), float(radius), leaves_out_self=X is None)
+        radius = self.radius if radius is None else radius
+        radii = _as_radii(radius, len(queries), self.effective_metric_)
+        own = _own_places(len(queries), subset) if X is None else None
+        collector = WithinRadius(len(queries), radii, own)
         try:
             with self._progress("Searching", len(queries)) as progress:
-                self._index.search(queries, collector, self._threads, progress)
-            return collector.result(by_distance)
+                self._index.search(queries, collector, self._threads, progress, subset)
+            found = collector.result(by_distance)
+            return found if subset is None else found._replace(indices=subset[found.indices])
         except MemoryError:
             error = collector.too_large()
         del collector  # or the traceback would keep what was found
         raise error
 
 
-def _check_radius(radius: Any, metric: str) -> None:
-    if not isinstance(radius, Real) or math.isnan(radius):
+def _own_places(n_rows: int, subset: ndarray | None) -> ndarray:
+    """Of each training row, among those that are searched. −1 if it is not."""
+    if subset is None:
+        return np.arange(n_rows)
+    places = np.full(n_rows, -1)
+    places[subset] = np.arange(len(subset))
+    return places
+
+
+def _as_radii(radius: Any, n_queries: int, metric: str) -> ndarray:
+    if np.ndim(radius) == 0 and not isinstance(radius, Real | ndarray):
         raise ValueError(f"radius must be a number, got {radius!r}.")
-    if radius < 0 and not METRICS[metric].is_signed:
-        raise ValueError(f"radius must not be negative under metric={metric!r}, got {radius!r}.")
+    radii = as_numbers(radius, "radius").astype(np.float64)
+    if radii.shape not in ((), (n_queries,)):
+        raise ValueError(
+            f"radius must be a number, or have one for each of {n_queries} queries, "
+            f"got shape {radii.shape}."
+        )
+    least = float(radii.min())
+    if math.isnan(least):
+        raise ValueError("radius must be a number, got nan.")
+    if least < 0 and not METRICS[metric].is_signed:
+        raise ValueError(f"radius must not be negative under metric={metric!r}, got {least:g}.")
+    return radii
 
 
 def _split(values: ndarray, starts: ndarray) -> ndarray:

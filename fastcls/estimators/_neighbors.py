@@ -2,37 +2,30 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy import ndarray
 
 from fastcls._input.arrays import frozen
-from fastcls._input.checks import (
-    as_codes,
-    as_parameter,
-    as_sample_weights,
-    as_weights,
-    check_finite,
-)
-from fastcls._input.labels import class_weights
-from fastcls._input.maps import derive, take
-from fastcls._input.sparse import Matrix, SparseRows
+from fastcls._input.checks import as_parameter, check_finite
+from fastcls._input.growth import joined, own_copy
+from fastcls._input.maps import derive
+from fastcls._input.sparse import Matrix, SparseRows, is_sparse
 from fastcls._search.kernels.metric import METRICS
-from fastcls._search.vote import Vote
 from fastcls._training.features import mean_and_variance
 from fastcls._training.shard import Shard
-from fastcls.estimators._base import POSITIVE
-from fastcls.estimators._classifier import Classifier, encoded, plain_labels
+from fastcls.estimators._base import POSITIVE, if_it_takes_batches
+from fastcls.estimators._label_matrix import as_label_matrix
 from fastcls.estimators._neighbors_base import NeighborsBase
 from fastcls.estimators._sklearn_private import StrOptions
-from fastcls.estimators._state import all_or_nothing
+from fastcls.estimators._state import all_or_nothing, one_at_a_time
+from fastcls.estimators._voting import Voting
 
 _VOTE_STATE = "codes", "vote_scale", "standard", "sample_weight"
 
 
-class KNeighborsClassifier(NeighborsBase, Classifier):
+class KNeighborsClassifier(Voting):
     """Classify each row by a vote of its exact nearest neighbours.
 
     Parameters
@@ -87,6 +80,9 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
     -----
     One search serves several outputs. `classes_` is then a list, and `class_weight` may be one.
 
+    After a fit on a sparse matrix of labels, `classes_` numbers its columns. `predict` and
+    `predict_proba` then give sparse matrices of as many columns.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -110,9 +106,8 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         "_vote_scale",
         "_standard",
         "_sample_weight",
+        "_class_totals",
     }
-
-    _sample_weight: ndarray | None = None
 
     def __init__(
         self,
@@ -157,8 +152,8 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         X : array-like or sparse matrix of shape (n_samples, n_features)
             The training rows. Images of shape (n_samples, H, W) or (n_samples, H, W, C) count as
             rows.
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            Their labels.
+        y : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_outputs)
+            Their labels. A sparse matrix has a column for each label, with 1 where a row bears it.
         sample_weight : array-like of shape (n_samples,), optional
             Multiplies each row's vote. It does not change who the neighbours are, unless all of
             a query's have weight 0: then the nearest rows with weight vote instead. So in a
@@ -171,118 +166,43 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         """
         return self._remember(*self._training_data(X, y), sample_weight)
 
-    def predict(self, X: Any) -> ndarray:
-        """Find the class that wins each row's vote.
+    @if_it_takes_batches
+    @one_at_a_time
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add a copy of some rows after the earlier ones. The answers are those of one fit on all.
+
+        A new class takes its place in the sorted `classes_`. With `standardize` every row moves,
+        so each call takes as long as that fit.
 
         Parameters
         ----------
-        X : array-like or sparse matrix of shape (n_queries, n_features) or None
-            The queries. None stands for the training rows, each left out of its own search.
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows. Images of shape (n_samples, H, W) or (n_samples, H, W, C) count as
+            rows.
+        y : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_outputs)
+            Their labels. A sparse matrix has a column for each label, with 1 where a row bears it.
+        classes : array-like, optional
+            Classes to list before any row has them. With several outputs, a list for each.
+        sample_weight : array-like of shape (n_samples,), optional
+            Multiplies each row's vote. Rows that were given none have 1.
 
         Returns
         -------
-        ndarray of shape (n_queries,) or (n_queries, n_outputs)
-            The labels.
+        self
+            The fitted estimator.
         """
-        labels = self._count_votes(X, Vote.winners)
-        return _side_by_side(labels) if self._codes.ndim == 2 else labels[0]
-
-    def predict_proba(self, X: Any) -> Any:
-        """Find each class's share of the vote.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_queries, n_features) or None
-            The queries. None stands for the training rows, each left out of its own search.
-
-        Returns
-        -------
-        ndarray of shape (n_queries, n_classes)
-            In the order of `classes_`. With several outputs, a list with an array for each.
-        """
-        shares = self._count_votes(X, Vote.shares)
-        return shares if self._codes.ndim == 2 else shares[0]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Measure the accuracy.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_queries, n_features)
-            The rows to answer for.
-        y : array-like of shape (n_queries,) or (n_queries, n_outputs)
-            Their true labels.
-        sample_weight : array-like of shape (n_queries,), optional
-            Weighs the rows.
-
-        Returns
-        -------
-        float
-            The weighted share of the rows that are right, in all of their outputs.
-        """
-        if not isinstance(getattr(self, "classes_", None), list):
-            return super().score(X, y, sample_weight)
-        predicted = self.predict(X)
-        y = y.to_numpy(object) if hasattr(y, "iloc") else np.asarray(y, object)
-        if y.shape != predicted.shape:
-            raise ValueError(f"y must have shape {predicted.shape}, got {y.shape}.")
-        weights = as_sample_weights(sample_weight, len(y))
-        return float(np.average((predicted == y).all(axis=1), weights=weights))
-
-    def _count_votes(self, X: Any, count: Callable[..., ndarray]) -> list[ndarray]:
-        """For each output, from one search."""
-        distances, indices = self.kneighbors(X)
-        self._warn_of_a_one_sided_vote(distances)
-        weights = None
-        if self._sample_weight is not None:
-            weights = self._find_voters(X, distances, indices, self._sample_weight)
-        results = []
-        for vote, codes in zip(self._votes, self._codes.reshape(len(self._codes), -1).T):
-            if vote.class_weights.all():
-                results.append(count(vote, distances, codes[indices], weights))
-                continue
-            # The rows of a class of weight 0 have no vote, as if their own weights were 0.
-            row_weights = as_sample_weights(self._sample_weight, len(codes))
-            row_weights = row_weights * (vote.class_weights > 0)[codes]
-            own_distances, own_indices = distances.copy(), indices.copy()
-            own_weights = self._find_voters(X, own_distances, own_indices, row_weights)
-            results.append(count(vote, own_distances, codes[own_indices], own_weights))
-        return results
-
-    def _find_voters(
-        self, X: Any, distances: ndarray, indices: ndarray, weights: ndarray
-    ) -> ndarray:
-        """The neighbours' weights. If all of a row's are 0, the nearest with weight replace them.
-
-        That is common in a bag of an ensemble, whose other rows get the weight 0.
-        """
-        unheard = np.flatnonzero(~weights[indices].any(axis=1))
-        if len(unheard):
-            queries = take(self._queries(X), unheard)
-            own = self._left_out_rows(X)
-            if own is not None:
-                own = own[unheard]
-            distances[unheard], indices[unheard] = self._index.nearest_of(
-                weights > 0, queries, indices.shape[1], own, self._threads
-            )
-        return np.where(indices >= 0, weights[indices], 0)
-
-    def _left_out_rows(self, X: Any) -> ndarray | None:
-        """For each query, the training row that it must not find."""
-        return np.arange(self.n_samples_fit_) if X is None else None
-
-    def _warn_of_a_one_sided_vote(self, distances: ndarray) -> None:
-        self._votes[0].warn_if_one_sided(distances)
-
-    @property
-    def _votes(self) -> list[Vote]:
-        """One for each output."""
-        self._check_weights_suit(self.effective_metric_)
-        if isinstance(self._vote_scale, list):
-            outputs = list(zip(self.classes_, self._vote_scale))
+        self._check_call(y)
+        is_first = not self._is_fitted
+        rows = self._batch_rows(X)
+        self._add_labels(rows, y, classes, sample_weight, is_first)
+        if is_first:
+            self.effective_metric_ = self._metric_name()
+            self._index_anew(own_copy(rows, rows.dtype), self.standardize)
+        elif self._standard is not None:
+            self._index_anew(joined([self._rows, rows]), standardize=True)
         else:
-            outputs = [(self.classes_, self._vote_scale)]
-        return [Vote(self.weights, self.temperature, *output) for output in outputs]
+            self._add_rows(rows)
+        return self
 
     def _metric_name(self) -> str:
         name = super()._metric_name()
@@ -291,59 +211,20 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
             raise ValueError(f"metric={name!r} needs rows of 0 and 1: turn standardize off.")
         return name
 
-    def _check_weights_suit(self, metric: str) -> None:
-        if self.weights == "distance" and METRICS[metric].is_signed:
-            raise ValueError(
-                f"weights='distance' needs a true distance, and those of metric={metric!r} may be "
-                "negative. Use weights='softmax' or 'uniform'."
-            )
-
-    def _encode(self, y: Any) -> tuple[Any, ndarray]:
-        if hasattr(y, "toarray"):
-            raise TypeError("y is sparse, but dense labels are required: pass y.toarray().")
-        is_frame = hasattr(y, "iloc")
-        table = y if is_frame else np.asarray(y)
-        if table.ndim != 2 or table.shape[1] < 2:
-            return super()._encode(y)
-        columns = [plain_labels(column) for _, column in y.items()] if is_frame else table.T
-        classes, codes = zip(*(encoded(_typed(column)) for column in columns))
-        return list(classes), np.column_stack(codes)
-
-    def _labels(self, codes: ndarray) -> ndarray:
-        if codes.ndim == 1:
-            return super()._labels(codes)
-        return _side_by_side([classes[each] for classes, each in zip(self.classes_, codes.T)])
-
-    def _vote_scales(self, codes: ndarray, weights: ndarray) -> Any:
-        """Each class's weight: with several outputs, a list of them."""
-        n_outputs = codes.size // len(codes)
-        given = self.class_weight
-        settings = given if isinstance(given, list) else [given] * n_outputs
-        is_valid = all(isinstance(each, dict) or each in (None, "balanced") for each in settings)
-        if len(settings) != n_outputs or not is_valid:
-            raise ValueError(
-                f"As a list, class_weight needs a dict for each of {n_outputs} outputs."
-            )
-        if codes.ndim == 1:
-            return class_weights(settings[0], self.classes_, np.bincount(codes, weights))
-        outputs = zip(settings, self.classes_, codes.T)
-        return [class_weights(w, classes, np.bincount(c, weights)) for w, classes, c in outputs]
-
-    def _balanced(self, codes: ndarray, weights: ndarray) -> ndarray:
-        scales = self._vote_scales(codes, weights)
-        if codes.ndim == 1:
-            return weights * scales[codes]
-        return weights * np.prod([scale[each] for scale, each in zip(scales, codes.T)], axis=0)
-
-    def _remember(self, rows: Matrix, codes: ndarray, sample_weight: Any) -> Self:
-        weights = as_sample_weights(sample_weight, len(rows))
-        self._codes = codes
-        self._vote_scale = self._vote_scales(codes, weights)
-        self._sample_weight = None if sample_weight is None else weights.copy()
+    def _remember(self, rows: Matrix, codes: Any, sample_weight: Any) -> Self:
+        self._keep_labels(codes, sample_weight)
         self.effective_metric_ = self._metric_name()
-        self._standard = _mean_and_deviation(rows, self._threads) if self.standardize else None
-        self._index_rows(rows)
+        self._index_anew(rows, self.standardize)
         return self
+
+    def _index_anew(self, rows: Matrix, standardize: bool) -> None:
+        self._standard = _mean_and_deviation(rows, self._threads) if standardize else None
+        self._index_rows(rows)
+
+    def _warm_up(self) -> None:
+        super()._warm_up()
+        if self._standard is not None:  # for `partial_fit`
+            _mean_and_deviation(self._rows[:1], self._threads)
 
     def _index_rows(self, rows: Matrix) -> None:
         self._raw = None if self._standard is None else rows
@@ -354,7 +235,7 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         return self._index.points if self._raw is None else self._raw
 
     def _queries(self, X: Any) -> Matrix:
-        return self._index.points if X is None else self._scaled(self._rows_to_predict(X))
+        return super()._queries(X) if X is None else self._scaled(self._rows_to_predict(X))
 
     def _scaled(self, rows: Matrix) -> Matrix:
         if self._standard is None:
@@ -368,24 +249,15 @@ class KNeighborsClassifier(NeighborsBase, Classifier):
         return super()._state() | {name: getattr(self, f"_{name}") for name in _VOTE_STATE}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._codes = state["codes"]
+        codes = state["codes"]
+        self._codes = as_label_matrix(codes) if is_sparse(codes) else codes
         self._vote_scale = state["vote_scale"]
         self._standard = state["standard"]
         self._sample_weight = state.get("sample_weight")
+        self._class_totals = None
         if self._standard is not None:
             as_parameter(self._standard, "standard", (2, state["n_features_in_"]), "the rows")
         super()._restore(state)
-
-    def _check_restored(self) -> None:
-        super()._check_restored()
-        votes = self._votes
-        n_rows = self.n_samples_fit_
-        if self._codes.shape != ((n_rows,) if len(votes) == 1 else (n_rows, len(votes))):
-            raise ValueError("its rows do not match its labels")
-        for vote, codes in zip(votes, self._codes.reshape(n_rows, -1).T):
-            as_codes(codes, len(vote.classes), "codes")
-            as_weights(vote.class_weights, vote.classes.shape, "vote_scale")
-        as_sample_weights(self._sample_weight, n_rows)
 
     def _unversioned_state(self, attributes: dict[str, Any]) -> dict[str, Any]:
         state = {name: attributes.get(f"_{name}") for name in _VOTE_STATE}
@@ -404,17 +276,3 @@ def _standardized(mean: ndarray, deviation: ndarray, rows: ndarray) -> ndarray:
     scaled = (rows - mean) / deviation
     check_finite(scaled, "X, once standardised,")
     return scaled
-
-
-def _typed(column: ndarray) -> ndarray:
-    """A table of several types holds objects. A column of numbers gets its own type back."""
-    if column.dtype == object and all(isinstance(label, Real | np.bool_) for label in column):
-        return np.array(column.tolist())
-    return column
-
-
-def _side_by_side(columns: list[ndarray]) -> ndarray:
-    """As objects, if a common type would change some of the labels."""
-    if len({column.dtype.kind for column in columns}) > 1:
-        columns = [column.astype(object) for column in columns]
-    return np.column_stack(columns)

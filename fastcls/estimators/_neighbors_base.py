@@ -10,11 +10,13 @@ from sklearn import get_config
 
 from fastcls._input.checks import as_count, as_matrix, check_bits, check_finite
 from fastcls._input.sparse import Matrix, unwrapped
+from fastcls._input.subsets import as_row_numbers
 from fastcls._search.collectors.nearest import Neighbors, others_than_self
 from fastcls._search.index import Index
 from fastcls._search.kernels.metric import METRICS, as_metric
 from fastcls.estimators._base import COUNT, Estimator
 from fastcls.estimators._sklearn_private import StrOptions
+from fastcls.estimators._state import on_a_snapshot
 
 Graph: TypeAlias = csr_matrix | csr_array  # as scikit-learn's `sparse_interface` says
 
@@ -30,8 +32,14 @@ class NeighborsBase(Estimator):
     }
     _IN_STATE = Estimator._IN_STATE | {"_index"}
 
+    @on_a_snapshot
     def kneighbors(
-        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+        self,
+        X: Any = None,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+        *,
+        among: Any = None,
     ) -> Any:
         """Find each query's nearest training rows.
 
@@ -43,6 +51,9 @@ class NeighborsBase(Estimator):
             By default the estimator's.
         return_distance : bool, default True
             Whether to return the distances too.
+        among : array-like of bool or int, optional
+            Search only these training rows: a mask of them all, or their numbers. The results
+            still number all of them.
 
         Returns
         -------
@@ -51,11 +62,17 @@ class NeighborsBase(Estimator):
         indices : ndarray of shape (n_queries, n_neighbors)
             The training rows' numbers. Equal distances are in order of index.
         """
-        found = self._search(X, self._checked_k(X, n_neighbors))
+        found = self._search(X, n_neighbors, among)
         return found if return_distance else found[1]
 
+    @on_a_snapshot
     def kneighbors_graph(
-        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
+        self,
+        X: Any = None,
+        n_neighbors: int | None = None,
+        mode: str = "connectivity",
+        *,
+        among: Any = None,
     ) -> Graph:
         """Link each query to its nearest training rows.
 
@@ -67,6 +84,9 @@ class NeighborsBase(Estimator):
             By default the estimator's.
         mode : {"connectivity", "distance"}, default "connectivity"
             Whether a link holds 1 or the distance, which is stored even if it is 0.
+        among : array-like of bool or int, optional
+            Search only these training rows: a mask of them all, or their numbers. The results
+            still number all of them.
 
         Returns
         -------
@@ -74,14 +94,13 @@ class NeighborsBase(Estimator):
             Each row's links are stored nearest first.
         """
         check_mode(mode)
-        distances, indices = self._search(X, self._checked_k(X, n_neighbors))
+        distances, indices = self._search(X, n_neighbors, among)
         starts = np.arange(0, indices.size + 1, indices.shape[1], dtype=np.int64)
         return self._graph(distances.ravel(), indices.ravel(), starts, mode)
 
     def _graph(self, distances: ndarray, indices: ndarray, starts: ndarray, mode: str) -> Graph:
         values = distances if mode == "distance" else np.ones(len(indices))
-        graph = csr_matrix((values, indices, starts), (len(starts) - 1, self.n_samples_fit_))
-        return csr_array(graph) if get_config().get("sparse_interface") == "sparray" else graph
+        return as_graph((values, indices, starts), (len(starts) - 1, self.n_samples_fit_))
 
     def _metric_name(self) -> str:
         if self.metric in METRICS:
@@ -94,6 +113,13 @@ class NeighborsBase(Estimator):
         self._check_bits(rows)
         self.n_samples_fit_ = len(rows)
         self._index = Index(rows, self.effective_metric_, self.algorithm, self.leaf_size)
+
+    def _add_rows(self, rows: Matrix) -> None:
+        self._index = self._index.plus(rows)
+        self.n_samples_fit_ = len(self._index)
+
+    def _warm_up(self) -> None:
+        self._index.warm_up(self._k or 1, self._threads)
 
     def _check_bits(self, rows: Matrix) -> None:
         if METRICS[self.effective_metric_].counts_bits:
@@ -113,28 +139,39 @@ class NeighborsBase(Estimator):
     def _k(self) -> int:
         return self.n_neighbors
 
-    def _checked_k(self, X: Any, n_neighbors: int | None) -> int:
+    def _checked_k(self, X: Any, n_neighbors: int | None, among: ndarray | None = None) -> int:
         self._check_fitted()
         k = as_count(self._k if n_neighbors is None else n_neighbors, "n_neighbors")
-        n_available = self.n_samples_fit_ - 1 if X is None else self.n_samples_fit_
-        if k > n_available:
+        n_rows = self.n_samples_fit_ if among is None else len(among)
+        if k > (n_rows - 1 if X is None else n_rows):
+            rows = "training rows, n_samples_fit =" if among is None else "rows in among,"
             raise ValueError(
-                f"n_neighbors = {k} is more than the number of training rows, n_samples_fit = "
-                f"{self.n_samples_fit_}{', less the one left out' if X is None else ''}."
+                f"n_neighbors = {k} is more than the number of {rows} "
+                f"{n_rows}{', less the one left out' if X is None else ''}."
             )
         return k
 
-    def _queries(self, X: Any) -> Matrix:
-        return self._index.points if X is None else self._rows_to_predict(X)
+    def _subset(self, among: Any) -> ndarray | None:
+        self._check_fitted()
+        return None if among is None else as_row_numbers(among, self.n_samples_fit_)
 
-    def _search(self, X: Any, k: int) -> Neighbors:
+    def _queries(self, X: Any) -> Matrix:
+        if X is not None:
+            return self._rows_to_predict(X)
+        self._index.join()
+        return self._index.points
+
+    def _search(self, X: Any, n_neighbors: int | None, among: Any) -> Neighbors:
+        subset = self._subset(among)
+        k = self._checked_k(X, n_neighbors, subset)
         queries = self._queries(X)
         with self._progress("Searching", len(queries)) as progress:
-            if X is not None:
-                return self._index.nearest(queries, k, self._threads, progress)
-            distances, indices = self._index.nearest(queries, k + 1, self._threads, progress)
-        others = others_than_self(indices, np.arange(len(indices)))
-        return distances[others], indices[others]
+            wanted = k + 1 if X is None else k  # a training row finds itself
+            found = self._index.nearest(queries, wanted, self._threads, progress, subset)
+        if X is not None:
+            return found
+        others = others_than_self(found[1], np.arange(len(queries)))
+        return found[0][others], found[1][others]
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"rows": unwrapped(self._rows)}
@@ -150,6 +187,11 @@ class NeighborsBase(Estimator):
 
     def _unversioned_state(self, attributes: dict[str, Any]) -> dict[str, Any]:
         return {"rows": attributes["_index"].points}
+
+
+def as_graph(cells: Any, shape: tuple[int, int]) -> Graph:
+    graph = csr_matrix(cells, shape)
+    return csr_array(graph) if get_config().get("sparse_interface") == "sparray" else graph
 
 
 def check_mode(mode: Any) -> None:

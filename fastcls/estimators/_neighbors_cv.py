@@ -9,6 +9,7 @@ from numpy import ndarray
 
 from fastcls._input.checks import as_count, as_sample_weights
 from fastcls._input.maps import take
+from fastcls._input.sparse import is_sparse
 from fastcls._search.collectors.nearest import others_than_self
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._neighbors import KNeighborsClassifier
@@ -165,6 +166,8 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         self
             The fitted estimator.
         """
+        if is_sparse(y):
+            raise TypeError("y is sparse, but choosing k needs dense labels: pass y.toarray().")
         rows, codes = self._training_data(X, y)
         data = Labelled(rows, codes, as_sample_weights(sample_weight, len(rows)))
         leaves_one_out = isinstance(self.cv, str)
@@ -226,6 +229,11 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
             )
         return [k for k in ks if k <= fold_size]
 
+    def _takes_batches(self) -> bool:
+        if not self._is_fitted:
+            raise AttributeError("`fit` chooses k. `partial_fit` can then add rows.")
+        return True
+
     @property
     def _k(self) -> int:
         return self.best_params_["n_neighbors"]
@@ -256,12 +264,17 @@ class _Searched(KNeighborsClassifier):
         """The final model will, if its k does."""
 
     def kneighbors(
-        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+        self,
+        X: Any = None,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+        *,
+        among: Any = None,
     ) -> Any:
         k = n_neighbors or self.n_neighbors
-        if X is not None and X is self.asked and k <= self.found[0].shape[1]:
+        if X is not None and X is self.asked and among is None and k <= self.found[0].shape[1]:
             distances, indices = (part[:, :k].copy() for part in self.found)
             return (distances, indices) if return_distance else indices
         if X is not None and self.own is not None:  # each row would find itself
             raise ValueError(f"With cv={_LEAVE_ONE_OUT!r}, scoring must predict X as it is given.")
-        return super().kneighbors(X, n_neighbors, return_distance)
+        return super().kneighbors(X, n_neighbors, return_distance, among=among)

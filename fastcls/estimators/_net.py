@@ -10,20 +10,22 @@ from numpy import ndarray
 from sklearn.exceptions import ConvergenceWarning
 
 from fastcls._input.checks import as_matrix, as_sample_weights, check_learned
+from fastcls._input.sparse import Matrix
 from fastcls._runtime import blas
 from fastcls._training.functions import as_net
 from fastcls._training.minibatch import net
+from fastcls._training.minibatch.stream import Spread, Stream, take_batch
 from fastcls._training.prediction import Layers, affine
 from fastcls._training.shard import Shard
 from fastcls.estimators import _argmax
-from fastcls.estimators._argmax import ArgmaxClassifier
 from fastcls.estimators._base import COUNT, NOT_NEGATIVE, POSITIVE, SCHEDULES
 from fastcls.estimators._classifier import as_labels, unit_mean
 from fastcls.estimators._sklearn_private import Interval, StrOptions
 from fastcls.estimators._state import all_or_nothing
+from fastcls.estimators._streaming import Streaming, latest
 
 
-class TwoLayerNetClassifier(ArgmaxClassifier):
+class TwoLayerNetClassifier(Streaming):
     """A net with one hidden layer: softmax(relu(x @ W1 + b1) @ W2 + b2).
 
     It minimises the mean softmax loss plus reg × (ΣW1² + ΣW2²), on at most four threads.
@@ -103,7 +105,7 @@ class TwoLayerNetClassifier(ArgmaxClassifier):
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **ArgmaxClassifier._parameter_constraints,
+        **Streaming._parameter_constraints,
         "hidden_size": [COUNT],
         "reg": [NOT_NEGATIVE],
         "standardize": ["boolean"],
@@ -189,8 +191,7 @@ class TwoLayerNetClassifier(ArgmaxClassifier):
         """
         rows, codes = self._training_data(X, y)
         weights = self._row_weights(codes, sample_weight)
-        names = (field.name for field in fields(net.NetSettings))
-        settings = net.NetSettings(**{name: getattr(self, name) for name in names})
+        settings = self._settings
         rng = self._generator()
         validation = None
         if X_val is not None or y_val is not None:
@@ -205,6 +206,8 @@ class TwoLayerNetClassifier(ArgmaxClassifier):
             fit = net.train(settings, shard, validation, len(self.classes_), rng, progress)
         check_learned(list(fit.params.values()))
         self.params_ = fit.params
+        weight = float(weights.sum())
+        self._keep_stream(Stream(shard.summary.n_rows, weight, Spread(weight, *fit.moments)))
         self.n_iter_ = len(fit.curve)
         self.loss_curve_ = fit.curve
         self.training_scores_ = fit.training_scores
@@ -215,6 +218,26 @@ class TwoLayerNetClassifier(ArgmaxClassifier):
 
     predict_proba = _argmax.predict_proba
     predict_log_proba = _argmax.predict_log_proba
+
+    @property
+    def _settings(self) -> net.NetSettings:
+        names = (field.name for field in fields(net.NetSettings))
+        return net.NetSettings(**{name: getattr(self, name) for name in names})
+
+    def _take_steps(
+        self, stream: Stream, rows: Matrix, codes: ndarray, weights: ndarray
+    ) -> tuple[Stream, float]:
+        stream, batch = take_batch(stream, rows, codes, weights, self._threads, skips_zeros=False)
+        params = getattr(self, "params_", None)
+        if params is not None:
+            self._check_net()
+        self.params_, done = net.learn_batch(
+            self._settings, stream, batch, params, len(self.classes_)
+        )
+        check_learned(list(self.params_.values()))
+        self.training_scores_ = latest(getattr(self, "training_scores_", None), done.accuracy)
+        self.validation_scores_ = None
+        return done.stream, done.objective
 
     def _validation_shard(self, X_val: Any, y_val: Any, class_weights: ndarray) -> Shard:
         if X_val is None or y_val is None:
@@ -240,6 +263,9 @@ class TwoLayerNetClassifier(ArgmaxClassifier):
 
     def _check_restored(self) -> None:
         super()._check_restored()
+        self._check_net()
+
+    def _check_net(self) -> None:
         biases = as_net(self.params_, self.n_features_in_)[3]
         if len(biases) != len(self.classes_):
             raise ValueError(f"its net has {len(biases)} outputs for {len(self.classes_)} classes")

@@ -5,11 +5,13 @@ from functools import wraps
 from importlib import import_module
 from typing import Any, TypeVar, cast
 
+from fastcls._runtime.locks import lock_of
 from fastcls._unpickle import blank
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
-VERSION = 5  # of the state, in model files and in pickles
+VERSION = 6  # of the state, in model files and in pickles
 _PUBLIC_MODULES = {"estimators": "fastcls", "distributed": "fastcls.distributed"}  # by subpackage
 
 
@@ -18,13 +20,45 @@ def all_or_nothing(fit: F) -> F:
 
     @wraps(fit)
     def safe_fit(self: Any, *args: Any, **kwargs: Any) -> Any:
-        draft = object.__new__(type(self))
-        draft.__dict__ = dict(self.__dict__)
+        draft = draft_of(self)
         fit(draft, *args, **kwargs)
         self.__dict__ = draft.__dict__
         return self
 
     return cast(F, safe_fit)
+
+
+def draft_of(estimator: T) -> T:
+    draft = object.__new__(type(estimator))
+    draft.__dict__ = dict(estimator.__dict__)
+    return draft
+
+
+def one_at_a_time(partial_fit: F) -> F:
+    """All or nothing too. Threads take turns, or one's batch would be lost."""
+    safe_fit = all_or_nothing(partial_fit)
+
+    @wraps(partial_fit)
+    def fit_in_turn(self: Any, *args: Any, **kwargs: Any) -> Any:
+        with lock_of(self):
+            return safe_fit(self, *args, **kwargs)
+
+    return cast(F, fit_in_turn)
+
+
+def snapshot(estimator: T) -> T:
+    """The estimator as it is now, whatever another thread then fits."""
+    view = object.__new__(type(estimator))
+    view.__dict__ = estimator.__dict__
+    return view
+
+
+def on_a_snapshot(method: F) -> F:
+    @wraps(method)
+    def steady(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return method(snapshot(self), *args, **kwargs)
+
+    return cast(F, steady)
 
 
 class PickledByPublicName:

@@ -150,6 +150,17 @@ class TableEncoder(PickledByPublicName, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return in_memory.transform(X, self._schema, self._reading())
 
+    def warm_up(self) -> Self:
+        """Do nothing, since it has no kernels. So every step of a pipeline can be warmed up.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        check_is_fitted(self)
+        return self
+
     def get_feature_names_out(self, input_features: Any = None) -> ndarray:
         """Name the outputs, as "mass", "mass is missing", "colour = red" and "review: tasty".
 

@@ -67,7 +67,7 @@ def neighbors(
     """
     model, encoder = _inputs.unwrapped(model)
     _inputs.require(model, ("kneighbors",), "neighbors needs a kNN model")
-    if not isinstance(getattr(model, "classes_", None), np.ndarray):
+    if not isinstance(getattr(model, "classes_", None), np.ndarray) or model._has_label_matrix:
         raise TypeError("neighbors needs a kNN classifier with one output.")
     names = _inputs.class_names_of(model, encoder, class_names)
     shape = _inputs.image_shape(model, shape)

@@ -17,7 +17,7 @@ def files(cli, table, photos):
     cli("fit t.csv --id key --model knn -o m --set n_neighbors=1")
     Path("cut").write_bytes(Path("m").read_bytes()[:-100])
     np.savez("foreign.npz", X=np.eye(3), y=[0, 1, 1])
-    header = json.dumps({"format": "fastcls", "version": 6}).encode()
+    header = json.dumps({"format": "fastcls", "version": 7}).encode()
     np.savez("newer.npz", header=np.frombuffer(header, np.uint8))
     Path("short.csv").write_text("key,size\na,1\n")
     fastcls.save(fastcls.KNeighborsClassifier(1).fit(pd.DataFrame({"size": [1]}), [0]), "plain")

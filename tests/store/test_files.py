@@ -93,7 +93,7 @@ def test_code_is_not_saved(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(version=6), "version is 6.*Upgrade"),
+        (lambda header, _: header.update(version=7), "version is 7.*Upgrade"),
         (lambda header, _: header.update(format="other"), "no fastcls header"),
         (lambda header, _: header.update({"class": "Pipeline"}), "Pipeline"),
         (lambda header, _: header["state"].pop("rows"), "lacks 'rows'"),

@@ -107,8 +107,8 @@ def test_a_parameter_that_a_pickle_lacks_takes_its_default_and_a_newer_pickle_is
     del pickled["attributes"]["tol"], model.tol
     model.__setstate__(pickled)
     assert model.tol == 1e-3
-    with pytest.raises(ValueError, match=r"version is 6.*Upgrade"):
-        model.__setstate__(pickled | {"fastcls version": 6})
+    with pytest.raises(ValueError, match=r"version is 7.*Upgrade"):
+        model.__setstate__(pickled | {"fastcls version": 7})
 
 
 class WithHooks(fastcls.KNeighborsClassifier):
