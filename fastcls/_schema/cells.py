@@ -64,6 +64,11 @@ class Cells(NamedTuple):
         codes[is_number] = len(texts.distinct) + places
         return Texts(codes, [*texts.distinct, *map(spell, numbers.tolist())])
 
+    def is_majority(self, share: float) -> bool:
+        """Whether this share of the cells with text is most of those that are not empty."""
+        n_texts = self.texts.counts.sum() if self.texts else 0
+        return bool(2 * share * n_texts > n_texts + np.sum(~np.isnan(self.numbers)))
+
 
 class CellError(ValueError):
     """What is wrong with a column, for a caller that knows the table's and the column's names."""

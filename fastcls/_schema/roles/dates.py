@@ -92,9 +92,7 @@ def are_in_text(cells: Cells, meaning: Meaning) -> bool:
         are_dates |= [sum(map(str.isdigit, t)) > 1 and read_number(t) is None for t in some]
     if are_dates.sum() > _MANY and 2 * are_dates.sum() > len(some):
         return True
-    counts = texts.counts
-    share = np.average(are_dates, weights=counts[texts.sample])
-    return 2 * share * counts.sum() > counts.sum() + np.sum(~np.isnan(cells.numbers))
+    return cells.is_majority(np.average(are_dates, weights=texts.counts[texts.sample]))
 
 
 def may_be_numbers(low: float, high: float, meaning: Meaning) -> bool:

@@ -52,8 +52,7 @@ def _is_mostly_text(cells: Cells) -> bool:
     """A few remarks in a column of numbers are faults, and do not make it prose."""
     texts = cast(Texts, cells.texts)
     are_numbers = [read_number(text) is not None for text in texts.distinct[texts.sample]]
-    share = 1 - np.average(are_numbers, weights=texts.counts[texts.sample])
-    return 2 * share * texts.counts.sum() > texts.counts.sum() + np.sum(~np.isnan(cells.numbers))
+    return cells.is_majority(1 - np.average(are_numbers, weights=texts.counts[texts.sample]))
 
 
 def _against_numbers(column: ndarray, meaning: Meaning, setting: Setting) -> str:
