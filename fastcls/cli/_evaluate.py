@@ -86,8 +86,7 @@ def run(args: Namespace) -> None:
     positive = _classes.positive(counts, args.positive)
     plan = _trials.plan(whole, args)
     if args.plots:
-        _output.make_folder(args.plots, args.data, whole)
-        _output.check(args.plots / f"{recipes[0].name}-confusion.png")
+        _output.make_folder(args.plots, args.data, whole, recipes[0].name)
 
     outcomes = []
     for number, (data, rule) in enumerate(plan.trials, 1):

@@ -29,8 +29,8 @@ def check(path: Path, *inputs: str | None) -> None:
         raise ValueError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def make_folder(plots: Path, source: str, data: Dataset) -> None:
-    """For pictures, which must not end up among the images of `source`."""
+def make_folder(plots: Path, source: str, data: Dataset, model_name: str) -> None:
+    """For a model's pictures, which must not end up among the images of `source`."""
     if plots.is_file():
         raise ValueError(f"--plots {plots} is not a folder.")
     if data.ids_train is not None and not data.feature_names:  # a folder of images
@@ -41,3 +41,4 @@ def make_folder(plots: Path, source: str, data: Dataset) -> None:
                     "as data. Choose a folder outside it."
                 )
     plots.mkdir(parents=True, exist_ok=True)
+    check(plots / f"{model_name}-confusion.png")

@@ -44,8 +44,7 @@ def run(args: Namespace) -> None:
     unseen.check(truth, model.classes, positive)
     name = _name_of(model.estimator)
     if args.plots:
-        _output.make_folder(args.plots, args.data, data)
-        _output.check(args.plots / f"{name}-confusion.png")
+        _output.make_folder(args.plots, args.data, data, name)
 
     X = model.schema.encode(data.X_test, verbose=True)
     started = perf_counter()
