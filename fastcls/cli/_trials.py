@@ -19,7 +19,7 @@ _TEST_SHARE = 0.25  # as in scikit-learn's train_test_split
 
 class Trial(NamedTuple):
     data: Dataset  # whose test labels are names. Those of --test are read once there is a schema
-    rule: Callable[[], Rule]  # for the training rows. It takes time, and few fits need none
+    rule: Callable[[], Rule]  # for the training rows. It takes time, and a few fits need none
 
 
 class Plan(NamedTuple):
