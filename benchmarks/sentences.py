@@ -18,10 +18,14 @@ MOST_TOKENS = 32
 BATCH = 32
 
 
-def definitions() -> list[str]:
-    found = [text for text, _ in corpora.glosses()]
+def definitions() -> list[tuple[str, str]]:
+    found = corpora.glosses()
     np.random.default_rng(0).shuffle(found)
     return found[:SENTENCES]
+
+
+def topics() -> np.ndarray:
+    return np.array([topic for _, topic in definitions()])
 
 
 def embed(sentences: list[str]) -> np.ndarray:
@@ -46,11 +50,15 @@ def embed(sentences: list[str]) -> np.ndarray:
     return rows
 
 
-def main() -> None:
+def embeddings() -> np.ndarray:
     if not KEPT.exists():
         KEPT.parent.mkdir(exist_ok=True)
-        np.save(KEPT, embed(definitions()))
-    rows = np.load(KEPT)
+        np.save(KEPT, embed([text for text, _ in definitions()]))
+    return np.load(KEPT)
+
+
+def main() -> None:
+    rows = embeddings()
     queries, points = np.split(rows, [QUERIES])
     labels = np.random.default_rng(0).integers(10, size=len(points))
     harness.set_up()
