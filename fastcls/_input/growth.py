@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from fastcls._input.arrays import frozen
+from fastcls._input.arrays import ceil_div, frozen
 from fastcls._input.maps import is_large_map, written
 from fastcls._input.sparse import Matrix, SparseRows, sparse_rows
+from fastcls._runtime.pool import blocks, parallel_map, threads_for
 
 
 def own_copy(rows: Matrix, usual_type: Any) -> Matrix:
@@ -24,7 +25,7 @@ def own_copy(rows: Matrix, usual_type: Any) -> Matrix:
     return rows.astype(usual_type if np.can_cast(rows.dtype, usual_type) else rows.dtype)
 
 
-def joined(pieces: Sequence[Any]) -> Matrix:
+def joined(pieces: Sequence[Any], threads: int = 1) -> Matrix:
     """In a type that holds them all. Sparse if any is, and else on disk if any is a large map."""
     if len(pieces) == 1:
         return pieces[0]
@@ -32,9 +33,18 @@ def joined(pieces: Sequence[Any]) -> Matrix:
         from scipy.sparse import vstack
 
         return SparseRows(vstack([sparse_rows(piece).matrix for piece in pieces], format="csr"))
+    dtype = np.result_type(*{piece.dtype for piece in pieces})
     if any(map(is_large_map, pieces)):
-        return frozen(written(pieces, np.result_type(*{piece.dtype for piece in pieces})))
-    return frozen(np.concatenate(pieces))
+        return frozen(written(pieces, dtype))
+    starts = np.cumsum([0, *map(len, pieces)])
+    whole = np.empty((starts[-1], pieces[0].shape[1]), dtype)
+
+    def copy(some: slice) -> None:
+        np.concatenate(pieces[some], out=whole[starts[some.start] : starts[some.stop]])
+
+    threads = threads_for(whole.size, threads)
+    parallel_map(copy, blocks(len(pieces), ceil_div(len(pieces), threads)), threads)
+    return frozen(whole)
 
 
 class _Room(ndarray):

@@ -80,6 +80,8 @@ class Engine:
         self._history = history
         shape = len(points), points.width
         facts = Facts(self.metric, *shape, n_results, history, self.algorithm, is_counted)
+        if planner.is_tiny_search(facts, len(queries)):
+            return self._scanner_for(Choice(Route(Plan.DIRECT), "it is so short"), facts, queries)
         if planner.is_small_job(facts):  # the other facts take passes over the rows
             return self._scanner_for(planner.choose(facts), facts, queries)
         if self._distinct is not None:

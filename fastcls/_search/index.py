@@ -106,7 +106,7 @@ class Index:
     def plus(self, rows: Matrix) -> "Index":
         """Another index, with these rows after ours. It shares all that our parts have prepared."""
         if len(self.parts) >= _MOST_PARTS:
-            self._tidy()
+            self._tidy(threads=1)
         rows = own_copy(rows, self.parts[0].points.dtype)
         grown = object.__new__(Index)
         with lock_of(self):  # or a join that is under way would have to be made again
@@ -115,19 +115,19 @@ class Index:
         grown._length += len(rows)
         return grown
 
-    def join(self) -> None:
+    def join(self, threads: int) -> None:
         """For a search among themselves, in which no part can be spared."""
         with lock_of(self):
-            self.parts = (as_one(self.parts),)
+            self.parts = (as_one(self.parts, threads),)
 
-    def _tidy(self) -> tuple[Part, ...]:
+    def _tidy(self, threads: int) -> tuple[Part, ...]:
         if len(self.parts) > 1:
             with lock_of(self):
-                self.parts = with_the_newest_joined(self.parts)
+                self.parts = with_the_newest_joined(self.parts, threads)
         return self.parts
 
     def warm_up(self, k: int, threads: int) -> None:
-        for part in self._tidy():
+        for part in self._tidy(threads):
             rehearse(part.points, self.metric)
             part.warm_up(k, threads)
 
@@ -162,7 +162,7 @@ class Index:
         among: ndarray | None = None,
     ) -> None:
         """`among` holds ascending numbers of points. The collector gets their places in it."""
-        parts = self._tidy()
+        parts = self._tidy(threads)
         first = parts[0].points
         check_widths(queries, "X", first, "the model")
         if first.size <= sizes.RECHECKED_VALUES:

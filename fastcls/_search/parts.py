@@ -19,7 +19,7 @@ from fastcls._search.kernels.metric import Metric
 from fastcls._search.scanners.direct import ChosenScanner
 from fastcls._search.sparse_engine import SparseEngine
 
-_LEAD = 2  # a part stays apart if it is over so many times as long as all later ones together
+_LEAD = 4  # a part stays apart if it is over so many times as long as all later ones together
 _LEAST_VALUES = 2**16  # and has more. So few are copied sooner than a search of them is set up
 
 
@@ -95,7 +95,7 @@ class Part:
         return _engine_for(self.points, self.settings)
 
 
-def with_the_newest_joined(parts: Sequence[Part]) -> tuple[Part, ...]:
+def with_the_newest_joined(parts: Sequence[Part], threads: int) -> tuple[Part, ...]:
     """So the parts are few, and a row is copied and packed some log n times in all.
 
     This is the logarithmic method of Bentley and Saxe (1980). A large map is never copied.
@@ -109,14 +109,14 @@ def with_the_newest_joined(parts: Sequence[Part]) -> tuple[Part, ...]:
         if len(part) <= _LEAD * n_later or part.points.size <= _LEAST_VALUES:
             first = at
         n_later += len(part)
-    return *parts[:first], as_one(parts[first:])
+    return *parts[:first], as_one(parts[first:], threads)
 
 
-def as_one(parts: Sequence[Part]) -> Part:
+def as_one(parts: Sequence[Part], threads: int) -> Part:
     if len(parts) == 1:
         return parts[0]
     log.debug("search: %d parts are joined", len(parts))
-    return Part(joined([part.points for part in parts]), parts[0].settings)
+    return Part(joined([part.points for part in parts], threads), parts[0].settings)
 
 
 def _engine_for(points: Matrix, settings: Settings) -> Engine:

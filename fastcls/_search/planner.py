@@ -14,8 +14,9 @@ from fastcls._search.kernels.cells.rounding import MOST_FEATURES
 from fastcls._search.kernels.metric import Metric
 
 FEWEST_QUERIES = 8  # in fewer, a tile is nearly all padding, and packing costs more than it saves
-QUERIES_TO_GATHER = 8  # with fewer, copying a subset of the points takes longer than their search
+QUERIES_TO_GATHER = 16  # with fewer, copying a subset of the points takes longer than their search
 _LEAST_WORK = 2**23  # differences, about a millisecond's: below it, preparing takes longer
+_TINY_WORK = 2**17  # differences, which take as long as encoding a few queries
 _POINTS_PER_RESULT = 4  # with fewer, a filter has too little to rule out
 _NARROW = 64  # features. In cells, a projection of so few adds more survivors than it saves
 _MARGIN = 1.1  # by which another route must promise to beat the plain one
@@ -66,6 +67,12 @@ def _wants_a_tree(facts: Facts) -> bool:
 def is_small_job(facts: Facts) -> bool:
     work = facts.history.n_queries * facts.n_points * max(facts.width, costs.LEAST_WIDTH)
     return facts.history.n_queries < FEWEST_QUERIES or work < _LEAST_WORK
+
+
+def is_tiny_search(facts: Facts, n_queries: int) -> bool:
+    """Whether evaluating every pair ends before even a prepared route has begun."""
+    work = n_queries * facts.n_points * max(facts.width, costs.LEAST_WIDTH)
+    return work < _TINY_WORK and has_a_choice(facts)
 
 
 def _plain(facts: Facts) -> Choice:

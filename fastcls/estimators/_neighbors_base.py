@@ -158,7 +158,7 @@ class NeighborsBase(Estimator):
     def _queries(self, X: Any) -> Matrix:
         if X is not None:
             return self._rows_to_predict(X)
-        self._index.join()
+        self._index.join(self._threads)
         return self._index.points
 
     def _search(self, X: Any, n_neighbors: int | None, among: Any) -> Neighbors:

@@ -84,6 +84,8 @@ def _encoded(earlier: list[ndarray], columns: list[ndarray], named: Any) -> tupl
 
 def recoded(codes: ndarray, earlier: Any, later: Any) -> ndarray:
     """The same array, unless a new class sorts before an earlier one."""
+    if earlier is later:
+        return codes
     outputs = list(zip(by_output(earlier), by_output(later)))
     if all(new[len(old) - 1] == old[-1] for old, new in outputs):
         return codes
@@ -98,7 +100,7 @@ def class_totals(classes: Any, codes: ndarray, weights: ndarray | None) -> list[
 
 
 def totals_with(
-    totals: list[ndarray], earlier: Any, later: Any, new_codes: ndarray, weights: ndarray
+    totals: list[ndarray], earlier: Any, later: Any, new_codes: ndarray, weights: Any
 ) -> list[ndarray]:
     """After a batch. Rows are added one by one, as in `class_totals`, so the sums round alike."""
     results = []

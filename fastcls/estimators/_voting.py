@@ -217,31 +217,37 @@ class Voting(NeighborsBase, Classifier):
             check_lengths(rows, codes.shape[0])
             self._keep_labels(codes, sample_weight)
             return
-        weights = as_batch_weights(sample_weight, len(rows))
+        self._add_weights(sample_weight, len(rows))
         if self._has_label_matrix:
             labels = as_label_matrix(y, len(self.classes_))
             check_lengths(rows, labels.shape[0])
             self._codes = with_rows(self._codes, labels)
-            self._add_weights(weights, sample_weight is not None)
             self._vote_scale = self._vote_scales(self._codes, self._sample_weight)
             return
         earlier = self.classes_
-        totals = self._class_totals
-        if totals is None:
-            totals = _outputs.class_totals(earlier, self._codes, self._sample_weight)
         self.classes_, codes = _outputs.next_batch(earlier, y, classes)
         check_lengths(rows, len(codes))
         self._codes = extended(_outputs.recoded(self._codes, earlier, self.classes_), codes)
-        self._add_weights(weights, sample_weight is not None)
-        totals = _outputs.totals_with(totals, earlier, self.classes_, codes, weights)
+        totals = self._totals_after(earlier, codes)
         self._vote_scale = _outputs.vote_scales(self.class_weight, self.classes_, totals)
-        self._class_totals = totals
 
-    def _add_weights(self, weights: ndarray, were_given: bool) -> None:
-        if self._sample_weight is not None:
-            self._sample_weight = extended(self._sample_weight, weights)
-        elif were_given:
-            self._sample_weight = extended(np.ones(self.n_samples_fit_), weights)
+    def _add_weights(self, sample_weight: Any, n_rows: int) -> None:
+        if self._sample_weight is not None or sample_weight is not None:
+            earlier = self._sample_weight
+            earlier = np.ones(self.n_samples_fit_) if earlier is None else earlier
+            self._sample_weight = extended(earlier, as_batch_weights(sample_weight, n_rows))
+
+    def _totals_after(self, earlier_classes: Any, codes: ndarray) -> list[ndarray]:
+        """Of the classes, once these codes have been added."""
+        totals = self._class_totals
+        weights = self._sample_weight
+        if totals is None:
+            totals = _outputs.class_totals(self.classes_, self._codes, weights)
+        else:
+            added = 1.0 if weights is None else weights[-len(codes) :]
+            totals = _outputs.totals_with(totals, earlier_classes, self.classes_, codes, added)
+        self._class_totals = totals
+        return totals
 
     def _check_restored(self) -> None:
         super()._check_restored()

@@ -53,6 +53,7 @@ def search(plan, queries, points, metric, collector, threads=1, guesses=False):
     never = lambda _: False  # noqa: E731
     with (
         patch.multiple(planner, choose=lambda _: choice, is_small_job=never, has_a_choice=never),
+        patch.object(planner, "is_tiny_search", lambda *_: False),
         patch.object(costs, "is_worth_guessing", lambda f, *_: guesses and f.n_points == n_points),
         patch.object(Engine, "_projection", principal),
     ):

@@ -151,7 +151,7 @@ def test_an_addition_copies_nothing_of_the_earlier_rows_or_labels(rng):
 def test_the_parts_stay_few_and_a_row_is_seldom_copied(small_parts, monkeypatch):
     copied = []
     joined = parts.joined
-    monkeypatch.setattr(parts, "joined", lambda some: copied.append(joined(some)) or copied[-1])
+    monkeypatch.setattr(parts, "joined", lambda *all_: copied.append(joined(*all_)) or copied[-1])
     search = NearestNeighbors(n_neighbors=1)
     for value in range(500):
         search.partial_fit([[float(value)]]).kneighbors([[0.0]])
