@@ -120,6 +120,18 @@ def test_checking_a_data_set(rng):
     assert done["clusters"].tolist() == [0, 1, 2] * 33
 
 
+@pytest.mark.slow
+def test_a_service(capsys):
+    done = {}
+    for code in re.findall(r"```python\n(.*?)```", (DOCS / "service.md").read_text("utf-8"), re.S):
+        exec(code, done)
+    assert done["model"].n_samples_fit_ == len(done["X"])
+    assert (done["indices"] % 20 == 7).all()
+    assert all(set(some) <= set(near) for some, near in zip(done["indices"], done["as_near"]))
+    assert capsys.readouterr().out == "[('even', 'is 0')]\n"
+    assert done["stream"].score(done["X"], done["y"]) > 0.9
+
+
 def test_the_example_of_a_kernel(python):
     page = (DOCS / "contributing.md").read_text("utf-8")
     blocks = re.findall(r"```python\n(.*?)```", page, re.S)

@@ -66,3 +66,24 @@ def test_a_map_is_known_by_its_memory(rng, mapped):
     assert maps.is_large_map(np.asarray(X)[1:].view(np.int64))
     assert not maps.is_large_map(X.copy())
     assert not maps.is_large_map(X[:10])
+
+
+def test_rows_are_added_to_a_map_and_searched_among_without_a_copy_of_it(rng, mapped):
+    X = rng.standard_normal((40_100, 256), np.float32)
+    ids = np.arange(0, len(X), 2)
+    search = fastcls.NearestNeighbors(n_jobs=1).fit(mapped(X[:40_000]))
+    expected = fastcls.reference.nearest_neighbors(X[-20:], X, 5)
+    distances, places = fastcls.reference.nearest_neighbors(X[-20:], X[ids], 5)
+    search.kneighbors(X[-20:])
+    tracemalloc.start()
+    try:
+        found = search.partial_fit(X[40_000:]).kneighbors(X[-20:])
+        found_among = search.kneighbors(X[-20:], among=ids)
+        rows = search._rows
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert_array_equal(found, expected)
+    assert_array_equal(found_among, (distances, ids[places]))
+    assert_array_equal(rows, X)
+    assert peak < X.nbytes / 4

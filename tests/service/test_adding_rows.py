@@ -71,7 +71,7 @@ def test_rows_outside_the_earlier_codes_and_type(rng, debug_log):
 def test_wide_sparse_batches_are_searched_by_their_lists(rng, small_parts, debug_log):
     X = sparse.csr_array(sparse.random(1300, 40_000, 0.0005, random_state=0))
     search = NearestNeighbors(n_neighbors=20, metric="cosine")
-    for start, stop in (0, 1000), (1000, 1290), (1290, 1300):  # the last is shorter than k
+    for start, stop in (0, 1060), (1060, 1290), (1290, 1300):  # the last is shorter than k
         search.partial_fit(X[start:stop]).kneighbors(X[:70])
     expected = NearestNeighbors(n_neighbors=20, metric="cosine").fit(X).kneighbors(X[:70])
     assert_array_equal(search.kneighbors(X[:70]), expected)
@@ -155,8 +155,8 @@ def test_the_parts_stay_few_and_a_row_is_seldom_copied(small_parts, monkeypatch)
     search = NearestNeighbors(n_neighbors=1)
     for value in range(500):
         search.partial_fit([[float(value)]]).kneighbors([[0.0]])
-        assert len(search._index.parts) <= 7
-    assert sum(map(len, copied)) < 500 * np.log2(500)
+        assert len(search._index.parts) <= 1 + np.log(500) / np.log(1 + parts._LEAD)
+    assert sum(map(len, copied)) < 500 * parts._LEAD * np.log(500) / np.log(1 + parts._LEAD)
 
 
 @pytest.mark.parametrize(
