@@ -13,7 +13,7 @@ METRICS = ["euclidean", "manhattan", "cosine", "inner_product"]
 
 def setup_cache() -> None:
     fill_disk_cache(SearchBySize, SearchByMetric, Radius, Matrix, Vote, Classifier, OneQuery)
-    fill_disk_cache(Sparse, Bits, Graph)
+    fill_disk_cache(Sparse, Bits, Graph, Additions, Among)
 
 
 setup_cache.timeout = 600  # a new commit compiles every kernel
@@ -122,3 +122,30 @@ class OneQuery(_Call):
         model = feature("KNeighborsClassifier")().fit(X, y)
         model.predict(X[:100])  # which packs the rows
         return partial(model.predict, clusters(1, 784, dtype, 1)[0])
+
+
+class Additions(_Call):
+    def prepare(self) -> Callable:
+        X = clusters(20_000, 384, "float32")[0]
+        kind = feature("NearestNeighbors")
+        if not hasattr(kind, "partial_fit"):
+            raise NotImplementedError  # which asv skips
+
+        def add_and_search() -> None:
+            search = kind()
+            for batch in np.split(X, 100):
+                search.partial_fit(batch).kneighbors(X[:10])
+
+        return add_and_search
+
+
+class Among(_Call):
+    param_names = ("queries", "stride")
+    params = ([1, 500], [2, 100])
+
+    def prepare(self, queries: int, stride: int) -> Callable:
+        X = clusters(20_000, 384, "float32")[0]
+        search = feature("NearestNeighbors")().fit(X)
+        if not hasattr(search, "partial_fit"):  # which came with `among`
+            raise NotImplementedError
+        return partial(search.kneighbors, X[:queries], among=np.arange(0, len(X), stride))

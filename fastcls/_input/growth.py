@@ -9,20 +9,43 @@ from numpy import ndarray
 
 from fastcls._input.arrays import ceil_div, frozen
 from fastcls._input.maps import is_large_map, written
-from fastcls._input.sparse import Matrix, SparseRows, sparse_rows
+from fastcls._input.sparse import Matrix, SparseRows, dense, sparse_rows
 from fastcls._runtime.pool import blocks, parallel_map, threads_for
 
+_MOST_MADE_DENSE = 2**24  # values of a sparse batch. With more, memory might run out
 
-def own_copy(rows: Matrix, usual_type: Any) -> Matrix:
-    """A stream may write its next batch over this one. Only a large map is kept as it is.
 
-    The copy has the usual type if that loses nothing, since each other compiles its own kernels.
+def own_copy(rows: Matrix, like: Matrix) -> Matrix:
+    """A stream may write its next batch over this one. A large map is copied to a temporary file.
+
+    The copy is stored like the earlier rows if that loses nothing. Else those would change to match
+    as the two are joined, and other kernels would compile.
     """
-    if isinstance(rows, SparseRows):
-        return SparseRows(rows.matrix.copy())
-    if is_large_map(rows):
-        return rows
-    return rows.astype(usual_type if np.can_cast(rows.dtype, usual_type) else rows.dtype)
+    if isinstance(rows, ndarray) and is_large_map(rows):
+        return frozen(written([rows], rows.dtype))
+    if not isinstance(like, SparseRows) and len(rows) * rows.shape[1] <= _MOST_MADE_DENSE:
+        rows = dense(rows)
+    if not (isinstance(like, SparseRows) or isinstance(rows, SparseRows)):
+        return _narrowest_copy(rows, like.dtype)
+    matrix = sparse_rows(rows).matrix.copy()
+    if isinstance(like, SparseRows):
+        matrix.data = _narrowest_copy(matrix.data, like.dtype)
+        if matrix.nnz <= np.iinfo(like.matrix.indices.dtype).max:
+            matrix.indices = matrix.indices.astype(like.matrix.indices.dtype)
+            matrix.indptr = matrix.indptr.astype(like.matrix.indices.dtype)
+    return SparseRows(matrix)
+
+
+def _narrowest_copy(values: ndarray, usual_type: Any) -> ndarray:
+    """Distances are taken in float64, so that loses nothing."""
+    if values.dtype == usual_type:
+        return values.copy()
+    for dtype in usual_type, np.float32:
+        with np.errstate(all="ignore"):
+            copy = values.astype(dtype)
+        if np.array_equal(copy, values):
+            return copy
+    return values.astype(np.float64)
 
 
 def joined(pieces: Sequence[Any], threads: int = 1) -> Matrix:

@@ -11,7 +11,8 @@ def as_row_numbers(among: Any, n_rows: int) -> ndarray:
     """Ascending and distinct, from a mask or from numbers."""
     given = np.asarray(list(among) if isinstance(among, Set) else among)
     if given.ndim != 1:
-        raise ValueError(f"among must be a 1D mask or row numbers, got shape {given.shape}.")
+        found = f"shape {given.shape}" if given.ndim else repr(among)
+        raise ValueError(f"among must be a 1D mask or a list of row numbers, got {found}.")
     if given.dtype == bool:
         if len(given) != n_rows:
             raise ValueError(f"among is a mask of {len(given)} rows, but {n_rows} are fitted.")

@@ -107,7 +107,7 @@ class Index:
         """Another index, with these rows after ours. It shares all that our parts have prepared."""
         if len(self.parts) >= _MOST_PARTS:
             self._tidy(threads=1)
-        rows = own_copy(rows, self.parts[0].points.dtype)
+        rows = own_copy(rows, like=self.parts[0].points)
         grown = object.__new__(Index)
         with lock_of(self):  # or a join that is under way would have to be made again
             grown.__dict__ = dict(self.__dict__)

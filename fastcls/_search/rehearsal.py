@@ -28,21 +28,15 @@ _BEYOND_FLOAT32 = 1e20  # for the posting lists' products
 
 
 def rehearse(points: Matrix, metric: Metric) -> None:
-    """For points of this type and layout, and any queries."""
-    _check_sparse_queries()
-    _rehearse_dense(points.dtype if _is_kept_as_given(points) else np.dtype(float), metric)
-    if isinstance(points, SparseRows) and _is_kept_as_given(points):
-        _rehearse_lists(points.dtype, points.matrix.indices.dtype, metric)
-
-
-def _is_kept_as_given(points: Matrix) -> bool:
-    return not (isinstance(points, SparseRows) and points.convert)
-
-
-@cache
-def _check_sparse_queries() -> None:
+    """For any queries, and points like these or in float64, as added ones may be."""
     for index_type in np.int32, np.int64:
-        with_index_type(np.eye(2), index_type)
+        with_index_type(np.eye(2), index_type)  # which checks sparse queries
+    for dtype in points.dtype, np.dtype(np.float64):
+        _rehearse_dense(dtype, metric)
+        if isinstance(points, SparseRows) and not points.convert:  # which fills all cells
+            _rehearse_lists(dtype, points.matrix.indices.dtype, metric)
+        if metric.counts_bits:  # which every type holds
+            break
 
 
 @cache

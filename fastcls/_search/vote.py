@@ -139,7 +139,7 @@ class Vote:
             warnings.warn(
                 f"At temperature = {self.temperature:g} the nearest neighbour has nearly all of "
                 f"the vote, as if n_neighbors were 1. For these distances, try {spread:.2g}.",
-                stacklevel=6,  # the caller of predict
+                stacklevel=7,  # the caller of predict
             )
 
     def _is_one_sided(self, distances: ndarray) -> bool:

@@ -1,5 +1,6 @@
 """What every classifier does with its labels and its rows' weights."""
 
+from collections.abc import Set
 from typing import Any, ClassVar
 
 import numpy as np
@@ -145,7 +146,7 @@ def _are_sure_to_pass(labels: Any) -> bool:
 
 def batch_labels(y: Any, name: str) -> ndarray:
     """Checked. In one batch, most rows may have a class of their own."""
-    labels = plain_labels(y)
+    labels = plain_labels(list(y) if isinstance(y, Set) else y)
     if _are_sure_to_pass(labels):
         return labels
     labels = column_or_1d(labels, warn=True)

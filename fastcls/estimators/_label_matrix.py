@@ -16,6 +16,8 @@ _NO_AND_YES = np.arange(2)
 
 def as_label_matrix(y: Any, n_labels: int | None = None) -> csr_array:
     """A copy, which stores only its ones."""
+    if np.ndim(y) != 2:
+        raise ValueError(f"y needs a column for each label, but has the shape {np.shape(y)}.")
     matrix = sparse_rows(as_matrix(y, "y")).matrix.copy()
     if n_labels not in (None, matrix.shape[1]):
         raise ValueError(f"y has {matrix.shape[1]} columns, but the model has {n_labels} labels.")

@@ -18,8 +18,9 @@ from fastcls._training.full_batch.routing import full_batch_path, working_bytes
 from fastcls._training.full_batch.solver import Solver
 from fastcls._training.losses import Loss
 from fastcls._training.minibatch.linear import MinibatchPath, learn_batch
+from fastcls._training.minibatch.spread import spread_of
 from fastcls._training.minibatch.stored_columns import narrowed
-from fastcls._training.minibatch.stream import Stream, spread_of, take_batch
+from fastcls._training.minibatch.stream import Stream, take_batch
 from fastcls._training.outputs import as_classes, as_outputs
 from fastcls._training.prediction import Answer, Layers, affine
 from fastcls._training.shard import Shard, Shards
@@ -92,7 +93,15 @@ class Linear(Streaming):
         coef, intercept = self._weights_so_far()
         stream, rows = narrowed(stream, rows)
         columns = slice(None) if stream.columns is None else stream.columns
-        stream, batch = take_batch(stream, rows, codes, weights, self._threads, skips_zeros=True)
+        stream, batch = take_batch(
+            stream,
+            rows,
+            codes,
+            weights,
+            self._threads,
+            skips_zeros=True,
+            is_damped=self.learning_rate == "auto",
+        )
         reg = self._reg(stream.weight)
         check_reg(reg)
         stream, learned, objective = learn_batch(

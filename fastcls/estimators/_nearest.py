@@ -10,7 +10,6 @@ from numpy import ndarray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from fastcls._input.checks import as_numbers
-from fastcls._input.growth import own_copy
 from fastcls._search.collectors.radius import Ragged, WithinRadius
 from fastcls._search.kernels.metric import METRICS
 from fastcls.estimators._base import COUNT
@@ -40,14 +39,14 @@ class _Unlabelled(NeighborsBase):
             The fitted estimator.
         """
         check_parameters(self)
-        rows = self._training_rows(X)
-        self.effective_metric_ = self._metric_name()
-        self._index_rows(rows)
+        self._index_anew(self._training_rows(X))
         return self
 
     @one_at_a_time
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add a copy of some rows after the earlier ones. The answers are those of one fit on all.
+
+        An array that was given to `fit` is still not copied, so do not reuse that one.
 
         Parameters
         ----------
@@ -62,11 +61,9 @@ class _Unlabelled(NeighborsBase):
         self
             The fitted estimator.
         """
-        if self._is_fitted:
-            self._add_rows(self._rows_to_predict(X))
-            return self
-        self.fit(X)
-        self._index_rows(own_copy(self._rows, self._rows.dtype))
+        check_parameters(self)
+        is_first = not self._is_fitted
+        self._add_rows(self._batch_rows(X), is_first)
         return self
 
 
@@ -224,7 +221,7 @@ class NearestNeighbors(_Unlabelled):
     def _metric_name(self) -> str:
         name = super()._metric_name()
         if self.radius is not None:
-            _as_radii(self.radius, 1, name)
+            _check_radius(self.radius, name)
         return name
 
     def _within(self, X: Any, radius: Any, by_distance: bool, among: Any) -> Ragged:
@@ -263,12 +260,15 @@ def _as_radii(radius: Any, n_queries: int, metric: str) -> ndarray:
             f"radius must be a number, or have one for each of {n_queries} queries, "
             f"got shape {radii.shape}."
         )
-    least = float(radii.min())
-    if math.isnan(least):
-        raise ValueError("radius must be a number, got nan.")
-    if least < 0 and not METRICS[metric].is_signed:
-        raise ValueError(f"radius must not be negative under metric={metric!r}, got {least:g}.")
+    _check_radius(float(radii.min()), metric)
     return radii
+
+
+def _check_radius(radius: float, metric: str) -> None:
+    if math.isnan(radius):
+        raise ValueError("radius must be a number, got nan.")
+    if radius < 0 and not METRICS[metric].is_signed:
+        raise ValueError(f"radius must not be negative under metric={metric!r}, got {radius:g}.")
 
 
 def _split(values: ndarray, starts: ndarray) -> ndarray:

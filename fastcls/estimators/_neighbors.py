@@ -9,20 +9,16 @@ from numpy import ndarray
 
 from fastcls._input.arrays import frozen
 from fastcls._input.checks import as_parameter, check_finite
-from fastcls._input.growth import joined, own_copy
 from fastcls._input.maps import derive
-from fastcls._input.sparse import Matrix, SparseRows, is_sparse
+from fastcls._input.sparse import Matrix, SparseRows
 from fastcls._search.kernels.metric import METRICS
 from fastcls._training.features import mean_and_variance
 from fastcls._training.shard import Shard
 from fastcls.estimators._base import POSITIVE, if_it_takes_batches
-from fastcls.estimators._label_matrix import as_label_matrix
 from fastcls.estimators._neighbors_base import NeighborsBase
 from fastcls.estimators._sklearn_private import StrOptions
 from fastcls.estimators._state import all_or_nothing, one_at_a_time
 from fastcls.estimators._voting import Voting
-
-_VOTE_STATE = "codes", "vote_scale", "standard", "sample_weight"
 
 
 class KNeighborsClassifier(Voting):
@@ -100,14 +96,7 @@ class KNeighborsClassifier(Voting):
         "temperature": [POSITIVE],
         "standardize": ["boolean"],
     }
-    _IN_STATE = NeighborsBase._IN_STATE | {
-        "_raw",
-        "_codes",
-        "_vote_scale",
-        "_standard",
-        "_sample_weight",
-        "_class_totals",
-    }
+    _IN_STATE = Voting._IN_STATE | {"_raw", "_standard"}
 
     def __init__(
         self,
@@ -172,7 +161,8 @@ class KNeighborsClassifier(Voting):
         """Add a copy of some rows after the earlier ones. The answers are those of one fit on all.
 
         A new class takes its place in the sorted `classes_`. With `standardize` every row moves,
-        so each call takes as long as that fit.
+        so each call takes as long as that fit. An array that was given to `fit` is still not
+        copied, so do not reuse that one.
 
         Parameters
         ----------
@@ -195,13 +185,7 @@ class KNeighborsClassifier(Voting):
         is_first = not self._is_fitted
         rows = self._batch_rows(X)
         self._add_labels(rows, y, classes, sample_weight, is_first)
-        if is_first:
-            self.effective_metric_ = self._metric_name()
-            self._index_anew(own_copy(rows, rows.dtype), self.standardize)
-        elif self._standard is not None:
-            self._index_anew(joined([self._rows, rows]), standardize=True)
-        else:
-            self._add_rows(rows)
+        self._add_rows(rows, is_first)
         return self
 
     def _metric_name(self) -> str:
@@ -213,18 +197,22 @@ class KNeighborsClassifier(Voting):
 
     def _remember(self, rows: Matrix, codes: Any, sample_weight: Any) -> Self:
         self._keep_labels(codes, sample_weight)
-        self.effective_metric_ = self._metric_name()
-        self._index_anew(rows, self.standardize)
+        self._index_anew(rows)
         return self
 
-    def _index_anew(self, rows: Matrix, standardize: bool) -> None:
-        self._standard = _mean_and_deviation(rows, self._threads) if standardize else None
-        self._index_rows(rows)
+    def _index_anew(self, rows: Matrix) -> None:
+        self._standard = _mean_and_deviation(rows, self._threads) if self.standardize else None
+        super()._index_anew(rows)
+
+    def _can_keep_the_index(self) -> bool:
+        is_scaled = self.standardize or self._standard is not None
+        return not is_scaled and super()._can_keep_the_index()
 
     def _warm_up(self) -> None:
         super()._warm_up()
         if self._standard is not None:  # for `partial_fit`
-            _mean_and_deviation(self._rows[:1], self._threads)
+            for rows in self._rows[:1], frozen(np.zeros((1, self.n_features_in_))):
+                _mean_and_deviation(rows, self._threads)
 
     def _index_rows(self, rows: Matrix) -> None:
         self._raw = None if self._standard is None else rows
@@ -246,21 +234,17 @@ class KNeighborsClassifier(Voting):
         return frozen(derive(rows, len(rows), lambda span: standardized(rows[span])))
 
     def _state(self) -> dict[str, Any]:
-        return super()._state() | {name: getattr(self, f"_{name}") for name in _VOTE_STATE}
+        return super()._state() | {"standard": self._standard}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        codes = state["codes"]
-        self._codes = as_label_matrix(codes) if is_sparse(codes) else codes
-        self._vote_scale = state["vote_scale"]
         self._standard = state["standard"]
-        self._sample_weight = state.get("sample_weight")
-        self._class_totals = None
         if self._standard is not None:
             as_parameter(self._standard, "standard", (2, state["n_features_in_"]), "the rows")
         super()._restore(state)
 
     def _unversioned_state(self, attributes: dict[str, Any]) -> dict[str, Any]:
-        state = {name: attributes.get(f"_{name}") for name in _VOTE_STATE}
+        names = "codes", "vote_scale", "standard", "sample_weight"
+        state = {name: attributes.get(f"_{name}") for name in names}
         if attributes["_raw"] is None:
             return state | super()._unversioned_state(attributes)
         return state | {"rows": attributes["_raw"]}

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 
 from fastcls._input.checks import as_count, as_matrix, check_bits, check_finite
+from fastcls._input.growth import joined, own_copy
 from fastcls._input.sparse import Matrix, unwrapped
 from fastcls._input.subsets import as_row_numbers
 from fastcls._search.collectors.nearest import Neighbors, others_than_self
@@ -31,6 +32,8 @@ class NeighborsBase(Estimator):
         "leaf_size": [COUNT],
     }
     _IN_STATE = Estimator._IN_STATE | {"_index"}
+
+    effective_metric_: str
 
     @on_a_snapshot
     def kneighbors(
@@ -114,9 +117,24 @@ class NeighborsBase(Estimator):
         self.n_samples_fit_ = len(rows)
         self._index = Index(rows, self.effective_metric_, self.algorithm, self.leaf_size)
 
-    def _add_rows(self, rows: Matrix) -> None:
-        self._index = self._index.plus(rows)
-        self.n_samples_fit_ = len(self._index)
+    def _index_anew(self, rows: Matrix) -> None:
+        """By the parameters as they are now."""
+        self.effective_metric_ = self._metric_name()
+        self._index_rows(rows)
+
+    def _add_rows(self, rows: Matrix, is_first: bool) -> None:
+        if is_first:
+            self._index_anew(own_copy(rows, like=rows))
+        elif self._can_keep_the_index():
+            self._index = self._index.plus(rows)
+            self.n_samples_fit_ = len(self._index)
+        else:
+            earlier = self._rows
+            self._index_anew(joined([earlier, own_copy(rows, like=earlier)]))
+
+    def _can_keep_the_index(self) -> bool:
+        asked = METRICS[self._metric_name()], self.algorithm, self.leaf_size
+        return self._index.settings == asked
 
     def _warm_up(self) -> None:
         self._index.warm_up(self._k or 1, self._threads)
@@ -182,7 +200,7 @@ class NeighborsBase(Estimator):
         if rows.shape[1] != self.n_features_in_:
             raise ValueError("its rows do not match its number of features")
         check_finite(rows, "rows")
-        self.effective_metric_: str = as_metric(self.effective_metric_).name
+        self.effective_metric_ = as_metric(self.effective_metric_).name
         self._index_rows(rows)
 
     def _unversioned_state(self, attributes: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,8 @@ from fastcls._input.sparse import Matrix
 from fastcls._runtime import blas
 from fastcls._training.functions import as_net
 from fastcls._training.minibatch import net
-from fastcls._training.minibatch.stream import Spread, Stream, take_batch
+from fastcls._training.minibatch.spread import Spread
+from fastcls._training.minibatch.stream import Stream, take_batch
 from fastcls._training.prediction import Layers, affine
 from fastcls._training.shard import Shard
 from fastcls.estimators import _argmax
@@ -227,10 +228,24 @@ class TwoLayerNetClassifier(Streaming):
     def _take_steps(
         self, stream: Stream, rows: Matrix, codes: ndarray, weights: ndarray
     ) -> tuple[Stream, float]:
-        stream, batch = take_batch(stream, rows, codes, weights, self._threads, skips_zeros=False)
+        is_damped = self.standardize and self.learning_rate == "auto"
+        stream, batch = take_batch(
+            stream,
+            rows,
+            codes,
+            weights,
+            self._threads,
+            skips_zeros=False,
+            is_damped=is_damped,
+        )
         params = getattr(self, "params_", None)
         if params is not None:
             self._check_net()
+            if (n_units := len(params["b1"])) != self.hidden_size:
+                raise ValueError(
+                    f"hidden_size is {self.hidden_size}, but the net has {n_units} units: "
+                    "only `fit` can change that."
+                )
         self.params_, done = net.learn_batch(
             self._settings, stream, batch, params, len(self.classes_)
         )

@@ -76,7 +76,7 @@ def _encoded(earlier: list[ndarray], columns: list[ndarray], named: Any) -> tupl
     later = list(map(united, earlier, columns))
     if named is not None:
         lists = [named] if len(columns) == 1 else list(named)
-        if len(lists) != len(columns) or not all(map(np.ndim, lists)):
+        if len(lists) != len(columns) or not all(map(np.iterable, lists)):
             raise ValueError(f"classes needs a list of labels for each of {len(columns)} outputs.")
         later = [united(own, batch_labels(more, "classes")) for own, more in zip(later, lists)]
     return as_attribute(later), as_table(list(map(np.searchsorted, later, columns)))

@@ -8,7 +8,8 @@ from numpy import ndarray
 from fastcls._input.checks import as_batch_weights, as_codes, as_parameter, check_some_weight
 from fastcls._input.sparse import Matrix
 from fastcls._runtime import blas
-from fastcls._training.minibatch.stream import Spread, Stream
+from fastcls._training.minibatch.spread import Spread
+from fastcls._training.minibatch.stream import Stream
 from fastcls.estimators._argmax import ArgmaxClassifier, every_kind_of_rows
 from fastcls.estimators._base import if_it_takes_batches
 from fastcls.estimators._classifier import are_known, batch_labels, check_lengths

@@ -22,6 +22,13 @@ from fastcls.estimators._state import on_a_snapshot
 
 
 class Voting(NeighborsBase, Classifier):
+    _IN_STATE = NeighborsBase._IN_STATE | {
+        "_codes",
+        "_vote_scale",
+        "_sample_weight",
+        "_class_totals",
+    }
+
     _codes: Any = None  # (rows,) or (rows, outputs), or else a sparse matrix of labels
     _sample_weight: ndarray | None = None
     _class_totals: list[ndarray] | None = None  # which spare `partial_fit` a pass over the codes
@@ -103,9 +110,7 @@ class Voting(NeighborsBase, Classifier):
 
     def _count_votes(self, X: Any, count: Callable[..., ndarray]) -> list[ndarray]:
         """For each output, from one search."""
-        distances, indices = self.kneighbors(X)
-        self._warn_of_a_one_sided_vote(distances)
-        weights = self._find_voters(X, distances, indices, self._sample_weight)
+        distances, indices, weights = self._voters(X)
         results = []
         for vote, codes in zip(self._votes, code_columns(self._codes)):
             if vote.class_weights.all():
@@ -120,11 +125,15 @@ class Voting(NeighborsBase, Classifier):
         return results
 
     def _vote_on_labels(self, X: Any, count: Callable[..., Any]) -> Graph:
-        distances, indices = self.kneighbors(X)
-        self._warn_of_a_one_sided_vote(distances)
-        weights = self._find_voters(X, distances, indices, self._sample_weight)
+        distances, indices, weights = self._voters(X)
         cells = count(self._votes[0], distances, self._codes[indices.ravel()], weights)
         return as_graph(cells, (len(indices), len(self.classes_)))
+
+    def _voters(self, X: Any) -> tuple[ndarray, ndarray, ndarray | None]:
+        """Their distances, their numbers and their weights."""
+        distances, indices = self.kneighbors(X)
+        self._warn_of_a_one_sided_vote(distances)
+        return distances, indices, self._find_voters(X, distances, indices, self._sample_weight)
 
     def _find_voters(
         self, X: Any, distances: ndarray, indices: ndarray, weights: ndarray | None
@@ -248,6 +257,21 @@ class Voting(NeighborsBase, Classifier):
             totals = _outputs.totals_with(totals, earlier_classes, self.classes_, codes, added)
         self._class_totals = totals
         return totals
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {
+            "codes": self._codes,
+            "vote_scale": self._vote_scale,
+            "sample_weight": self._sample_weight,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        codes = state["codes"]
+        self._codes = as_label_matrix(codes) if is_sparse(codes) else codes
+        self._vote_scale = state["vote_scale"]
+        self._sample_weight = state.get("sample_weight")
+        self._class_totals = None
+        super()._restore(state)
 
     def _check_restored(self) -> None:
         super()._check_restored()

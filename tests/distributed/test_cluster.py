@@ -7,6 +7,7 @@ import time
 import tracemalloc
 from contextlib import suppress
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -153,3 +154,13 @@ def test_each_chunk_counts_once(client, monkeypatch, is_persisted):
     distributed.SoftmaxClassifier().fit(X, y)
     count(distributed.KNeighborsClassifier().fit(X, y), None, None)
     assert counts == pytest.approx([X.nbytes] * 2, rel=0.2)
+
+
+def test_a_warm_up_reaches_the_workers_and_no_rows_can_be_added(client, data):
+    X, y = data
+    model = distributed.KNeighborsClassifier().fit(X, y).warm_up()
+    is_warm = dask.delayed(lambda points: bool(points.index.parts[0].engine._standing))
+    assert all(dask.compute(*map(is_warm, model._parts.values)))
+    assert not hasattr(model, "partial_fit")
+    with pytest.raises(TypeError, match="among"):
+        model.kneighbors_graph(X[:3].compute(), among=[1, 2, 3, 4, 5])

@@ -16,6 +16,7 @@ from scipy import sparse
 
 import fastcls
 from fastcls import KNeighborsClassifier, NearestNeighbors, reference
+from fastcls._input import maps
 from fastcls._search import parts
 from fastcls._search.index import Index
 
@@ -246,3 +247,32 @@ def test_threads_that_add_lose_no_batch(restless_threads):
     for thread in threads:
         thread.join()
     assert model.predict(np.arange(300.0)[:, None]).tolist() == list(range(300))
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_a_batch_is_stored_like_the_earlier_rows_if_that_loses_nothing(rng, layout):
+    X = rng.normal(size=(9, 3)).astype(np.float32)
+    search = NearestNeighbors().fit(layout(X))
+    search.partial_fit(X[:1].tolist()).partial_fit(sparse.csr_array(X[:1].astype(float)))
+    rows = search._state()["rows"]
+    assert (type(rows), rows.dtype) == (type(layout(X)), np.float32)
+    assert search.partial_fit([[0.1, 0, 0]]).kneighbors([[0.1, 0, 0]], 1)[0] == 0
+
+
+@pytest.mark.parametrize("change", [{"metric": "cosine"}, {"standardize": True}], ids=str)
+def test_a_changed_parameter_applies_to_all_the_rows(rng, change):
+    X = rng.normal(size=(40, 3)) * [1, 5, 50]
+    y = np.arange(40) % 2
+    model = KNeighborsClassifier().fit(X[:30], y[:30]).set_params(**change)
+    expected = KNeighborsClassifier(**change).fit(X, y).kneighbors(X)
+    assert_array_equal(model.partial_fit(X[30:], y[30:], classes={0, 1}).kneighbors(X), expected)
+
+
+def test_a_large_map_is_copied_too(monkeypatch, tmp_path):
+    monkeypatch.setattr(maps, "CHUNK", 64)
+    buffer = np.memmap(tmp_path / "batch", float, "w+", shape=(100, 1))
+    search = NearestNeighbors()
+    for value in range(3):
+        buffer[:] = value
+        search.partial_fit(buffer)
+    assert search.kneighbors([[0], [1], [2]], 1)[1].ravel().tolist() == [0, 100, 200]

@@ -183,3 +183,53 @@ def test_a_fit_starts_again():
     model = feed(clone(SOFTMAX), X[:100] * 50, y[:100], 50).fit(X[:300], y[:300])
     fresh = clone(SOFTMAX).fit(X[:300], y[:300])
     assert_array_equal(*(feed(each, X[:9], y[:9], 9).coef_ for each in (model, fresh)))
+
+
+@pytest.fixture
+def planes(rng):
+    rows = rng.normal(size=(5000, 20))
+    return rows, (rows @ rng.normal(size=(20, 3))).argmax(axis=1)
+
+
+@each_model
+@pytest.mark.parametrize("value", [-9999, 1e30])
+@pytest.mark.parametrize("layout", [np.float32, sparse.csr_array])
+def test_one_wild_row_does_not_undo_a_stream(model, planes, value, layout):
+    rows, labels = planes
+    model = feed(clone(model), layout(rows[:3000]), labels[:3000], 100, passes=3)
+    before = model.score(rows[4000:], labels[4000:])
+    for label in range(3):
+        model.partial_fit(layout(np.full((1, 20), float(value))), [label])
+        assert model.score(rows[4000:], labels[4000:]) > before - 0.03
+        feed(model, layout(rows[:3000]), labels[:3000], 100)
+    assert model.score(rows[4000:], labels[4000:]) > max(before - 0.01, 0.93)
+
+
+@each_model
+def test_a_lasting_change_of_unit_is_learned(model, planes):
+    rows, labels = planes
+    model = feed(clone(model), rows[:3000], labels[:3000], 100)
+    rows = rows * np.repeat([1, 1000], 10)
+    assert feed(model, rows[:4000], labels[:4000], 100, 3).score(rows[4000:], labels[4000:]) > 0.9
+
+
+@each_model
+@pytest.mark.parametrize("later", [1, np.float32(0.1)], ids=["a new flag", "a rounding"])
+def test_a_column_that_begins_to_vary_does_not_undo_a_stream(model, planes, later):
+    rows, labels = planes
+    rows = np.column_stack([rows, np.where(np.arange(5000) < 3000, 0.1, later)])
+    model = feed(clone(model), rows[:3000], labels[:3000], 100, passes=3)
+    before = model.score(rows[4000:], labels[4000:])
+    for size in 1, 50:
+        feed(model, rows[3000 : 3000 + 2 * size], labels[3000 : 3000 + 2 * size], size)
+        assert model.score(rows[4000:], labels[4000:]) > before - 0.05
+
+
+def test_a_net_whose_parameters_change(planes):
+    rows, labels = planes
+    net = feed(fastcls.TwoLayerNetClassifier(solver="sgd", random_state=0), rows, labels, 200, 3)
+    before = net.score(rows, labels)
+    net.set_params(solver="adam").partial_fit(rows[:200], labels[:200])
+    assert net.score(rows, labels) > before - 0.03
+    with pytest.raises(ValueError, match="hidden_size is 7, but the net has 100 units"):
+        net.set_params(hidden_size=7).partial_fit(rows, labels)

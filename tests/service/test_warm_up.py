@@ -58,6 +58,8 @@ for rows in first, *others:
         model.kneighbors(rows[:length], among=range(0, 6000, 2))
     model.partial_fit(rows[:900]).kneighbors(rows[:50])
     model.kneighbors()
+    if metric != "jaccard":  # as from JSON, with more digits than the fitted type has
+        model.partial_fit((dense[:700] + 0.1).tolist()).kneighbors(rows[:50])
 """
 
 

@@ -17,7 +17,8 @@ from fastcls._training.kernels.examples import Standardizer
 from fastcls._training.losses import Loss
 from fastcls._training.minibatch.epochs import Schedule, descend
 from fastcls._training.minibatch.linear_learner import LinearLearner
-from fastcls._training.minibatch.stream import Batch, Pace, Spread, Stream, take_steps
+from fastcls._training.minibatch.spread import Spread
+from fastcls._training.minibatch.stream import Batch, Pace, Stream, take_steps
 from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer, precision, to_raw, to_standardized
 
@@ -122,7 +123,7 @@ def learn_batch(
         # A column that is rare or constant adds little to a row's square.
         variances = _about_the_centre(batch.after.mean, batch.after.variances, has_bias)[1]
         square = 1 + float(variances @ _scales(variances, reg) ** 2)
-        rate = _automatic_rate(loss, len(weights), square)
+        rate = _automatic_rate(loss, len(weights), square) / batch.surge
     momentum = _MOMENTUM if is_automatic else 0.0
     learner = LinearLearner(batch.shard, standardizer, loss.parameters, start, reg, momentum)
     size_power = _SIZE_POWER if is_automatic else 0

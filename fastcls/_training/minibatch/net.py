@@ -20,7 +20,8 @@ from fastcls._training.kernels.examples import Standardizer
 from fastcls._training.kernels.optimizer import Rule
 from fastcls._training.minibatch.epochs import Schedule, descend
 from fastcls._training.minibatch.net_learner import NetLearner, error_and_loss
-from fastcls._training.minibatch.stream import Batch, Pace, Pass, Spread, Stream, take_steps
+from fastcls._training.minibatch.spread import Spread
+from fastcls._training.minibatch.stream import Batch, Pace, Pass, Stream, take_steps
 from fastcls._training.shard import Shard
 from fastcls._training.standardizing import make_standardizer, precision, to_raw, to_standardized
 
@@ -140,20 +141,19 @@ def learn_batch(
 
     feature_size = _feature_size(settings, batch.after.mean, batch.after.variances)
     is_constant = settings.standardize & (batch.after.variances == 0)
-    if params is None:
+    if params is None or not params["W1"].any():  # as after a single row, in which nothing varies
         _check_size(settings, shard.width)
         start = _initial_weights(shard.width, settings.hidden_size, n_classes, feature_size, rng)
         start[0][:, np.flatnonzero(is_constant)] = 0
     else:
         start = _as_layers(params)
         start[0] = to_standardized(start[0], standardizer_for(batch.before))
-        if settings.standardize:  # a feature gets its first weights once it varies
-            woken = np.flatnonzero((batch.before.variances == 0) & ~is_constant)
-            start[0][:, woken] = rng.normal(0, shard.width**-0.5, (len(start[0]), len(woken)))
+    if settings.solver == "adam" and stream.averages and not stream.averages[-1].any():
+        stream = stream._replace(n_steps=0, averages=None)  # SGD's, which lack the squares
     standardizer = standardizer_for(batch.after)
     learner = _learner(settings, shard, standardizer, start)
     pace = Pace(
-        rate=_rate(settings, shard.width, max(feature_size, 1)),
+        rate=_rate(settings, shard.width, max(feature_size, 1)) / batch.surge,
         batch_size=int(settings.batch_size),
         size_power=_SIZE_POWERS[settings.solver] if settings.learning_rate == "auto" else 0,
         is_adaptive=settings.learning_rate_schedule == "adaptive",

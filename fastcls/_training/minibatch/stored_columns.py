@@ -8,7 +8,8 @@ from numpy import ndarray
 from scipy.sparse import csr_array
 
 from fastcls._input.sparse import Matrix, SparseRows
-from fastcls._training.minibatch.stream import Spread, Stream
+from fastcls._training.minibatch.spread import Spread
+from fastcls._training.minibatch.stream import Stream
 
 _FIRST_COLUMN = np.zeros(1, np.int64)  # so that even empty rows have one
 

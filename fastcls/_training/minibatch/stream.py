@@ -2,44 +2,26 @@
 
 The features are standardised by all the rows so far. As those figures move, the weights on the
 standardised features stay, so a column that proves wider than it began loses weight to match.
+A row that lies very far from all the others counts for less, or it alone would undo the model.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 from fastcls._input.arrays import ceil_div, frozen
 from fastcls._input.sparse import Matrix, SparseRows
-from fastcls._training.features import mean_and_variance
 from fastcls._training.minibatch.epochs import Learner, run_epoch
+from fastcls._training.minibatch.spread import Spread, spread_of
 from fastcls._training.shard import Shard
 from fastcls._training.standardizing import suit_float32
 
 _STEADY_BATCHES = 1000  # minibatches, after which the rate falls as one over the root of the rows
 _DIVERGED = 1e20  # times the loss of guessing. One batch of strange rows may well cost thousands
-
-
-class Spread(NamedTuple):
-    """Of each feature, in some rows."""
-
-    weight: float
-    mean: ndarray
-    variances: ndarray
-
-    def plus(self, more: "Spread") -> "Spread":
-        """By Chan, Golub and LeVeque's (1979) update, in which no large terms cancel."""
-        weight = self.weight + more.weight
-        share = more.weight / weight
-        step = more.mean - self.mean
-        within = self.variances + share * (more.variances - self.variances)
-        return Spread(weight, self.mean + share * step, within + share * (1 - share) * step**2)
-
-
-def spread_of(shard: Shard, weight: float) -> Spread:
-    """`weight` is that of its rows, before they were scaled."""
-    return Spread(weight, *mean_and_variance(shard))
+_WILD_ROW = 16  # times the usual square of a standardised row, beyond which it counts for less
+_STRANGE_BATCH = 2  # the same for a batch's mean square, beyond which its steps are shortened
 
 
 class Stream(NamedTuple):
@@ -54,15 +36,6 @@ class Stream(NamedTuple):
     averages: list[ndarray] | None = None  # of the gradients, as the learner gives them
     columns: ndarray | None = None  # that the spread and the averages cover, if not all
 
-    def after(self, shard: Shard, weight: float) -> "Stream":
-        """With these rows counted, which weigh so much."""
-        spread = spread_of(shard, weight)
-        return self._replace(
-            n_rows=self.n_rows + shard.summary.n_rows,
-            weight=self.weight + weight,
-            spread=self.spread.plus(spread) if self.spread else spread,
-        )
-
     def generator(self) -> np.random.Generator:
         """For the latest batch."""
         assert self.seed is not None
@@ -73,29 +46,60 @@ class Batch(NamedTuple):
     shard: Shard
     before: Spread  # by which the weights so far are to be standardised
     after: Spread
-    dtype: type  # in which to work
+    surge: float  # by which steps are too long for these rows, as when a new flag is set in all
+
+    @property
+    def dtype(self) -> Any:
+        """In which to work."""
+        return self.shard.summary.dtype.type
 
 
 def take_batch(
-    stream: Stream, rows: Matrix, codes: ndarray, weights: ndarray, threads: int, skips_zeros: bool
+    stream: Stream,
+    rows: Matrix,
+    codes: ndarray,
+    weights: ndarray,
+    threads: int,
+    *,
+    skips_zeros: bool,
+    is_damped: bool,
 ) -> tuple[Stream, Batch]:
     """The rows are worked on in their own float type, so that two kernels serve every stream."""
-    weight = float(weights.sum())
-    mean_weight = (stream.weight + weight) / (stream.n_rows + np.count_nonzero(weights))
-
-    def shard_in(dtype: type) -> Shard:
-        return Shard(_in_type(rows, dtype), codes, weights / mean_weight, threads, skips_zeros)
-
+    n_rows = stream.n_rows + int(np.count_nonzero(weights))
+    weight = stream.weight + float(weights.sum())
     is_narrow = not isinstance(rows, SparseRows) and np.can_cast(rows.dtype, np.float32)
-    dtype: type = np.float32 if is_narrow else np.float64
-    shard = shard_in(dtype)
-    later = stream.after(shard, weight)
-    assert later.spread
-    if is_narrow and not suit_float32(later.spread.variances):
-        dtype = np.float64
-        shard = shard_in(dtype)
-    before = stream.spread if stream.spread and stream.is_measured else later.spread
-    return later, Batch(shard, before, later.spread, dtype)
+    rows = _in_type(rows, np.float32 if is_narrow else np.float64)
+    spread = _spread_with(stream, rows, codes, weights, threads, skips_zeros)
+    squares = spread.squares(rows)
+    if not (suit_float32(spread.variances) and suit_float32(1 + squares)):
+        rows = _in_type(rows, np.float64)
+    weights = weights * (n_rows / weight)
+    surge = 1.0
+    if is_damped:
+        usual = 1 + int(np.count_nonzero(spread.variances))  # a standardised row's mean square
+        weights = _damped(weights, squares, _WILD_ROW * usual)
+        mean_square = float(np.minimum(squares, _WILD_ROW * usual).mean())
+        surge = max(mean_square / (_STRANGE_BATCH * usual), 1)
+    before = stream.spread if stream.spread and stream.is_measured else spread
+    batch = Batch(Shard(rows, codes, weights, threads, skips_zeros), before, spread, surge)
+    return stream._replace(n_rows=n_rows, weight=weight, spread=spread), batch
+
+
+def _spread_with(
+    stream: Stream, rows: Matrix, codes: ndarray, weights: ndarray, threads: int, skips_zeros: bool
+) -> Spread:
+    """One row can double the variances, and no more. So a lasting change still soon shows."""
+    earlier = stream.spread
+    if earlier:
+        most = max(stream.n_rows, _WILD_ROW * len(earlier.mean))
+        weights = _damped(weights, earlier.squares(rows), most)
+    spread = spread_of(Shard(rows, codes, weights, threads, skips_zeros), float(weights.sum()))
+    return earlier.plus(spread) if earlier else spread
+
+
+def _damped(weights: ndarray, squares: ndarray, most: float) -> ndarray:
+    """So that no row adds more than one of the square `most` would."""
+    return weights * (most / np.maximum(squares, most))
 
 
 def _in_type(rows: Matrix, dtype: type) -> Matrix:
