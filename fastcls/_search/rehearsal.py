@@ -47,10 +47,8 @@ def _rehearse_dense(dtype: Any, metric: Metric) -> None:
     chosen = ChosenScanner(engine.rows, np.arange(len(points)))
     for scanner in *scanners, chosen, CopiesScanner(Copies(points), scanners[0]):
         scanner.order(points, 1)
-        for queries in _batches(points):
+        for queries in [points] if isinstance(scanner, PairScanner) else _batches(points):
             _run(scanner, queries, len(points))
-        if isinstance(scanner, PairScanner):
-            _run(scanner, points, len(points), whole=True)
 
 
 @cache
@@ -74,12 +72,6 @@ def _batches(points: ndarray) -> Iterator[ndarray]:
             yield frozen(points[:length], dtype)
 
 
-def _run(scanner: Scanner, queries: ndarray, n_points: int, whole: bool = False) -> None:
-    """Only a whole run has each pair meet once, and it needs the points as its queries."""
-    every = slice(0, n_points)
+def _run(scanner: Scanner, queries: ndarray, n_points: int) -> None:
     for collector in KNearest(len(queries), 2), WithinRadius(len(queries), 0):
-        task = Task(collector, every, 0, 1, QUIET, 1)
-        if whole:
-            scanner.run(queries, task)
-        else:
-            Scanner.run(scanner, queries, task)
+        scanner.run(queries, Task(collector, slice(0, n_points), 0, 1, QUIET, 1))

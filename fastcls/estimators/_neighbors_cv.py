@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from fastcls._input.checks import as_count, as_sample_weights
 from fastcls._input.maps import take
-from fastcls._input.sparse import is_sparse
+from fastcls._input.sparse import Matrix, is_sparse
 from fastcls._search.collectors.nearest import others_than_self
 from fastcls.estimators._base import COUNT
 from fastcls.estimators._neighbors import KNeighborsClassifier
@@ -166,9 +166,21 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         self
             The fitted estimator.
         """
-        if is_sparse(y):
-            raise TypeError("y is sparse, but choosing k needs dense labels: pass y.toarray().")
         rows, codes = self._training_data(X, y)
+        self._choose_k(rows, codes, groups, sample_weight)
+        return self._remember(rows, codes, sample_weight)
+
+    def _add_labels(
+        self, rows: Matrix, y: Any, classes: Any, sample_weight: Any, is_first: bool
+    ) -> None:
+        """The first batch chooses k, unless `fit` has."""
+        super()._add_labels(rows, y, classes, sample_weight, is_first)
+        if is_first:
+            self._choose_k(rows, self._codes, None, sample_weight)
+
+    def _choose_k(self, rows: Matrix, codes: ndarray, groups: Any, sample_weight: Any) -> None:
+        if is_sparse(codes):
+            raise TypeError("y is sparse, but choosing k needs dense labels: pass y.toarray().")
         data = Labelled(rows, codes, as_sample_weights(sample_weight, len(rows)))
         leaves_one_out = isinstance(self.cv, str)
         if leaves_one_out:
@@ -192,7 +204,6 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
         with self._progress("Choosing n_neighbors", len(folds) * len(ks)) as progress:
             scores = self._score_folds(len(ks), models, data, folds)
         self._record("n_neighbors", ks, scores)
-        return self._remember(rows, codes, sample_weight)
 
     def _fold_class_weight(self, codes: ndarray, weights: ndarray) -> Any:
         """With every class named, since a fold may lack one that `class_weight` names."""
@@ -228,11 +239,6 @@ class KNeighborsClassifierCV(KNeighborsClassifier, CrossValidated):
                 f"n_neighbors = {max(ks)} is more than the {fold_size} training rows of a fold."
             )
         return [k for k in ks if k <= fold_size]
-
-    def _takes_batches(self) -> bool:
-        if not self._is_fitted:
-            raise AttributeError("`fit` chooses k. `partial_fit` can then add rows.")
-        return True
 
     @property
     def _k(self) -> int:

@@ -186,12 +186,12 @@ def test_a_bad_batch_or_an_interrupt_leaves_the_model_as_it_was(monkeypatch, X, 
     assert model.partial_fit([[9, 9]], ["a"]).predict([[4, 4], [8, 8]]).tolist() == ["b", "a"]
 
 
-def test_a_chosen_k_stays(rng):
+@pytest.mark.parametrize("first_call", ["fit", "partial_fit"])
+def test_a_chosen_k_stays(rng, first_call):
     X = rng.normal(size=(60, 2))
     y = X[:, 0] > 0
-    model = fastcls.KNeighborsClassifierCV([7])
-    assert not hasattr(model, "partial_fit")
-    model.fit(X[:40], y[:40]).partial_fit(X[40:], y[40:])
+    model = getattr(fastcls.KNeighborsClassifierCV([7]), first_call)(X[:40], y[:40])
+    model.partial_fit(X[40:], y[40:])
     assert_array_equal(model.predict_proba(X), KNeighborsClassifier(7).fit(X, y).predict_proba(X))
 
 
