@@ -21,12 +21,13 @@ PASSES = 3
 SINGLE_QUERIES = 300
 
 
-def additions(rows: np.ndarray, queries: np.ndarray) -> Race:
-    """The embeddings are repeated with noise, up to 100,000."""
+def additions(rows: np.ndarray, n_queries: int) -> Race:
+    """The embeddings are repeated with noise, up to 100,000. The first of them are the queries."""
     rng = np.random.default_rng(0)
     points = rows[rng.integers(len(rows), size=100_000)]
     points += rng.standard_normal(points.shape, np.float32) * points.std()
     labels = rng.integers(10, size=len(points))
+    queries = points[:n_queries]
 
     def by_batches() -> np.ndarray:
         model = fastcls.KNeighborsClassifier(K)
@@ -143,8 +144,8 @@ def main() -> None:
     rows = sentences.embeddings()
     queries, points = np.split(rows, [sentences.QUERIES])
     harness.set_up()
-    for count in 100, 1000:
-        harness.run(f"additions-{count}", additions(points, queries[:count]), 3)
+    for count in 100, 1000, 100_000:
+        harness.run(f"additions-{count}", additions(points, count), 3)
     harness.run("growth", growth(points, queries[:10]), 3)
     for share, at_once in product([0.01, 0.5], [1, 10, 1000]):
         race = among(points, queries[: 100 * at_once][:1000], share, at_once)

@@ -165,7 +165,7 @@ def are_known(classes: ndarray, labels: ndarray) -> ndarray:
             f"Labels must be all text or all numbers: {labels[:1].tolist()[0]!r} cannot join "
             f"classes such as {classes[:1].tolist()[0]!r}."
         )
-    return classes.take(np.searchsorted(classes, labels), mode="clip") == labels
+    return classes.take(classes.searchsorted(labels), mode="clip") == labels
 
 
 def united(classes: ndarray, labels: ndarray) -> ndarray:

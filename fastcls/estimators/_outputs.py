@@ -79,7 +79,7 @@ def _encoded(earlier: list[ndarray], columns: list[ndarray], named: Any) -> tupl
         if len(lists) != len(columns) or not all(map(np.iterable, lists)):
             raise ValueError(f"classes needs a list of labels for each of {len(columns)} outputs.")
         later = [united(own, batch_labels(more, "classes")) for own, more in zip(later, lists)]
-    return as_attribute(later), as_table(list(map(np.searchsorted, later, columns)))
+    return as_attribute(later), as_table(list(map(ndarray.searchsorted, later, columns)))
 
 
 def recoded(codes: ndarray, earlier: Any, later: Any) -> ndarray:
