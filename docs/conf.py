@@ -10,6 +10,6 @@ autodoc_default_options = {
     "members": True,
     "inherited-members": "BaseEstimator,_MetadataRequester,ClassifierMixin,TransformerMixin,"
     "_SetOutputMixin,ClassNamePrefixFeaturesOutMixin",
-    "exclude-members": ",".join(f"set_{method}_request" for method in ("fit", "score")),
+    "exclude-members": ",".join(f"set_{name}_request" for name in ("fit", "partial_fit", "score")),
 }
 numpydoc_show_class_members = False
